@@ -1,0 +1,50 @@
+//! How commands print observations, and exit.
+
+use std::io::{self, Write};
+
+use clap::ValueEnum;
+use toolsight::{Observation, Status};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Success = 0,
+    /// The answer is no: nothing was found, or a check did not pass.
+    Negative = 1,
+    /// The command line, the config or an input file is wrong.
+    WrongCall = 2,
+    /// The answer is not known.
+    Failure = 3,
+}
+
+impl From<Status> for Exit {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Ok | Status::Partial => Self::Success,
+            Status::Empty | Status::NotFound => Self::Negative,
+            _ => Self::Failure,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// What the model reads
+    #[default]
+    Text,
+    /// What programs read
+    Json,
+}
+
+impl Format {
+    /// Prints one observation, and returns the exit that goes with its status.
+    pub fn print(self, observation: &Observation) -> io::Result<Exit> {
+        let written = match self {
+            Self::Text => writeln!(io::stdout(), "{}", observation.text),
+            Self::Json => writeln!(io::stdout(), "{}", observation.to_json()),
+        };
+        match written {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+            _ => Ok(observation.status.into()),
+        }
+    }
+}

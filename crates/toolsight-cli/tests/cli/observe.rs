@@ -1,0 +1,59 @@
+use serde_json::json;
+
+use crate::support::Sandbox;
+
+fn recorded_call() -> String {
+    let response = json!({"result": {"content": [{"type": "text", "text": "{\"name\": \"Zoë\"}"}]}});
+    json!({"kind": "mcp", "tool": {"name": "get_user"}, "arguments": {"id": 7}, "response": response})
+        .to_string()
+}
+
+#[test]
+fn a_healthy_result_keeps_its_bytes() {
+    let sandbox = Sandbox::new();
+    let data = r#"{"b": 19.90, "a": 123456789012345678901234567890}"#;
+    sandbox.write("result.json", data);
+    let text = sandbox.run(&["observe", "--tool", "get_price", "result.json"]);
+    assert_eq!(
+        text.stdout,
+        format!("<observation tool=\"get_price\" status=\"ok\">\n<data>\n{data}\n</data>\n</observation>\n")
+    );
+    assert_eq!(text.code, 0);
+    let json = sandbox.run(&["observe", "--format", "json", "result.json"]);
+    assert!(json.stdout.contains(r#""data":{"b":19.90,"a":123456789012345678901234567890}"#));
+    assert_eq!(json.json()["error"], json!(null));
+}
+
+#[test]
+fn a_bad_line_gets_an_error_in_its_place() {
+    let call = recorded_call();
+    let done = Sandbox::new()
+        .pipe(&["observe", "--jsonl"], format!("{call}\n\n{{oops\n{{\"kind\":\"http\"}}\n{call}"));
+    let answers = done.json_lines();
+    assert_eq!(answers.len(), 4);
+    assert_eq!([&answers[0]["status"], &answers[3]["status"]], ["ok", "ok"]);
+    assert_eq!([&answers[1]["line"], &answers[2]["line"]], [3, 4]);
+    assert_eq!(answers[2]["error"]["message"], r#"line 4: a recorded call needs a "response" object"#);
+    assert_eq!(done.code, 2);
+}
+
+#[test]
+fn files_as_people_save_them_read_the_same() {
+    let text = format!("{}\r\n\r\n", recorded_call());
+    let marked = format!("\u{feff}{text}");
+    let little = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let big = |text: &str| text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>();
+    for bytes in [marked.clone().into_bytes(), little(&marked), big(&marked), little(&text), big(&text)] {
+        assert_eq!(
+            Sandbox::new().pipe(&["observe", "--jsonl"], bytes).json()["data"],
+            json!({"name": "Zoë"})
+        );
+    }
+}
+
+#[test]
+fn a_missing_file_is_a_wrong_call() {
+    let done = Sandbox::new().run(&["observe", "absent.json"]);
+    assert_eq!(done.code, 2);
+    assert!(done.stderr.starts_with("toolsight: cannot read absent.json: "), "{done:?}");
+}

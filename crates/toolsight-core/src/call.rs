@@ -1,0 +1,97 @@
+//! What was asked: a tool and its arguments.
+
+use std::sync::Arc;
+
+use crate::json::{Node, ObjectEdit, RawJson, quote};
+
+/// What is known about a tool. Only its name is certain.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    pub input_schema: Option<RawJson>,
+    pub output_schema: Option<RawJson>,
+    /// `None` if the tool does not say.
+    pub read_only: Option<bool>,
+    /// Whether a second identical call has no further effect. `None` if the tool does not say.
+    pub idempotent: Option<bool>,
+}
+
+impl Tool {
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    /// Reads an entry of an MCP `tools/list`. Anything but the name may be missing or misshapen.
+    pub fn from_mcp(definition: Node<'_>) -> Option<Self> {
+        let [name, description, input, output, annotations] =
+            definition.fields(["name", "description", "inputSchema", "outputSchema", "annotations"]);
+        let schema = |node: Option<Node<'_>>| RawJson::parse(node.filter(|node| !node.is_null())?.raw()).ok();
+        let hint = |key| annotations?.get(key)?.as_bool();
+        Some(Self {
+            name: name?.as_str()?.into_owned(),
+            description: description.and_then(Node::as_str).unwrap_or_default().into_owned(),
+            input_schema: schema(input),
+            output_schema: schema(output),
+            read_only: hint("readOnlyHint"),
+            idempotent: hint("idempotentHint"),
+        })
+    }
+
+    /// The tool as an entry of an MCP `tools/list`.
+    pub fn to_mcp(&self) -> String {
+        let input = self.input_schema.as_ref().map_or(r#"{"type":"object"}"#, RawJson::as_str);
+        let mut definition = ObjectEdit::default()
+            .set("name", quote(&self.name))
+            .set("description", quote(&self.description))
+            .set("inputSchema", input);
+        if let Some(schema) = &self.output_schema {
+            definition = definition.set("outputSchema", schema.as_str());
+        }
+        let annotations = [("readOnlyHint", self.read_only), ("idempotentHint", self.idempotent)]
+            .into_iter()
+            .filter_map(|(key, hint)| Some((key, hint?.to_string())))
+            .fold(ObjectEdit::default(), |object, (key, hint)| object.set(key, hint));
+        definition.set("annotations", annotations.finish()).finish()
+    }
+
+    /// Whether the tool is known to change nothing.
+    pub fn is_read_only(&self) -> bool {
+        self.read_only == Some(true)
+    }
+
+    /// Whether the tool is known to be safe to call twice.
+    pub fn is_repeatable(&self) -> bool {
+        self.is_read_only() || self.idempotent == Some(true)
+    }
+}
+
+/// One call of a tool.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    pub tool: Arc<Tool>,
+    pub arguments: RawJson,
+}
+
+impl Call {
+    pub fn new(tool: impl Into<Arc<Tool>>, arguments: impl Into<RawJson>) -> Self {
+        Self { tool: tool.into(), arguments: arguments.into() }
+    }
+
+    /// A plain HTTP request. Its method says whether it is safe and idempotent (RFC 9110, section 9.2).
+    pub fn of_request(method: &str, url: &str) -> Self {
+        let read_only = matches!(method, "GET" | "HEAD" | "OPTIONS");
+        let tool = Tool {
+            read_only: read_only.then_some(true),
+            idempotent: Some(read_only || matches!(method, "PUT" | "DELETE")),
+            ..Tool::named("http")
+        };
+        Self::new(tool, serde_json::json!({ "method": method, "url": url }))
+    }
+
+    /// A plain command.
+    pub fn of_command(argv: &[String]) -> Self {
+        let program = argv.first().and_then(|path| path.rsplit(['/', '\\']).next()).unwrap_or_default();
+        Self::new(Tool::named(program), serde_json::json!({ "argv": argv }))
+    }
+}

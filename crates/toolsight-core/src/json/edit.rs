@@ -1,0 +1,74 @@
+use std::borrow::Cow;
+
+use super::Node;
+
+/// `text` as a JSON string.
+pub fn quote(text: &str) -> String {
+    serde_json::to_string(text).expect("a string always serialises")
+}
+
+/// A JSON array of values that are already JSON text.
+pub fn array(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut text = String::from("[");
+    for item in items {
+        if text.len() > 1 {
+            text.push(',');
+        }
+        text.push_str(item.as_ref());
+    }
+    text + "]"
+}
+
+/// Changes some members of an object and keeps the text of all others.
+#[derive(Clone, Debug, Default)]
+pub struct ObjectEdit<'a> {
+    members: Vec<Member<'a>>,
+}
+
+#[derive(Clone, Debug)]
+struct Member<'a> {
+    quoted_key: Cow<'a, str>,
+    value: Cow<'a, str>,
+}
+
+impl Member<'_> {
+    fn is(&self, key: &str) -> bool {
+        Node(&self.quoted_key).to_text() == key
+    }
+}
+
+impl<'a> ObjectEdit<'a> {
+    /// Starts from `object`'s members. Anything but an object has none.
+    pub fn of(object: impl Into<Option<Node<'a>>>) -> Self {
+        let members = object.into().into_iter().flat_map(|object| object.entries().raw());
+        let members = members.map(|(key, value)| Member { quoted_key: key.0.into(), value: value.0.into() });
+        Self { members: members.collect() }
+    }
+
+    /// Sets a member, in place if it exists. `value` is JSON text.
+    #[must_use]
+    pub fn set(mut self, key: &str, value: impl Into<Cow<'a, str>>) -> Self {
+        let place = self.members.iter().position(|member| member.is(key));
+        self = self.remove(key);
+        let member = Member { quoted_key: quote(key).into(), value: value.into() };
+        self.members.insert(place.unwrap_or(self.members.len()), member);
+        self
+    }
+
+    #[must_use]
+    pub fn remove(mut self, key: &str) -> Self {
+        self.members.retain(|member| !member.is(key));
+        self
+    }
+
+    /// The object as JSON text.
+    pub fn finish(self) -> String {
+        let length: usize = self.members.iter().map(|m| m.quoted_key.len() + m.value.len() + 2).sum();
+        let mut text = String::with_capacity(length + 2);
+        text.push('{');
+        for (index, member) in self.members.iter().enumerate() {
+            text.extend([if index == 0 { "" } else { "," }, &member.quoted_key, ":", &member.value]);
+        }
+        text + "}"
+    }
+}

@@ -1,0 +1,229 @@
+use std::borrow::Cow;
+
+use super::scan::{self, Dialect, SyntaxError};
+
+/// What a [`Node`] holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Null,
+    Bool,
+    Number,
+    String,
+    /// An array, or a Python list or tuple.
+    Array,
+    Object,
+    /// `NaN`, or a Python value with no JSON twin, such as `Decimal('1.5')`.
+    Other,
+}
+
+/// One well-formed value, as a slice of the text that holds it.
+///
+/// ```
+/// use toolsight_core::json::Node;
+///
+/// let order = Node::parse(r#"{"price": 19.90, "tags": ["a", "b"]}"#).unwrap();
+/// assert_eq!(order.get("price").unwrap().raw(), "19.90");
+/// assert_eq!(order.get("tags").unwrap().items().count(), 2);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Node<'a>(pub(super) &'a str);
+
+impl<'a> Node<'a> {
+    /// Reads `text` as one JSON value.
+    pub fn parse(text: &'a str) -> Result<Self, SyntaxError> {
+        Self::parse_as(text, Dialect::Json)
+    }
+
+    /// Reads `text` as one value of a dialect.
+    pub fn parse_as(text: &'a str, dialect: Dialect) -> Result<Self, SyntaxError> {
+        match Self::parse_prefix(text, dialect)? {
+            (node, "") => Ok(node),
+            (_, rest) => {
+                Err(SyntaxError { offset: text.len() - rest.len(), expected: "the end of the text" })
+            }
+        }
+    }
+
+    /// Reads the value that `text` starts with, and returns it with what follows the space after it.
+    pub fn parse_prefix(text: &'a str, dialect: Dialect) -> Result<(Self, &'a str), SyntaxError> {
+        let bytes = text.as_bytes();
+        let start = scan::skip_space(bytes, 0);
+        let end = scan::check_value(bytes, start, dialect)?;
+        Ok((Self(&text[start..end]), &text[scan::skip_space(bytes, end)..]))
+    }
+
+    /// The value's own text.
+    pub fn raw(self) -> &'a str {
+        self.0
+    }
+
+    pub fn kind(self) -> Kind {
+        match self.0.as_bytes() {
+            [b'{', ..] => Kind::Object,
+            [b'[' | b'(', ..] => Kind::Array,
+            [b'"' | b'\'', ..] | [b'u', b'"' | b'\'', ..] => Kind::String,
+            b"null" | b"None" => Kind::Null,
+            b"true" | b"false" | b"True" | b"False" => Kind::Bool,
+            word if scan::is_number(word) => Kind::Number,
+            _ => Kind::Other,
+        }
+    }
+
+    pub fn is_null(self) -> bool {
+        self.kind() == Kind::Null
+    }
+
+    /// Whether this is an array or object with no members.
+    pub fn is_empty(self) -> bool {
+        matches!(self.kind(), Kind::Array | Kind::Object)
+            && scan::skip_space(self.0.as_bytes(), 1) == self.0.len() - 1
+    }
+
+    pub fn as_bool(self) -> Option<bool> {
+        (self.kind() == Kind::Bool).then(|| self.0.starts_with(['t', 'T']))
+    }
+
+    pub fn as_u64(self) -> Option<u64> {
+        self.0.parse().ok()
+    }
+
+    pub fn as_i64(self) -> Option<i64> {
+        self.0.parse().ok()
+    }
+
+    pub fn as_f64(self) -> Option<f64> {
+        (self.kind() == Kind::Number).then(|| self.0.parse().ok()).flatten()
+    }
+
+    /// A string's content. Half a surrogate pair becomes U+FFFD.
+    pub fn as_str(self) -> Option<Cow<'a, str>> {
+        (self.kind() == Kind::String).then(|| {
+            let quoted = self.0.strip_prefix('u').unwrap_or(self.0);
+            unescape(&quoted[1..quoted.len() - 1])
+        })
+    }
+
+    /// A string's content, or any other value's own text.
+    pub fn to_text(self) -> Cow<'a, str> {
+        self.as_str().unwrap_or(Cow::Borrowed(self.0))
+    }
+
+    /// An array's members; nothing for other kinds.
+    pub fn items(self) -> Items<'a> {
+        Items::inside(self, Kind::Array)
+    }
+
+    /// An object's members in order, duplicates included; nothing for other kinds.
+    pub fn entries(self) -> Entries<'a> {
+        Entries(Items::inside(self, Kind::Object))
+    }
+
+    /// The first member with this key.
+    pub fn get(self, key: &str) -> Option<Self> {
+        self.entries().find(|(name, _)| name == key).map(|(_, value)| value)
+    }
+
+    /// The content of the string with this key.
+    pub fn get_str(self, key: &str) -> Option<Cow<'a, str>> {
+        self.get(key)?.as_str()
+    }
+
+    /// The members with these keys, found in one pass. Of duplicates the last counts, as in most parsers.
+    pub fn fields<const N: usize>(self, keys: [&str; N]) -> [Option<Self>; N] {
+        let mut found = [None; N];
+        for (name, value) in self.entries() {
+            if let Some(index) = keys.iter().position(|key| *key == name) {
+                found[index] = Some(value);
+            }
+        }
+        found
+    }
+
+    /// The member reached by following `keys` through nested objects.
+    pub fn at(self, keys: &[&str]) -> Option<Self> {
+        keys.iter().try_fold(self, |node, key| node.get(key))
+    }
+}
+
+/// The members of an array.
+#[derive(Clone, Debug)]
+pub struct Items<'a> {
+    rest: &'a str,
+}
+
+impl<'a> Items<'a> {
+    fn inside(node: Node<'a>, kind: Kind) -> Self {
+        Self { rest: if node.kind() == kind { &node.0[1..node.0.len() - 1] } else { "" } }
+    }
+}
+
+impl<'a> Iterator for Items<'a> {
+    type Item = Node<'a>;
+
+    fn next(&mut self) -> Option<Node<'a>> {
+        let bytes = self.rest.as_bytes();
+        let start = scan::skip_space(bytes, 0);
+        let end = scan::value_end(bytes, start).filter(|&end| end > start)?;
+        let node = Node(&self.rest[start..end]);
+        // Steps over the comma or colon.
+        self.rest = self.rest.get(scan::skip_space(bytes, end) + 1..).unwrap_or("");
+        Some(node)
+    }
+}
+
+/// The members of an object.
+#[derive(Clone, Debug)]
+pub struct Entries<'a>(Items<'a>);
+
+impl<'a> Entries<'a> {
+    /// The same members, with each key as it was written.
+    pub fn raw(mut self) -> impl Iterator<Item = (Node<'a>, Node<'a>)> + Clone {
+        std::iter::from_fn(move || Some((self.0.next()?, self.0.next()?)))
+    }
+}
+
+impl<'a> Iterator for Entries<'a> {
+    type Item = (Cow<'a, str>, Node<'a>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Some((self.0.next()?.to_text(), self.0.next()?))
+    }
+}
+
+fn unescape(mut rest: &str) -> Cow<'_, str> {
+    if memchr::memchr(b'\\', rest.as_bytes()).is_none() {
+        return Cow::Borrowed(rest);
+    }
+    let mut text = String::with_capacity(rest.len());
+    while let Some(slash) = memchr::memchr(b'\\', rest.as_bytes()) {
+        text.push_str(&rest[..slash]);
+        let (character, length) = escape_at(&rest[slash..]).unwrap_or(('\\', 1));
+        text.push(character);
+        rest = &rest[slash + length..];
+    }
+    text.push_str(rest);
+    Cow::Owned(text)
+}
+
+/// The character that the escape at the start of `text` stands for, and the escape's length.
+fn escape_at(text: &str) -> Option<(char, usize)> {
+    let hex = |from: usize, digits: usize| u32::from_str_radix(text.get(from..from + digits)?, 16).ok();
+    let (code, length) = match text.as_bytes().get(1)? {
+        b'n' => (0x0a, 2),
+        b'r' => (0x0d, 2),
+        b't' => (0x09, 2),
+        b'b' => (0x08, 2),
+        b'f' => (0x0c, 2),
+        &same @ (b'"' | b'\'' | b'\\' | b'/') => (u32::from(same), 2),
+        b'x' => (hex(2, 2)?, 4),
+        b'U' => (hex(2, 8)?, 10),
+        b'u' => match (hex(2, 4)?, text.get(6..8), hex(8, 4)) {
+            (high @ 0xd800..=0xdbff, Some("\\u"), Some(low @ 0xdc00..=0xdfff)) => {
+                (0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00), 12)
+            }
+            (code, ..) => (code, 6),
+        },
+        _ => return None,
+    };
+    Some((char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER), length))
+}

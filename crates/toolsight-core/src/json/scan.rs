@@ -1,0 +1,200 @@
+//! Checks syntax and finds where values end, without recursion.
+
+use memchr::memchr2;
+
+/// Which spellings of a value are accepted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// RFC 8259.
+    Json,
+    /// JSON with `NaN` and `Infinity`, as Python's `json` module writes and reads it.
+    NonFinite,
+    /// Python's `repr`: single quotes, `None`, tuples, `Decimal('1.5')`, `<objects>`.
+    Python,
+}
+
+/// Where and why a text is not one well-formed value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected {expected} at byte {offset}")]
+pub struct SyntaxError {
+    /// Equal to the text's length when the text ends too early.
+    pub offset: usize,
+    pub expected: &'static str,
+}
+
+fn expected<T>(expected: &'static str, offset: usize) -> Result<T, SyntaxError> {
+    Err(SyntaxError { offset, expected })
+}
+
+pub(super) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
+    while matches!(bytes.get(at), Some(b' ' | b'\n' | b'\r' | b'\t')) {
+        at += 1;
+    }
+    at
+}
+
+/// Checks the value that starts at `at`, and returns its end.
+pub(super) fn check_value(bytes: &[u8], mut at: usize, dialect: Dialect) -> Result<usize, SyntaxError> {
+    let python = dialect == Dialect::Python;
+    let mut closers: Vec<u8> = Vec::new();
+    loop {
+        if closers.last() == Some(&b'}') {
+            at = check_key(bytes, at, dialect)?;
+        }
+        let opened = match bytes.get(at) {
+            Some(b'{') => Some(b'}'),
+            Some(b'[') => Some(b']'),
+            Some(b'(') if python => Some(b')'),
+            _ => None,
+        };
+        at = match opened {
+            Some(closer) => {
+                at = skip_space(bytes, at + 1);
+                if bytes.get(at) != Some(&closer) {
+                    closers.push(closer);
+                    continue;
+                }
+                at + 1
+            }
+            None => check_scalar(bytes, at, dialect)?,
+        };
+        loop {
+            let Some(&closer) = closers.last() else { return Ok(at) };
+            at = skip_space(bytes, at);
+            if bytes.get(at) == Some(&b',') {
+                at = skip_space(bytes, at + 1);
+                // Python writes a tuple of one as `(1,)`.
+                if !(python && bytes.get(at) == Some(&closer)) {
+                    break;
+                }
+            } else if bytes.get(at) != Some(&closer) {
+                return expected("a comma or a closing bracket", at);
+            }
+            closers.pop();
+            at += 1;
+        }
+    }
+}
+
+/// Checks `key:` and returns where the member's value starts.
+fn check_key(bytes: &[u8], at: usize, dialect: Dialect) -> Result<usize, SyntaxError> {
+    if dialect != Dialect::Python && bytes.get(at) != Some(&b'"') {
+        return expected("a key in double quotes", at);
+    }
+    let colon = skip_space(bytes, check_scalar(bytes, at, dialect)?);
+    if bytes.get(colon) != Some(&b':') {
+        return expected("a colon", colon);
+    }
+    Ok(skip_space(bytes, colon + 1))
+}
+
+fn check_scalar(bytes: &[u8], at: usize, dialect: Dialect) -> Result<usize, SyntaxError> {
+    let python = dialect == Dialect::Python;
+    let end = word_end(bytes, at);
+    let word = &bytes[at..end];
+    let is_name = word.first().is_some_and(u8::is_ascii_alphabetic);
+    let opaque = match bytes.get(end) {
+        Some(b'"') if word.is_empty() && !python => return check_json_string(bytes, at),
+        Some(b'"' | b'\'') => matches!(word, b"" | b"b" | b"u"),
+        Some(b'<') => word.is_empty(),
+        Some(b'(') => is_name,
+        _ => false,
+    };
+    if python && opaque {
+        return value_end(bytes, at).map_or_else(|| expected("the end of a value", bytes.len()), Ok);
+    }
+    let known = match word {
+        b"true" | b"false" | b"null" => true,
+        b"NaN" | b"Infinity" | b"-Infinity" => dialect != Dialect::Json,
+        b"True" | b"False" | b"None" | b"nan" | b"inf" | b"-inf" => python,
+        _ => is_number(word),
+    };
+    if known { Ok(end) } else { expected("a value", if end == bytes.len() && at > 0 { end } else { at }) }
+}
+
+fn check_json_string(bytes: &[u8], start: usize) -> Result<usize, SyntaxError> {
+    let mut at = start + 1;
+    loop {
+        at += bytes[at..].iter().take_while(|&&byte| byte >= b' ' && byte != b'"' && byte != b'\\').count();
+        at += match bytes[at..] {
+            [b'"', ..] => return Ok(at + 1),
+            [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
+            [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => 6,
+            [] | [b'\\'] => return expected("a closing quote", bytes.len()),
+            [b'\\', ..] => return expected("a valid escape", at),
+            _ => return expected("an escape in place of a control character", at),
+        };
+    }
+}
+
+pub(super) fn is_number(word: &[u8]) -> bool {
+    fn after_digits(text: &[u8]) -> Option<&[u8]> {
+        let count = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (count > 0).then(|| &text[count..])
+    }
+    let rest = match word.strip_prefix(b"-").unwrap_or(word) {
+        [b'0', rest @ ..] => Some(rest),
+        digits => after_digits(digits),
+    };
+    let rest = rest.and_then(|rest| rest.strip_prefix(b".").map_or(Some(rest), after_digits));
+    let rest = rest.and_then(|rest| match rest {
+        [b'e' | b'E', b'+' | b'-', digits @ ..] | [b'e' | b'E', digits @ ..] => after_digits(digits),
+        _ => Some(rest),
+    });
+    rest.is_some_and(<[u8]>::is_empty)
+}
+
+fn word_end(bytes: &[u8], at: usize) -> usize {
+    let in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'+' | b'-');
+    at + bytes[at..].iter().take_while(in_word).count()
+}
+
+/// The end of the value that starts at `at`, found by its quotes and brackets alone.
+pub(super) fn value_end(bytes: &[u8], at: usize) -> Option<usize> {
+    let mut at = word_end(bytes, at);
+    match bytes.get(at) {
+        Some(b'"' | b'\'') => return string_end(bytes, at),
+        Some(b'<') => return angle_end(bytes, at),
+        Some(b'{' | b'[' | b'(') => {}
+        _ => return Some(at),
+    }
+    let mut depth = 0usize;
+    loop {
+        at = match bytes.get(at)? {
+            b'"' | b'\'' => string_end(bytes, at)?,
+            b'<' => angle_end(bytes, at)?,
+            b'{' | b'[' | b'(' => {
+                depth += 1;
+                at + 1
+            }
+            b'}' | b']' | b')' if depth == 1 => return Some(at + 1),
+            b'}' | b']' | b')' => {
+                depth -= 1;
+                at + 1
+            }
+            _ => at + 1,
+        };
+    }
+}
+
+pub(super) fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let mut at = start + 1;
+    loop {
+        at += memchr2(bytes[start], b'\\', bytes.get(at..)?)?;
+        if bytes[at] != b'\\' {
+            return Some(at + 1);
+        }
+        at += 2;
+    }
+}
+
+fn angle_end(bytes: &[u8], mut at: usize) -> Option<usize> {
+    let mut depth = 0usize;
+    loop {
+        at += memchr2(b'<', b'>', &bytes[at..])? + 1;
+        depth = if bytes[at - 1] == b'<' { depth + 1 } else { depth - 1 };
+        if depth == 0 {
+            return Some(at);
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Turns a tool's raw result into an honest observation, with no I/O, clock or model.
+//!
+//! A [`Call`] and its [`Response`] go through [`decode()`], [`classify::classify`] and
+//! [`fit::present`], and come out as an [`Observation`]. Most programs want the `toolsight` crate,
+//! which runs these steps around real tools.
+
+mod call;
+pub mod classify;
+pub mod config;
+mod decode;
+mod fault;
+pub mod fit;
+pub mod json;
+pub mod mcp;
+mod observation;
+mod quoting;
+pub mod recorded;
+mod response;
+mod status;
+mod verdict;
+mod wording;
+
+pub use call::{Call, Tool};
+pub use decode::decode;
+pub use fault::Fault;
+pub use observation::{Counts, ErrorInfo, Observation, Stamp};
+pub use quoting::{plain_name, quoted};
+pub use response::{Body, CommandOutput, HttpResponse, Response, Section};
+pub use status::{Basis, Effect, Status, UnknownStatus};
+pub use verdict::Verdict;

@@ -1,0 +1,86 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::json::RawJson;
+use crate::{Basis, Effect, Status};
+
+/// What happened in one tool call. Serialised, it is the JSON form; `text` is the text form.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Observation {
+    /// The version of this format.
+    pub version: u32,
+    /// Names the stored result, for reading it back.
+    pub id: String,
+    pub tool: String,
+    pub arguments: RawJson,
+    pub status: Status,
+    /// True for `ok`, `partial` and `empty`.
+    pub ok: bool,
+    /// What happened, in a sentence or two for the model.
+    pub message: Option<String>,
+    /// What the model should do next.
+    pub next: Option<String>,
+    /// Whether making the same call again is both safe and worth it.
+    pub retryable: bool,
+    /// How long the service asked us to wait.
+    pub retry_after_s: Option<f64>,
+    pub effect: Effect,
+    pub basis: Basis,
+    /// The name of the rule that decided the status.
+    pub rule: Option<String>,
+    /// Present exactly when `ok` is false.
+    pub error: Option<ErrorInfo>,
+    pub counts: Option<Counts>,
+    /// The tool's own token for its next page.
+    pub cursor: Option<String>,
+    /// Weak evidence, which left the status alone.
+    pub warnings: Vec<String>,
+    /// The data that is shown: the tool's JSON as JSON, and other text as a string.
+    pub data: Option<RawJson>,
+    /// What the model reads.
+    pub text: String,
+    pub elapsed_ms: Option<f64>,
+    /// When the call began, in RFC 3339.
+    pub timestamp: String,
+}
+
+impl Observation {
+    /// The current value of [`version`](Self::version).
+    pub const VERSION: u32 = 1;
+
+    /// The JSON form, on one line.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("an observation always serialises")
+    }
+}
+
+/// Why a call failed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ErrorInfo {
+    /// The tool's own code if it gave one, or else the status.
+    pub code: String,
+    /// The tool's own words if it gave any, or else ours.
+    pub message: String,
+    pub details: Option<RawJson>,
+}
+
+/// How much of the whole answer this is.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Counts {
+    /// What is counted, such as `items` or `lines`.
+    pub unit: String,
+    /// How many exist, if that is known.
+    pub total: Option<u64>,
+    /// How many the tool returned.
+    pub returned: Option<u64>,
+    /// How many of those the model is shown.
+    pub shown: Option<u64>,
+}
+
+/// What the core cannot know by itself: an id and the time.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Stamp {
+    pub id: String,
+    pub timestamp: String,
+    pub elapsed_ms: Option<f64>,
+}

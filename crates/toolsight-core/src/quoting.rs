@@ -1,0 +1,44 @@
+//! The two ways in which a tool's or a caller's text may enter our own sentences.
+
+use std::fmt::Write;
+
+const LONGEST_VALUE: usize = 200;
+const LONGEST_NAME: usize = 128;
+
+/// A value for use in a sentence: JSON-quoted, short, and unable to open a tag or hide text.
+///
+/// ```
+/// assert_eq!(toolsight_core::quoted("a<b\n"), r#""a\u003cb\n""#);
+/// ```
+pub fn quoted(value: &str) -> String {
+    let mut text = String::from('"');
+    for character in value.chars().take(LONGEST_VALUE) {
+        match character {
+            '"' | '\\' => text.extend(['\\', character]),
+            '\n' => text.push_str("\\n"),
+            '\t' => text.push_str("\\t"),
+            _ if character == '<' || is_invisible(character) => {
+                for unit in character.encode_utf16(&mut [0; 2]) {
+                    let _ = write!(text, "\\u{unit:04x}");
+                }
+            }
+            _ => text.push(character),
+        }
+    }
+    text + if value.chars().nth(LONGEST_VALUE).is_some() { "…\"" } else { "\"" }
+}
+
+/// A tool's or an argument's name for use in a sentence or an attribute, with odd characters replaced.
+pub fn plain_name(name: &str) -> String {
+    let is_plain = |character: char| character.is_alphanumeric() || "_-./:$@[]".contains(character);
+    name.chars()
+        .take(LONGEST_NAME)
+        .map(|character| if is_plain(character) { character } else { '_' })
+        .collect()
+}
+
+fn is_invisible(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}')
+        || matches!(character, '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+}

@@ -1,0 +1,101 @@
+//! A call and its response as one JSON object: the input of `toolsight observe --jsonl`.
+
+use crate::json::{Dialect, Kind, Node, RawJson};
+use crate::{Call, CommandOutput, HttpResponse, Response, Tool};
+
+/// Why a text is not a recorded call.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct BadRecord(String);
+
+fn lacks(what: &str) -> BadRecord {
+    BadRecord(format!("a recorded call needs {what}"))
+}
+
+/// Reads one recorded call. Unknown keys are ignored.
+pub fn parse(line: &str) -> Result<(Call, Response), BadRecord> {
+    let record =
+        Node::parse_as(line, Dialect::NonFinite).map_err(|error| BadRecord(format!("not JSON: {error}")))?;
+    let [kind, tool, arguments, request, argv, response] =
+        record.fields(["kind", "tool", "arguments", "request", "argv", "response"]);
+    let read = match kind.and_then(Node::as_str).as_deref() {
+        Some("mcp") => mcp,
+        Some("http") => http,
+        Some("command") => command,
+        _ => return Err(lacks(r#"a "kind" of "mcp", "http" or "command""#)),
+    };
+    let response =
+        response.filter(|it| it.kind() == Kind::Object).ok_or_else(|| lacks(r#"a "response" object"#))?;
+    read(Fields { tool, arguments, request, argv, response })
+}
+
+struct Fields<'a> {
+    tool: Option<Node<'a>>,
+    arguments: Option<Node<'a>>,
+    request: Option<Node<'a>>,
+    argv: Option<Node<'a>>,
+    response: Node<'a>,
+}
+
+fn mcp(fields: Fields<'_>) -> Result<(Call, Response), BadRecord> {
+    let tool = fields.tool.and_then(|tool| Tool::from_mcp(tool).or_else(|| tool.as_str().map(Tool::named)));
+    let tool = tool.ok_or_else(|| lacks(r#"a "tool" with a "name""#))?;
+    let arguments = fields.arguments.filter(|arguments| !arguments.is_null());
+    let arguments = arguments.map_or_else(RawJson::empty_object, |it| RawJson::parse_or_string(it.raw()));
+    let response = match fields.response.fields(["result", "error"]) {
+        [_, Some(error)] if !error.is_null() => Response::RpcError(error.raw().to_owned()),
+        [Some(result), _] => Response::Mcp(result.raw().to_owned()),
+        _ => return Err(lacks(r#"a "result" or an "error" in its "response""#)),
+    };
+    Ok((Call::new(tool, arguments), response))
+}
+
+fn http(fields: Fields<'_>) -> Result<(Call, Response), BadRecord> {
+    let request = fields.request.ok_or_else(|| lacks(r#"a "request""#))?;
+    let [status, headers, body] = fields.response.fields(["status", "headers", "body"]);
+    let status = status.and_then(|status| status.to_text().parse().ok());
+    let response = HttpResponse {
+        method: request.get_str("method").map_or_else(|| "GET".to_owned(), |method| method.to_uppercase()),
+        url: request.get_str("url").ok_or_else(|| lacks(r#"a "url" in its "request""#))?.into_owned(),
+        request_headers: header_list(request.get("headers")),
+        request_body: text(request.get("body")),
+        status: status.ok_or_else(|| lacks(r#"a numeric "status" in its "response""#))?,
+        headers: header_list(headers),
+        body: text(body).unwrap_or_default().into_bytes(),
+    };
+    Ok((Call::of_request(&response.method, &response.url), Response::Http(response)))
+}
+
+fn command(fields: Fields<'_>) -> Result<(Call, Response), BadRecord> {
+    let argv: Vec<String> =
+        fields.argv.into_iter().flat_map(Node::items).map(|word| word.to_text().into()).collect();
+    if argv.is_empty() {
+        return Err(lacks(r#"an "argv" list"#));
+    }
+    let [exit_code, signal, stdout, stderr] =
+        fields.response.fields(["exit_code", "signal", "stdout", "stderr"]);
+    let [exit_code, signal] = [exit_code, signal].map(|number| number?.to_text().parse().ok());
+    if exit_code.is_none() && signal.is_none() {
+        return Err(lacks(r#"a numeric "exit_code" or "signal" in its "response""#));
+    }
+    let [stdout, stderr] = [stdout, stderr].map(|stream| text(stream).unwrap_or_default().into_bytes());
+    let call = Call::of_command(&argv);
+    Ok((
+        call,
+        Response::Command(CommandOutput { argv, exit_code, signal, timed_out_after_s: None, stdout, stderr }),
+    ))
+}
+
+fn text(node: Option<Node<'_>>) -> Option<String> {
+    node.filter(|node| !node.is_null()).map(|node| node.to_text().into_owned())
+}
+
+/// Headers as an object, in which a repeated header may be a list.
+fn header_list(headers: Option<Node<'_>>) -> Vec<(String, String)> {
+    let entries = headers.into_iter().flat_map(Node::entries);
+    let values = entries.flat_map(|(name, value)| {
+        let single = (value.kind() != Kind::Array).then_some(value);
+        value.items().chain(single).map(move |value| (name.to_string(), value.to_text().into_owned()))
+    });
+    values.collect()
+}

@@ -1,0 +1,41 @@
+//! Everything that differs between operating systems.
+
+#[cfg(not(unix))]
+#[path = "portable.rs"]
+mod system;
+#[cfg(unix)]
+#[path = "unix.rs"]
+mod system;
+
+use std::io;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+pub use system::{exit_signal, standard_streams, termination};
+use tokio::process::{Child, Command};
+
+/// A child process and everything that it starts. Dropping it kills them all, and so does our own death.
+#[derive(Debug)]
+pub struct ProcessTree {
+    group: system::Group,
+    pub child: Child,
+}
+
+impl ProcessTree {
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        let (child, group) = system::Group::spawn(command.kill_on_drop(true))?;
+        Ok(Self { group, child })
+    }
+
+    /// Gives the child `patience` to exit by itself, then `grace` after a request to, and kills what is left.
+    pub async fn stop(mut self, patience: Duration, grace: Duration) -> io::Result<ExitStatus> {
+        self.group.note_descendants();
+        if tokio::time::timeout(patience, self.child.wait()).await.is_err() {
+            self.group.terminate();
+            let _ = tokio::time::timeout(grace, self.child.wait()).await;
+        }
+        drop(self.group);
+        let _ = self.child.start_kill();
+        self.child.wait().await
+    }
+}

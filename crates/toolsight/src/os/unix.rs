@@ -1,0 +1,148 @@
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Stdio};
+use std::{fs, io};
+
+use rustix::fs::{FileType, fstat};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::unix::pipe;
+use tokio::process::{Child, Command};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Waits for the end of its input, which comes however we die, and then ends its own process group.
+const WATCHDOG: &str = "trap '' HUP INT TERM; read -r _; kill -TERM 0; sleep 1; kill -KILL 0";
+
+/// A process group, and the descendants that were seen to leave it.
+#[derive(Debug)]
+pub(super) struct Group {
+    leader: Pid,
+    descendants: Vec<Process>,
+    /// As a member it also keeps the group's id from being reused while we may still signal it.
+    _watchdog: Option<Child>,
+}
+
+impl Group {
+    pub(super) fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
+        let child = command.process_group(0).spawn()?;
+        let leader =
+            child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
+        let watchdog = Command::new("/bin/sh")
+            .args(["-c", WATCHDOG, "toolsight-watchdog"])
+            .process_group(leader.as_raw_pid())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn();
+        Ok((child, Self { leader, descendants: Vec::new(), _watchdog: watchdog.ok() }))
+    }
+
+    /// Remembers the descendants while their parents live. Browsers, for one, start groups of their own.
+    pub(super) fn note_descendants(&mut self) {
+        let ours = rustix::process::getpid();
+        let is_our_child =
+            stat_field(self.leader, PARENT_FIELD) == Some(ours.as_raw_pid().unsigned_abs().into());
+        let mut parents = if is_our_child { vec![self.leader] } else { Vec::new() };
+        while let Some(parent) = parents.pop() {
+            let children = children_of(parent);
+            self.descendants.extend(children.iter().filter_map(|&id| Process::find(id)));
+            parents.extend(children);
+        }
+    }
+
+    pub(super) fn terminate(&self) {
+        self.send(Signal::TERM);
+    }
+
+    fn send(&self, signal: Signal) {
+        let _ = kill_process_group(self.leader, signal);
+        for process in
+            self.descendants.iter().filter(|&process| Process::find(process.id).as_ref() == Some(process))
+        {
+            let _ = kill_process(process.id, signal);
+        }
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.note_descendants();
+        self.send(Signal::KILL);
+    }
+}
+
+/// A process id with its start time, which tells it from a later process of the same id.
+#[derive(Debug, PartialEq, Eq)]
+struct Process {
+    id: Pid,
+    started: u64,
+}
+
+impl Process {
+    fn find(id: Pid) -> Option<Self> {
+        Some(Self { id, started: stat_field(id, START_TIME_FIELD)? })
+    }
+}
+
+// Places in `/proc/PID/stat` after the command's name. Without `/proc`, only the group is known.
+const PARENT_FIELD: usize = 1;
+const START_TIME_FIELD: usize = 19;
+
+fn stat_field(id: Pid, field: usize) -> Option<u64> {
+    let stat = fs::read_to_string(format!("/proc/{}/stat", id.as_raw_pid())).ok()?;
+    stat.rsplit(')').next()?.split_whitespace().nth(field)?.parse().ok()
+}
+
+fn children_of(parent: Pid) -> Vec<Pid> {
+    let threads = fs::read_dir(format!("/proc/{}/task", parent.as_raw_pid())).into_iter().flatten().flatten();
+    let lists: String =
+        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    lists.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)).collect()
+}
+
+/// The signal that ended a process.
+pub fn exit_signal(status: ExitStatus) -> Option<i32> {
+    status.signal()
+}
+
+/// Completes when we are asked to stop. It listens from the call on, not from the first poll.
+pub fn termination() -> io::Result<impl Future<Output = ()>> {
+    let [interrupt, terminate, hangup] =
+        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
+    let (mut interrupt, mut terminate, mut hangup) = (interrupt?, terminate?, hangup?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
+}
+
+/// Our stdin and stdout. Pipes and sockets are polled, which saves two thread switches a message.
+pub fn standard_streams() -> (Box<dyn AsyncRead + Send + Unpin>, Box<dyn AsyncWrite + Send + Unpin>) {
+    let input = pollable(io::stdin()).and_then(|fd| pipe::Receiver::from_owned_fd_unchecked(fd).ok());
+    let output = pollable(io::stdout()).and_then(|fd| pipe::Sender::from_owned_fd_unchecked(fd).ok());
+    (
+        input.map_or_else(
+            || Box::new(tokio::io::stdin()) as Box<dyn AsyncRead + Send + Unpin>,
+            |it| Box::new(it),
+        ),
+        output.map_or_else(
+            || Box::new(tokio::io::stdout()) as Box<dyn AsyncWrite + Send + Unpin>,
+            |it| Box::new(it),
+        ),
+    )
+}
+
+/// A non-blocking handle, unless the stream is a file or a terminal, or is stderr too and so must block.
+fn pollable(stream: impl AsFd) -> Option<OwnedFd> {
+    let stat = fstat(&stream).ok()?;
+    let is_stderr =
+        fstat(io::stderr()).is_ok_and(|other| (other.st_dev, other.st_ino) == (stat.st_dev, stat.st_ino));
+    if is_stderr || !matches!(FileType::from_raw_mode(stat.st_mode), FileType::Fifo | FileType::Socket) {
+        return None;
+    }
+    let handle = stream.as_fd().try_clone_to_owned().ok()?;
+    rustix::io::ioctl_fionbio(&handle, true).ok().map(|()| handle)
+}

@@ -1,0 +1,59 @@
+//! The call path's use of the store. A store that fails never fails a call.
+
+use toolsight_core::Observation;
+use toolsight_core::fit::{Presentation, ReadBack, present};
+
+use super::judge::Judged;
+use super::{Pending, Run};
+use crate::store::{Entry, Intent};
+
+impl Run {
+    /// Drops a call that the server answered with a question, having done nothing.
+    pub fn withdraw(&self, pending: Pending) {
+        if let Some(store) = &self.0.options.store {
+            let _ = store.withdraw_intent(&pending.stamp.id);
+        }
+    }
+
+    pub(super) fn record_intent(&self, pending: &Pending) {
+        if let Some(store) = self.0.options.store.as_ref().filter(|_| !pending.call.tool.is_read_only()) {
+            let _ = store.record_intent(&self.intent(pending));
+        }
+    }
+
+    /// The observation, which offers reading back only if the result was stored.
+    pub(super) fn store_and_present(&self, pending: &Pending, judged: &Judged) -> Observation {
+        let Pending { call, settings, stamp, .. } = pending;
+        let Judged { reply, body, verdict } = judged;
+        let show = |read_back| {
+            let how = Presentation {
+                budget: settings.budget,
+                keep: settings.keep,
+                reminder: settings.reminder,
+                read_back,
+            };
+            present(stamp, call, verdict, body, &how)
+        };
+        if let Some(store) = &self.0.options.store {
+            let observation = show(self.0.read_back.get().cloned().unwrap_or(ReadBack::Command));
+            let entry = Entry {
+                intent: self.intent(pending),
+                response: &reply.response,
+                server_log: &reply.server_log.text,
+                body,
+                verdict,
+                observation: &observation,
+                dry_run: self.0.options.dry_run,
+            };
+            if store.save(&entry).is_ok() {
+                return observation;
+            }
+        }
+        show(ReadBack::Unavailable)
+    }
+
+    fn intent<'a>(&'a self, pending: &'a Pending) -> Intent<'a> {
+        let server = self.0.server.get().map(String::as_str);
+        Intent { run: self.id(), server, stamp: &pending.stamp, call: &pending.call }
+    }
+}
