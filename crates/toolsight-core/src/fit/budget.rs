@@ -1,14 +1,25 @@
+use std::borrow::Cow;
+use std::fmt;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 
 /// The most that an observation's whole text form may take.
+///
+/// Parsing refuses a budget under the workable minimum. One that is built directly is raised to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Budget {
     Tokens(usize),
     Bytes(usize),
     Unlimited,
+}
+
+impl Budget {
+    /// The fewest tokens that hold the tags, the notices and a little data.
+    pub const MIN_TOKENS: usize = 200;
+    /// The same in bytes.
+    pub const MIN_BYTES: usize = 600;
 }
 
 impl Default for Budget {
@@ -17,10 +28,18 @@ impl Default for Budget {
     }
 }
 
-/// Text that does not spell a [`Budget`].
+/// Text that does not spell a workable [`Budget`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0:?} is not a budget; give tokens (6000), bytes (8000b) or none")]
-pub struct BadBudget(String);
+pub enum BadBudget {
+    #[error("{0:?} is not a budget; give tokens (6000), bytes (8000b) or none")]
+    Unreadable(String),
+    #[error(
+        "a budget of {0} cannot hold an observation's notices; give at least {tokens} (tokens) or {bytes}b",
+        tokens = Budget::MIN_TOKENS,
+        bytes = Budget::MIN_BYTES
+    )]
+    TooSmall(Budget),
+}
 
 impl FromStr for Budget {
     type Err = BadBudget;
@@ -31,7 +50,66 @@ impl FromStr for Budget {
             Some(bytes) => bytes.parse().map(Self::Bytes),
             None => text.parse().map(Self::Tokens),
         };
-        budget.map_err(|_| BadBudget(text.to_owned()))
+        match budget.map_err(|_| BadBudget::Unreadable(text.to_owned()))? {
+            small @ (Self::Tokens(..Self::MIN_TOKENS) | Self::Bytes(..Self::MIN_BYTES)) => {
+                Err(BadBudget::TooSmall(small))
+            }
+            budget => Ok(budget),
+        }
+    }
+}
+
+impl fmt::Display for Budget {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tokens(tokens) => write!(formatter, "{tokens}"),
+            Self::Bytes(bytes) => write!(formatter, "{bytes}b"),
+            Self::Unlimited => formatter.write_str("none"),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Budget {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(NumberOrText)
+    }
+}
+
+struct NumberOrText;
+
+impl de::Visitor<'_> for NumberOrText {
+    type Value = Budget;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(r#"a budget in tokens (6000), bytes ("8000b") or "none""#)
+    }
+
+    fn visit_i64<E: de::Error>(self, tokens: i64) -> Result<Budget, E> {
+        self.visit_str(&tokens.to_string())
+    }
+
+    fn visit_u64<E: de::Error>(self, tokens: u64) -> Result<Budget, E> {
+        self.visit_str(&tokens.to_string())
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Budget, E> {
+        text.parse().map_err(E::custom)
+    }
+}
+
+impl JsonSchema for Budget {
+    fn schema_name() -> Cow<'static, str> {
+        "Budget".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({
+            "description": "The most that one observation may take: tokens (6000), bytes (\"8000b\") or \"none\".",
+            "anyOf": [
+                { "type": "integer", "minimum": Self::MIN_TOKENS },
+                { "type": "string", "pattern": "^([0-9]+b?|none)$" },
+            ],
+        })
     }
 }
 
@@ -42,6 +120,8 @@ pub enum Keep {
     /// What suits the kind of data.
     #[default]
     Auto,
+    /// The start.
     Head,
+    /// The end.
     Tail,
 }

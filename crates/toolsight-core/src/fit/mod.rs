@@ -3,7 +3,7 @@
 mod budget;
 mod render;
 
-pub use budget::{Budget, Keep};
+pub use budget::{BadBudget, Budget, Keep};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
