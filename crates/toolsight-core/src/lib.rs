@@ -17,6 +17,7 @@ mod quoting;
 pub mod recorded;
 mod response;
 mod status;
+pub mod suggest;
 pub mod tokens;
 mod verdict;
 mod wording;

@@ -1,11 +1,20 @@
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::{anyhow, bail};
 use clap::Args;
-use toolsight_core::config::Config;
+use toolsight_core::config::{Config, LONGEST_TIMEOUT};
 use toolsight_core::fit::Budget;
+
+use crate::input;
+
+const DEFAULT_FILE: &str = "toolsight.toml";
 
 #[derive(Debug, Args)]
 pub struct ConfigOptions {
+    /// The file with contracts, rules and settings [default: toolsight.toml, if it exists]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
     /// The most that one observation may take: tokens (6000), bytes (8000b) or none
     #[arg(long, value_name = "N|Nb|none")]
     budget: Option<Budget>,
@@ -15,14 +24,40 @@ pub struct ConfigOptions {
 }
 
 impl ConfigOptions {
-    pub fn load(&self) -> anyhow::Result<Config> {
-        Ok(Config { budget: self.budget, timeout: self.timeout, ..Config::default() })
+    /// The config file, if one was named or the default one is there.
+    pub fn path(&self) -> Option<&Path> {
+        // A broken link is an error to report, not a reason to run without the rules.
+        let default = || Some(Path::new(DEFAULT_FILE)).filter(|path| path.symlink_metadata().is_ok());
+        self.config.as_deref().or_else(default)
     }
+
+    /// The file's settings, with the flags in place of its top level.
+    pub fn load(&self) -> anyhow::Result<Config> {
+        let config = self.path().map(read).transpose()?.unwrap_or_default();
+        Ok(Config {
+            budget: self.budget.or(config.budget),
+            timeout: self.timeout.or(config.timeout),
+            ..config
+        })
+    }
+}
+
+fn read(path: &Path) -> anyhow::Result<Config> {
+    let file = path.display();
+    let bytes = input::read_all(input::open(Some(path))?)?;
+    let text = match std::str::from_utf8(&bytes) {
+        Ok(text) => text,
+        Err(error) => {
+            let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
+            bail!("{file}:{line}: this line is not UTF-8; save the file as UTF-8");
+        }
+    };
+    Config::parse(text).map_err(|error| anyhow!("{file}:{error}"))
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration
-        .filter(|duration| !duration.is_zero())
-        .ok_or("give a number of seconds above 0, such as 30 or 0.5")
+        .filter(|duration| !duration.is_zero() && *duration <= LONGEST_TIMEOUT)
+        .ok_or("give a number of seconds above 0 and up to a year, such as 30 or 0.5")
 }

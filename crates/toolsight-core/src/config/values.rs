@@ -1,0 +1,61 @@
+//! Readers for single values. A mistake found here is reported at the value's own line.
+
+use std::time::Duration;
+
+use schemars::{Schema, SchemaGenerator, json_schema};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
+
+use crate::fit::Budget;
+use crate::json::RawJson;
+
+pub fn budget<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Budget>, D::Error> {
+    let value = Value::deserialize(input)?;
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    text.parse().map(Some).map_err(D::Error::custom)
+}
+
+pub fn budget_schema(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": ["integer", "string"], "minimum": 0, "pattern": "^([0-9]+b?|none)$"})
+}
+
+pub fn positive<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
+    match Value::deserialize(input)?.as_f64() {
+        Some(number) if number > 0.0 => Ok(Some(number)),
+        _ => Err(D::Error::custom("give a number above 0 with no quotes or unit, such as 30 or 0.5")),
+    }
+}
+
+pub fn positive_schema(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "number", "exclusiveMinimum": 0})
+}
+
+pub fn seconds<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
+    match positive(input)? {
+        Some(seconds) if seconds > super::LONGEST_TIMEOUT.as_secs_f64() => {
+            Err(D::Error::custom("give at most a year, in seconds"))
+        }
+        seconds => Ok(seconds.map(Duration::from_secs_f64)),
+    }
+}
+
+pub fn rule_names<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    Vec::deserialize(input)
+}
+
+pub fn tables<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<RawJson>, D::Error> {
+    let tables = Vec::<Map<String, Value>>::deserialize(input)?;
+    Ok(tables.into_iter().map(|table| with_dates_as_text(table.into()).into()).collect())
+}
+
+/// JSON has no dates, and serde hands a TOML date over as a table with one private key.
+pub fn with_dates_as_text(value: Value) -> Value {
+    match value {
+        Value::Object(mut table) => table.remove("$__toml_private_datetime").unwrap_or_else(|| {
+            table.into_iter().map(|(key, value)| (key, with_dates_as_text(value))).collect()
+        }),
+        Value::Array(items) => items.into_iter().map(with_dates_as_text).collect(),
+        other => other,
+    }
+}
