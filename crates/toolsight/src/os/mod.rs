@@ -1,5 +1,7 @@
 //! Everything that differs between operating systems.
 
+mod files;
+mod program;
 #[cfg(not(unix))]
 #[path = "portable.rs"]
 mod system;
@@ -11,6 +13,8 @@ use std::io;
 use std::process::ExitStatus;
 use std::time::Duration;
 
+pub use files::{copy_access, settings_folder};
+pub use program::{command, find_program};
 pub use system::{exit_signal, standard_streams, termination};
 use tokio::process::{Child, Command};
 
@@ -22,6 +26,7 @@ pub struct ProcessTree {
 }
 
 impl ProcessTree {
+    /// Starts a command, which should come from [`command`] if a user named its program.
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
         let (child, group) = system::Group::spawn(command.kill_on_drop(true))?;
         Ok(Self { group, child })

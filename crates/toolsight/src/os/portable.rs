@@ -4,13 +4,31 @@ use std::process::ExitStatus;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::process::{Child, Command};
 
-/// Without process groups, only the child itself is ended.
+/// A Windows job, whose members end when its handle closes, however we die. Without one, only the child
+/// itself is ended.
 #[derive(Debug)]
-pub(super) struct Group;
+pub(super) struct Group {
+    #[cfg(windows)]
+    _job: Option<win32job::Job>,
+}
+
+/// The child joins just after it starts, so a process that it starts in that instant stays outside.
+#[cfg(windows)]
+fn job_around(child: &Child) -> Option<win32job::Job> {
+    let mut limits = win32job::ExtendedLimitInfo::new();
+    let job = win32job::Job::create_with_limit_info(limits.limit_kill_on_job_close()).ok()?;
+    job.assign_process(child.raw_handle()? as isize).ok()?;
+    Some(job)
+}
 
 impl Group {
     pub(super) fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
-        Ok((command.spawn()?, Self))
+        let child = command.spawn()?;
+        let group = Self {
+            #[cfg(windows)]
+            _job: job_around(&child),
+        };
+        Ok((child, group))
     }
 
     pub(super) fn note_descendants(&mut self) {}
