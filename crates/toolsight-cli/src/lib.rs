@@ -1,6 +1,7 @@
 //! The `toolsight` command, as a library so that the Python package can offer it too.
 
 mod commands;
+mod demo;
 mod input;
 mod options;
 mod output;
@@ -29,6 +30,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             Ok(if error.use_stderr() { Exit::WrongCall } else { Exit::Success })
         }
     };
+    toolsight::diagnostics::flush();
     let exit = outcome.unwrap_or_else(|error| {
         // A reader that has seen enough, such as `head`, is no failure.
         if error

@@ -41,18 +41,15 @@ impl Tool {
     /// The tool as an entry of an MCP `tools/list`.
     pub fn to_mcp(&self) -> String {
         let input = self.input_schema.as_ref().map_or(r#"{"type":"object"}"#, RawJson::as_str);
-        let mut definition = ObjectEdit::default()
+        let hints = [("readOnlyHint", self.read_only), ("idempotentHint", self.idempotent)];
+        let hints = hints.map(|(key, hint)| (key, hint.map(|hint| hint.to_string())));
+        ObjectEdit::default()
             .set("name", quote(&self.name))
             .set("description", quote(&self.description))
-            .set("inputSchema", input);
-        if let Some(schema) = &self.output_schema {
-            definition = definition.set("outputSchema", schema.as_str());
-        }
-        let annotations = [("readOnlyHint", self.read_only), ("idempotentHint", self.idempotent)]
-            .into_iter()
-            .filter_map(|(key, hint)| Some((key, hint?.to_string())))
-            .fold(ObjectEdit::default(), |object, (key, hint)| object.set(key, hint));
-        definition.set("annotations", annotations.finish()).finish()
+            .set("inputSchema", input)
+            .set_some([("outputSchema", self.output_schema.as_ref().map(RawJson::as_str))])
+            .set("annotations", ObjectEdit::default().set_some(hints).finish())
+            .finish()
     }
 
     /// Whether the tool is known to change nothing.

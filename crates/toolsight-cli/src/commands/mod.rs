@@ -1,6 +1,9 @@
 //! One module for each command.
 
+mod call;
+mod demo;
 mod observe;
+mod wrap;
 
 use clap::Subcommand;
 
@@ -8,12 +11,22 @@ use crate::output::Exit;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    Wrap(wrap::Wrap),
+    Call(call::CallTool),
+    Demo(demo::Demo),
+    /// Be the demo's MCP server, whose tools fail quietly
+    #[command(after_help = "Example:\n  toolsight call get_contact id=4821 -- toolsight demo-server")]
+    DemoServer,
     Observe(observe::Observe),
 }
 
 impl Command {
     pub fn run(self) -> anyhow::Result<Exit> {
         match self {
+            Self::Wrap(command) => command.run(),
+            Self::Call(command) => command.run(),
+            Self::Demo(command) => command.run(),
+            Self::DemoServer => crate::demo::server::serve(),
             Self::Observe(command) => command.run(),
         }
     }

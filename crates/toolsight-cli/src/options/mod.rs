@@ -1,6 +1,7 @@
 //! The options that commands share.
 
 mod config;
+pub mod server;
 mod store;
 
 use std::sync::Arc;

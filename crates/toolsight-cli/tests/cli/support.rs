@@ -36,7 +36,16 @@ impl Sandbox {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(TOOLSIGHT);
         command.args(arguments).current_dir(self.0.path()).env("HOME", self.0.path());
-        for name in ["TOOLSIGHT_STORE", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CODEX_HOME"] {
+        for name in [
+            "TOOLSIGHT_STORE",
+            "XDG_CONFIG_HOME",
+            "XDG_DATA_HOME",
+            "CODEX_HOME",
+            "CLAUDE_CONFIG_DIR",
+            "GEMINI_CLI_HOME",
+            "APPDATA",
+            "TOOLSIGHT_RUN",
+        ] {
             command.env_remove(name);
         }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -55,6 +55,16 @@ impl<'a> ObjectEdit<'a> {
         self
     }
 
+    /// Sets the members that have a value.
+    #[must_use]
+    pub fn set_some<'k, V: Into<Cow<'a, str>>>(
+        self,
+        members: impl IntoIterator<Item = (&'k str, Option<V>)>,
+    ) -> Self {
+        let present = members.into_iter().filter_map(|(key, value)| Some((key, value?)));
+        present.fold(self, |object, (key, value)| object.set(key, value))
+    }
+
     #[must_use]
     pub fn remove(mut self, key: &str) -> Self {
         self.members.retain(|member| !member.is(key));

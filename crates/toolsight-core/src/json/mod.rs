@@ -6,11 +6,13 @@
 //!
 //! Each step down rescans that member, so code that walks a node must cap its depth.
 
+mod document;
 mod edit;
 mod node;
 mod raw;
 mod scan;
 
+pub use document::{Document, Span};
 pub use edit::{ObjectEdit, array, quote};
 pub use node::{Entries, Items, Kind, Node};
 pub use raw::RawJson;

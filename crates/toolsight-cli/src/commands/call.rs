@@ -1,0 +1,110 @@
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use clap::Args;
+use toolsight::mcp::{Client, Transport};
+use toolsight::{Call, Observation, Run, Tool, os};
+use toolsight_core::Fault;
+use toolsight_core::json::{Kind, Node, ObjectEdit, RawJson};
+
+use crate::options::Options;
+use crate::options::server::ServerOptions;
+use crate::output::{Exit, Format};
+
+/// Make one call and print its observation
+#[derive(Debug, Args)]
+#[command(after_help = "Example:\n  toolsight call get_contact id=4821 -- toolsight demo-server")]
+pub struct CallTool {
+    /// The tool's name
+    tool: String,
+    /// An argument. VALUE is text if the tool's schema says so, and else JSON if it can be; KEY:=JSON is always JSON
+    #[arg(value_name = "KEY=VALUE", value_parser = Argument::parse)]
+    arguments: Vec<Argument>,
+    /// How to print
+    #[arg(long, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    server: ServerOptions,
+}
+
+impl CallTool {
+    pub fn run(self) -> anyhow::Result<Exit> {
+        for (index, argument) in self.arguments.iter().enumerate() {
+            let is_first = self.arguments[..index].iter().all(|earlier| earlier.key != argument.key);
+            ensure!(is_first, "{} is given twice; for a list, write {0}='[…]'", argument.key);
+        }
+        let transport =
+            self.server.transport()?.context("name the server: toolsight call TOOL -- SERVER…")?;
+        let run = Run::new(self.options.resolve()?);
+        let observation = crate::block_on(async {
+            let termination = os::termination()?;
+            tokio::select! {
+                observation = self.call_server(&run, transport) => Ok(observation),
+                () = termination => bail!("interrupted; if {} writes, it may have taken effect", self.tool),
+            }
+        })?;
+        Ok(self.format.print(&observation)?)
+    }
+
+    async fn call_server(&self, run: &Run, transport: Arc<dyn Transport>) -> Observation {
+        let client = match Client::connect(transport).await {
+            Ok(client) => client,
+            Err(error) => {
+                let call = self.call_of(Tool::named(&self.tool).into());
+                return run.observe(call, Fault::Unreachable { detail: error.0 }).observation;
+            }
+        };
+        run.name_server(client.server_name());
+        let Ok(observed) = run.call(&client, self.call_of(client.tool(&self.tool))).await;
+        client.close().await;
+        observed.observation
+    }
+
+    fn call_of(&self, tool: Arc<Tool>) -> Call {
+        let values =
+            self.arguments.iter().map(|argument| (&*argument.key, Some(argument.to_json(&tool).to_string())));
+        let arguments = RawJson::parse_or_string(&ObjectEdit::default().set_some(values).finish());
+        Call::new(tool, arguments)
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Argument {
+    key: String,
+    value: String,
+    is_json: bool,
+}
+
+impl Argument {
+    fn parse(text: &str) -> anyhow::Result<Self> {
+        let (key, value) =
+            text.split_once('=').context("write KEY=VALUE, and put -- before the server's command")?;
+        let is_json = key.ends_with(':');
+        if is_json {
+            Node::parse(value).map_err(|error| anyhow!("the value after := is not JSON: {error}"))?;
+        }
+        let key = key.strip_suffix(':').unwrap_or(key);
+        ensure!(!key.is_empty(), "the name before = is missing");
+        Ok(Self { key: key.to_owned(), value: value.to_owned(), is_json })
+    }
+
+    fn to_json(&self, tool: &Tool) -> RawJson {
+        let schema =
+            tool.input_schema.as_ref().and_then(|schema| schema.node().at(&["properties", &self.key]));
+        match schema.is_some_and(takes_only_text) && !self.is_json {
+            true => RawJson::string(&self.value),
+            false => RawJson::parse_or_string(&self.value),
+        }
+    }
+}
+
+/// Whether a property is a string, or a string or null, so that `zip=10001` must not become a number.
+fn takes_only_text(schema: Node<'_>) -> bool {
+    let choices = schema.fields(["anyOf", "oneOf"]).into_iter().flatten().flat_map(Node::items);
+    let declared = choices.chain([schema]).filter_map(|choice| choice.get("type"));
+    let types = declared.flat_map(|it| it.items().chain((it.kind() == Kind::String).then_some(it)));
+    let mut types = types.map(Node::to_text).filter(|name| name != "null").peekable();
+    types.peek().is_some() && types.all(|name| name == "string")
+}

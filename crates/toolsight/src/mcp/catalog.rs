@@ -1,0 +1,123 @@
+//! What is known of a server's tools.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use toolsight_core::Tool;
+use toolsight_core::json::{Node, ObjectEdit};
+
+use super::upstream::{Answer, Patience, Upstream};
+use super::{Message, lock};
+
+/// A list of more pages than this is taken to be endless.
+const MOST_PAGES: usize = 1_000;
+
+#[derive(Debug, Default)]
+pub(super) struct Catalog {
+    known: Mutex<Known>,
+    /// Held while we fetch the list, so that calls which arrive together fetch it once.
+    fetching: tokio::sync::Mutex<()>,
+}
+
+#[derive(Debug, Default)]
+struct Known {
+    tools: HashMap<String, Listed>,
+    /// Whether we have asked for the whole list since it last changed.
+    has_fetched: bool,
+    has_apps: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Listed {
+    pub tool: Arc<Tool>,
+    /// Whether the tool has an MCP Apps view, which reads its result as the server wrote it.
+    pub is_app: bool,
+}
+
+impl Listed {
+    pub fn read(definition: Node<'_>) -> Option<Self> {
+        let views = definition
+            .get("_meta")
+            .map(|meta| meta.fields(["ui", "ui/resourceUri", "openai/outputTemplate"]));
+        Some(Self {
+            tool: Tool::from_mcp(definition)?.into(),
+            is_app: views.is_some_and(|it| it != [None; 3]),
+        })
+    }
+}
+
+impl Catalog {
+    /// Notes a page of `tools/list`, and returns an entry for each of its items.
+    pub fn learn(&self, tools: Node<'_>) -> Vec<Option<Listed>> {
+        let page: Vec<_> = tools.items().map(Listed::read).collect();
+        let mut known = lock(&self.known);
+        known.has_apps |= page.iter().flatten().any(|listed| listed.is_app);
+        known.tools.extend(page.iter().flatten().map(|listed| (listed.tool.name.clone(), listed.clone())));
+        page
+    }
+
+    /// Notes that the list has changed.
+    pub fn forget(&self) {
+        let mut known = lock(&self.known);
+        known.tools.clear();
+        known.has_fetched = false;
+    }
+
+    pub fn has_apps(&self) -> bool {
+        lock(&self.known).has_apps
+    }
+
+    pub fn get(&self, name: &str) -> Option<Listed> {
+        lock(&self.known).tools.get(name).cloned()
+    }
+
+    /// The tool with this name, for which the list is fetched if need be. `meta` goes with each request.
+    pub async fn find(
+        &self,
+        name: &str,
+        upstream: &Upstream,
+        meta: Option<&str>,
+        timeout: Duration,
+    ) -> Option<Listed> {
+        if let Some(listed) = self.get(name) {
+            return Some(listed);
+        }
+        let _fetching = self.fetching.lock().await;
+        if !lock(&self.known).has_fetched && self.get(name).is_none() {
+            // A server with no usable list still gets its calls, and is not asked again for each.
+            let _ = self.fetch(upstream, meta, timeout).await;
+            lock(&self.known).has_fetched = true;
+        }
+        self.get(name)
+    }
+
+    /// Fetches every page. The error is the first answer that was not one.
+    pub async fn fetch(
+        &self,
+        upstream: &Upstream,
+        meta: Option<&str>,
+        timeout: Duration,
+    ) -> Result<Vec<Arc<Tool>>, Box<Answer>> {
+        let (mut tools, mut cursors) = (Vec::new(), Vec::<String>::new());
+        while cursors.len() < MOST_PAGES {
+            let members = [("cursor", cursors.last().map(String::as_str)), ("_meta", meta)];
+            let params = ObjectEdit::default().set_some(members).finish();
+            let request = Message::request(&upstream.own_id(), "tools/list", &params);
+            let answer = upstream.exchange(request, Patience::for_read(timeout)).await;
+            let result = answer.as_ref().ok().and_then(Message::result);
+            let Some([Some(page), cursor]) = result.map(|result| result.fields(["tools", "nextCursor"]))
+            else {
+                return Err(Box::new(answer));
+            };
+            tools.extend(self.learn(page).into_iter().flatten().map(|listed| listed.tool));
+            let is_new = |cursor: &Node<'_>| !cursors.iter().any(|seen| seen == cursor.raw());
+            match cursor.filter(|cursor| cursor.as_str().is_some_and(|text| !text.is_empty())).filter(is_new)
+            {
+                Some(cursor) => cursors.push(cursor.raw().to_owned()),
+                None => break,
+            }
+        }
+        Ok(tools)
+    }
+}

@@ -1,0 +1,219 @@
+//! A client of one server, for calling its tools ourselves.
+
+use std::convert::Infallible;
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+
+use serde_json::json;
+use toolsight_core::json::{Dialect, Node, ObjectEdit, quote};
+use toolsight_core::{Basis, Call, Effect, Fault, Response, Status, Tool, Verdict, plain_name};
+
+use super::basics::{self, LEGACY_REVISIONS, MODERN_REVISION};
+use super::catalog::Catalog;
+use super::message::{METHOD_NOT_FOUND, PROTOCOL_VERSION_KEY};
+use super::upstream::{Answer, Listener, Patience, Upstream};
+use super::{Boxed, Haste, LogFilter, Message, Transport};
+use crate::{Reply, Source};
+
+/// How long a server may take to start. Package runners may have to download it first.
+const START_PATIENCE: Duration = Duration::from_secs(60);
+
+/// A connection to a server, which is started again if it dies. Clones share it.
+#[derive(Clone, Debug)]
+pub struct Client(Arc<Connection>);
+
+#[derive(Debug)]
+struct Connection {
+    upstream: Upstream,
+    greeting: OnceLock<Greeting>,
+}
+
+#[derive(Debug, Default)]
+struct Greeting {
+    name: String,
+    version: Option<String>,
+    /// What each request carries in a revision without a handshake.
+    meta: Option<String>,
+    tools: Vec<Arc<Tool>>,
+}
+
+/// Why a server could not be used. It names the server, and quotes its last lines on stderr.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ConnectError(pub String);
+
+impl Client {
+    /// Starts a server, greets it and lists its tools. Its stderr is kept as evidence, and not passed on.
+    pub async fn connect(transport: Arc<dyn Transport>) -> Result<Self, ConnectError> {
+        Self::connect_logging(transport, Arc::new(|_| None)).await
+    }
+
+    /// The same, and passes on the lines of its stderr that `log` returns.
+    pub async fn connect_logging(
+        transport: Arc<dyn Transport>,
+        log: LogFilter,
+    ) -> Result<Self, ConnectError> {
+        let connection = Arc::new_cyclic(|listener: &Weak<Connection>| Connection {
+            upstream: Upstream::start(transport, listener.clone(), log),
+            greeting: OnceLock::new(),
+        });
+        match connection.greet().await {
+            Ok(greeting) => _ = connection.greeting.set(greeting),
+            Err(error) => {
+                connection.upstream.stop(Haste::Now).await;
+                return Err(error);
+            }
+        }
+        Ok(Self(connection))
+    }
+
+    /// The name that the server gives itself, or else one made from its address.
+    pub fn server_name(&self) -> &str {
+        &self.greeting().name
+    }
+
+    pub fn server_version(&self) -> Option<&str> {
+        self.greeting().version.as_deref()
+    }
+
+    /// The tools that the server listed when we connected.
+    pub fn tools(&self) -> &[Arc<Tool>] {
+        &self.greeting().tools
+    }
+
+    /// The listed tool with this name, or else one of which only the name is known.
+    pub fn tool(&self, name: &str) -> Arc<Tool> {
+        self.tools()
+            .iter()
+            .find(|tool| tool.name == name)
+            .cloned()
+            .unwrap_or_else(|| Tool::named(name).into())
+    }
+
+    /// Stops the server and everything that it started.
+    pub async fn close(&self) {
+        self.0.upstream.stop(Haste::Orderly).await;
+    }
+
+    fn greeting(&self) -> &Greeting {
+        self.0.greeting.get_or_init(Greeting::default)
+    }
+}
+
+impl Connection {
+    async fn ask(&self, method: &str, params: &str) -> Answer {
+        let request = Message::request(&self.upstream.own_id(), method, params);
+        self.upstream.exchange(request, Patience::for_read(START_PATIENCE)).await
+    }
+
+    /// Tries `initialize` first, since some older servers die of a request that they do not know.
+    async fn greet(&self) -> Result<Greeting, ConnectError> {
+        let us = json!({"name": "toolsight", "version": env!("CARGO_PKG_VERSION")});
+        let params = json!({"protocolVersion": LEGACY_REVISIONS[0], "capabilities": {}, "clientInfo": us});
+        let mut answer = self.ask("initialize", &params.to_string()).await;
+        let mut meta = None;
+        if answer.as_ref().is_ok_and(|answer| answer.result().is_some()) {
+            self.upstream.send(Message::notification("notifications/initialized", "{}"));
+        } else if answer.is_ok() {
+            let modern = json!({
+                PROTOCOL_VERSION_KEY: MODERN_REVISION,
+                "io.modelcontextprotocol/clientCapabilities": {},
+                "io.modelcontextprotocol/clientInfo": us,
+            });
+            let discovered = self.ask("server/discover", &json!({"_meta": modern}).to_string()).await;
+            if discovered.as_ref().is_ok_and(|answer| answer.result().is_some()) {
+                (answer, meta) = (discovered, Some(modern.to_string()));
+            }
+        }
+        let result = answer.as_ref().ok().and_then(Message::result);
+        let info = basics::server_info(result.ok_or_else(|| self.failure("the handshake", &answer))?);
+        let field = |key| Some(info?.get_str(key)?.into_owned());
+        let tools = Catalog::default().fetch(&self.upstream, meta.as_deref(), START_PATIENCE).await;
+        let has_no_tools = |answer: &Answer| {
+            answer
+                .as_ref()
+                .is_ok_and(|it| it.error().and_then(|it| it.get("code")?.as_i64()) == Some(METHOD_NOT_FOUND))
+        };
+        let tools = tools.or_else(|answer| match has_no_tools(&answer) {
+            true => Ok(Vec::new()),
+            false => Err(self.failure("tools/list", &answer)),
+        })?;
+        let name = field("name").unwrap_or_else(|| self.upstream.transport().server_name());
+        Ok(Greeting { name, version: field("version"), meta, tools })
+    }
+
+    fn failure(&self, step: &str, answer: &Answer) -> ConnectError {
+        let server = self.upstream.transport().describe();
+        ConnectError(match answer {
+            Ok(answer) => format!(
+                "{server} refused {step}: {}",
+                answer.error().or(answer.result()).map_or("", Node::raw)
+            ),
+            Err(Fault::Timeout { seconds }) => {
+                format!("{server} did not answer {step} in {seconds} s; is it an MCP server?")
+            }
+            Err(Fault::TooLarge { .. }) => {
+                format!("{server} answered {step} with a message over the size limit")
+            }
+            Err(fault) => fault.detail().to_owned(),
+        })
+    }
+}
+
+impl Listener for Connection {
+    fn hear(self: Arc<Self>, message: Message) -> Boxed<'static, ()> {
+        if message.is_request() {
+            self.upstream.send(match message.method() {
+                Some("ping") => Message::success(message.raw_id(), "{}"),
+                _ => Message::failure(message.raw_id(), METHOD_NOT_FOUND, "Method not found"),
+            });
+        }
+        Box::pin(async {})
+    }
+}
+
+impl Source for Client {
+    type Interim = Infallible;
+
+    async fn invoke(&self, call: &Call, timeout: Duration) -> Result<Reply, Infallible> {
+        let upstream = &self.0.upstream;
+        if let Some(reply) = upstream.transport().invoke_directly(call, timeout) {
+            return Ok(reply.await);
+        }
+        let id = upstream.own_id();
+        // Progress extends the deadline, and a server sends it only to those who ask.
+        let meta = ObjectEdit::of(self.greeting().meta.as_deref().and_then(|meta| Node::parse(meta).ok()));
+        let params = ObjectEdit::default()
+            .set("name", quote(&call.tool.name))
+            .set("arguments", call.arguments.as_str())
+            .set("_meta", meta.set("progressToken", id.as_str()).finish());
+        let exchange = upstream.exchange(
+            Message::request(&id, "tools/call", &params.finish()),
+            Patience::for_call(call, timeout),
+        );
+        let (answer, server_log) = upstream.with_log(exchange).await;
+        let response = match answer.map(Message::into_result) {
+            Ok(Ok((_, result, _))) if asks_for_input(&result) => unanswerable(call, result),
+            Ok(Ok((_, result, _))) => Response::Mcp(result),
+            Ok(Err(error)) => Response::RpcError(error),
+            Err(fault) => Response::Fault(fault),
+        };
+        Ok(Reply { response, server_log })
+    }
+}
+
+fn asks_for_input(result: &str) -> bool {
+    let kind =
+        Node::parse_as(result, Dialect::NonFinite).ok().and_then(|result| result.get_str("resultType"));
+    kind.is_some_and(|kind| kind == "input_required")
+}
+
+fn unanswerable(call: &Call, result: String) -> Response {
+    let verdict = Verdict::new(Status::Error, Basis::Protocol, "input-required")
+        .with_message(format!(
+            "{} asked for more input, which cannot be given here.",
+            plain_name(&call.tool.name)
+        ))
+        .with_effect(Effect::None);
+    Response::Stated(Box::new(verdict), Some(result))
+}

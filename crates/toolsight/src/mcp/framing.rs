@@ -1,0 +1,101 @@
+//! One message a line.
+
+use std::io;
+
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+
+/// How much of each end of an oversized message is kept, to find its id.
+const END_BYTES: usize = 1 << 10;
+
+/// The bytes of one message or batch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Frame {
+    Whole(Vec<u8>),
+    /// The two ends of a message that was over the size limit.
+    Oversized {
+        head: Vec<u8>,
+        tail: Vec<u8>,
+    },
+}
+
+impl Frame {
+    /// Adds bytes. Past `limit`, only the two ends are kept.
+    pub fn push(&mut self, more: &[u8], limit: usize) {
+        let end_of = |bytes: &[u8]| bytes[bytes.len().saturating_sub(END_BYTES)..].to_vec();
+        match self {
+            Self::Whole(bytes) if bytes.len() + more.len() <= limit => bytes.extend_from_slice(more),
+            Self::Whole(bytes) => {
+                let head = bytes.iter().chain(more).take(END_BYTES).copied().collect();
+                *self = Self::Oversized { head, tail: end_of(&[&end_of(bytes), more].concat()) };
+            }
+            Self::Oversized { tail, .. } => *tail = end_of(&[tail, more].concat()),
+        }
+    }
+
+    fn is_blank(&self) -> bool {
+        matches!(self, Self::Whole(bytes) if bytes.trim_ascii().is_empty())
+    }
+}
+
+pub(super) struct Frames<R> {
+    reader: BufReader<R>,
+    limit: usize,
+}
+
+impl<R: AsyncRead + Unpin> Frames<R> {
+    pub fn new(reader: R, limit: usize) -> Self {
+        Self { reader: BufReader::with_capacity(64 << 10, reader), limit }
+    }
+
+    /// The next line that is not blank; `None` once the stream has ended or failed.
+    pub async fn next(&mut self) -> Option<Frame> {
+        let mut frame = Frame::Whole(Vec::new());
+        loop {
+            let buffer = self.reader.fill_buf().await.unwrap_or_default();
+            if buffer.is_empty() {
+                return Some(frame).filter(|frame| !frame.is_blank());
+            }
+            let newline = memchr::memchr(b'\n', buffer);
+            frame.push(&buffer[..newline.unwrap_or(buffer.len())], self.limit);
+            let used = newline.map_or(buffer.len(), |at| at + 1);
+            self.reader.consume(used);
+            match newline {
+                Some(_) if frame.is_blank() => frame = Frame::Whole(Vec::new()),
+                Some(_) => return Some(frame),
+                None => {}
+            }
+        }
+    }
+}
+
+pub(super) async fn write_line(
+    writer: &mut (impl AsyncWrite + Unpin),
+    mut message: Vec<u8>,
+) -> io::Result<()> {
+    // A message that came over HTTP may span lines. In JSON, a line break can only be white space.
+    if memchr::memchr(b'\n', &message).is_some() {
+        message.retain(|byte| !matches!(byte, b'\n' | b'\r'));
+    }
+    message.push(b'\n');
+    writer.write_all(&message).await?;
+    writer.flush().await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn an_oversized_line_keeps_its_ends_and_the_next_line_is_whole() {
+        let input = format!("\r\n1234\n<{}>\nlast", "x".repeat(200_000));
+        let mut frames = Frames::new(input.as_bytes(), 100_000);
+        assert_eq!(frames.next().await, Some(Frame::Whole(b"1234".to_vec())));
+        let Some(Frame::Oversized { head, tail }) = frames.next().await else { panic!("not oversized") };
+        assert_eq!(
+            (head.len(), head[0], tail.len(), tail[END_BYTES - 1]),
+            (END_BYTES, b'<', END_BYTES, b'>')
+        );
+        assert_eq!(frames.next().await, Some(Frame::Whole(b"last".to_vec())));
+        assert_eq!(frames.next().await, None);
+    }
+}

@@ -1,0 +1,281 @@
+//! JSON-RPC messages, kept as the bytes that they came in.
+
+use toolsight_core::Fault;
+use toolsight_core::json::{self, Dialect, Document, Kind, Node, Span};
+
+use super::{Frame, salvage};
+use crate::MESSAGE_LIMIT;
+
+pub(super) const PARSE_ERROR: i64 = -32700;
+pub(super) const INVALID_REQUEST: i64 = -32600;
+pub(super) const METHOD_NOT_FOUND: i64 = -32601;
+/// Ours, so outside the range that JSON-RPC reserves.
+pub(super) const NO_RESULT: i64 = -31000;
+
+/// The `_meta` key by which each request of a revision without a handshake names its revision.
+pub(super) const PROTOCOL_VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+
+/// A request id or a progress token, comparable however it was escaped.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Id {
+    Number(String),
+    Text(String),
+}
+
+impl Id {
+    pub fn of(node: Node<'_>) -> Option<Self> {
+        match node.kind() {
+            Kind::Number => Some(Self::Number(node.raw().trim_end_matches(".0").to_owned())),
+            _ => node.as_str().map(|text| Self::Text(text.into_owned())),
+        }
+    }
+
+    /// The id as JSON text.
+    pub fn to_json(&self) -> String {
+        match self {
+            Self::Number(digits) => digits.clone(),
+            Self::Text(text) => json::quote(text),
+        }
+    }
+
+    /// `"1"` for `1` and the reverse: some servers echo one for the other, and clients put up with it.
+    pub(super) fn retyped(&self) -> Self {
+        match self {
+            Self::Number(digits) => Self::Text(digits.clone()),
+            Self::Text(text) => Self::Number(text.clone()),
+        }
+    }
+}
+
+/// A request, a notification or a response.
+#[derive(Clone, Debug)]
+pub struct Message {
+    document: Document,
+    /// The original bytes, if they were not UTF-8.
+    undecodable: Option<Vec<u8>>,
+    method: Option<String>,
+    id: Option<Span>,
+    params: Option<Span>,
+    result: Option<Span>,
+    error: Option<Span>,
+}
+
+/// What a frame holds.
+#[derive(Debug)]
+pub enum Incoming {
+    One(Result<Message, Unreadable>),
+    Batch(Vec<Result<Message, Unreadable>>),
+}
+
+/// A frame that is not a JSON-RPC message.
+#[derive(Clone, Debug)]
+pub struct Unreadable {
+    /// The start of its text.
+    pub text: String,
+    /// Why not; `None` if it was over the size limit.
+    pub reason: Option<String>,
+    pub is_json: bool,
+    pub(super) traces: salvage::Traces,
+}
+
+impl Unreadable {
+    const KEPT_BYTES: usize = 64 << 10;
+
+    fn new(mut text: String, reason: impl ToString, is_json: bool) -> Self {
+        let traces = salvage::traces(&text, &text);
+        text.truncate(text.floor_char_boundary(Self::KEPT_BYTES));
+        Self { text, reason: Some(reason.to_string()), is_json, traces }
+    }
+
+    /// The fault of a call that got this for an answer.
+    pub fn fault(&self) -> Fault {
+        match &self.reason {
+            Some(reason) => Fault::Malformed { detail: format!("{reason}:\n{}", self.text) },
+            None => Fault::TooLarge { limit_bytes: MESSAGE_LIMIT },
+        }
+    }
+
+    /// The answer to a peer that sent this.
+    pub fn refusal(&self) -> Message {
+        let id =
+            self.traces.id.as_ref().filter(|_| !self.traces.is_response).map_or("null".into(), Id::to_json);
+        match &self.reason {
+            Some(reason) => {
+                Message::failure(&id, if self.is_json { INVALID_REQUEST } else { PARSE_ERROR }, reason)
+            }
+            None => {
+                let reason =
+                    format!("the message is over the limit of {} MiB; send less", MESSAGE_LIMIT >> 20);
+                Message::failure(&id, INVALID_REQUEST, &reason)
+            }
+        }
+    }
+}
+
+impl From<Frame> for Incoming {
+    fn from(frame: Frame) -> Self {
+        let (text, undecodable) = match frame {
+            Frame::Whole(bytes) => match String::from_utf8(bytes) {
+                Ok(text) => (text, None),
+                Err(error) => {
+                    (String::from_utf8_lossy(error.as_bytes()).into_owned(), Some(error.into_bytes()))
+                }
+            },
+            Frame::Oversized { head, tail } => {
+                let [head, tail] = [head, tail].map(|end| String::from_utf8_lossy(&end).into_owned());
+                let traces = salvage::traces(&head, &tail);
+                return Self::One(Err(Unreadable { text: head, reason: None, is_json: false, traces }));
+            }
+        };
+        match document(text) {
+            Ok(batch) if batch.root().kind() == Kind::Array && batch.root().items().any(is_message) => {
+                Self::Batch(batch.root().items().map(|item| Message::parse(item.raw().to_owned())).collect())
+            }
+            one => Self::One(one.and_then(Message::of).map(|message| Message { undecodable, ..message })),
+        }
+    }
+}
+
+fn document(mut text: String) -> Result<Document, Unreadable> {
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    Document::parse(text, Dialect::NonFinite)
+        .map_err(|(text, error)| Unreadable::new(text, format_args!("not JSON: {error}"), false))
+}
+
+fn is_message(node: Node<'_>) -> bool {
+    node.get("jsonrpc").is_some()
+}
+
+impl Message {
+    pub fn parse(text: String) -> Result<Self, Unreadable> {
+        document(text).and_then(Self::of)
+    }
+
+    fn of(document: Document) -> Result<Self, Unreadable> {
+        let [version, id, method, params, result, error] =
+            document.root().fields(["jsonrpc", "id", "method", "params", "result", "error"]);
+        let method = method.and_then(Node::as_str).map(Into::into);
+        let error = error.filter(|error| !error.is_null());
+        // A server's JSON log line may well have a `method` or an `error`, but hardly with an id.
+        let is_marked = version.is_some() || id.is_some();
+        if !is_marked || (method.is_none() && result.is_none() && error.is_none()) {
+            let reason = "not a JSON-RPC message: it needs a method, a result or an error";
+            return Err(Unreadable::new(document.into_text(), reason, true));
+        }
+        let [id, params, result, error] =
+            [id, params, result, error].map(|node| Some(document.span_of(node?)));
+        Ok(Self { document, undecodable: None, method, id, params, result, error })
+    }
+
+    /// A message whose text we put together from well-formed parts.
+    pub(super) fn ours(text: String) -> Self {
+        Self::parse(text).expect("our own messages are well-formed")
+    }
+
+    /// A request. `id` and `params` are JSON text.
+    pub fn request(id: &str, method: &str, params: &str) -> Self {
+        Self::ours(format!(
+            r#"{{"jsonrpc":"2.0","id":{id},"method":{},"params":{params}}}"#,
+            json::quote(method)
+        ))
+    }
+
+    /// A notification. `params` is JSON text.
+    pub fn notification(method: &str, params: &str) -> Self {
+        Self::ours(format!(r#"{{"jsonrpc":"2.0","method":{},"params":{params}}}"#, json::quote(method)))
+    }
+
+    /// A response. `id` and `result` are JSON text.
+    pub fn success(id: &str, result: &str) -> Self {
+        Self::ours(format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#))
+    }
+
+    /// An error response. `id` is JSON text.
+    pub fn failure(id: &str, code: i64, message: &str) -> Self {
+        let message = json::quote(message);
+        Self::ours(format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{{"code":{code},"message":{message}}}}}"#))
+    }
+
+    pub(super) fn cancellation(id: &Id, reason: &str) -> Self {
+        let params = format!(r#"{{"requestId":{},"reason":{}}}"#, id.to_json(), json::quote(reason));
+        Self::notification("notifications/cancelled", &params)
+    }
+
+    /// `None` for a response.
+    pub fn method(&self) -> Option<&str> {
+        self.method.as_deref()
+    }
+
+    pub fn id(&self) -> Option<Id> {
+        Id::of(self.document.node(self.id?))
+    }
+
+    /// The id as it was written, for use in an answer.
+    pub fn raw_id(&self) -> &str {
+        self.id.map_or("null", |span| self.document.node(span).raw())
+    }
+
+    pub fn is_request(&self) -> bool {
+        self.method.is_some() && self.id().is_some()
+    }
+
+    pub fn params(&self) -> Option<Node<'_>> {
+        self.params.map(|span| self.document.node(span))
+    }
+
+    pub fn param(&self, key: &str) -> Option<Node<'_>> {
+        self.params()?.get(key)
+    }
+
+    /// The result of a response that has no error.
+    pub fn result(&self) -> Option<Node<'_>> {
+        self.result.filter(|_| self.error.is_none()).map(|span| self.document.node(span))
+    }
+
+    pub fn error(&self) -> Option<Node<'_>> {
+        self.error.map(|span| self.document.node(span))
+    }
+
+    /// Whether this request is of a revision without a handshake (2026-07-28 and later).
+    pub fn is_modern(&self) -> bool {
+        self.param("_meta").is_some_and(|meta| meta.get(PROTOCOL_VERSION_KEY).is_some())
+    }
+
+    /// The request that this notification cancels.
+    pub fn cancelled_id(&self) -> Option<Id> {
+        Id::of(self.param("requestId").filter(|_| self.method() == Some("notifications/cancelled"))?)
+    }
+
+    pub fn size(&self) -> usize {
+        self.document.root().raw().len()
+    }
+
+    /// The same message with `node`, which is part of it, replaced by the JSON text `value`.
+    #[must_use]
+    pub fn replacing(&self, node: Node<'_>, value: &str) -> Self {
+        Self::ours(self.document.replace(self.document.span_of(node), value))
+    }
+
+    /// The same message with another id, which is JSON text.
+    #[must_use]
+    pub fn with_id(self, id: &str) -> Self {
+        match self.id.map(|span| self.document.node(span)) {
+            Some(own) if own.raw() != id => self.replacing(own, id),
+            _ => self,
+        }
+    }
+
+    /// The text before a response's result, the result, and the text after it; or else its error.
+    pub(super) fn into_result(self) -> Result<(String, String, String), String> {
+        match (self.result, self.error()) {
+            (Some(span), None) => Ok(self.document.split(span)),
+            (_, error) => Err(error.map_or("null", Node::raw).to_owned()),
+        }
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.undecodable.unwrap_or_else(|| self.document.into_text().into_bytes())
+    }
+}

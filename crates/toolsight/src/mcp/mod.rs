@@ -1,0 +1,33 @@
+//! The Model Context Protocol, as raw JSON-RPC.
+//!
+//! A [`Relay`] stands between a client and a server and turns tool results into observations. A
+//! [`Client`] calls a server's tools itself. Both reach the server through a [`Transport`].
+
+pub mod basics;
+mod catalog;
+mod client;
+mod framing;
+mod message;
+mod outbox;
+mod relay;
+mod salvage;
+mod server_command;
+mod upstream;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use client::{Client, ConnectError};
+pub use framing::Frame;
+pub use message::{Id, Incoming, Message, Unreadable};
+pub use outbox::{Outbox, Outflow};
+pub use relay::{Relay, RelayOptions, StartError};
+pub use server_command::ServerCommand;
+pub use upstream::{Haste, Link, LogFilter, Transport};
+
+/// A boxed future, for traits that are used as objects.
+pub type Boxed<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// A panic in one call must not take the others with it, so a poisoned lock is still used.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,192 @@
+//! A client's `tools/call`, taken through the call path.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use toolsight_core::json::{Node, ObjectEdit, RawJson};
+use toolsight_core::{Call, Response, Status, Tool, plain_name};
+
+use super::rewrite::{self, Shape};
+use super::{Responder, Shared, response_to, tasks};
+use crate::mcp::catalog::Listed;
+use crate::mcp::message::NO_RESULT;
+use crate::mcp::upstream::{Answer, Patience};
+use crate::mcp::{Message, lock};
+use crate::{Observed, Reply, Source, diagnostics};
+
+/// The most that looking up an unlisted tool may delay its call.
+const LISTING_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Errors that the client program must act on, and no model can: a header mismatch, a missing
+/// capability, an unsupported revision, and a URL that the user has to visit first.
+const CLIENT_ERRORS: [i64; 4] = [-32020, -32021, -32022, -32042];
+
+pub(super) fn tool_name(request: &Message) -> Option<String> {
+    Some(request.param("name")?.as_str()?.into_owned())
+}
+
+/// An answer that goes back to the client as it is.
+struct Interim {
+    response: Message,
+    /// The task that will hold the result, if one was made.
+    task: Option<String>,
+}
+
+/// Sends the client's own request to the server.
+struct Forwarding<'a> {
+    relay: &'a Shared,
+    request: &'a Message,
+    arguments: RawJson,
+    has_sent: AtomicBool,
+    /// The text before and after the result in the server's response.
+    envelope: Mutex<Option<(String, String)>>,
+    /// A dry run takes this to pass the server's answer on at once.
+    responder: Mutex<Option<Responder>>,
+}
+
+impl Shared {
+    pub(super) async fn call_tool(self: Arc<Self>, request: Message, responder: Responder) {
+        let name = tool_name(&request).unwrap_or_default();
+        let arguments = request.param("arguments").filter(|arguments| !arguments.is_null());
+        let arguments = arguments.map_or_else(RawJson::empty_object, |it| RawJson::parse_or_string(it.raw()));
+        let listed = self.find_tool(&name, &request).await;
+        let shape = self.shape(&listed);
+        let source = Forwarding {
+            relay: &self,
+            request: &request,
+            arguments: arguments.clone(),
+            has_sent: AtomicBool::new(false),
+            envelope: Mutex::default(),
+            responder: Mutex::new(Some(responder)),
+        };
+        let answer = match self.run.call(&source, Call::new(listed.tool, arguments)).await {
+            Ok(observed) => {
+                self.report(&observed);
+                respond(&request, lock(&source.envelope).take(), &observed, shape)
+            }
+            Err((interim, pending)) => {
+                match interim.task {
+                    Some(task) => self.tasks.begin(task, pending, shape),
+                    None => self.run.withdraw(pending),
+                }
+                interim.response.into_bytes()
+            }
+        };
+        if let Some(responder) = lock(&source.responder).take() {
+            responder.send_bytes(answer);
+        }
+    }
+
+    async fn find_tool(&self, name: &str, request: &Message) -> Listed {
+        let meta = request.param("_meta").filter(|_| request.is_modern());
+        let meta = meta.map(|meta| ObjectEdit::of(meta).remove("progressToken").finish());
+        let listed = self.catalog.find(name, &self.upstream, meta.as_deref(), LISTING_PATIENCE).await;
+        self.server_name(None);
+        // An unlisted tool may still exist, so the server decides.
+        listed.unwrap_or_else(|| Listed { tool: Tool::named(name).into(), is_app: false })
+    }
+
+    fn shape(&self, listed: &Listed) -> Shape {
+        match (listed.is_app, self.keeps_structured()) {
+            (true, _) => Shape::Untouched,
+            (false, true) => Shape::KeepStructured,
+            (false, false) => Shape::ForModels,
+        }
+    }
+
+    /// In a dry run, says what the model would have been told.
+    pub(super) fn report(&self, observed: &Observed) {
+        let observation = &observed.observation;
+        if self.is_dry_run() {
+            let message = observation.message.as_deref().filter(|_| observation.status != Status::Ok);
+            let (tool, message) = (plain_name(&observation.tool), message.unwrap_or_default());
+            diagnostics::say(format!("dry run: {tool}: {}. {message}", observation.status).trim_end());
+        }
+    }
+}
+
+/// The response that carries an observation.
+fn respond(
+    request: &Message,
+    envelope: Option<(String, String)>,
+    observed: &Observed,
+    shape: Shape,
+) -> Vec<u8> {
+    let id = request.raw_id();
+    let wants_task = !request.is_modern() && request.param("task").is_some_and(|task| !task.is_null());
+    if wants_task && envelope.is_none() && !observed.observation.ok {
+        // The client expects a task, and would throw at a tool result.
+        return Message::failure(id, NO_RESULT, &observed.observation.text).into_bytes();
+    }
+    let result = rewrite::result(&observed.observation, Some(&observed.response), shape, request.is_modern());
+    match envelope {
+        Some((before, after)) => [before, result, after].concat().into_bytes(),
+        None => Message::success(id, &result).into_bytes(),
+    }
+}
+
+impl Forwarding<'_> {
+    /// The client's own bytes, unless the arguments were repaired or this is a second attempt.
+    fn request_for(&self, call: &Call) -> Message {
+        let request = match self.request.params().filter(|_| call.arguments != self.arguments) {
+            Some(params) => {
+                let repaired = ObjectEdit::of(params).set("arguments", call.arguments.as_str());
+                self.request.replacing(params, &repaired.finish())
+            }
+            None => self.request.clone(),
+        };
+        match self.has_sent.swap(true, Ordering::Relaxed) {
+            true => request.with_id(&self.relay.upstream.own_id()),
+            false => request,
+        }
+    }
+
+    fn pass_on_in_dry_run(&self, answer: &Answer) {
+        if self.relay.is_dry_run()
+            && answer.is_ok()
+            && let Some(responder) = lock(&self.responder).take()
+        {
+            responder.send(response_to(self.request.raw_id(), answer.clone()));
+        }
+    }
+}
+
+impl Source for Forwarding<'_> {
+    type Interim = Interim;
+
+    async fn invoke(&self, call: &Call, timeout: Duration) -> Result<Reply, Interim> {
+        let upstream = &self.relay.upstream;
+        if let Some(reply) = upstream.transport().invoke_directly(call, timeout) {
+            return Ok(reply.await);
+        }
+        let patience =
+            Patience::for_call(call, if self.relay.is_dry_run() { Duration::MAX } else { timeout });
+        let (answer, server_log) =
+            upstream.with_log(upstream.exchange(self.request_for(call), patience)).await;
+        self.pass_on_in_dry_run(&answer);
+        *lock(&self.envelope) = None;
+        let response = match answer.map(|response| final_or_interim(response.with_id(self.request.raw_id())))
+        {
+            Ok(outcome) => match outcome.map_err(|interim| *interim)?.into_result() {
+                Ok((before, result, after)) => {
+                    *lock(&self.envelope) = Some((before, after));
+                    Response::Mcp(result)
+                }
+                Err(error) => Response::RpcError(error),
+            },
+            Err(fault) => Response::Fault(fault),
+        };
+        Ok(Reply { response, server_log })
+    }
+}
+
+fn final_or_interim(response: Message) -> Result<Message, Box<Interim>> {
+    let task = response.result().and_then(tasks::created);
+    let kind = response.result().and_then(|result| result.get_str("resultType"));
+    let code = response.error().and_then(|error| error.get("code")).and_then(Node::as_i64);
+    // A kind of result that a later revision adds is not ours to judge either.
+    let is_interim =
+        kind.is_some_and(|kind| kind != "complete") || code.is_some_and(|it| CLIENT_ERRORS.contains(&it));
+    if is_interim || task.is_some() { Err(Box::new(Interim { response, task })) } else { Ok(response) }
+}

@@ -1,0 +1,214 @@
+//! Stands between one client and one server. What is not ours passes byte for byte.
+
+mod call;
+mod listing;
+mod responder;
+mod rewrite;
+mod stdio;
+mod tasks;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::task::{Context, Waker};
+
+use responder::Responder;
+pub use stdio::StartError;
+use tokio::sync::watch;
+use tokio::task::AbortHandle;
+use toolsight_core::{Fault, Tool};
+
+use super::catalog::Catalog;
+use super::message::{INVALID_REQUEST, NO_RESULT};
+use super::upstream::{Answer, Listener, Upstream};
+use super::{Boxed, Frame, Haste, Id, Incoming, Message, Outbox, Transport, Unreadable, lock};
+use crate::Run;
+
+/// How a [`Relay`] behaves.
+#[derive(Clone, Debug, Default)]
+pub struct RelayOptions {
+    /// The server's name in the history and in the read-back tool, in place of the one that it gives.
+    pub name: Option<String>,
+    /// Leave `outputSchema` and `structuredContent` as they are, for programs that read them.
+    pub keep_structured: bool,
+}
+
+/// One client's way to one server. Clones share it, and dropping the last one stops the server.
+#[derive(Clone, Debug)]
+pub struct Relay(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    run: Run,
+    options: RelayOptions,
+    upstream: Upstream,
+    /// Takes the server's own requests and notifications.
+    outbox: Outbox,
+    catalog: Catalog,
+    tasks: tasks::Tasks,
+    /// The requests that we are working on ourselves, by the client's id.
+    working: Mutex<HashMap<Id, AbortHandle>>,
+    workload: watch::Sender<usize>,
+    server_name: OnceLock<String>,
+    read_tool: OnceLock<Option<Arc<Tool>>>,
+}
+
+impl Relay {
+    /// Starts the server, on the current runtime. What it sends unasked goes to `outbox`.
+    pub fn start(run: Run, transport: Arc<dyn Transport>, options: RelayOptions, outbox: Outbox) -> Self {
+        Self(Arc::new_cyclic(|listener: &Weak<Shared>| Shared {
+            upstream: Upstream::start(transport, listener.clone(), Arc::new(|line| Some(line.to_owned()))),
+            run,
+            options,
+            outbox,
+            catalog: Catalog::default(),
+            tasks: tasks::Tasks::default(),
+            working: Mutex::default(),
+            workload: watch::Sender::new(0),
+            server_name: OnceLock::new(),
+            read_tool: OnceLock::new(),
+        }))
+    }
+
+    /// Takes what the client sent, and never waits. The answers to its requests go to `reply_to`.
+    pub fn receive(&self, frame: Frame, reply_to: &Outbox) {
+        match Incoming::from(frame) {
+            Incoming::One(message) => self.0.dispatch(message, Responder::single(reply_to)),
+            Incoming::Batch(messages) => {
+                let responder = Responder::batch(reply_to);
+                messages.into_iter().for_each(|message| self.0.dispatch(message, responder.clone()));
+            }
+        }
+    }
+
+    /// Waits until every request so far has been answered.
+    pub async fn idle(&self) {
+        let _ = self.0.workload.subscribe().wait_for(|&workload| workload == 0).await;
+        self.0.upstream.idle().await;
+    }
+
+    /// Stops the server and everything that it started. Calls in flight get their observations.
+    pub async fn stop(&self, haste: Haste) {
+        self.0.upstream.stop(haste).await;
+        self.idle().await;
+    }
+}
+
+impl Shared {
+    fn dispatch(self: &Arc<Self>, message: Result<Message, Unreadable>, responder: Responder) {
+        let message = match message {
+            Ok(message) => message,
+            Err(unreadable) => return responder.send(unreadable.refusal()),
+        };
+        let Some(id) = message.id().filter(|_| message.is_request()) else {
+            let cancelled = message.cancelled_id().and_then(|id| self.stop_working_on(&id));
+            self.upstream.send(message);
+            return cancelled.iter().for_each(AbortHandle::abort);
+        };
+        if lock(&self.working).contains_key(&id) || self.upstream.is_waiting_for(&id) {
+            let reason = "this id belongs to a request that is still in flight; use a new one";
+            return responder.send(Message::failure(message.raw_id(), INVALID_REQUEST, reason));
+        }
+        match message.method() {
+            Some("tools/call") if call::tool_name(&message).is_some() => {
+                self.work_on(id, Box::pin(self.clone().call_tool(message, responder)));
+            }
+            Some("tasks/get" | "tasks/result") => {
+                self.work_on(id, Box::pin(self.clone().poll_task(message, responder)))
+            }
+            Some("initialize" | "server/discover") => {
+                self.forward(message, responder, Self::rewrite_greeting)
+            }
+            Some("tools/list") => {
+                let is_first_page =
+                    message.param("cursor").is_none_or(|cursor| cursor.is_null() || cursor.raw() == r#""""#);
+                self.forward(message, responder, move |relay, answer| {
+                    relay.rewrite_listing(answer, is_first_page)
+                });
+            }
+            _ => self.forward(message, responder, |_, _| None),
+        }
+    }
+
+    /// Passes a request on, and its answer back: as `rewrite` returns it, or else unchanged.
+    fn forward(
+        self: &Arc<Self>,
+        request: Message,
+        responder: Responder,
+        rewrite: impl FnOnce(&Self, &Message) -> Option<Message> + Send + 'static,
+    ) {
+        let (relay, id) = (Arc::downgrade(self), request.raw_id().to_owned());
+        self.upstream.request(request, move |answer| {
+            let answer = response_to(&id, answer);
+            let relay = relay.upgrade();
+            // A dry run learns from the answer too.
+            let rewritten = relay.and_then(|relay| rewrite(&relay, &answer).filter(|_| !relay.is_dry_run()));
+            responder.send(rewritten.unwrap_or(answer));
+        });
+    }
+
+    /// Runs `work` beside other requests, until it ends or the client cancels it.
+    fn work_on(self: &Arc<Self>, id: Id, mut work: Boxed<'static, ()>) {
+        // Its first steps are taken here, so that the server gets messages in the order of their coming.
+        if work.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready() {
+            return;
+        }
+        struct Done(Arc<Shared>, Id);
+        impl Drop for Done {
+            fn drop(&mut self) {
+                self.0.stop_working_on(&self.1);
+            }
+        }
+        let (mut working, done) = (lock(&self.working), Done(self.clone(), id.clone()));
+        let task = tokio::spawn(async move {
+            let _done = done;
+            work.await;
+        });
+        working.insert(id, task.abort_handle());
+        self.workload.send_replace(working.len());
+    }
+
+    fn stop_working_on(&self, id: &Id) -> Option<AbortHandle> {
+        let mut working = lock(&self.working);
+        let task = working.remove(id);
+        self.workload.send_replace(working.len());
+        task
+    }
+
+    fn is_dry_run(&self) -> bool {
+        self.run.options().dry_run
+    }
+}
+
+impl Listener for Shared {
+    fn hear(self: Arc<Self>, message: Message) -> Boxed<'static, ()> {
+        Box::pin(async move {
+            let message = match message.method() {
+                Some("notifications/tools/list_changed") => {
+                    self.catalog.forget();
+                    message
+                }
+                Some("notifications/tasks") => self.rewrite_task_state(message).await,
+                _ => message,
+            };
+            self.outbox.send(message.into_bytes());
+            self.outbox.room().await;
+        })
+    }
+}
+
+/// The response for a request that is not a tool call. Its id is `id`, which is JSON text.
+fn response_to(id: &str, answer: Answer) -> Message {
+    match answer {
+        Ok(response) => response.with_id(id),
+        Err(Fault::TooLarge { limit_bytes }) => {
+            let reason =
+                format!("toolsight: the server's answer was over the limit of {} MiB", limit_bytes >> 20);
+            Message::failure(id, NO_RESULT, &reason)
+        }
+        Err(fault) => Message::failure(
+            id,
+            NO_RESULT,
+            &format!("toolsight: no answer from the server: {}", fault.detail()),
+        ),
+    }
+}

@@ -1,0 +1,96 @@
+//! A relay whose client is on a pair of streams.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+
+use super::{Relay, RelayOptions};
+use crate::mcp::framing::{Frames, write_line};
+use crate::mcp::{Haste, Outbox, Outflow, Transport};
+use crate::{MESSAGE_LIMIT, Run};
+
+/// How long requests in flight may still take once the client's input has ended.
+const LAST_ANSWERS: Duration = Duration::from_secs(2);
+
+/// The same, for a server that is still starting: a script may pipe in all of its requests at once.
+const LAST_ANSWERS_AT_START: Duration = Duration::from_secs(10);
+
+/// How long we stay to tell the client that its server did not start, or to write what is left.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+/// A server ended before its first answer. The text names it, and quotes its last lines on stderr.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the server did not start: {0}")]
+pub struct StartError(pub String);
+
+impl Relay {
+    /// Relays for the client on `streams`, until its input ends or `termination` completes.
+    pub async fn serve_streams(
+        run: Run,
+        transport: Arc<dyn Transport>,
+        options: RelayOptions,
+        streams: (impl AsyncRead + Unpin, impl AsyncWrite + Unpin + Send + 'static),
+        termination: impl Future<Output = ()>,
+    ) -> Result<(), StartError> {
+        let (outbox, outflow) = Outbox::channel();
+        let (last_call, closing) = oneshot::channel();
+        let mut writer = tokio::spawn(write_all(outflow, streams.1, closing));
+        let relay = Self::start(run, transport, options, outbox.clone());
+        let mut reading = pin!(relay.read_all(streams.0, &outbox));
+        let serving = async {
+            tokio::select! {
+                () = &mut reading => relay.finish_answering().await,
+                _ = &mut writer => {}
+                Err(_) = relay.0.upstream.ended() => drop(timeout(FAREWELL, &mut reading).await),
+            }
+        };
+        let haste = tokio::select! {
+            () = serving => Haste::Orderly,
+            () = termination => Haste::Now,
+        };
+        relay.stop(haste).await;
+        if last_call.send(()).is_ok() {
+            // A script may be slow to read a large last answer; a host that stops us does not wait.
+            let _ = timeout(if haste == Haste::Now { FAREWELL } else { LAST_ANSWERS_AT_START }, writer).await;
+        }
+        relay.0.upstream.ended().await.map_err(StartError)
+    }
+
+    async fn read_all(&self, input: impl AsyncRead + Unpin, outbox: &Outbox) {
+        let mut frames = Frames::new(input, MESSAGE_LIMIT);
+        while let Some(frame) = frames.next().await {
+            self.receive(frame, outbox);
+            outbox.room().await;
+            tokio::task::consume_budget().await;
+        }
+    }
+
+    async fn finish_answering(&self) {
+        let patience = if self.0.upstream.has_answered() { LAST_ANSWERS } else { LAST_ANSWERS_AT_START };
+        let _ = timeout(patience, self.idle()).await;
+    }
+}
+
+/// Writes until the client has gone, or until `closing` and all that was sent before it.
+async fn write_all(
+    mut outflow: Outflow,
+    mut output: impl AsyncWrite + Unpin,
+    mut closing: oneshot::Receiver<()>,
+) {
+    loop {
+        tokio::select! {
+            biased;
+            message = outflow.next() => {
+                let Some(message) = message else { return };
+                if write_line(&mut output, message).await.is_err() {
+                    return;
+                }
+            }
+            _ = &mut closing => return,
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Tool results that arrive later, through a task.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::{OnceCell, oneshot};
+use toolsight_core::json::{self, Node, ObjectEdit, RawJson};
+use toolsight_core::{Call, Observation, Response, Tool};
+
+use super::rewrite::{self, Shape};
+use super::{Responder, Shared, response_to};
+use crate::Pending;
+use crate::mcp::{Message, lock};
+
+/// Past this many, the oldest task is forgotten. Its result is then judged without its call.
+const MOST_TASKS: usize = 500;
+
+#[derive(Debug, Default)]
+pub(super) struct Tasks(Mutex<VecDeque<Arc<Task>>>);
+
+#[derive(Debug)]
+struct Task {
+    id: String,
+    shape: Shape,
+    pending: Mutex<Option<Pending>>,
+    /// A finished task can be polled again, and is still one call.
+    observation: OnceCell<Observation>,
+}
+
+/// The id of the task that a `tools/call` was answered with, in either revision's shape.
+pub(super) fn created(result: Node<'_>) -> Option<String> {
+    let [kind, task, id] = result.fields(["resultType", "task", "taskId"]);
+    let id = if kind.is_some_and(|kind| kind.to_text() == "task") { id } else { None };
+    Some(id.or_else(|| task?.get("taskId"))?.as_str()?.into_owned())
+}
+
+impl Tasks {
+    pub fn begin(&self, id: String, pending: Pending, shape: Shape) {
+        lock(&self.0).retain(|task| task.id != id);
+        *lock(&self.find_or_add(&id, shape).pending) = Some(pending);
+    }
+
+    fn find(&self, id: &str) -> Option<Arc<Task>> {
+        lock(&self.0).iter().rfind(|task| task.id == id).cloned()
+    }
+
+    fn find_or_add(&self, id: &str, shape: Shape) -> Arc<Task> {
+        self.find(id).unwrap_or_else(|| {
+            let task = Arc::new(Task {
+                id: id.into(),
+                shape,
+                pending: Mutex::default(),
+                observation: OnceCell::new(),
+            });
+            let mut tasks = lock(&self.0);
+            if tasks.len() == MOST_TASKS {
+                tasks.pop_front();
+            }
+            tasks.push_back(task.clone());
+            task
+        })
+    }
+}
+
+impl Shared {
+    /// Relays `tasks/get` or `tasks/result`. They have no deadline, since a task is meant to take long.
+    pub(super) async fn poll_task(self: Arc<Self>, request: Message, responder: Responder) {
+        let (sender, answer) = oneshot::channel();
+        self.upstream.request(request.clone(), move |answer| drop(sender.send(answer)));
+        let Ok(answer) = answer.await else { return };
+        let fault = answer.as_ref().err().cloned();
+        let response = response_to(request.raw_id(), answer);
+        if request.method() == Some("tasks/get") {
+            return responder.send(self.rewrite_task_state(response).await);
+        }
+        let id = request.param("taskId").map(Node::to_text).unwrap_or_default();
+        let outcome = match (response.result(), response.error(), fault) {
+            (Some(result), ..) => Response::Mcp(result.raw().to_owned()),
+            // An error about a task that we never saw is about the request, not about a tool.
+            _ if self.tasks.find(&id).is_none() => return responder.send(response),
+            (.., Some(fault)) => Response::Fault(fault),
+            (_, error, None) => Response::RpcError(error.map_or("null", Node::raw).to_owned()),
+        };
+        let (_, result) = self.observe_task(&id, outcome).await;
+        responder.send(match response.result() {
+            _ if self.is_dry_run() => response,
+            Some(original) => response.replacing(original, &result),
+            None => Message::success(request.raw_id(), &result),
+        });
+    }
+
+    /// Rewrites the result or the error inside a task's state, which a response or a notification carries.
+    pub(super) async fn rewrite_task_state(&self, message: Message) -> Message {
+        let Some(state) = message.result().or(message.params()) else { return message };
+        let [id, result, error] =
+            state.fields(["taskId", "result", "error"]).map(|it| it.filter(|it| !it.is_null()));
+        let rewritten = match (id.map(Node::to_text), result, error) {
+            (Some(id), Some(result), _) => {
+                let (_, rewritten) = self.observe_task(&id, Response::Mcp(result.raw().to_owned())).await;
+                message.replacing(result, &rewritten)
+            }
+            // A failed task must keep its error, so the observation goes in as its message.
+            (Some(id), None, Some(error)) => {
+                let (text, _) = self.observe_task(&id, Response::RpcError(error.raw().to_owned())).await;
+                message.replacing(error, &ObjectEdit::of(error).set("message", json::quote(&text)).finish())
+            }
+            _ => return message,
+        };
+        if self.is_dry_run() { message } else { rewritten }
+    }
+
+    /// The text of a task's observation, and the result that carries it.
+    async fn observe_task(&self, id: &str, mut response: Response) -> (String, String) {
+        let shape = if self.keeps_structured() { Shape::KeepStructured } else { Shape::ForModels };
+        let task = self.tasks.find_or_add(id, shape);
+        let observe = async || {
+            let pending = lock(&task.pending).take();
+            let observed = match pending {
+                Some(pending) => self.run.finish(pending, response.clone().into()).await,
+                None => self
+                    .run
+                    .observe(Call::new(Tool::named("task"), RawJson::empty_object()), response.clone()),
+            };
+            self.report(&observed);
+            response = observed.response;
+            observed.observation
+        };
+        let observation = task.observation.get_or_init(observe).await;
+        (observation.text.clone(), rewrite::result(observation, Some(&response), task.shape, false))
+    }
+}

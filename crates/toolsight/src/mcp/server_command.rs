@@ -1,0 +1,160 @@
+//! A server that is a child process, spoken to over its stdin and stdout.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+
+use super::framing::{Frames, write_line};
+use super::{Boxed, Haste, Link, Transport};
+use crate::MESSAGE_LIMIT;
+use crate::os::{self, ProcessTree};
+
+/// How long a server gets to exit after its input is closed, and again after it is told to.
+const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+
+/// How long the pipes of a dead server are still read. A process that escaped may hold them open.
+const DRAIN_PATIENCE: Duration = Duration::from_millis(250);
+
+const LONGEST_LOG_LINE: u64 = 64 << 10;
+
+/// The command that starts a stdio MCP server.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ServerCommand {
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+    /// Set on top of our own environment.
+    pub env: Vec<(OsString, OsString)>,
+    pub directory: Option<PathBuf>,
+}
+
+impl ServerCommand {
+    /// The command whose first word is the program.
+    pub fn new(words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        let mut words = words.into_iter().map(Into::into);
+        Self { program: words.next().unwrap_or_default(), arguments: words.collect(), ..Self::default() }
+    }
+
+    fn spawn(&self) -> io::Result<(ProcessTree, ChildStdin, ChildStdout, ChildStderr)> {
+        let mut command = os::command(&self.program);
+        command.args(&self.arguments).envs(self.env.iter().map(|(name, value)| (name, value)));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(directory) = &self.directory {
+            command.current_dir(directory);
+        }
+        let mut tree = ProcessTree::spawn(&mut command)?;
+        match (tree.child.stdin.take(), tree.child.stdout.take(), tree.child.stderr.take()) {
+            (Some(stdin), Some(stdout), Some(stderr)) => Ok((tree, stdin, stdout, stderr)),
+            _ => Err(io::ErrorKind::BrokenPipe.into()),
+        }
+    }
+
+    async fn live(&self, link: Link) -> io::Result<ExitStatus> {
+        let (mut tree, stdin, stdout, stderr) = self.spawn()?;
+        let logger = tokio::spawn(pass_on_stderr(stderr, link.clone()));
+        let mut reader = tokio::spawn(read_messages(stdout, link.clone()));
+        let haste = tokio::select! {
+            biased;
+            _ = tree.child.wait() => Haste::Now,
+            _ = &mut reader => Haste::Orderly,
+            () = write_messages(stdin, &link) => Haste::Orderly,
+            haste = link.interrupted() => haste,
+        };
+        link.closing();
+        let status =
+            tree.stop(if haste == Haste::Now { Duration::ZERO } else { EXIT_PATIENCE }, EXIT_PATIENCE).await;
+        for mut task in [reader, logger].into_iter().filter(|task| !task.is_finished()) {
+            let _ = tokio::time::timeout(DRAIN_PATIENCE, &mut task).await;
+            task.abort();
+        }
+        status
+    }
+}
+
+impl Transport for ServerCommand {
+    fn describe(&self) -> String {
+        let words = [&self.program].into_iter().chain(&self.arguments).map(|word| word.to_string_lossy());
+        let mut previous_names_secret = false;
+        let shown = words.map(|word| {
+            let is_secret =
+                std::mem::replace(&mut previous_names_secret, word.starts_with('-') && names_secret(&word));
+            match word.split_once('=') {
+                _ if is_secret && !word.starts_with('-') => "***".to_owned(),
+                Some((name, _)) if names_secret(name) => format!("{name}=***"),
+                _ => without_password(&word),
+            }
+        });
+        format!("`{}`", shown.collect::<Vec<_>>().join(" "))
+    }
+
+    fn server_name(&self) -> String {
+        Path::new(&self.program).file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    fn run(&self, link: Link) -> Boxed<'_, String> {
+        Box::pin(async move {
+            match self.live(link).await {
+                Ok(status) => match (status.code(), os::exit_signal(status)) {
+                    (_, Some(signal)) => format!("was ended by signal {signal}"),
+                    (code, None) => format!("exited with code {}", code.unwrap_or_default()),
+                },
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    format!("could not be started: {error}. Install the program, or give its full path")
+                }
+                Err(error) => format!("could not be started: {error}"),
+            }
+        })
+    }
+}
+
+/// A crash shows the command line to the model, and command lines often hold credentials.
+fn names_secret(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["key", "token", "secret", "pass", "auth", "credential", "header"].iter().any(|word| name.contains(word))
+}
+
+fn without_password(word: &str) -> String {
+    match word.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1))) {
+        Some((scheme, host)) => format!("{scheme}://***@{host}"),
+        None => word.to_owned(),
+    }
+}
+
+async fn write_messages(mut stdin: ChildStdin, link: &Link) {
+    while write_line(&mut stdin, link.next_outgoing().await.into_bytes()).await.is_ok() {}
+}
+
+async fn read_messages(stdout: ChildStdout, link: Link) {
+    let mut frames = Frames::new(stdout, MESSAGE_LIMIT);
+    while let Some(frame) = frames.next().await {
+        link.receive(frame).await;
+        tokio::task::consume_budget().await;
+    }
+}
+
+async fn pass_on_stderr(stderr: ChildStderr, link: Link) {
+    let (mut stderr, mut line) = (BufReader::new(stderr), Vec::new());
+    while let Ok(1..) = (&mut stderr).take(LONGEST_LOG_LINE).read_until(b'\n', &mut line).await {
+        link.log(&String::from_utf8_lossy(line.strip_suffix(b"\n").unwrap_or(&line)));
+        line.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_in_a_command_line_are_not_shown() {
+        let words =
+            "npx srv --api-key sk1 --token=t2 PASSWORD=p3 postgres://app:p@4@db/shop --no-auth --port 80";
+        assert_eq!(
+            ServerCommand::new(words.split(' ')).describe(),
+            "`npx srv --api-key *** --token=*** PASSWORD=*** postgres://***@db/shop --no-auth --port 80`"
+        );
+    }
+}

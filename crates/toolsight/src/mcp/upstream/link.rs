@@ -1,0 +1,174 @@
+//! A transport's side of the connection.
+
+use std::sync::Arc;
+
+use tokio::time::Instant;
+use toolsight_core::Fault;
+
+use super::{Answer, Haste, Phase, Shared, State};
+use crate::mcp::{Frame, Id, Incoming, Message, Unreadable, lock, salvage};
+
+/// What a [`Transport`](super::Transport) takes messages from and gives them to, for one life.
+#[derive(Clone)]
+pub struct Link {
+    pub(super) shared: Arc<Shared>,
+    pub(super) life: u64,
+}
+
+impl Link {
+    /// The next message for the server. A request that is taken counts as sent.
+    pub async fn next_outgoing(&self) -> Message {
+        loop {
+            let sendable = self.shared.sendable.notified();
+            if let Some(message) = self.take_outgoing() {
+                return message;
+            }
+            sendable.await;
+        }
+    }
+
+    fn take_outgoing(&self) -> Option<Message> {
+        Some(lock(&self.shared.state)).filter(|state| state.life == self.life)?.take_outgoing()
+    }
+
+    /// Waits until this life is to end.
+    pub async fn interrupted(&self) -> Haste {
+        let mut interruption = self.shared.interruption.subscribe();
+        interruption.wait_for(Option::is_some).await.ok().and_then(|haste| *haste).unwrap_or(Haste::Now)
+    }
+
+    /// Notes that the server is going down, so that requests from now on wait for its next life.
+    pub fn closing(&self) {
+        self.in_this_life(|state| state.phase = Phase::Down);
+    }
+
+    /// Passes on a line of the server's stderr.
+    pub fn log(&self, line: &str) {
+        lock(&self.shared.log).push(line);
+    }
+
+    /// Ends one request without an answer from the server.
+    pub fn fail(&self, id: &Id, fault: Fault) {
+        self.settle(id, Err(fault));
+    }
+
+    /// Handles what the server sent. It waits while the client is behind.
+    pub async fn receive(&self, frame: Frame) {
+        let messages = match Incoming::from(frame) {
+            Incoming::One(message) => vec![message],
+            Incoming::Batch(messages) => messages,
+        };
+        for message in messages {
+            let Some(message) = message.map_or_else(|unreadable| self.salvage(&unreadable), Some) else {
+                continue;
+            };
+            let unasked = match message.id() {
+                Some(id) if message.method().is_none() => {
+                    self.settle(&id, Ok(message));
+                    None
+                }
+                _ => self.in_this_life(|state| state.note_unasked(message)),
+            };
+            if let Some((message, listener)) = unasked.zip(self.shared.listener.upgrade()) {
+                listener.hear(message).await;
+            }
+        }
+    }
+
+    /// Makes what can be made of a line that is not a message.
+    fn salvage(&self, unreadable: &Unreadable) -> Option<Message> {
+        if let Some((noise, message)) = salvage::message_after_noise(&unreadable.text) {
+            self.log(noise);
+            return Some(message);
+        }
+        let traces = &unreadable.traces;
+        if !traces.is_response && unreadable.reason.is_some() {
+            self.log(&unreadable.text);
+            return None;
+        }
+        let reason = unreadable.reason.as_deref().unwrap_or("over the size limit");
+        lock(&self.shared.log).report(&format!("dropped a message from the server: {reason}"));
+        let is_answer = traces.is_response || traces.id.is_none();
+        match traces.id.clone().or_else(|| self.in_this_life(|state| state.only_request()).flatten()) {
+            Some(id) if is_answer => self.fail(&id, unreadable.fault()),
+            Some(_) => _ = self.in_this_life(|state| state.enqueue(unreadable.refusal())),
+            None => {}
+        }
+        None
+    }
+
+    /// Gives a request its answer. One that nobody waits for any more is dropped.
+    fn settle(&self, id: &Id, answer: Answer) {
+        let is_accepted = answer.as_ref().is_ok_and(|message| message.result().is_some());
+        let waiting = self.in_this_life(|state| {
+            state.stuck_at = None;
+            if matches!(&state.phase, Phase::Replaying(replayed) if [id, &id.retyped()].contains(&replayed)) {
+                match is_accepted {
+                    true => state.finish_replay(),
+                    false => _ = self.shared.interruption.send_replace(Some(Haste::Now)),
+                }
+            }
+            let mut waiting = state.forget(id).or_else(|| state.forget(&id.retyped()))?;
+            if answer.is_ok() {
+                (state.has_answered, state.failures) = (true, 0);
+            }
+            if let Some(setup) = waiting.setup.take().filter(|_| is_accepted) {
+                state.handshake.accepted(setup);
+            }
+            Some(waiting)
+        });
+        if let Some(waiting) = waiting.flatten() {
+            (waiting.on_answer)(answer);
+        }
+    }
+
+    fn in_this_life<T>(&self, change: impl FnOnce(&mut State) -> T) -> Option<T> {
+        self.shared.update(|state| (state.life == self.life).then(|| change(state)))
+    }
+}
+
+impl State {
+    fn take_outgoing(&mut self) -> Option<Message> {
+        if let Some(message) = self.handshake.replay.pop_front() {
+            return Some(message);
+        }
+        let message = self.queue.pop_front_if(|_| self.phase == Phase::Open)?;
+        self.queued_bytes -= message.size();
+        self.has_sent = true;
+        self.handshake.notified(&message);
+        let id = message.id().filter(|_| message.is_request());
+        if let Some(waiting) = id.and_then(|id| self.waiting.get_mut(&id)) {
+            waiting.active_at = Some(Instant::now());
+        }
+        Some(message)
+    }
+
+    /// Notes a request or a notification of the server, and returns it as the client is to see it.
+    fn note_unasked(&mut self, message: Message) -> Message {
+        self.stuck_at = None;
+        if let Some(id) = message.id() {
+            return self.ask_question(id, message);
+        }
+        if let Some(id) = message.cancelled_id() {
+            self.questions.withdraw(&id);
+        }
+        if message.method() == Some("notifications/progress") {
+            let token = message.param("progressToken").and_then(Id::of);
+            let waiting = self.waiting.values_mut().find(|it| token.is_some() && it.progress_token == token);
+            waiting.into_iter().flat_map(|it| &mut it.active_at).for_each(|at| *at = Instant::now());
+        }
+        message
+    }
+
+    /// The one request that an answer without an id can be meant for.
+    fn only_request(&self) -> Option<Id> {
+        let mut sent = self.waiting.iter().filter(|(_, waiting)| waiting.active_at.is_some());
+        sent.next().filter(|_| sent.next().is_none()).map(|(id, _)| id.clone())
+    }
+}
+
+impl std::fmt::Debug for Link {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Link").field("life", &self.life).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,276 @@
+//! The connection to a server: every request gets exactly one answer, whatever the server does.
+
+mod deadline;
+mod handshake;
+mod link;
+mod log;
+mod questions;
+mod supervisor;
+
+use std::collections::{HashMap, VecDeque};
+use std::fmt::Debug;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+pub(super) use deadline::Patience;
+pub use link::Link;
+pub use log::LogFilter;
+use tokio::sync::{Notify, watch};
+use tokio::time::Instant;
+use toolsight_core::{Call, Fault};
+
+use super::{Boxed, Id, Message, lock};
+use crate::Reply;
+
+/// Our own requests count from here: far from any client's ids, and still within 32 bits.
+const FIRST_OWN_ID: u64 = 1_900_000_000;
+
+/// While this much is waiting for a server that does not read, further requests are refused.
+const QUEUE_LIMIT_BYTES: usize = 64 << 20;
+
+/// A way to reach a server.
+pub trait Transport: Debug + Send + Sync {
+    /// What is reached, for messages: a command line or a URL, with no secrets.
+    fn describe(&self) -> String;
+
+    /// A name for a server that gives none.
+    fn server_name(&self) -> String;
+
+    /// Runs one life of the connection, and returns why it ended, such as "exited with code 1". It is
+    /// called again, after a back-off, for as long as the server is needed.
+    fn run(&self, link: Link) -> Boxed<'_, String>;
+
+    /// For tools that live in this process: their raw response, in place of a `tools/call`.
+    fn invoke_directly<'a>(&'a self, _call: &'a Call, _timeout: Duration) -> Option<Boxed<'a, Reply>> {
+        None
+    }
+}
+
+/// Gets what a server sends unasked.
+pub(super) trait Listener: Send + Sync {
+    fn hear(self: Arc<Self>, message: Message) -> Boxed<'static, ()>;
+}
+
+/// How soon a server must be gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Haste {
+    /// Its input is closed, and it gets a moment to finish.
+    Orderly,
+    /// It is told to terminate at once.
+    Now,
+}
+
+pub(super) type Answer = Result<Message, Fault>;
+
+/// A server that is kept running. Dropping it stops the server.
+pub(super) struct Upstream(Arc<Shared>);
+
+struct Shared {
+    transport: Arc<dyn Transport>,
+    listener: Weak<dyn Listener>,
+    state: Mutex<State>,
+    /// Signalled when there may be something to send.
+    sendable: Notify,
+    /// Set to end the current life of the connection.
+    interruption: watch::Sender<Option<Haste>>,
+    /// Set when the server is gone for good, to why if it never started.
+    ended: watch::Sender<Option<Result<(), String>>>,
+    /// The number of requests that wait for an answer.
+    load: watch::Sender<usize>,
+    log: Mutex<log::Log>,
+}
+
+#[derive(Default)]
+struct State {
+    phase: Phase,
+    /// Counts the lives of the connection, so that a link of an earlier one is ignored.
+    life: u64,
+    is_stopping: bool,
+    has_answered: bool,
+    /// Whether this life has got as far as taking a queued message.
+    has_sent: bool,
+    /// The lives that have ended since a request was last answered.
+    failures: u32,
+    queue: VecDeque<Message>,
+    queued_bytes: usize,
+    waiting: HashMap<Id, Waiting>,
+    own_ids: u64,
+    handshake: handshake::Handshake,
+    questions: questions::Questions,
+    /// Set while the server has said nothing since a deadline passed: when to take it for stuck.
+    stuck_at: Option<Instant>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+enum Phase {
+    #[default]
+    Open,
+    /// Between two lives.
+    Down,
+    /// Only the handshake is sent, until this request of it is answered.
+    Replaying(Id),
+    /// Gone for good, and why.
+    Closed(String),
+}
+
+struct Waiting {
+    on_answer: Box<dyn FnOnce(Answer) + Send>,
+    /// When the request was sent or last showed progress; `None` while it is queued.
+    active_at: Option<Instant>,
+    progress_token: Option<Id>,
+    /// The request, if it sets up something that a restart would lose.
+    setup: Option<Message>,
+    /// Whether the request only asks which revisions the server knows. Some older servers die of that.
+    is_probe: bool,
+}
+
+impl State {
+    fn own_id(&mut self) -> Id {
+        self.own_ids += 1;
+        Id::Number((FIRST_OWN_ID + self.own_ids).to_string())
+    }
+
+    fn enqueue(&mut self, message: Message) {
+        self.queued_bytes += message.size();
+        self.queue.push_back(message);
+    }
+
+    /// Stops waiting for a request. If it is still queued, it is never sent.
+    fn forget(&mut self, id: &Id) -> Option<Waiting> {
+        let waiting = self.waiting.remove(id)?;
+        if waiting.active_at.is_none() {
+            self.queue.retain(|message| !(message.is_request() && message.id().as_ref() == Some(id)));
+            self.queued_bytes = self.queue.iter().map(Message::size).sum();
+        }
+        Some(waiting)
+    }
+}
+
+impl Shared {
+    /// Changes the state, and wakes whoever waits on it.
+    fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = lock(&self.state);
+        let outcome = change(&mut state);
+        self.load.send_replace(state.waiting.len());
+        if !state.queue.is_empty() || !state.handshake.replay.is_empty() {
+            self.sendable.notify_waiters();
+        }
+        outcome
+    }
+}
+
+impl Upstream {
+    /// Starts the server, on the current runtime.
+    pub fn start(transport: Arc<dyn Transport>, listener: Weak<dyn Listener>, log: LogFilter) -> Self {
+        let shared = Arc::new(Shared {
+            transport,
+            listener,
+            state: Mutex::default(),
+            sendable: Notify::new(),
+            interruption: watch::Sender::new(None),
+            ended: watch::Sender::new(None),
+            load: watch::Sender::new(0),
+            log: Mutex::new(log::Log::new(log)),
+        });
+        tokio::spawn(supervisor::supervise(shared.clone()));
+        Self(shared)
+    }
+
+    pub fn transport(&self) -> &dyn Transport {
+        &*self.0.transport
+    }
+
+    /// An id for a request of our own, as JSON text.
+    pub fn own_id(&self) -> String {
+        lock(&self.0.state).own_id().to_json()
+    }
+
+    pub fn is_waiting_for(&self, id: &Id) -> bool {
+        lock(&self.0.state).waiting.contains_key(id)
+    }
+
+    /// Sends a request, with no deadline. `on_answer` runs once unless the request is cancelled, and
+    /// before anything that the server sends later is handled.
+    pub fn request(&self, request: Message, on_answer: impl FnOnce(Answer) + Send + 'static) {
+        let Some(id) = request.id() else { return self.send(request) };
+        let waiting = Waiting {
+            on_answer: Box::new(on_answer),
+            active_at: None,
+            progress_token: request.param("_meta").and_then(|meta| Id::of(meta.get("progressToken")?)),
+            setup: handshake::is_setup(&request).then(|| request.clone()),
+            is_probe: request.method() == Some("server/discover"),
+        };
+        let refused = self.0.update(|state| {
+            let detail = match &state.phase {
+                Phase::Closed(reason) => reason.clone(),
+                _ if state.queued_bytes > QUEUE_LIMIT_BYTES => {
+                    "the server has stopped reading its input".into()
+                }
+                _ => {
+                    state.waiting.insert(id, waiting);
+                    state.enqueue(request);
+                    return None;
+                }
+            };
+            Some((waiting, detail))
+        });
+        if let Some((waiting, detail)) = refused {
+            (waiting.on_answer)(Err(Fault::Unreachable { detail }));
+        }
+    }
+
+    /// Sends a notification, or the response to one of the server's requests.
+    pub fn send(&self, message: Message) {
+        let cancelled = self.0.update(|state| {
+            let cancelled = message.cancelled_id().and_then(|id| state.forget(&id));
+            let message = match message.method() {
+                Some(_) => Some(message),
+                None => state.answer_question(message),
+            };
+            if let Some(message) = message.filter(|_| state.queued_bytes <= QUEUE_LIMIT_BYTES) {
+                state.enqueue(message);
+            }
+            cancelled
+        });
+        drop(cancelled);
+    }
+
+    /// Whether the server has answered anything yet.
+    pub fn has_answered(&self) -> bool {
+        lock(&self.0.state).has_answered
+    }
+
+    /// Waits until no request is waiting.
+    pub async fn idle(&self) {
+        let _ = self.0.load.subscribe().wait_for(|&load| load == 0).await;
+    }
+
+    /// Waits until the server is gone for good. An error says why it never started.
+    pub async fn ended(&self) -> Result<(), String> {
+        let mut ended = self.0.ended.subscribe();
+        ended.wait_for(Option::is_some).await.ok().and_then(|ended| ended.clone()).unwrap_or(Ok(()))
+    }
+
+    /// Stops the server and everything that it started.
+    pub async fn stop(&self, haste: Haste) {
+        self.ask_to_stop(haste);
+        let _ = self.ended().await;
+    }
+
+    fn ask_to_stop(&self, haste: Haste) {
+        self.0.update(|state| state.is_stopping = true);
+        self.0.interruption.send_replace(Some(haste));
+    }
+}
+
+impl Drop for Upstream {
+    fn drop(&mut self) {
+        self.ask_to_stop(Haste::Orderly);
+    }
+}
+
+impl Debug for Upstream {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_tuple("Upstream").field(&self.0.transport.describe()).finish()
+    }
+}

@@ -1,0 +1,84 @@
+//! The server's requests to the client.
+//!
+//! A restarted server counts its ids from the start again. The user's late "yes" to a question of the
+//! old server must not reach the new one as the answer to another.
+
+use std::collections::HashMap;
+
+use tokio::time::Instant;
+
+use super::State;
+use crate::mcp::{Id, Message};
+
+/// Past this many unanswered questions, the oldest is forgotten.
+const MOST_QUESTIONS: usize = 1_000;
+
+/// By the id that the client sees.
+#[derive(Default)]
+pub(super) struct Questions(HashMap<Id, Question>);
+
+struct Question {
+    /// The server's own id, as JSON text; `None` if that server is gone.
+    server_id: Option<String>,
+    asked_at: Instant,
+    /// Whether a person or a model must answer, which takes time that is not the server's.
+    is_slow: bool,
+}
+
+impl Questions {
+    /// When the latest slow question that is still open was asked.
+    pub fn latest_slow(&self) -> Option<Instant> {
+        let open = self.0.values().filter(|question| question.is_slow && question.server_id.is_some());
+        open.map(|question| question.asked_at).max()
+    }
+
+    /// Notes that the server is gone, and returns the cancellations for the client.
+    pub fn orphan(&mut self) -> Vec<Message> {
+        let open = self.0.iter_mut().filter_map(|(id, question)| question.server_id.take().map(|_| id));
+        open.map(|id| Message::cancellation(id, "the server stopped")).collect()
+    }
+
+    /// Notes that the server no longer wants an answer.
+    pub fn withdraw(&mut self, id: &Id) {
+        if self.0.get(id).is_some_and(|question| question.server_id.is_some()) {
+            self.0.remove(id);
+        }
+    }
+}
+
+impl State {
+    /// Notes a request of the server, and returns it as the client is to see it.
+    pub(super) fn ask_question(&mut self, id: Id, request: Message) -> Message {
+        let question = Question {
+            server_id: Some(request.raw_id().to_owned()),
+            asked_at: Instant::now(),
+            is_slow: matches!(request.method(), Some("elicitation/create" | "sampling/createMessage")),
+        };
+        if self.questions.0.len() >= MOST_QUESTIONS {
+            let oldest = self.questions.0.values().map(|question| question.asked_at).min();
+            self.questions.0.retain(|_, question| Some(question.asked_at) != oldest);
+        }
+        let (id, request) = match self.questions.0.contains_key(&id) {
+            true => {
+                let id = self.own_id();
+                let request = request.with_id(&id.to_json());
+                (id, request)
+            }
+            false => (id, request),
+        };
+        self.questions.0.insert(id, question);
+        request
+    }
+
+    /// The client's response as the server is to see it; `None` if the server that asked is gone.
+    pub(super) fn answer_question(&mut self, response: Message) -> Option<Message> {
+        let Some(question) = response.id().and_then(|id| self.questions.0.remove(&id)) else {
+            return Some(response);
+        };
+        if question.is_slow {
+            let calls = self.waiting.values_mut().filter_map(|waiting| waiting.active_at.as_mut());
+            calls.filter(|at| **at <= question.asked_at).for_each(|at| *at = Instant::now());
+        }
+        Some(response.with_id(&question.server_id?))
+    }
+}

@@ -1,0 +1,137 @@
+//! Starts the server, and starts it again when it dies.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::sleep;
+use toolsight_core::Fault;
+
+use super::{Haste, Link, Phase, Shared, State, Waiting};
+use crate::mcp::lock;
+
+const FIRST_BACK_OFF: Duration = Duration::from_millis(50);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(5);
+
+/// After this many deaths with no answer between them, the server is started only when it is needed.
+const EAGER_RESTARTS: u32 = 3;
+
+/// How long a restarted server may take to answer its handshake.
+pub(super) const RESTART_PATIENCE: Duration = Duration::from_secs(30);
+
+pub(super) async fn supervise(shared: Arc<Shared>) {
+    let ended = loop {
+        let reason = live(&shared).await;
+        let summary = format!("{} {reason}", shared.transport.describe());
+        let detail = match lock(&shared.log).last_words() {
+            words if words.is_empty() => summary.clone(),
+            words => format!("{summary}. Its last lines on stderr:\n{words}"),
+        };
+        let (lost, cancellations, is_hopeless, is_stopping) = shared.update(|state| {
+            let is_hopeless = state.never_started();
+            (state.bury(), state.questions.orphan(), is_hopeless, state.is_stopping)
+        });
+        fail(lost, &detail);
+        if is_stopping || is_hopeless {
+            break if is_stopping { Ok(()) } else { Err(detail) };
+        }
+        lock(&shared.log).report(&format!("{summary}; it will be started again"));
+        if let Some(listener) = shared.listener.upgrade() {
+            cancellations.into_iter().for_each(|message| drop(tokio::spawn(listener.clone().hear(message))));
+        }
+        if !back_off(&shared).await {
+            break Ok(());
+        }
+    };
+    let detail = ended.clone().err().unwrap_or_else(|| "the server has been stopped".to_owned());
+    let lost = shared.update(|state| {
+        let lost = state.bury();
+        state.phase = Phase::Closed(detail.clone());
+        lost
+    });
+    fail(lost, &detail);
+    shared.ended.send_replace(Some(ended));
+}
+
+/// Runs one life, and returns why it ended.
+async fn live(shared: &Arc<Shared>) -> String {
+    lock(&shared.log).begin_life();
+    let life = shared.update(|state| {
+        state.begin_replay();
+        state.life
+    });
+    let mut running = shared.transport.run(Link { shared: shared.clone(), life });
+    tokio::select! {
+        reason = &mut running => reason,
+        () = sleep(RESTART_PATIENCE) => {
+            if matches!(lock(&shared.state).phase, Phase::Replaying(_)) {
+                shared.interruption.send_replace(Some(Haste::Now));
+            }
+            running.await
+        }
+    }
+}
+
+/// Waits until it is time for the next life. Returns false if there is to be none.
+async fn back_off(shared: &Shared) -> bool {
+    let failures = {
+        let state = lock(&shared.state);
+        // Under the lock, so that a request to stop is not wiped out.
+        if !state.is_stopping {
+            shared.interruption.send_replace(None);
+        }
+        state.failures
+    };
+    let wait = async {
+        sleep(FIRST_BACK_OFF.saturating_mul(1 << (failures - 1).min(16)).min(LONGEST_BACK_OFF)).await;
+        if failures > EAGER_RESTARTS {
+            let _ = shared.load.subscribe().wait_for(|&load| load > 0).await;
+        }
+    };
+    let mut interruption = shared.interruption.subscribe();
+    tokio::select! {
+        () = wait => true,
+        _ = interruption.wait_for(Option::is_some) => false,
+    }
+}
+
+fn fail(lost: Vec<Waiting>, detail: &str) {
+    for waiting in lost {
+        let detail = detail.to_owned();
+        let was_sent = waiting.active_at.is_some();
+        (waiting.on_answer)(Err(if was_sent {
+            Fault::Crashed { detail }
+        } else {
+            Fault::Unreachable { detail }
+        }));
+    }
+}
+
+impl State {
+    /// Whether the server died before its first answer, and not of a probe, which earns one more try.
+    fn never_started(&self) -> bool {
+        let died_of_probe =
+            self.waiting.values().any(|waiting| waiting.is_probe && waiting.active_at.is_some());
+        let gets_another_try = died_of_probe && self.failures == 0;
+        !self.has_answered && !gets_another_try
+    }
+
+    /// Ends a life, and returns the requests that it takes with it. Queued ones wait for the next life,
+    /// unless they have already waited for this one in vain.
+    fn bury(&mut self) -> Vec<Waiting> {
+        let had_opened = std::mem::take(&mut self.has_sent);
+        self.life += 1;
+        self.failures += 1;
+        self.phase = Phase::Down;
+        self.stuck_at = None;
+        let is_lost = |waiting: &Waiting| waiting.active_at.is_some() || !had_opened;
+        let lost =
+            self.waiting.extract_if(|_, waiting| is_lost(waiting)).map(|(_, waiting)| waiting).collect();
+        // Responses and cancellations were meant for the server that is gone.
+        self.queue.retain(|message| match message.id() {
+            Some(id) => message.is_request() && self.waiting.contains_key(&id),
+            None => message.method() == Some("notifications/initialized"),
+        });
+        self.queued_bytes = self.queue.iter().map(|message| message.size()).sum();
+        lost
+    }
+}
