@@ -2,6 +2,7 @@
 
 mod commands;
 mod demo;
+mod hosts;
 mod input;
 mod options;
 mod output;

@@ -1,8 +1,12 @@
 //! One module for each command.
 
 mod call;
+mod completions;
 mod demo;
+mod hook;
+mod install;
 mod observe;
+mod uninstall;
 mod wrap;
 
 use clap::Subcommand;
@@ -18,6 +22,10 @@ pub enum Command {
     #[command(after_help = "Example:\n  toolsight call get_contact id=4821 -- toolsight demo-server")]
     DemoServer,
     Observe(observe::Observe),
+    Install(install::Install),
+    Uninstall(uninstall::Uninstall),
+    Hook(hook::Hook),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -28,6 +36,10 @@ impl Command {
             Self::Demo(command) => command.run(),
             Self::DemoServer => crate::demo::server::serve(),
             Self::Observe(command) => command.run(),
+            Self::Install(command) => command.run(),
+            Self::Uninstall(command) => command.run(),
+            Self::Hook(command) => command.run(),
+            Self::Completions(command) => command.run(),
         }
     }
 }

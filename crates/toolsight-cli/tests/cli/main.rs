@@ -2,4 +2,7 @@
 
 mod support;
 
+mod completions;
+mod hook;
+mod install;
 mod observe;

@@ -1,0 +1,58 @@
+use std::io::{self, Write};
+
+use clap::Args;
+use toolsight_core::fit::{BadBudget, Budget};
+
+use crate::hosts::{self, Consent, Goal, Selection, Wrapper};
+use crate::output::Exit;
+
+/// Folders from which `uvx`, `pipx run` and `npx` run a program, and which they later clear.
+const PASSING_FOLDERS: [&str; 4] = ["archive-v0", ".cache", "Caches", "_npx"];
+
+/// Put toolsight before the MCP servers of your hosts
+#[derive(Debug, Args)]
+#[command(after_help = "Examples:\n  toolsight install\n  toolsight install --host cursor,codex --yes\n  \
+    toolsight install --file .mcp.json --dry-run")]
+pub struct Install {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    consent: Consent,
+    /// Also wrap remote servers, which then cannot use the host's OAuth login
+    #[arg(long)]
+    remote: bool,
+    /// Also record and judge the results of Claude Code's built-in tools
+    #[arg(long)]
+    hook: bool,
+    /// The budget of each observation [default: one that suits the host]
+    #[arg(long, value_name = "N|Nb|none", value_parser = budget)]
+    budget: Option<String>,
+    /// The deadline of each call [default: just under the host's own]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    timeout: Option<u32>,
+    /// What hosts run to start toolsight [default: the full path of this program]
+    #[arg(long, value_name = "PATH", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    program: Option<String>,
+}
+
+impl Install {
+    pub fn run(mut self) -> anyhow::Result<Exit> {
+        let targets = self.selection.targets(self.hook)?;
+        let program = self.program.map_or_else(hosts::own_path, Ok)?;
+        if program.split(['/', '\\']).any(|folder| PASSING_FOLDERS.contains(&folder)) {
+            writeln!(
+                io::stderr(),
+                "toolsight: {program} is in a cache, and your servers will stop when that is cleared; \
+                 install toolsight for good and run this again"
+            )?;
+        }
+        let timeout = self.timeout.map(|seconds| seconds.to_string());
+        let wrapper = Wrapper { program, budget: self.budget, timeout, remote: self.remote };
+        self.consent.yes |= self.selection.file.is_some();
+        hosts::apply(&Goal::Install(wrapper), &targets, &self.consent)
+    }
+}
+
+fn budget(text: &str) -> Result<String, BadBudget> {
+    text.parse::<Budget>().map(|_| text.to_owned())
+}

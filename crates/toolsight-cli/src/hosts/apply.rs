@@ -1,0 +1,121 @@
+//! Shows a change, asks, and makes it. One file's trouble does not stop the others.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::{bail, ensure};
+use clap::Args;
+
+use super::file::ConfigFile;
+use super::plan::{Goal, Outcome, Plan};
+use super::selection::Target;
+use crate::output::Exit;
+
+/// How long a pipe gets to answer. Scripts and agents often leave one open with nobody behind it.
+const PIPE_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Args)]
+pub struct Consent {
+    /// Make the change without asking
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Show the change, and make none
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+pub fn apply(goal: &Goal, targets: &[Target], consent: &Consent) -> anyhow::Result<Exit> {
+    if targets.is_empty() {
+        say("Found no host's config. Name one with --file, or add this project's with --project.");
+        return Ok(Exit::Success);
+    }
+    let mut exit = Exit::Success;
+    let mut pending = Vec::new();
+    for target in targets {
+        match prepare(goal, target) {
+            Ok((file, plan)) => {
+                show(target, &plan);
+                pending.extend((plan.text != file.text).then_some((target, plan)));
+            }
+            Err(error) => exit = report(target, &error),
+        }
+    }
+    if pending.is_empty() || consent.dry_run {
+        say(if pending.is_empty() { "Nothing to change." } else { "Dry run: nothing was changed." });
+        return Ok(exit);
+    }
+    if !consent.yes && !ask(&format!("Change {}?", files(pending.len())))? {
+        say("Nothing was changed.");
+        return Ok(Exit::Negative);
+    }
+    let mut changed = 0;
+    for (target, shown) in &pending {
+        match commit(goal, target, shown) {
+            Ok(()) => changed += 1,
+            Err(error) => exit = report(target, &error),
+        }
+    }
+    if changed > 0 {
+        say(&format!("Changed {}. Restart each host to load the change.", files(changed)));
+    }
+    Ok(exit)
+}
+
+fn prepare(goal: &Goal, target: &Target) -> anyhow::Result<(ConfigFile, Plan)> {
+    let file = ConfigFile::read(&target.path)?;
+    let plan = goal.plan(target, file.text.as_deref(), file.syntax())?;
+    if plan.text != file.text {
+        file.ensure_writable()?;
+    }
+    Ok((file, plan))
+}
+
+/// Plans afresh, since a running host may have rewritten its file while we asked.
+fn commit(goal: &Goal, target: &Target, shown: &Plan) -> anyhow::Result<()> {
+    let (file, plan) = prepare(goal, target)?;
+    ensure!(plan.outcomes == shown.outcomes, "its servers changed while we asked; run this again");
+    plan.text.map_or_else(|| file.delete(), |text| file.write(&text))
+}
+
+fn show(target: &Target, plan: &Plan) {
+    if !plan.outcomes.is_empty() {
+        say(&target.heading());
+    }
+    for (subject, outcome) in &plan.outcomes {
+        say(&match outcome {
+            Outcome::Changed(verb, result) => format!("  {verb:<6} {subject}: {result}"),
+            Outcome::Kept(reason) => format!("  {:<6} {subject}: {reason}", "leave"),
+        });
+    }
+}
+
+/// Prints a line, with a config's control characters made visible. A closed stdout stops no change.
+pub(super) fn say(line: &str) {
+    let _ = writeln!(io::stdout(), "{}", line.replace(char::is_control, "\u{fffd}"));
+}
+
+pub(super) fn report(target: &Target, error: &anyhow::Error) -> Exit {
+    let _ = writeln!(io::stderr(), "toolsight: {} is left alone: {error:#}", target.path.display());
+    Exit::WrongCall
+}
+
+fn ask(question: &str) -> anyhow::Result<bool> {
+    write!(io::stderr(), "{question} [y/N] ")?;
+    let (sender, answers) = mpsc::channel();
+    std::thread::spawn(move || sender.send(io::stdin().lines().next()));
+    let is_terminal = io::stdin().is_terminal();
+    let answer = answers.recv_timeout(if is_terminal { Duration::MAX } else { PIPE_PATIENCE });
+    if !is_terminal {
+        writeln!(io::stderr())?;
+    }
+    match answer.ok().flatten().transpose()? {
+        Some(answer) => Ok(matches!(&*answer.trim().to_lowercase(), "y" | "yes")),
+        None if is_terminal => Ok(false),
+        None => bail!("there is no terminal to ask on, so nothing was changed; add --yes"),
+    }
+}
+
+fn files(count: usize) -> String {
+    format!("{count} file{}", if count == 1 { "" } else { "s" })
+}

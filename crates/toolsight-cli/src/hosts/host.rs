@@ -1,0 +1,157 @@
+//! What is known of each host: where its configs are, and how much and how long it takes.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use clap::ValueEnum;
+
+use super::document::Value;
+
+/// We answer this long before the host would give up, so that the model reads our account of it.
+const MARGIN_S: f64 = 5.0;
+
+/// For a host whose limit is not known, long enough that we are not the first to give up.
+const UNKNOWN_LIMIT_S: f64 = 3600.0 + MARGIN_S;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Host {
+    ClaudeDesktop,
+    ClaudeCode,
+    Cursor,
+    #[value(name = "vscode", alias = "vs-code")]
+    VsCode,
+    Codex,
+    #[value(alias = "gemini-cli")]
+    Gemini,
+    #[value(alias = "devin")]
+    Windsurf,
+    Zed,
+    #[value(skip)]
+    Unknown,
+}
+
+impl Host {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::ClaudeDesktop => "Claude Desktop",
+            Self::ClaudeCode => "Claude Code",
+            Self::Cursor => "Cursor",
+            Self::VsCode => "VS Code",
+            Self::Codex => "Codex",
+            Self::Gemini => "Gemini CLI",
+            Self::Windsurf => "Windsurf",
+            Self::Zed => "Zed",
+            Self::Unknown => "Config",
+        }
+    }
+
+    /// Just under the size at which the host cuts a result or moves it to a file.
+    pub fn budget(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "40000b",
+            Self::Gemini => "36000b",
+            Self::Codex => "9000b",
+            Self::VsCode | Self::Unknown => "8000b",
+            Self::ClaudeDesktop | Self::Cursor | Self::Windsurf | Self::Zed => "6000",
+        }
+    }
+
+    /// Just under the time that the host gives a call to this entry's server.
+    pub fn timeout_s(self, entry: &Value, root: &Value) -> f64 {
+        let setting = |table: &Value, key| table.get(key)?.number().filter(|it| it.is_normal() && *it > 0.0);
+        let milliseconds = setting(entry, "timeout").filter(|&it| it >= 1000.0).map(|it| it / 1000.0);
+        let limit = match self {
+            Self::ClaudeCode => milliseconds.unwrap_or(100_000.0),
+            Self::Gemini => milliseconds.unwrap_or(600.0),
+            Self::Codex => setting(entry, "tool_timeout_sec").unwrap_or(300.0),
+            // Older versions of Zed counted in milliseconds.
+            Self::Zed => milliseconds
+                .or(setting(entry, "timeout"))
+                .or(setting(root, "context_server_timeout"))
+                .unwrap_or(60.0),
+            _ => UNKNOWN_LIMIT_S,
+        };
+        (limit - MARGIN_S.min(limit / 10.0)).ceil().min(1e6)
+    }
+
+    /// Whether the host may take a whole command line as `command`.
+    pub fn splits_commands(self) -> bool {
+        matches!(self, Self::Cursor | Self::Zed | Self::Unknown)
+    }
+
+    /// Where the user's own configs may be.
+    pub fn user_files(self) -> Vec<PathBuf> {
+        let home = |file: &str| Some(env::home_dir()?.join(file));
+        let settings = |file: &str| Some(toolsight::os::settings_folder()?.join(file));
+        let files = match self {
+            Self::ClaudeDesktop => vec![settings("Claude/claude_desktop_config.json")],
+            Self::ClaudeCode => {
+                vec![moved("CLAUDE_CONFIG_DIR", ".claude.json").or(home(".claude.json")), claude_settings()]
+            }
+            Self::Cursor => vec![home(".cursor/mcp.json")],
+            Self::VsCode => {
+                let editions = ["Code/User", "Code - Insiders/User"].into_iter().filter_map(settings);
+                return editions.flat_map(vs_code_files).collect();
+            }
+            Self::Codex => vec![moved("CODEX_HOME", "config.toml").or(home(".codex/config.toml"))],
+            Self::Gemini => {
+                vec![moved("GEMINI_CLI_HOME", ".gemini/settings.json").or(home(".gemini/settings.json"))]
+            }
+            Self::Windsurf => vec![
+                home(".codeium/windsurf/mcp_config.json"),
+                home(".config/devin/mcp_config.json"),
+                settings("devin/mcp_config.json"),
+            ],
+            Self::Zed => {
+                vec![home(".config/zed/settings.json"), settings("zed/settings.json")]
+            }
+            Self::Unknown => vec![],
+        };
+        files.into_iter().flatten().collect()
+    }
+
+    /// The config that a project shares, from the project's folder.
+    pub fn project_file(self) -> Option<&'static str> {
+        match self {
+            Self::ClaudeCode => Some(".mcp.json"),
+            Self::Cursor => Some(".cursor/mcp.json"),
+            Self::VsCode => Some(".vscode/mcp.json"),
+            Self::Codex => Some(".codex/config.toml"),
+            Self::Gemini => Some(".gemini/settings.json"),
+            Self::Windsurf => Some(".devin/mcp_config.json"),
+            Self::Zed => Some(".zed/settings.json"),
+            Self::ClaudeDesktop | Self::Unknown => None,
+        }
+    }
+
+    /// The host that a file's name and folder tell.
+    pub fn of_file(path: &Path) -> Self {
+        let path = std::path::absolute(path).unwrap_or(path.to_owned());
+        let reads = |host: &Self| {
+            host.project_file().is_some_and(|file| path.ends_with(file)) || host.user_files().contains(&path)
+        };
+        match path.file_name().and_then(|name| name.to_str()) {
+            Some("claude_desktop_config.json") => Self::ClaudeDesktop,
+            Some(".claude.json") => Self::ClaudeCode,
+            Some("mcp_config.json") => Self::Windsurf,
+            _ => Self::value_variants().iter().copied().find(reads).unwrap_or(Self::Unknown),
+        }
+    }
+}
+
+/// The file that holds the user's hooks for Claude Code.
+pub fn claude_settings() -> Option<PathBuf> {
+    moved("CLAUDE_CONFIG_DIR", "settings.json").or(env::home_dir().map(|it| it.join(".claude/settings.json")))
+}
+
+/// A file in the folder that a variable names.
+fn moved(variable: &str, file: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|folder| !folder.is_empty()).map(|folder| Path::new(&folder).join(file))
+}
+
+fn vs_code_files(user: PathBuf) -> Vec<PathBuf> {
+    let profiles = fs::read_dir(user.join("profiles")).into_iter().flatten().flatten();
+    let mut profiles: Vec<_> = profiles.map(|profile| profile.path().join("mcp.json")).collect();
+    profiles.sort();
+    [user.join("mcp.json"), user.join("settings.json")].into_iter().chain(profiles).collect()
+}

@@ -1,0 +1,25 @@
+//! Edits the configs of MCP hosts.
+//!
+//! A [`document`] knows where each value stands in its text, and an edit is a splice, so all other bytes
+//! stay. Each edit has an exact inverse that needs only the edited text: there is no backup or state file.
+
+mod apply;
+mod document;
+mod file;
+mod hook_setting;
+mod host;
+mod own_path;
+mod plan;
+mod remote;
+#[cfg(test)]
+mod round_trip;
+mod selection;
+mod server;
+mod unwrap;
+mod wrap;
+
+pub use apply::{Consent, apply};
+pub use own_path::own_path;
+pub use plan::Goal;
+pub use selection::Selection;
+pub use wrap::Wrapper;

@@ -1,0 +1,78 @@
+//! Which config files a command works on.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use clap::{Args, ValueEnum};
+
+use super::host::{Host, claude_settings};
+
+#[derive(Debug, Args)]
+pub struct Selection {
+    /// Work on just this file, without asking
+    #[arg(long, value_name = "FILE", conflicts_with = "project")]
+    pub file: Option<PathBuf>,
+    /// Only these hosts; with --file, the host that reads it
+    #[arg(long, value_name = "HOST", value_delimiter = ',')]
+    host: Vec<Host>,
+    /// Also the shared configs of the project in this folder
+    #[arg(long)]
+    project: bool,
+}
+
+#[derive(Debug)]
+pub struct Target {
+    pub path: PathBuf,
+    pub host: Host,
+    /// Whether the hook is to be added here, even if the file has to be made.
+    pub takes_hook: bool,
+}
+
+impl Target {
+    pub fn heading(&self) -> String {
+        format!("{}: {}", self.host.title(), self.path.display())
+    }
+}
+
+impl Selection {
+    /// The files that exist, each once, and the place for the hook if one is wanted.
+    pub fn targets(&self, hook: bool) -> anyhow::Result<Vec<Target>> {
+        let hosts = if self.host.is_empty() { Host::value_variants() } else { &self.host };
+        ensure!(!hook || hosts.contains(&Host::ClaudeCode), "--hook is for Claude Code; add it to --host");
+        if let Some(path) = &self.file {
+            return Ok(vec![self.named_target(path, hook)?]);
+        }
+        let hook_file = hook.then(|| claude_settings().context("there is no home folder")).transpose()?;
+        let mut seen = HashSet::new();
+        let mut targets = Vec::new();
+        for &host in hosts {
+            let shared = host.project_file().filter(|_| self.project).map(PathBuf::from);
+            for path in host.user_files().into_iter().chain(shared) {
+                let takes_hook = hook_file.as_ref() == Some(&path);
+                let identity = fs::canonicalize(&path).unwrap_or(path.clone());
+                if (takes_hook || path.exists()) && seen.insert(identity) {
+                    targets.push(Target { path, host, takes_hook });
+                }
+            }
+        }
+        Ok(targets)
+    }
+
+    fn named_target(&self, path: &Path, takes_hook: bool) -> anyhow::Result<Target> {
+        ensure!(self.host.len() <= 1, "one file has one host; give --host once with --file");
+        let host = self.host.first().copied().unwrap_or_else(|| Host::of_file(path));
+        if takes_hook {
+            let is_settings =
+                path.file_name().is_some_and(|name| name.to_string_lossy().contains("settings"));
+            ensure!(
+                is_settings && matches!(host, Host::ClaudeCode | Host::Unknown),
+                "Claude Code reads hooks only from its settings; name a file such as .claude/settings.json"
+            );
+        } else {
+            fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?;
+        }
+        Ok(Target { path: path.to_owned(), host, takes_hook })
+    }
+}
