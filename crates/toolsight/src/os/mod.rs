@@ -1,5 +1,6 @@
 //! Everything that differs between operating systems.
 
+mod data;
 mod files;
 mod program;
 #[cfg(not(unix))]
@@ -13,6 +14,7 @@ use std::io;
 use std::process::ExitStatus;
 use std::time::Duration;
 
+pub use data::{data_folder, open_private};
 pub use files::{copy_access, settings_folder};
 pub use program::{command, find_program};
 pub use system::{exit_signal, standard_streams, termination};

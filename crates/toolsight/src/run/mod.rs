@@ -98,6 +98,11 @@ impl Run {
         work.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
     }
 
+    /// Drops a call that the server answered with a question, having done nothing.
+    pub fn withdraw(&self, pending: Pending) {
+        self.withdraw_intent(&pending);
+    }
+
     /// Observes a result that was obtained elsewhere. It blocks, and needs no runtime.
     pub fn observe(&self, call: Call, reply: impl Into<Reply>) -> Observed {
         self.conclude(self.begin(call, None), reply.into())

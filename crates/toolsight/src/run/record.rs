@@ -8,9 +8,8 @@ use super::{Pending, Run};
 use crate::store::{Entry, Intent};
 
 impl Run {
-    /// Drops a call that the server answered with a question, having done nothing.
-    pub fn withdraw(&self, pending: Pending) {
-        if let Some(store) = &self.0.options.store {
+    pub(super) fn withdraw_intent(&self, pending: &Pending) {
+        if let Some(store) = self.0.options.store.as_ref().filter(|_| !pending.call.tool.is_read_only()) {
             let _ = store.withdraw_intent(&pending.stamp.id);
         }
     }
@@ -34,22 +33,24 @@ impl Run {
             };
             present(stamp, call, verdict, body, &how)
         };
-        if let Some(store) = &self.0.options.store {
-            let observation = show(self.0.read_back.get().cloned().unwrap_or(ReadBack::Command));
-            let entry = Entry {
-                intent: self.intent(pending),
-                response: &reply.response,
-                server_log: &reply.server_log.text,
-                body,
-                verdict,
-                observation: &observation,
-                dry_run: self.0.options.dry_run,
-            };
-            if store.save(&entry).is_ok() {
-                return observation;
-            }
+        let Some(store) = &self.0.options.store else { return show(ReadBack::Unavailable) };
+        let observation = show(self.0.read_back.get().cloned().unwrap_or(ReadBack::Command));
+        let entry = Entry {
+            intent: self.intent(pending),
+            response: &reply.response,
+            server_log: &reply.server_log.text,
+            body,
+            body_is_decoded: *body == toolsight_core::decode(&reply.response),
+            verdict,
+            observation: &observation,
+            dry_run: self.0.options.dry_run,
+        };
+        if store.save(&entry).is_ok() {
+            return observation;
         }
-        show(ReadBack::Unavailable)
+        let shown = show(ReadBack::Unavailable);
+        store.save_later(&Entry { observation: &shown, ..entry });
+        shown
     }
 
     fn intent<'a>(&'a self, pending: &'a Pending) -> Intent<'a> {

@@ -1,7 +1,54 @@
 //! The history: every call, its original result, and what the model was shown.
+//!
+//! The call path needs only a [`Store`]. [`History`] is the real one, in SQLite or PostgreSQL, and also
+//! answers the questions of `log`, `stats` and the web page.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use toolsight::store::{Filter, History, Location, Retention};
+//! use toolsight::{Call, Response, Run, RunOptions, Tool};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let history = Arc::new(History::new(Location::File(folder.path().join("calls.db")), Retention::default()));
+//! let run = Run::new(RunOptions { store: Some(history.clone()), ..RunOptions::default() });
+//! run.observe(Call::new(Tool::named("add"), serde_json::json!({"a": 1})), Response::Text("3".into()));
+//! assert_eq!(history.list(&Filter::default(), None, 10)?.calls[0].tool, "add");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A call only appends a row to one table, the journal. Indexes, totals and retention follow in batches,
+//! on a thread of their own or when a reader needs them.
+
+mod db;
+mod filter;
+mod format;
+mod history;
+mod id;
+mod index;
+mod journal;
+mod keeper;
+mod list;
+mod location;
+mod lookup;
+mod prune;
+mod record;
+mod rollup;
+mod sieve;
+mod stats;
+mod tally;
+mod writer;
 
 use std::fmt::Debug;
 
+pub use filter::Filter;
+pub use history::History;
+pub use id::new_id;
+pub use list::{Cursor, Page, Step, Summary};
+pub use location::Location;
+pub use prune::{Pruned, Retention};
+pub use record::{Event, EventKind, Item, Measures, Outcome, Record};
+pub use stats::{Period, RunSummary, ToolStats};
+pub use tally::{Span, Totals};
 use toolsight_core::{Body, Call, Observation, Response, Stamp, Verdict};
 
 /// A place that keeps records. Its methods block.
@@ -12,11 +59,62 @@ pub trait Store: Debug + Send + Sync {
     /// Forgets an intent, because the server asked for input and did nothing.
     fn withdraw_intent(&self, id: &str) -> Result<(), StoreError>;
 
-    /// Keeps a finished call, in place of its intent if it had one.
+    /// Keeps a finished call, in place of its intent if it had one. After `Ok`, any process can load it.
     fn save(&self, entry: &Entry<'_>) -> Result<(), StoreError>;
 
     /// The original result with this id.
     fn load(&self, id: &str) -> Result<Lookup, StoreError>;
+
+    /// Takes a call that could not be saved, to keep if the store recovers while this process lives.
+    fn save_later(&self, _entry: &Entry<'_>) {}
+
+    /// Keeps something that happened in a run between its calls.
+    fn record_event(&self, _event: &Event) -> Result<(), StoreError> {
+        Err(StoreError::from("this store keeps no events"))
+    }
+
+    /// The calls of a run after a position, oldest first, and at most `limit` of them: ask again from the
+    /// last until none come. Every process sees the same order. A write with no result yet comes without an
+    /// outcome, and again when it has one. It fails rather than leave out a call that this process made.
+    fn run_history(
+        &self,
+        _run: &str,
+        _after: Position,
+        _limit: usize,
+    ) -> Result<Vec<(Position, Record)>, StoreError> {
+        Err(StoreError::from("this store cannot list a run"))
+    }
+
+    /// Takes a run's lock, which holds across all processes that share the store. `None` if it is taken.
+    fn try_lock_run(&self, _run: &str) -> Result<Option<RunLock>, StoreError> {
+        Err(StoreError::from("this store cannot lock a run"))
+    }
+
+    /// Whether the last write failed and none has worked since. It does not block.
+    fn is_down(&self) -> bool {
+        false
+    }
+
+    /// Whether the other methods wait for a network, and so belong on a thread that may block.
+    fn is_remote(&self) -> bool {
+        false
+    }
+}
+
+/// A place in the order in which records were stored. 0 is before the first.
+pub type Position = i64;
+
+/// A run's lock. Dropping it releases it, and so does the end of the process.
+#[derive(Debug)]
+pub struct RunLock {
+    _held: Box<dyn Debug + Send + Sync>,
+}
+
+impl RunLock {
+    /// A lock that lasts as long as `held` does.
+    pub fn new(held: impl Debug + Send + Sync + 'static) -> Self {
+        Self { _held: Box::new(held) }
+    }
 }
 
 /// A call that is about to be sent.
@@ -35,6 +133,8 @@ pub struct Entry<'a> {
     pub response: &'a Response,
     pub server_log: &'a str,
     pub body: &'a Body,
+    /// Whether `body` is just what `response` decodes to, and so need not be stored beside it.
+    pub body_is_decoded: bool,
     /// The verdict before any cut, which alone can make a healthy result `partial`.
     pub verdict: &'a Verdict,
     pub observation: &'a Observation,
@@ -44,8 +144,9 @@ pub struct Entry<'a> {
 
 /// What a store knows of an id.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Lookup {
-    Found(Box<Stored>),
+pub enum Lookup<T = Stored> {
+    Found(Box<T>),
+    /// Retention has removed it.
     Expired,
     Unknown,
 }
@@ -62,13 +163,29 @@ pub struct Stored {
 }
 
 /// Why a store could not do what was asked.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct StoreError(pub String);
 
-/// A new unguessable id for an observation or a run.
-pub fn new_id() -> String {
-    let mut bytes = [0; 12];
-    getrandom::fill(&mut bytes).expect("the system gives random bytes");
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+impl From<&str> for StoreError {
+    fn from(reason: &str) -> Self {
+        Self(reason.to_owned())
+    }
+}
+
+type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+/// Locks a mutex whose data is sound even if a holder panicked.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// The time as the store keeps it: milliseconds since 1970.
+fn now() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+/// A stored time in RFC 3339.
+fn timestamp(at: i64) -> String {
+    format!("{:.3}", jiff::Timestamp::from_millisecond(at).unwrap_or_default())
 }

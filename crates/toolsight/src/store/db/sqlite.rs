@@ -1,0 +1,260 @@
+//! SQLite in WAL mode: a commit survives the death of the process without waiting for the disk.
+
+use std::fs::{OpenOptions, TryLockError};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use rusqlite::types::ValueRef;
+use rusqlite::{ErrorCode, OpenFlags};
+
+use super::{Connection, Database, Purpose, Row, SCHEMA, Value};
+use crate::os::open_private;
+use crate::store::format::{self, VERSION};
+use crate::store::{Result, RunLock, StoreError, lock};
+
+/// "tsig", in the file's header.
+const APPLICATION_ID: i64 = 0x7473_6967;
+
+/// Checkpoints belong to [`Connection::tidy`]. The automatic one is only a backstop.
+const SETTINGS: &str = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 32768; \
+    PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -1024; PRAGMA trusted_schema = OFF;";
+
+/// The length of the log, in pages, at which writers are held up so that it can start over.
+const LONG_LOG: i64 = 4096;
+
+/// Runs share this many lock files. Two that meet on one only wait for each other.
+const LOCK_FILES: i64 = 4096;
+
+/// The position after both the last row and the last indexed one, which may have been pruned.
+const APPEND: &str = "INSERT INTO journal VALUES (\
+    (SELECT max(indexed_to, coalesce((SELECT max(seq) FROM journal), 0)) + 1 FROM state), \
+    0, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)";
+
+/// SQLite's own handler sleeps for whole milliseconds, and most writers are done in a few microseconds.
+fn wait_briefly(patience: Arc<Mutex<Duration>>) -> impl FnMut(i32) -> bool {
+    let mut since = Instant::now();
+    move |attempts| {
+        if attempts == 0 {
+            since = Instant::now();
+        }
+        let is_patient = since.elapsed() < *lock(&patience);
+        if is_patient {
+            std::thread::sleep(Duration::from_micros(20 * attempts.clamp(1, 100) as u64));
+        }
+        is_patient
+    }
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy) => "it is locked by another process".into(),
+            Some(ErrorCode::DiskFull) => "the disk is full".into(),
+            Some(ErrorCode::NotADatabase) => "it is not a history file; name another file".into(),
+            Some(ErrorCode::DatabaseCorrupt) => "the file is damaged; move it away to start a new one".into(),
+            _ => Self(error.to_string()),
+        }
+    }
+}
+
+impl From<io::Error> for StoreError {
+    fn from(error: io::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+#[derive(Debug)]
+pub struct File(PathBuf);
+
+impl File {
+    pub fn new(path: &Path) -> Self {
+        Self(path.to_owned())
+    }
+
+    /// Makes the file ourselves, since SQLite would let everyone read it. Its log inherits the rights.
+    fn create(&self) -> Result<()> {
+        // Closing any handle of a file drops this process's locks on it, so none may be held by then.
+        static CREATING: Mutex<()> = Mutex::new(());
+        let _alone = lock(&CREATING);
+        if self.0.is_dir() {
+            return Err("it is a folder; name a file".into());
+        }
+        if self.0.exists() {
+            return Ok(());
+        }
+        match open_private(&self.0, OpenOptions::new().create_new(true)) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists || !self.0.exists() => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Database for File {
+    fn connect(&self, patience: Duration) -> Result<Box<dyn Connection>> {
+        self.create()?;
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let mut inner = rusqlite::Connection::open_with_flags(&self.0, flags)?;
+        let patience = Arc::new(Mutex::new(patience));
+        inner.busy_handler(Some(wait_briefly(patience.clone())))?;
+        inner.set_prepared_statement_cache_capacity(32);
+        let sqlite = Sqlite { inner, patience };
+        let has_tables = sqlite.has_tables()?;
+        sqlite.inner.execute_batch(SETTINGS)?;
+        if !has_tables {
+            sqlite.make_tables()?;
+        }
+        Ok(Box::new(sqlite))
+    }
+
+    fn try_lock(&self, key: i64) -> Result<Option<RunLock>> {
+        let mut folder = self.0.clone().into_os_string();
+        folder.push("-locks");
+        let path = Path::new(&folder).join(key.rem_euclid(LOCK_FILES).to_string());
+        let file = open_private(&path, OpenOptions::new().create(true))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(RunLock::new(HeldFile(file)))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+        }
+    }
+}
+
+/// Closing alone would leave the lock with a child that is between its fork and its exec.
+#[derive(Debug)]
+struct HeldFile(std::fs::File);
+
+impl Drop for HeldFile {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
+#[derive(Debug)]
+struct Sqlite {
+    inner: rusqlite::Connection,
+    patience: Arc<Mutex<Duration>>,
+}
+
+impl Sqlite {
+    fn db(&self) -> &dyn Connection {
+        self
+    }
+
+    /// Refuses a file that is newer or someone else's, before anything is written to it.
+    fn has_tables(&self) -> Result<bool> {
+        let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) \
+            FROM pragma_application_id, pragma_user_version";
+        let [application, version, tables] =
+            self.db().one(sql, &[], |row| [0, 1, 2].map(|column| row.int(column)))?.unwrap_or_default();
+        if application != APPLICATION_ID && tables > 0 {
+            return Err("it is another program's database; name another file".into());
+        }
+        format::check_version(version)?;
+        Ok(tables > 0)
+    }
+
+    fn make_tables(&self) -> Result<()> {
+        self.inner.execute_batch("PRAGMA page_size = 8192")?;
+        // Changing the mode needs a lock that SQLite will not wait for.
+        let deadline = Instant::now() + *lock(&self.patience);
+        while let Err(error) = self.db().execute("PRAGMA journal_mode = WAL", &[]) {
+            if Instant::now() > deadline {
+                return Err(error);
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        self.db().transaction(Purpose::Upkeep, || {
+            if self.has_tables()? {
+                return Ok(());
+            }
+            let words = [
+                ("{SERIAL}", "INTEGER"),
+                ("{INT}", "INTEGER"),
+                ("{BYTES}", "BLOB"),
+                ("{INDEXED}", "0"),
+                ("{CLUSTERED}", "WITHOUT ROWID"),
+            ];
+            let schema = words.iter().fold(SCHEMA.to_owned(), |sql, (word, ours)| sql.replace(word, ours));
+            let header =
+                format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};");
+            Ok(self.inner.execute_batch(&(schema + &header))?)
+        })
+    }
+
+    fn pages(&self, kind: &str) -> Result<i64> {
+        Ok(self.db().number(&format!("PRAGMA {kind}"), &[])?.unwrap_or(0))
+    }
+}
+
+impl Connection for Sqlite {
+    fn query(
+        &self,
+        sql: &str,
+        values: &[Value<'_>],
+        each: &mut dyn FnMut(Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut statement = self.inner.prepare_cached(sql)?;
+        let columns = statement.column_count();
+        let mut rows =
+            statement.query(rusqlite::params_from_iter(values.iter().map(|value| match *value {
+                Value::Null => ValueRef::Null,
+                Value::Int(number) => ValueRef::Integer(number),
+                Value::Text(text) => ValueRef::Text(text.as_bytes()),
+                Value::Bytes(bytes) => ValueRef::Blob(bytes),
+            })))?;
+        while let Some(row) = rows.next()? {
+            let value = |column| match row.get_ref(column) {
+                Ok(ValueRef::Integer(number)) => Value::Int(number),
+                Ok(ValueRef::Text(text)) => Value::Text(str::from_utf8(text).unwrap_or_default()),
+                Ok(ValueRef::Blob(bytes)) => Value::Bytes(bytes),
+                _ => Value::Null,
+            };
+            each(Row(&(0..columns).map(value).collect::<Vec<_>>()))?;
+        }
+        Ok(())
+    }
+
+    fn begin(&self, purpose: Purpose) -> Result<()> {
+        self.db().execute(if purpose == Purpose::Read { "BEGIN" } else { "BEGIN IMMEDIATE" }, &[])
+    }
+
+    fn is_sound(&self) -> bool {
+        self.inner.is_autocommit()
+    }
+
+    fn set_patience(&self, patience: Duration) -> Result<()> {
+        *lock(&self.patience) = patience;
+        Ok(())
+    }
+
+    fn append_sql(&self) -> &'static str {
+        APPEND
+    }
+
+    fn used_bytes(&self) -> Result<i64> {
+        Ok((self.pages("page_count")? - self.pages("freelist_count")?) * self.pages("page_size")?)
+    }
+
+    fn tidy(&self) -> Result<()> {
+        let checkpoint = || self.db().one("PRAGMA wal_checkpoint(PASSIVE)", &[], |row| row.int(1));
+        if checkpoint()? > Some(LONG_LOG) {
+            // The log starts over only once all of it is copied, which steady writers never let happen.
+            // A second pass leaves little to copy while they wait.
+            checkpoint()?;
+            let patience = std::mem::replace(&mut *lock(&self.patience), Duration::from_millis(20));
+            let restarted = self.db().execute("PRAGMA wal_checkpoint(RESTART)", &[]);
+            *lock(&self.patience) = patience;
+            restarted?;
+        }
+        Ok(())
+    }
+
+    fn shrink(&self) -> Result<()> {
+        if self.pages("freelist_count")? * 4 > self.pages("page_count")? {
+            self.db().execute("VACUUM", &[])?;
+        }
+        self.db().execute("PRAGMA wal_checkpoint(TRUNCATE)", &[])
+    }
+}

@@ -1,0 +1,71 @@
+use jiff::Timestamp;
+use toolsight_core::Status;
+
+use super::db::{Value, number_list};
+use super::format::row::{CUT, HIDDEN_FAILURE, Kind, NO_STATUS, status_number};
+
+/// Which calls to take. Each field that is set narrows the choice.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Filter {
+    pub tool: Option<String>,
+    pub server: Option<String>,
+    pub run: Option<String>,
+    /// Any of these. `None` stands for a write of unknown outcome.
+    pub statuses: Vec<Option<Status>>,
+    /// Calls that are not known to have succeeded.
+    pub failed: bool,
+    /// Failures that the wire called successes.
+    pub hidden_failure: bool,
+    pub cut: bool,
+    pub since: Option<Timestamp>,
+    /// The first moment that is left out.
+    pub until: Option<Timestamp>,
+    pub slower_than_ms: Option<f64>,
+    /// Text in the id, the tool's name, the arguments, the text shown, the result or the server's log, in
+    /// any case. The first 64 KiB of a record are searched.
+    pub text: Option<String>,
+}
+
+/// A condition on the journal, with its parameters.
+#[derive(Clone, Debug)]
+pub(super) struct Condition<'a> {
+    pub sql: String,
+    pub values: Vec<Value<'a>>,
+}
+
+impl<'a> Condition<'a> {
+    /// Adds a clause, in which each `?` is the value.
+    pub fn and(mut self, clause: &str, value: impl Into<Value<'a>>) -> Self {
+        self.values.push(value.into());
+        self.sql = format!("{} AND {}", self.sql, clause.replace('?', &format!("?{}", self.values.len())));
+        self
+    }
+
+    pub fn and_if(self, clause: &str, value: Option<impl Into<Value<'a>>>) -> Self {
+        value.into_iter().fold(self, |condition, value| condition.and(clause, value))
+    }
+}
+
+impl Filter {
+    /// The condition for all but the text, on rows of kinds up to `last_kind`.
+    pub(super) fn condition(&self, last_kind: Kind) -> Condition<'_> {
+        let mut sql = format!("kind <= {}", last_kind as i64);
+        if self.failed || !self.statuses.is_empty() {
+            let wanted = Status::ALL.map(Some).into_iter().chain([None]).filter(|status| {
+                (self.statuses.is_empty() || self.statuses.contains(status))
+                    && !(self.failed && status.is_some_and(Status::is_ok))
+            });
+            sql += &format!(" AND status IN ({})", number_list(wanted.map(|it| status_number(it) as i64)));
+            sql += &format!(" AND (status < {NO_STATUS} OR kind = {})", Kind::Intent as i64);
+        }
+        let flags = i64::from(self.hidden_failure) * HIDDEN_FAILURE + i64::from(self.cut) * CUT;
+        Condition { sql, values: Vec::new() }
+            .and_if("flags & ? = ?", (flags != 0).then_some(flags))
+            .and_if("run = ?", self.run.as_deref())
+            .and_if("tool = ?", self.tool.as_deref())
+            .and_if("server = ?", self.server.as_deref())
+            .and_if("at >= ?", self.since.map(Timestamp::as_millisecond))
+            .and_if("at < ?", self.until.map(Timestamp::as_millisecond))
+            .and_if("elapsed_us > ?", self.slower_than_ms.map(|ms| (ms * 1e3) as i64))
+    }
+}

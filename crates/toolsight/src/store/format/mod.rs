@@ -1,0 +1,215 @@
+//! Format 1: how calls and events become rows, and come back.
+
+pub mod row;
+pub mod sections;
+pub mod shapes;
+
+use std::sync::Arc;
+
+use row::{Head, Kind, column_text};
+use sections::{Content, Sections, Tag, to_json};
+use serde::{Deserialize, Serialize};
+use shapes::{BodyShape, Envelope, ObservationShape, VerdictShape};
+use toolsight_core::json::RawJson;
+use toolsight_core::{Body, Call, Observation, Stamp, Tool, decode};
+
+use super::{
+    Entry, Event, EventKind, Intent, Item, Measures, Outcome, Record, Result, StoreError, now, timestamp,
+};
+
+/// The newest format that this version reads and the one that it writes.
+pub const VERSION: i64 = 1;
+
+/// The longest time taken that is believed, a year, so that sums of times cannot overflow.
+const LONGEST_US: f64 = 365.0 * 86_400e6;
+
+pub fn check_version(found: i64) -> Result<()> {
+    if found <= VERSION {
+        return Ok(());
+    }
+    Err(StoreError(format!(
+        "it has format {found}, which is newer than this toolsight reads (format {VERSION}); upgrade toolsight"
+    )))
+}
+
+/// The time that a timestamp names. One without a zone is in UTC.
+pub fn moment(timestamp: &str) -> Option<i64> {
+    let zoneless = || jiff::tz::Offset::UTC.to_timestamp(timestamp.parse().ok()?).ok();
+    timestamp.parse::<jiff::Timestamp>().ok().or_else(zoneless).map(|time| time.as_millisecond())
+}
+
+/// A row that is yet to be written.
+#[derive(Debug)]
+pub struct Draft<'a> {
+    pub head: Head,
+    pub tool: Option<Arc<Tool>>,
+    pub sections: Sections<'a>,
+}
+
+impl<'a> Draft<'a> {
+    fn new(kind: Kind, id: &str, run: &str, written: &'a str) -> Self {
+        let at = moment(written).unwrap_or_else(now);
+        let mut sections = Sections::default();
+        if timestamp(at) != written {
+            sections.push(Tag::Timestamp, written.as_bytes());
+        }
+        let head = Head {
+            position: 0,
+            kind,
+            id: column_text(id),
+            run: column_text(run),
+            server: String::new(),
+            tool: String::new(),
+            at,
+            status: None,
+            elapsed_us: None,
+            measures: Measures::default(),
+            size: 0,
+            definition: None,
+            overflow: None,
+        };
+        Self { head, tool: None, sections }
+    }
+
+    fn of_call(kind: Kind, intent: &Intent<'a>) -> Self {
+        let mut draft = Self::new(kind, &intent.stamp.id, intent.run, &intent.stamp.timestamp);
+        draft.head.server = column_text(intent.server.unwrap_or_default());
+        draft.head.tool = column_text(&intent.call.tool.name);
+        draft.tool = Some(intent.call.tool.clone());
+        draft
+    }
+
+    fn sized(mut self) -> Self {
+        self.head.size = self.sections.size() as i64;
+        self
+    }
+
+    pub fn intent(intent: &Intent<'a>) -> Self {
+        let mut draft = Self::of_call(Kind::Intent, intent);
+        draft.sections.push(Tag::Arguments, intent.call.arguments.as_str().as_bytes());
+        draft.sized()
+    }
+
+    pub fn withdrawal(id: &str) -> Self {
+        Self::new(Kind::Withdrawal, id, "", "").sized()
+    }
+
+    pub fn event(event: &'a Event) -> Self {
+        let mut draft = Self::new(Kind::Event, &event.id, &event.run, &event.timestamp);
+        draft.sections.push(Tag::EventKind, to_json(|json| event.kind.serialize(json)));
+        draft.sections.push(Tag::Text, event.text.as_bytes());
+        draft.sized()
+    }
+
+    /// The sections that lists and searches read come first, so that they are in the row itself.
+    pub fn call(entry: &Entry<'a>, measures: Measures, aiecs: Option<&'a str>) -> Self {
+        let Entry { intent, observation, body, .. } = *entry;
+        let mut draft = Self::of_call(Kind::Call, &intent);
+        draft.head.status = Some(observation.status);
+        draft.head.elapsed_us =
+            observation.elapsed_ms.map(|ms| (ms * 1e3).round().clamp(0.0, LONGEST_US) as i64);
+        draft.head.measures = measures;
+        let (envelope, content, stderr) = Envelope::open(entry.response);
+        let sections = &mut draft.sections;
+        sections.push(Tag::Observation, to_json(|json| ObservationShape::serialize(observation, json)));
+        sections.push(Tag::Arguments, intent.call.arguments.as_str().as_bytes());
+        sections.push(Tag::Text, observation.text.as_bytes());
+        sections.push(Tag::Verdict, to_json(|json| VerdictShape::serialize(entry.verdict, json)));
+        sections.push(Tag::Envelope, to_json(|json| envelope.serialize(json)));
+        sections.push_unless_empty(Tag::ServerLog, entry.server_log.as_bytes());
+        sections.push_unless_empty(Tag::Content, content);
+        sections.push_unless_empty(Tag::Stderr, stderr);
+        if measures.cut || observation.data != whole_data(body) {
+            sections.push(Tag::Data, observation.data.as_ref().map_or("", RawJson::as_str).as_bytes());
+        }
+        if !entry.body_is_decoded {
+            sections.push(Tag::Body, to_json(|json| BodyShape::from(body).serialize(json)));
+        }
+        sections.push_unless_empty(Tag::Aiecs, aiecs.unwrap_or_default().as_bytes());
+        draft.sized()
+    }
+
+    pub fn item(item: &'a Item) -> Self {
+        match item {
+            Item::Event(event) => Self::event(event),
+            Item::Call(record) => match &record.outcome {
+                Some(outcome) => {
+                    Self::call(&outcome.entry(record.intent()), outcome.measures, outcome.aiecs.as_deref())
+                }
+                None => Self::intent(&record.intent()),
+            },
+        }
+    }
+
+    pub fn into_owned(self) -> Draft<'static> {
+        Draft { head: self.head, tool: self.tool, sections: self.sections.into_owned() }
+    }
+}
+
+fn whole_data(body: &Body) -> Option<RawJson> {
+    (!body.main.is_empty()).then(|| RawJson::parse_or_string(&body.main))
+}
+
+fn written_time(head: &Head, content: Content<'_>) -> String {
+    content
+        .get(Tag::Timestamp)
+        .map_or_else(|| timestamp(head.at), |text| String::from_utf8_lossy(text).into())
+}
+
+pub fn read_event(head: Head, content: Content<'_>) -> Result<Event> {
+    Ok(Event {
+        kind: content.read(Tag::EventKind, |json| EventKind::deserialize(json))?,
+        timestamp: written_time(&head, content),
+        text: content.text(Tag::Text).into(),
+        id: head.id,
+        run: head.run,
+    })
+}
+
+/// It takes the bytes, to free them before a large result is decoded.
+pub fn read_record(head: Head, tool: Arc<Tool>, bytes: Vec<u8>) -> Result<Record> {
+    let content = Content(&bytes);
+    let call = Call::new(tool, RawJson::parse_or_string(&content.text(Tag::Arguments)));
+    let mut stamp = Stamp { id: head.id.clone(), timestamp: written_time(&head, content), elapsed_ms: None };
+    let outcome = (head.kind == Kind::Call).then(|| read_outcome(&head, &stamp, &call, bytes)).transpose()?;
+    stamp.elapsed_ms = outcome.as_ref().and_then(|outcome| outcome.observation.elapsed_ms);
+    Ok(Record { server: head.server_name(), run: head.run, stamp, call, outcome })
+}
+
+fn read_outcome(head: &Head, stamp: &Stamp, call: &Call, bytes: Vec<u8>) -> Result<Outcome> {
+    let content = Content(&bytes);
+    let text = |tag| content.get(tag).map(|_| content.text(tag).into_owned());
+    let envelope = content.read(Tag::Envelope, |json| Envelope::deserialize(json))?;
+    let response = envelope.close(content.bytes(Tag::Content).to_vec(), content.bytes(Tag::Stderr).to_vec());
+    let verdict = content.read(Tag::Verdict, |json| VerdictShape::deserialize(json))?;
+    let slim = content.read(Tag::Observation, |json| ObservationShape::deserialize(json))?;
+    let changed =
+        content.get(Tag::Body).map(|_| content.read(Tag::Body, |json| BodyShape::deserialize(json)));
+    let changed = changed.transpose()?.map(Body::from);
+    let [shown, data, server_log, aiecs] = [Tag::Text, Tag::Data, Tag::ServerLog, Tag::Aiecs].map(text);
+    drop(bytes);
+
+    let body_is_decoded = changed.is_none();
+    let body = changed.unwrap_or_else(|| decode(&response));
+    let observation = Observation {
+        id: stamp.id.clone(),
+        tool: call.tool.name.clone(),
+        arguments: call.arguments.clone(),
+        ok: slim.status.is_ok(),
+        data: data.map_or_else(|| whole_data(&body), |data| RawJson::parse(&data).ok()),
+        text: shown.unwrap_or_default(),
+        timestamp: stamp.timestamp.clone(),
+        ..slim
+    };
+    let server_log = server_log.unwrap_or_default();
+    Ok(Outcome {
+        response,
+        server_log,
+        body,
+        body_is_decoded,
+        verdict,
+        observation,
+        measures: head.measures,
+        aiecs,
+    })
+}

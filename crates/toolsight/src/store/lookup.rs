@@ -1,0 +1,52 @@
+//! Reading whole records.
+
+use super::format::row::{Kind, column_text};
+use super::journal::{Reader, select};
+use super::{History, Item, Lookup, Position, Record, Result, id};
+
+impl History {
+    /// All that is known of the call with this id.
+    pub fn record(&self, id: &str) -> Result<Lookup<Record>> {
+        self.read(|db| {
+            let positions =
+                db.all(&select("seq", "id = ?1"), &[column_text(id).as_str().into()], |row| row.int(0))?;
+            if let Some(position) = positions.into_iter().max() {
+                return Ok(match Reader::new(db).at(position)? {
+                    Some(Item::Call(record)) => Lookup::Found(record),
+                    _ => Lookup::Unknown,
+                });
+            }
+            let Some(made) = id::made_during(id) else { return Ok(Lookup::Unknown) };
+            let sql = "SELECT format FROM state WHERE pruned_from <= ?2 AND pruned_to >= ?1";
+            let was_pruned = db.number(sql, &[made.start.into(), (made.end + 1_000).into()])?.is_some();
+            Ok(if was_pruned { Lookup::Expired } else { Lookup::Unknown })
+        })
+    }
+
+    pub(super) fn calls_of_run(
+        &self,
+        run: &str,
+        after: Position,
+        limit: usize,
+    ) -> Result<Vec<(Position, Record)>> {
+        let calls = select("seq", &format!("run = ?1 AND seq > ?2 AND kind <= {}", Kind::Intent as i64));
+        let (sql, run) = (format!("{calls} ORDER BY seq LIMIT 256"), column_text(run));
+        self.read(|db| {
+            let (mut reader, mut found, mut after) = (Reader::new(db), Vec::new(), after);
+            loop {
+                let positions = db.all(&sql, &[run.as_str().into(), after.into()], |row| row.int(0))?;
+                for &position in &positions {
+                    if found.len() < limit
+                        && let Some(Item::Call(record)) = reader.at(position)?
+                    {
+                        found.push((position, *record));
+                    }
+                }
+                match positions.get(255) {
+                    Some(&last) if found.len() < limit => after = last,
+                    _ => return Ok(found),
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,146 @@
+//! What the history holds.
+
+use serde::{Deserialize, Serialize};
+use toolsight_core::{Body, Call, Observation, Response, Stamp, Verdict, tokens};
+
+use super::{Entry, Intent, Stored, new_id, now, timestamp};
+
+/// Texts longer than this have their tokens estimated from samples.
+const SAMPLED_OVER: usize = 32 << 10;
+const SAMPLES: usize = 32;
+
+/// A call or an event.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Item {
+    Call(Box<Record>),
+    Event(Event),
+}
+
+/// All that is known of one call.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    pub run: String,
+    pub server: Option<String>,
+    pub stamp: Stamp,
+    pub call: Call,
+    /// `None` for a write that was sent and has no recorded result: it may still be running, or its process died.
+    pub outcome: Option<Outcome>,
+}
+
+/// How a call ended.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    /// The original result.
+    pub response: Response,
+    /// What the server wrote to stderr during the call.
+    pub server_log: String,
+    /// The whole data as it was judged.
+    pub body: Body,
+    /// False if a contract changed the data.
+    pub body_is_decoded: bool,
+    /// The verdict before any cut, with its rule and evidence.
+    pub verdict: Verdict,
+    /// Its `text` is exactly what the model was shown, unless this was a dry run.
+    pub observation: Observation,
+    pub measures: Measures,
+    /// The aiecs `ToolObservation` that this was imported from, as it was written.
+    pub aiecs: Option<String>,
+}
+
+/// What toolsight made of a result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Measures {
+    /// The call failed, and the wire called it a success.
+    pub hidden_failure: bool,
+    /// The model was not shown all of the data as it came.
+    pub cut: bool,
+    /// The model got the raw result, and the observation was only recorded.
+    pub dry_run: bool,
+    /// The estimated tokens of the whole data.
+    pub tokens_before: u32,
+    /// The estimated tokens of the observation's text.
+    pub tokens_after: u32,
+}
+
+/// Something that happened in a run between its calls.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    #[serde(rename = "event")]
+    pub kind: EventKind,
+    pub id: String,
+    pub run: String,
+    pub timestamp: String,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EventKind {
+    /// What the agent was asked to do.
+    Task,
+    /// The agent's note on what it has seen.
+    Note,
+    Answer,
+    /// A note or an answer did not pass a check.
+    FailedCheck,
+}
+
+impl Event {
+    /// An event that happens now.
+    pub fn new(run: &str, kind: EventKind, text: impl Into<String>) -> Self {
+        Self { kind, id: new_id(), run: run.to_owned(), timestamp: timestamp(now()), text: text.into() }
+    }
+}
+
+impl Record {
+    pub(super) fn intent(&self) -> Intent<'_> {
+        Intent { run: &self.run, server: self.server.as_deref(), stamp: &self.stamp, call: &self.call }
+    }
+
+    pub(super) fn into_stored(self) -> Option<Stored> {
+        let Outcome { response, body, observation, .. } = self.outcome?;
+        Some(Stored { run: self.run, call: self.call, response, body, observation })
+    }
+}
+
+impl Outcome {
+    pub(super) fn entry<'a>(&'a self, intent: Intent<'a>) -> Entry<'a> {
+        Entry {
+            intent,
+            response: &self.response,
+            server_log: &self.server_log,
+            body: &self.body,
+            body_is_decoded: self.body_is_decoded,
+            verdict: &self.verdict,
+            observation: &self.observation,
+            dry_run: self.measures.dry_run,
+        }
+    }
+}
+
+impl Measures {
+    pub(super) fn of(entry: &Entry<'_>) -> Self {
+        let shown = &entry.observation.text;
+        let data = || entry.body.extras.iter().map(|section| &section.text).chain([&entry.body.main]);
+        Self {
+            hidden_failure: !entry.verdict.status.is_ok() && !entry.response.is_flagged(),
+            cut: data().any(|text| text.len() > shown.len() || !shown.contains(text.trim())),
+            dry_run: entry.dry_run,
+            tokens_before: data().map(|text| tokens_in(text)).fold(0, u32::saturating_add),
+            tokens_after: tokens_in(shown),
+        }
+    }
+}
+
+/// Counting all of a large result would cost as much as storing it, for a figure that is an estimate anyway.
+fn tokens_in(text: &str) -> u32 {
+    if text.len() <= SAMPLED_OVER {
+        return tokens::estimate(text) as u32;
+    }
+    let sample = |index| {
+        let start = text.len() / SAMPLES * index;
+        &text[text.floor_char_boundary(start)..text.floor_char_boundary(start + SAMPLED_OVER / SAMPLES)]
+    };
+    let sampled: usize = (0..SAMPLES).map(|index| tokens::estimate(sample(index))).sum();
+    (sampled as f64 * text.len() as f64 / SAMPLED_OVER as f64) as u32
+}

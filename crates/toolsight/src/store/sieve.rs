@@ -1,0 +1,88 @@
+//! Text search. Each block of the journal has a Bloom filter of the runs of four bytes in its text, so a
+//! search reads only the blocks that may hold a match. A full-text index would cost more than the call.
+
+use std::collections::BTreeMap;
+
+use memchr::memmem::Finder;
+
+use super::Result;
+use super::db::Connection;
+use super::format::row::Head;
+use super::format::sections::Content;
+
+/// How many positions make a block.
+pub const BLOCK: i64 = 256;
+/// One filter, with its row, fits a page of either database.
+const BITS: u64 = 8 * 8000;
+
+/// Calls `each` with every text of a row that is searched, in lower case.
+fn any_text(head: &Head, content: Content<'_>, mut each: impl FnMut(&[u8]) -> bool) -> bool {
+    let mut texts = [&head.id, &head.tool].map(String::as_bytes).into_iter().chain(content.searchable());
+    texts.any(|text| each(&lower_case(text)))
+}
+
+fn lower_case(text: &[u8]) -> Vec<u8> {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    // By character, since a whole string's sigma depends on where the word ends.
+    let lowered = String::from_utf8_lossy(text).chars().flat_map(char::to_lowercase).collect::<String>();
+    lowered.replace('ς', "σ").into_bytes()
+}
+
+/// The bit of each run of four bytes, as a byte's place and a mask. The hash is part of the format.
+fn bits(text: &[u8]) -> impl Iterator<Item = (usize, u8)> {
+    text.array_windows().map(|&run| {
+        let bit = (u64::from(u32::from_le_bytes(run).wrapping_mul(0x9e37_79b1)) * BITS) >> 32;
+        (bit as usize / 8, 1 << (bit % 8))
+    })
+}
+
+/// The filters of rows that are being indexed.
+#[derive(Debug, Default)]
+pub struct Sieves(BTreeMap<i64, Vec<u8>>);
+
+impl Sieves {
+    pub fn add(&mut self, head: &Head, content: Content<'_>) {
+        let sieve = self.0.entry(head.position / BLOCK).or_insert_with(|| vec![0; BITS as usize / 8]);
+        any_text(head, content, |text| {
+            bits(text).for_each(|(place, mask)| sieve[place] |= mask);
+            false
+        });
+    }
+
+    pub fn write(self, db: &dyn Connection) -> Result<()> {
+        self.0.into_iter().try_for_each(|(block, mut sieve)| {
+            db.all("SELECT bits FROM sieves WHERE block = ?1", &[block.into()], |row| {
+                sieve.iter_mut().zip(row.bytes(0)).for_each(|(new, old)| *new |= old);
+            })?;
+            let sql = "INSERT INTO sieves VALUES (?1, ?2) ON CONFLICT (block) DO UPDATE SET bits = ?2";
+            db.execute(sql, &[block.into(), sieve.as_slice().into()])
+        })
+    }
+}
+
+/// Text to search for.
+#[derive(Debug)]
+pub struct Needle(Finder<'static>);
+
+impl Needle {
+    pub fn new(text: &str) -> Self {
+        Self(Finder::new(&lower_case(text.as_bytes())).into_owned())
+    }
+
+    pub fn is_in(&self, head: &Head, content: Content<'_>) -> bool {
+        any_text(head, content, |text| self.0.find(text).is_some())
+    }
+
+    /// The blocks from `first` to `last` that may hold the text, newest first.
+    pub fn blocks(&self, db: &dyn Connection, first: i64, last: i64) -> Result<Vec<i64>> {
+        let sql = "SELECT block, bits FROM sieves WHERE block BETWEEN ?1 AND ?2 ORDER BY block DESC";
+        let blocks = db.all(sql, &[first.into(), last.into()], |row| {
+            let is_set =
+                |(place, mask): (usize, u8)| row.bytes(1).get(place).is_none_or(|byte| byte & mask != 0);
+            bits(self.0.needle()).all(is_set).then_some(row.int(0))
+        })?;
+        Ok(blocks.into_iter().flatten().collect())
+    }
+}

@@ -1,0 +1,179 @@
+//! Totals by tool, by time and by run. They come from the rollups, so their cost does not grow with the calls.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::db::{Connection, Purpose, Row};
+use super::filter::Condition;
+use super::format::row::column_text;
+use super::history::READER_PATIENCE;
+use super::rollup::{Direction, RunState, Tally};
+use super::tally::{Counts, Span, Totals};
+use super::{Filter, History, Result, index, timestamp};
+
+/// The totals of one tool.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ToolStats {
+    pub server: Option<String>,
+    pub tool: String,
+    #[serde(flatten)]
+    pub totals: Totals,
+    /// `None` if no call was timed.
+    pub p50_ms: Option<f64>,
+    pub p95_ms: Option<f64>,
+}
+
+/// The totals of one minute, hour or day.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Period {
+    pub start: String,
+    #[serde(flatten)]
+    pub totals: Totals,
+}
+
+/// The totals of one run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct RunSummary {
+    pub run: String,
+    /// The first server that it called.
+    pub server: Option<String>,
+    /// The start of its task, if it was given one.
+    pub task: Option<String>,
+    pub started: String,
+    /// When its last call or event began.
+    pub ended: String,
+    #[serde(flatten)]
+    pub totals: Totals,
+}
+
+impl History {
+    /// The totals of each tool, the most called first.
+    ///
+    /// Of the filter, `tool`, `server`, and either `run` or the times apply. Times widen to whole minutes.
+    pub fn tool_stats(&self, filter: &Filter) -> Result<Vec<ToolStats>> {
+        let mut tallies: BTreeMap<(String, String), Tally> = BTreeMap::new();
+        self.with_totals(|db| {
+            if let Some(run) = &filter.run {
+                let is_wanted = |wanted: &Option<String>, name| wanted.as_ref().is_none_or(|it| it == name);
+                for tool in RunState::load(db, &column_text(run))?.unwrap_or_default().tools.iter() {
+                    if is_wanted(&filter.tool, &tool.tool) && is_wanted(&filter.server, &tool.server) {
+                        tallies.insert((tool.server.clone(), tool.tool.clone()), tool.tally());
+                    }
+                }
+                return Ok(());
+            }
+            let (since, until) = window(filter, Span::Minute);
+            cover(since, until, &Span::LONGEST_FIRST).into_iter().try_for_each(|(span, since, until)| {
+                each_tally(db, filter, (span, since, until), "server, tool, counts, times", |row| {
+                    let tally = tallies.entry((row.text(0).to_owned(), row.text(1).to_owned())).or_default();
+                    tally.add_encoded(row.bytes(2), row.bytes(3));
+                })
+            })
+        })?;
+        let stats = tallies.into_iter().map(|((server, tool), Tally { counts, times })| ToolStats {
+            server: (!server.is_empty()).then_some(server),
+            tool,
+            totals: counts.totals(),
+            p50_ms: times.percentile(50),
+            p95_ms: times.percentile(95),
+        });
+        let mut stats: Vec<_> = stats.filter(|tool| tool.totals.calls > 0).collect();
+        stats.sort_by_key(|tool| -tool.totals.calls);
+        Ok(stats)
+    }
+
+    /// The totals of each minute, hour or day that has calls, oldest first.
+    ///
+    /// Of the filter, `tool`, `server` and the times apply. Times widen to whole spans.
+    pub fn periods(&self, filter: &Filter, span: Span) -> Result<Vec<Period>> {
+        let mut periods: BTreeMap<i64, Counts> = BTreeMap::new();
+        let (since, until) = window(filter, span);
+        self.with_totals(|db| {
+            each_tally(db, filter, (span, since, until), "at, counts", |row| {
+                periods.entry(row.int(0)).or_default().add(&Counts::decode(row.bytes(1)));
+            })
+        })?;
+        Ok(periods
+            .into_iter()
+            .map(|(at, counts)| Period { start: timestamp(at), totals: counts.totals() })
+            .collect())
+    }
+
+    /// Up to `limit` runs, the latest first. To get the next page, pass the id of this page's last run.
+    pub fn runs(&self, after: Option<&str>, limit: usize) -> Result<Vec<RunSummary>> {
+        let after = after.map(column_text);
+        let condition = Condition { sql: "1 = 1".to_owned(), values: Vec::new() }
+            .and_if("(last_at, run) < ((SELECT last_at FROM runs WHERE run = ?), ?)", after.as_deref());
+        let (sql, limit) = (&condition.sql, limit.min(i32::MAX as usize));
+        let sql = format!(
+            "SELECT run, content FROM runs WHERE {sql} ORDER BY last_at DESC, run DESC LIMIT {limit}"
+        );
+        let read = |row: Row<'_>| Ok(RunSummary::new(row.text(0), RunState::decode(row.bytes(1))?));
+        self.with_totals(|db| db.all(&sql, &condition.values, read)?.into_iter().collect())
+    }
+
+    pub fn run(&self, run: &str) -> Result<Option<RunSummary>> {
+        self.with_totals(|db| {
+            Ok(RunState::load(db, &column_text(run))?.map(|state| RunSummary::new(run, state)))
+        })
+    }
+
+    /// Reads the totals, after taking the newest calls into them.
+    fn with_totals<T>(&self, work: impl FnOnce(&dyn Connection) -> Result<T>) -> Result<T> {
+        self.connected(READER_PATIENCE, |db| {
+            index::catch_up(db, 0)?;
+            db.transaction(Purpose::Read, || work(db))
+        })
+    }
+}
+
+impl RunSummary {
+    fn new(run: &str, state: RunState) -> Self {
+        let mut all = Tally::default();
+        state.tools.iter().for_each(|tool| all.apply(&tool.tally(), Direction::Add));
+        Self {
+            run: run.to_owned(),
+            server: state.tools.into_iter().map(|tool| tool.server).find(|server| !server.is_empty()),
+            task: state.task,
+            started: timestamp(state.first_at),
+            ended: timestamp(state.last_at),
+            totals: all.counts.totals(),
+        }
+    }
+}
+
+/// A length of span, and the start and end of a stretch of such spans.
+type Stretch = (Span, i64, i64);
+
+fn window(filter: &Filter, span: Span) -> (i64, i64) {
+    let since = filter.since.unwrap_or(Timestamp::MIN).as_millisecond();
+    (span.floor(since), span.ceiling(filter.until.unwrap_or(Timestamp::MAX).as_millisecond()))
+}
+
+/// Covers a time with the fewest spans: whole days, with hours and then minutes at its ends.
+fn cover(since: i64, until: i64, spans: &[Span]) -> Vec<Stretch> {
+    let Some((&span, shorter)) = spans.split_first().filter(|_| since < until) else { return Vec::new() };
+    let (first, last) = (span.ceiling(since), span.floor(until));
+    if first >= last {
+        return cover(since, until, shorter);
+    }
+    [cover(since, first, shorter), vec![(span, first, last)], cover(last, until, shorter)].concat()
+}
+
+fn each_tally(
+    db: &dyn Connection,
+    filter: &Filter,
+    (span, since, until): Stretch,
+    columns: &str,
+    each: impl FnMut(Row<'_>),
+) -> Result<()> {
+    let condition = Condition { sql: "span = ?1".to_owned(), values: vec![span.milliseconds().into()] }
+        .and("at >= ?", since)
+        .and("at < ?", until)
+        .and_if("tool = ?", filter.tool.as_deref())
+        .and_if("server = ?", filter.server.as_deref());
+    db.all(&format!("SELECT {columns} FROM tallies WHERE {}", condition.sql), &condition.values, each)
+        .map(drop)
+}

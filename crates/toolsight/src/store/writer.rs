@@ -1,0 +1,158 @@
+//! Appending for the call path, which must go on whatever state the database is in.
+
+use std::collections::VecDeque;
+use std::io::Write;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
+
+use super::db::Pool;
+use super::format::Draft;
+use super::format::row::Kind;
+use super::journal::{self, Commit, Definitions};
+use super::{Location, Result, StoreError, lock};
+
+/// How long a call waits for another writer. A record that misses its turn goes to the backlog.
+const PATIENCE: Duration = Duration::from_millis(250);
+/// A cut result is worth a longer wait, since the model may need the rest of it.
+const PATIENCE_WHEN_CUT: Duration = Duration::from_secs(2);
+const BACKLOG_BYTES: i64 = 4 << 20;
+/// What a row in the backlog takes beside its content.
+const DRAFT_BYTES: i64 = 512;
+
+/// The records that wait for the database to recover, oldest first.
+#[derive(Debug, Default)]
+struct Backlog {
+    drafts: VecDeque<Draft<'static>>,
+    bytes: i64,
+}
+
+#[derive(Debug)]
+pub struct Writer {
+    pub location: Location,
+    pub pool: Pool,
+    definitions: Definitions,
+    /// Why the last write failed, until the backlog is written.
+    failure: Mutex<Option<StoreError>>,
+    has_warned: AtomicBool,
+    backlog: Mutex<Backlog>,
+    /// Held by the one thread that is writing the backlog.
+    flushing: Mutex<()>,
+}
+
+impl Writer {
+    pub fn new(location: Location) -> Self {
+        Self {
+            pool: Pool::new(&location),
+            location,
+            definitions: Definitions::default(),
+            failure: Mutex::default(),
+            has_warned: AtomicBool::new(false),
+            backlog: Mutex::default(),
+            flushing: Mutex::default(),
+        }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        matches!(self.location, Location::Postgres(_))
+    }
+
+    pub fn failure(&self) -> Option<StoreError> {
+        lock(&self.failure).clone()
+    }
+
+    /// An error that says which store it is about.
+    pub fn named(&self, error: StoreError) -> StoreError {
+        StoreError(format!("cannot use the history at {}: {error}", self.location))
+    }
+
+    /// Writes a row, or fails soon. Only the first call of an outage waits.
+    pub fn append(&self, draft: &Draft<'_>) -> Result<()> {
+        let is_cut = draft.head.measures.cut;
+        let Some(failure) = self.failure() else {
+            return self.write(draft, if is_cut { PATIENCE_WHEN_CUT } else { PATIENCE });
+        };
+        // Trying a server that is away takes long, so that is left to the keeper.
+        if self.is_remote() {
+            return Err(failure);
+        }
+        let patience = if is_cut { PATIENCE } else { Duration::ZERO };
+        if let Ok(alone) = self.flushing.try_lock() {
+            self.flush_holding(alone, patience)?;
+        }
+        self.write(draft, patience)
+    }
+
+    /// Keeps a row for [`flush`](Self::flush), if there is room.
+    pub fn defer(&self, draft: Draft<'_>) {
+        let mut backlog = lock(&self.backlog);
+        if draft.head.kind == Kind::Call
+            && let Some(intent) = backlog.drafts.pop_back_if(|last| last.head.id == draft.head.id)
+        {
+            backlog.bytes -= intent.head.size + DRAFT_BYTES;
+        }
+        if backlog.bytes + draft.head.size <= BACKLOG_BYTES {
+            backlog.bytes += draft.head.size + DRAFT_BYTES;
+            backlog.drafts.push_back(draft.into_owned());
+        }
+        // Another thread may have just ended the outage, and the backlog must not be forgotten.
+        lock(&self.failure).get_or_insert_with(|| self.named("it is catching up".into()));
+    }
+
+    /// Writes the backlog, and ends the outage.
+    pub fn flush(&self, patience: Duration) -> Result<()> {
+        self.flush_holding(lock(&self.flushing), patience)
+    }
+
+    /// Like [`flush`](Self::flush), but it waits for nothing.
+    pub fn try_flush(&self) -> Result<()> {
+        match self.flushing.try_lock() {
+            Ok(alone) => self.flush_holding(alone, Duration::ZERO),
+            Err(_) => self.failure().map_or(Ok(()), Err),
+        }
+    }
+
+    fn flush_holding(&self, _alone: MutexGuard<'_, ()>, patience: Duration) -> Result<()> {
+        self.pool.get(patience).map_err(|error| self.fail(error))?;
+        loop {
+            let mut backlog = lock(&self.backlog);
+            let Some(draft) = backlog.drafts.pop_front() else {
+                *lock(&self.failure) = None;
+                return Ok(());
+            };
+            drop(backlog);
+            let written = self.write(&draft, patience);
+            let mut backlog = lock(&self.backlog);
+            if written.is_err() {
+                backlog.drafts.push_front(draft);
+                return written;
+            }
+            backlog.bytes -= draft.head.size + DRAFT_BYTES;
+        }
+    }
+
+    /// Starts afresh, since the database is not the one that it was.
+    pub fn reconnect(&self) {
+        self.pool.clear();
+        self.definitions.forget();
+    }
+
+    fn write(&self, draft: &Draft<'_>, patience: Duration) -> Result<()> {
+        let db = self.pool.get(patience);
+        db.and_then(|db| journal::append(&*db, &self.definitions, draft, Commit::Now))
+            .map_err(|it| self.fail(it))
+    }
+
+    fn fail(&self, error: StoreError) -> StoreError {
+        let error = self.named(error);
+        if self.is_remote() {
+            self.reconnect();
+        }
+        if !self.has_warned.swap(true, Relaxed) {
+            let advice = "Calls go on, but what is cut cannot be read back until it works again.";
+            let _ = writeln!(std::io::stderr(), "toolsight: warning: {error}. {advice}");
+        }
+        lock(&self.failure).insert(error).clone()
+    }
+}
