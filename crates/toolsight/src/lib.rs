@@ -7,6 +7,8 @@ pub mod diagnostics;
 pub mod mcp;
 pub mod os;
 
+pub mod read_back;
+
 mod run;
 
 mod source;

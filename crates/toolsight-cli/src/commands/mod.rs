@@ -6,6 +6,7 @@ mod demo;
 mod hook;
 mod install;
 mod observe;
+mod read;
 mod uninstall;
 mod wrap;
 
@@ -26,6 +27,9 @@ pub enum Command {
     Uninstall(uninstall::Uninstall),
     Hook(hook::Hook),
     Completions(completions::Completions),
+    Read(read::Read),
+    #[command(name = toolsight::read_back::worker::SUBCOMMAND, hide = true)]
+    JqWorker(read::JqWorker),
 }
 
 impl Command {
@@ -40,6 +44,8 @@ impl Command {
             Self::Uninstall(command) => command.run(),
             Self::Hook(command) => command.run(),
             Self::Completions(command) => command.run(),
+            Self::Read(command) => command.run(),
+            Self::JqWorker(command) => command.run(),
         }
     }
 }

@@ -1,14 +1,31 @@
 //! Fits a judged result to a budget, and renders the observation.
+//!
+//! [`present`] shows data whole if it can. If not, it finds the data's units (`document`), looks over all
+//! of them once (`survey`, `patterns`), and draws ever smaller views (`view`) until the whole text form
+//! fits (`limit`). [`read`] pages through the same units, so the numbers in a view lead to the data.
 
 mod budget;
+mod cut;
+mod document;
+mod genre;
+mod html;
+mod limit;
+mod patterns;
+pub mod read;
 mod render;
+mod survey;
+mod text;
+mod view;
+mod words;
 
 pub use budget::{BadBudget, Budget, Keep};
+pub use render::REMINDER;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use self::render::{Content, Frame};
 use crate::json::RawJson;
-use crate::{Body, Call, Effect, ErrorInfo, Observation, Stamp, Verdict};
+use crate::{Basis, Body, Call, Counts, Effect, ErrorInfo, Observation, Stamp, Status, Verdict};
 
 /// How an observation is to be shown.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -42,7 +59,13 @@ pub enum ReadBack {
     Unavailable,
 }
 
-/// The observation for a settled verdict.
+impl Reminder {
+    fn applies(self, carries_instructions: bool) -> bool {
+        self == Self::Always || (self == Self::Auto && carries_instructions)
+    }
+}
+
+/// The observation for a settled verdict. Its text fits the budget, whatever the verdict and the data.
 pub fn present(
     stamp: &Stamp,
     call: &Call,
@@ -50,12 +73,42 @@ pub fn present(
     body: &Body,
     how: &Presentation,
 ) -> Observation {
-    let status = verdict.status;
+    let frame = Frame {
+        id: &stamp.id,
+        tool: &call.tool.name,
+        verdict,
+        notes: &body.notes,
+        reminds: how.reminder.applies(verdict.carries_instructions),
+        voice: usize::MAX,
+    };
+    let (text, shown) = cut::fit(frame, body, how);
+    observation(stamp, call, frame, text, shown)
+}
+
+/// What a text form shows, for the JSON form to say the same.
+#[derive(Debug, Default)]
+struct Shown<'a> {
+    content: Content<'a>,
+    /// Whether the main element is a piece of text, even if it happens to spell a JSON value.
+    is_text: bool,
+    counts: Option<Counts>,
+}
+
+fn observation(stamp: &Stamp, call: &Call, frame: Frame<'_>, text: String, shown: Shown<'_>) -> Observation {
+    let Shown { content, is_text, counts } = shown;
+    let (verdict, status) = (frame.verdict, frame.status(&content));
     let error = (!status.is_ok()).then(|| ErrorInfo {
         code: verdict.code.clone().unwrap_or_else(|| status.to_string()),
         message: verdict.evidence.clone().or_else(|| verdict.message.clone()).unwrap_or_default(),
         details: verdict.details.clone(),
     });
+    let (basis, rule) = match verdict.status {
+        Status::Ok if content.is_cut => (Basis::Protocol, "budget"),
+        _ => (verdict.basis, &*verdict.rule),
+    };
+    let sentences: Vec<_> = verdict.message.iter().chain(&content.notices).map(String::as_str).collect();
+    let main = content.elements.iter().find(|element| element.source.is_none());
+    let to_json = if is_text { RawJson::string } else { RawJson::parse_or_string };
     Observation {
         version: Observation::VERSION,
         id: stamp.id.clone(),
@@ -63,19 +116,19 @@ pub fn present(
         arguments: call.arguments.clone(),
         status,
         ok: status.is_ok(),
-        message: verdict.message.clone(),
-        next: verdict.next.clone(),
+        message: (!sentences.is_empty()).then(|| sentences.join(" ")),
+        next: verdict.next.clone().or(content.way_back),
         retryable: verdict.retryable.unwrap_or(false),
         retry_after_s: verdict.retry_after_s,
         effect: verdict.effect.unwrap_or(Effect::Unknown),
-        basis: verdict.basis,
-        rule: Some(verdict.rule.to_string()),
+        basis,
+        rule: Some(rule.to_owned()),
         error,
-        counts: verdict.counts.clone(),
+        counts,
         cursor: verdict.cursor.clone(),
         warnings: verdict.warnings.clone(),
-        data: (!body.main.is_empty()).then(|| RawJson::parse_or_string(&body.main)),
-        text: render::text(&call.tool.name, verdict, body, how.reminder),
+        data: main.map(|element| to_json(&element.text)),
+        text,
         elapsed_ms: stamp.elapsed_ms,
         timestamp: stamp.timestamp.clone(),
     }

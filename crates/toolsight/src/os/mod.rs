@@ -2,6 +2,7 @@
 
 mod data;
 mod files;
+mod limits;
 mod program;
 #[cfg(not(unix))]
 #[path = "portable.rs"]
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 pub use data::{data_folder, open_private};
 pub use files::{copy_access, settings_folder};
+pub use limits::limit_this_process;
 pub use program::{command, find_program};
 pub use system::{exit_signal, standard_streams, termination};
 use tokio::process::{Child, Command};

@@ -1,0 +1,89 @@
+//! Small helpers for slices and sentences.
+
+use std::borrow::Cow;
+
+/// Where `part`, a slice of `whole`, starts in it.
+pub(super) fn offset_in(whole: &str, part: &str) -> usize {
+    part.as_ptr().addr() - whole.as_ptr().addr()
+}
+
+/// Where `part`, a slice of `whole`, ends in it.
+pub(super) fn end_in(whole: &str, part: &str) -> usize {
+    offset_in(whole, part) + part.len()
+}
+
+/// The whole characters within the first `size` bytes.
+pub(super) fn head(text: &str, size: usize) -> &str {
+    &text[..text.floor_char_boundary(size)]
+}
+
+/// The whole characters within the last `size` bytes.
+pub(super) fn tail(text: &str, size: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(size))..]
+}
+
+/// About `size` bytes of `text`, with a count of what follows them.
+pub(super) fn clipped(text: &str, size: usize) -> Cow<'_, str> {
+    let kept = head(text, size);
+    match text.len() - kept.len() {
+        0 => text.into(),
+        rest => format!("{kept}… {} left out …", counted(rest, "bytes")).into(),
+    }
+}
+
+/// About `size` bytes of a sentence of ours. Both ends stay, since the last words often matter most.
+pub(super) fn abridged(sentence: &str, size: usize) -> Cow<'_, str> {
+    if sentence.len() <= size {
+        return sentence.into();
+    }
+    format!("{}…{}", head(sentence, size / 2), tail(sentence, size / 2)).into()
+}
+
+pub(super) fn without_ending(line: &str) -> &str {
+    let line = line.strip_suffix('\n').unwrap_or(line);
+    line.strip_suffix('\r').unwrap_or(line)
+}
+
+/// The lines of `text`, each with its ending.
+pub(super) fn lines(mut text: &str) -> impl Iterator<Item = &str> + Clone {
+    std::iter::from_fn(move || {
+        let end = memchr::memchr(b'\n', text.as_bytes()).map_or(text.len(), |at| at + 1);
+        let line;
+        (line, text) = text.split_at(end);
+        (end > 0).then_some(line)
+    })
+}
+
+pub(super) fn count_lines(text: &str) -> usize {
+    memchr::memchr_iter(b'\n', text.as_bytes()).count()
+        + usize::from(!text.is_empty() && !text.ends_with('\n'))
+}
+
+/// A number with commas between its thousands.
+pub(super) fn grouped(number: usize) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+/// A number and its unit, which is given in the plural.
+pub(super) fn counted(number: usize, unit: &str) -> String {
+    format!("{} {}", grouped(number), if number == 1 { singular(unit) } else { unit })
+}
+
+pub(super) fn singular(unit: &str) -> &str {
+    match unit {
+        "entries" => "entry",
+        "matches" => "match",
+        _ => unit.strip_suffix('s').unwrap_or(unit),
+    }
+}
+
+/// The units at these indexes, numbered from 1 and without commas, as `from` takes them.
+pub(super) fn numbered(indexes: std::ops::Range<usize>, unit: &str) -> String {
+    match indexes.len() {
+        1 => format!("{} {}", singular(unit), indexes.end),
+        _ => format!("{unit} {}-{}", indexes.start + 1, indexes.end),
+    }
+}

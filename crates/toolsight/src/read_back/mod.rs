@@ -1,0 +1,195 @@
+//! The tool that reads stored results back: by page, by search, or through a jq filter.
+//!
+//! Offer [`tool`] to the model, tell the run its name with [`Run::offer_read_back`], and give its calls to
+//! [`answer`]. They never reach the tool that made the result, and are not stored themselves.
+
+mod jq;
+pub mod worker;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+pub use jq::{JqCommand, set_jq_command};
+use serde_json::json;
+use toolsight_core::fit::read::{self, BadRequest, Reading, Request};
+use toolsight_core::fit::{Presentation, REMINDER, ReadBack};
+use toolsight_core::{Call, Observation, Response, Stamp, Status, Tool, quoted};
+
+use crate::Run;
+use crate::store::{Lookup, Store, Stored};
+
+const SUFFIX: &str = "read_result";
+/// The longest tool name that model providers accept.
+const LONGEST_NAME: usize = 64;
+/// The tool's name for a reader who uses `toolsight read`.
+pub const COMMAND_NAME: &str = "read";
+
+const DESCRIPTION: &str = "Read more of a result that was too large to show, without running its tool again. \
+    Page with from and count, search with grep, or compute counts and sums over all of it with jq.";
+const JQ_DESCRIPTION: &str = "A jq filter. `.` is the whole JSON result. For JSON Lines it is an array of the \
+    values, for a table an array of row objects, and for other text an array of lines.";
+
+/// The read-back tool for a server, named `<server>_read_result`.
+pub fn tool(server_name: &str) -> Tool {
+    let words = server_name.split(|character: char| !character.is_ascii_alphanumeric() && character != '-');
+    let mut server = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
+    server.truncate(LONGEST_NAME - SUFFIX.len() - 1);
+    let schema = json!({
+        "type": "object",
+        "properties": {
+            "id": { "type": "string", "description": "The id that the observation gave." },
+            "from": { "type": "integer", "description": "The item, row or line to start at, counted from 1." },
+            "count": { "type": "integer", "description": "The most to show." },
+            "grep": { "type": "string", "description": "A regular expression. Lower case matches any case." },
+            "jq": { "type": "string", "description": JQ_DESCRIPTION },
+        },
+        "required": ["id"],
+    });
+    Tool {
+        description: DESCRIPTION.to_owned(),
+        input_schema: Some(schema.into()),
+        read_only: Some(true),
+        idempotent: Some(true),
+        ..Tool::named(format!("{}_{SUFFIX}", if server.is_empty() { "toolsight" } else { &server }))
+    }
+}
+
+/// Answers a call of the read-back tool from the run's store, whichever run made the result.
+pub async fn answer(run: &Run, call: Call) -> Observation {
+    answer_within(run, call, |_| true).await
+}
+
+/// Like [`answer`], for callers who must not read each other's results. `may_read` gets the id of the run
+/// that made the result. A result that it refuses is answered like one that does not exist.
+pub async fn answer_within(run: &Run, call: Call, may_read: impl FnOnce(&str) -> bool) -> Observation {
+    let started = Instant::now();
+    let mut reading = reading(run, call);
+    let outcome = match Request::parse(&reading.call.arguments) {
+        Ok(request) => read(run, &mut reading, request, may_read).await,
+        Err(error) => Err(error.into()),
+    };
+    let mut observation = outcome.unwrap_or_else(|failure| {
+        reading.fail(failure.status, &failure.message, failure.next, &failure.detail)
+    });
+    observation.elapsed_ms = Some(started.elapsed().as_micros() as f64 / 1e3);
+    observation
+}
+
+/// The bytes that the tool gave for the call's `id`, before any decoding, or the answer that says why not.
+pub async fn original(run: &Run, call: Call) -> Result<Vec<u8>, Box<Observation>> {
+    let mut reading = reading(run, call);
+    let bytes = async {
+        let request = Request::parse(&reading.call.arguments)?;
+        request.result_id().clone_into(&mut reading.stamp.id);
+        let Stored { response, body, .. } = *load(run, request.result_id(), |_| true).await?;
+        Ok(match (response, &request.parts().collect::<Vec<_>>()[..]) {
+            (Response::Http(response), []) => response.body,
+            (Response::Command(output), []) => output.stdout,
+            (Response::Command(output), ["stderr"]) => output.stderr,
+            (Response::Text(text), []) => text.into_bytes(),
+            _ => read::part(&body, &request)?.into_owned().into_bytes(),
+        })
+    };
+    let bytes = bytes.await;
+    bytes.map_err(|failure: Failure| {
+        reading.fail(failure.status, &failure.message, failure.next, &failure.detail).into()
+    })
+}
+
+/// Why there is nothing to show.
+#[derive(Debug)]
+struct Failure {
+    status: Status,
+    message: String,
+    next: &'static str,
+    /// Words that are not ours, to be shown as data.
+    detail: String,
+}
+
+impl Failure {
+    fn new(status: Status, message: impl Into<String>, next: &'static str) -> Self {
+        Self { status, message: message.into(), next, detail: String::new() }
+    }
+
+    fn with_detail(self, detail: impl ToString) -> Self {
+        Self { detail: detail.to_string(), ..self }
+    }
+}
+
+impl From<BadRequest> for Failure {
+    fn from(error: BadRequest) -> Self {
+        Self::new(Status::InvalidInput, error.0, BadRequest::NEXT)
+    }
+}
+
+fn reading(run: &Run, call: Call) -> Reading {
+    let settings = run.options().config.for_tool(&call.tool.name);
+    let read_back = match &*call.tool.name {
+        COMMAND_NAME => ReadBack::Command,
+        name => ReadBack::Tool(name.to_owned()),
+    };
+    Reading {
+        stamp: Stamp { timestamp: format!("{:.3}", jiff::Timestamp::now()), ..Stamp::default() },
+        how: Presentation {
+            budget: settings.budget,
+            keep: settings.keep,
+            reminder: settings.reminder,
+            read_back,
+        },
+        call,
+        carries_instructions: false,
+    }
+}
+
+async fn read(
+    run: &Run,
+    reading: &mut Reading,
+    request: Request,
+    may_read: impl FnOnce(&str) -> bool,
+) -> Result<Observation, Failure> {
+    request.result_id().clone_into(&mut reading.stamp.id);
+    let Stored { body, observation, .. } = *load(run, request.result_id(), may_read).await?;
+    reading.carries_instructions = observation.text.contains(REMINDER);
+    let (reading, asked) = (reading.clone(), request.clone());
+    let mut text = off_thread(move || Ok(read::part(&body, &asked)?.into_owned())).await?;
+    if let Some(filter) = &request.jq {
+        text = jq::run(filter, text, run.options().config.for_tool(&reading.call.tool.name).timeout).await?;
+    }
+    off_thread(move || Ok(reading.answer(&request, &text))).await
+}
+
+async fn load(run: &Run, id: &str, may_read: impl FnOnce(&str) -> bool) -> Result<Box<Stored>, Failure> {
+    let again = "if it is safe to, call the original tool again for less.";
+    let unavailable = |message| Failure::new(Status::Unavailable, message, again);
+    let store: Arc<dyn Store> = run
+        .options()
+        .store
+        .clone()
+        .ok_or_else(|| unavailable("No history is kept, so nothing can be read back."))?;
+    let key = id.to_owned();
+    let lookup = off_thread(move || {
+        store.load(&key).map_err(|error| unavailable("The history could not be read.").with_detail(error))
+    });
+    match lookup.await? {
+        Lookup::Found(stored) if may_read(&stored.run) => Ok(stored),
+        Lookup::Expired => Err(Failure::new(
+            Status::NotFound,
+            format!("The result with id {} has expired.", quoted(id)),
+            again,
+        )),
+        Lookup::Found(_) | Lookup::Unknown => Err(Failure::new(
+            Status::NotFound,
+            format!("The id {} is unknown.", quoted(id)),
+            "copy the id exactly from the observation that was cut.",
+        )),
+    }
+}
+
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
+) -> Result<T, Failure> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| {
+        Err(Failure::new(Status::Error, "The result could not be read.", "tell the user so.")
+            .with_detail(error))
+    })
+}
