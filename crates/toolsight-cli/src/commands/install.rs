@@ -12,7 +12,7 @@ const PASSING_FOLDERS: [&str; 4] = ["archive-v0", ".cache", "Caches", "_npx"];
 /// Put toolsight before the MCP servers of your hosts
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:\n  toolsight install\n  toolsight install --host cursor,codex --yes\n  \
-    toolsight install --file .mcp.json --dry-run")]
+    toolsight install --file .mcp.json --dry-run\n  toolsight install --check")]
 pub struct Install {
     #[command(flatten)]
     selection: Selection,
@@ -33,11 +33,17 @@ pub struct Install {
     /// What hosts run to start toolsight [default: the full path of this program]
     #[arg(long, value_name = "PATH", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     program: Option<String>,
+    /// Change nothing: start each wrapped server, and say what works
+    #[arg(long, conflicts_with_all = ["dry_run", "remote", "hook", "budget", "timeout", "program"])]
+    check: bool,
 }
 
 impl Install {
     pub fn run(mut self) -> anyhow::Result<Exit> {
         let targets = self.selection.targets(self.hook)?;
+        if self.check {
+            return crate::block_on(hosts::check(&targets));
+        }
         let program = self.program.map_or_else(hosts::own_path, Ok)?;
         if program.split(['/', '\\']).any(|folder| PASSING_FOLDERS.contains(&folder)) {
             writeln!(

@@ -4,6 +4,7 @@
 //! stay. Each edit has an exact inverse that needs only the edited text: there is no backup or state file.
 
 mod apply;
+mod check;
 mod document;
 mod file;
 mod hook_setting;
@@ -16,9 +17,11 @@ mod round_trip;
 mod selection;
 mod server;
 mod unwrap;
+mod variables;
 mod wrap;
 
 pub use apply::{Consent, apply};
+pub use check::check;
 pub use own_path::own_path;
 pub use plan::Goal;
 pub use selection::Selection;

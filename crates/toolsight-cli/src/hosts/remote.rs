@@ -3,6 +3,7 @@
 use toolsight_core::json::quote;
 
 use super::document::{Edit, Member, Value};
+use super::host::Host;
 use super::server::Server;
 use super::wrap::literals;
 
@@ -40,6 +41,9 @@ impl<'d> Remote<'d> {
     pub fn of(server: &Server<'d>) -> Option<Result<Self, &'static str>> {
         let (entry, url) = (server.entry, url_member(server)?);
         let has_any = |keys: &[&str]| keys.iter().any(|key| entry.get(key).is_some());
+        if server.host == Host::Gemini {
+            return Some(Err("Gemini CLI rejects the keys that uninstall needs; use `wrap --url` by hand"));
+        }
         if has_any(&LOGIN_KEYS) {
             return Some(Err("the host logs in to it, and that login would be lost"));
         }

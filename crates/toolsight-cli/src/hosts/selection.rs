@@ -34,6 +34,13 @@ impl Target {
     pub fn heading(&self) -> String {
         format!("{}: {}", self.host.title(), self.path.display())
     }
+
+    /// The folder of the project that shares this file.
+    pub fn project_folder(&self) -> Option<PathBuf> {
+        let (path, file) = (std::path::absolute(&self.path).ok()?, Path::new(self.host.project_file()?));
+        let is_shared = path.ends_with(file) && !self.host.user_files().contains(&path);
+        path.ancestors().nth(file.components().count()).filter(|_| is_shared).map(Path::to_owned)
+    }
 }
 
 impl Selection {

@@ -116,8 +116,9 @@ impl Value {
         if let Kind::Text(text) = &self.kind { Some(text) } else { None }
     }
 
+    /// A number, even one in quotes.
     pub fn number(&self) -> Option<f64> {
-        if let Kind::Number(number) = self.kind { Some(number) } else { None }
+        if let Kind::Number(number) = self.kind { Some(number) } else { self.text()?.trim().parse().ok() }
     }
 
     pub fn is(&self, truth: bool) -> bool {

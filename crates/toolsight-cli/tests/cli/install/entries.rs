@@ -61,7 +61,7 @@ enabled_tools = ["db_read_result", 'query']
 
 #[test]
 fn both_shapes_of_zed_are_wrapped() {
-    let original = json!({"context_server_timeout": 200, "context_servers": {
+    let original = json!({"context_server_timeout": "200", "context_servers": {
         "old": {"command": {"path": "a", "args": []}},
         "new": {"command": "b", "args": [], "timeout": 20},
         "home": {"command": "~/bin/c"},
@@ -146,6 +146,9 @@ fn a_remote_entry_becomes_a_local_one_on_request() {
 
     let dotted = "[mcp_servers.a]\nurl = 'https://example.com'\nhttp_headers.A = 'a'\nhttp_headers.B = 'b'\n";
     assert_eq!(round_trip("config.toml", dotted, "--remote").0, dotted);
+
+    let strict_host = json!({"httpUrl": "https://example.com"});
+    assert_eq!(installed_entry(".gemini/settings.json", strict_host.clone(), "--remote").0, strict_host);
 
     let login = json!({"url": "https://example.com", "oauth": {}});
     assert_eq!(installed_entry(".mcp.json", login.clone(), "--remote").0, login);

@@ -1,5 +1,6 @@
 //! `install` and `uninstall`. The laws that hold for every layout are tested beside the code.
 
+mod check;
 mod entries;
 mod files;
 mod hosts;
