@@ -1,0 +1,36 @@
+//! The set-up that every HTTP client of ours shares.
+
+use std::error::Error;
+use std::sync::Once;
+
+/// A client that takes its proxies from the environment, and sends each request exactly once.
+///
+/// It follows no redirect: reqwest would carry headers such as `X-Api-Key` to another origin, and send
+/// a write again. Building a client reads the system's certificates, so build it when it is first needed.
+pub fn client_builder() -> reqwest::ClientBuilder {
+    static PROVIDER: Once = Once::new();
+    // This fails only if the program has chosen a provider of its own, which then serves us too.
+    #[allow(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but builds with a C compiler alone"
+    )]
+    PROVIDER.call_once(|| drop(rustls::crypto::ring::default_provider().install_default()));
+    reqwest::Client::builder()
+        .user_agent(concat!("toolsight/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+}
+
+/// Why a request failed. The URL is left out, since it may hold a credential.
+pub fn explain(error: &reqwest::Error) -> String {
+    error.source().map_or_else(|| "the request failed".to_owned(), with_causes)
+}
+
+/// An error's message, followed by those of its causes that it does not already hold.
+pub(crate) fn with_causes(error: &(dyn Error + 'static)) -> String {
+    let causes = std::iter::successors(error.source(), |&cause| cause.source()).map(ToString::to_string);
+    causes.fold(
+        error.to_string(),
+        |text, cause| if text.contains(&cause) { text } else { format!("{text}: {cause}") },
+    )
+}
