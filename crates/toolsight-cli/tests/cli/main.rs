@@ -6,3 +6,4 @@ mod completions;
 mod hook;
 mod install;
 mod observe;
+mod wrap;

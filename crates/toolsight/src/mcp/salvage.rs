@@ -35,7 +35,7 @@ pub(super) fn traces(head: &str, tail: &str) -> Traces {
         id = id.or(last);
         has_version = true;
     }
-    let is_response = has_version && !has_method && (has_outcome || id.is_some());
+    let is_response = has_version && !has_method && has_outcome;
     Traces { id, is_response }
 }
 

@@ -80,8 +80,10 @@ impl Transport for ServerCommand {
         let words = [&self.program].into_iter().chain(&self.arguments).map(|word| word.to_string_lossy());
         let mut previous_names_secret = false;
         let shown = words.map(|word| {
-            let is_secret =
-                std::mem::replace(&mut previous_names_secret, word.starts_with('-') && names_secret(&word));
+            let is_secret = std::mem::replace(
+                &mut previous_names_secret,
+                word.starts_with('-') && !word.contains('=') && names_secret(&word),
+            );
             match word.split_once('=') {
                 _ if is_secret && !word.starts_with('-') => "***".to_owned(),
                 Some((name, _)) if names_secret(name) => format!("{name}=***"),

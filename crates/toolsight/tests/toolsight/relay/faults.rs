@@ -1,0 +1,223 @@
+use tokio::time::{Instant, sleep};
+
+use super::*;
+
+const DEADLINE: Duration = Duration::from_secs(55);
+
+async fn accept_handshake(stage: &Stage) {
+    assert_eq!(stage.server_answers(json!({})).await["method"], "initialize");
+    assert_eq!(stage.server_hears().await["method"], "notifications/initialized");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hang_times_out_is_cancelled_and_gets_no_second_answer() {
+    let mut stage = Stage::new().await;
+    let began = Instant::now();
+    stage.client_says(call(1, "pay"));
+    stage.server_hears().await;
+    let answer = stage.client_hears().await;
+    assert_eq!(began.elapsed().as_secs(), DEADLINE.as_secs());
+    insta::assert_snapshot!(text(&answer["result"]));
+    let notice = stage.server_hears().await;
+    assert_eq!(
+        (&notice["method"], &notice["params"]["requestId"]),
+        (&json!("notifications/cancelled"), &json!(1))
+    );
+    stage.server_says(json!({"jsonrpc": "2.0", "id": 1, "result": text_result("late")})).await;
+    stage.client_hears_nothing(NEVER).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn progress_extends_the_deadline_for_up_to_an_hour() {
+    let mut stage = Stage::new().await;
+    let began = Instant::now();
+    stage.client_says(request(1, "tools/call", json!({"name": "pay", "_meta": {"progressToken": "p"}})));
+    stage.server_hears().await;
+    let progress =
+        json!({"jsonrpc": "2.0", "method": "notifications/progress", "params": {"progressToken": "p"}});
+    let answer = loop {
+        sleep(Duration::from_secs(49)).await;
+        stage.server_says(&progress).await;
+        match stage.client_hears().await {
+            heard if heard == progress => {}
+            answer => break answer,
+        }
+    };
+    assert_eq!((status(&answer["result"]), began.elapsed().as_secs() / 60), ("timeout", 60));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_time_that_a_person_takes_to_answer_does_not_count() {
+    let mut stage = Stage::new().await;
+    stage.client_says(call(1, "pay"));
+    stage.server_hears().await;
+    stage.server_says(request(0, "elicitation/create", json!({}))).await;
+    stage.client_hears().await;
+    stage.client_hears_nothing(DEADLINE * 5).await;
+    stage.client_says(json!({"jsonrpc": "2.0", "id": 0, "result": {"action": "accept"}}));
+    let answered = Instant::now();
+    assert_eq!(status(&stage.client_hears().await["result"]), "timeout");
+    assert_eq!(answered.elapsed().as_secs(), DEADLINE.as_secs());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_crash_ends_all_requests_and_the_next_server_is_set_up_like_the_last() {
+    let mut stage = Stage::new().await;
+    for (method, uri) in
+        [("resources/subscribe", "a"), ("resources/subscribe", "b"), ("resources/unsubscribe", "a")]
+    {
+        stage.round_trip(method, json!({"uri": uri}), json!({})).await;
+    }
+    for message in [call(1, "pay"), call(2, "get_user"), request(3, "prompts/list", json!({}))] {
+        stage.client_says(message);
+        stage.server_hears().await;
+    }
+    stage.life.link.log("panic: out of cheese");
+    stage.crash().await;
+    let mut answers = [stage.client_hears().await, stage.client_hears().await, stage.client_hears().await];
+    answers.sort_by_key(|answer| answer["id"].as_u64());
+    let [write, read, other] = answers;
+    insta::assert_snapshot!([text(&write["result"]), text(&read["result"])].join("\n"));
+    assert!(other["error"]["message"].as_str().unwrap().ends_with("panic: out of cheese"));
+
+    stage.client_says(call(4, "get_user"));
+    let initialize = stage.server_hears().await;
+    assert_eq!(initialize["params"], json!({"protocolVersion": "2025-11-25"}));
+    stage.server_hears_nothing().await;
+    stage.server_says(json!({"jsonrpc": "2.0", "id": initialize["id"], "result": {}})).await;
+    assert_eq!(stage.server_hears().await["method"], "notifications/initialized");
+    assert_eq!(stage.server_answers(json!({})).await["params"], json!({"uri": "b"}));
+    assert_eq!(stage.server_answers(text_result("Ada")).await["id"], 4);
+    assert_eq!(status(&stage.client_hears().await["result"]), "ok");
+    stage.server_hears_nothing().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_was_never_sent_says_so_and_is_not_sent_later() {
+    let mut stage = Stage::new().await;
+    stage.crash().await;
+    stage.client_says(call(1, "pay"));
+    stage.crash().await;
+    let answer = stage.client_hears().await;
+    assert!(text(&answer["result"]).contains("pay was not called"), "{answer}");
+    accept_handshake(&stage).await;
+    stage.server_hears_nothing().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_that_keeps_dying_is_started_only_when_it_is_needed() {
+    let mut stage = Stage::new().await;
+    for _ in 0..3 {
+        stage.crash().await;
+    }
+    stage.die();
+    assert!(timeout(NEVER, stage.lives.recv()).await.is_err());
+    stage.client_says(call(1, "get_user"));
+    stage.next_life().await;
+    accept_handshake(&stage).await;
+    assert_eq!(stage.server_hears().await["id"], 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_to_a_dead_servers_question_never_reaches_the_next_server() {
+    let mut stage = Stage::new().await;
+    stage.server_says(request(0, "elicitation/create", json!({"message": "Read it?"}))).await;
+    stage.client_hears().await;
+    stage.crash().await;
+    assert_eq!(stage.client_hears().await["method"], "notifications/cancelled");
+    accept_handshake(&stage).await;
+    stage.server_says(request(0, "elicitation/create", json!({"message": "Delete it?"}))).await;
+    let second = stage.client_hears().await;
+    stage.client_says(json!({"jsonrpc": "2.0", "id": 0, "result": {"action": "accept"}}));
+    stage.client_says(json!({"jsonrpc": "2.0", "id": second["id"], "result": {"action": "decline"}}));
+    assert_eq!(
+        stage.server_hears().await,
+        json!({"jsonrpc": "2.0", "id": 0, "result": {"action": "decline"}})
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_silent_server_is_restarted_unless_it_may_be_busy_with_a_write() {
+    for (first, is_restarted) in [("get_user", true), ("pay", false)] {
+        let mut stage = Stage::new().await;
+        for (id, tool) in [(1, first), (2, "get_user")] {
+            stage.client_says(call(id, tool));
+            while stage.server_hears().await["id"] != id {}
+            assert_eq!(status(&stage.client_hears().await["result"]), "timeout");
+        }
+        assert_eq!(timeout(DEADLINE, stage.lives.recv()).await.is_ok(), is_restarted);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_that_dies_of_a_probe_still_gets_its_handshake() {
+    let mut stage = Stage::bare(RunOptions::default(), RelayOptions::default()).await;
+    stage.client_says(request(1, "server/discover", json!({"_meta": modern_meta()})));
+    stage.server_hears().await;
+    stage.crash().await;
+    assert_eq!(stage.client_hears().await["error"]["code"], -31000);
+    assert_eq!(
+        stage.round_trip("initialize", json!({}), json!({"protocolVersion": "x"})).await["protocolVersion"],
+        "x"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_broken_or_oversized_answer_ends_its_call_at_once() {
+    let mut stage = Stage::new().await;
+    let frames = [
+        Frame::Whole(br#"{"jsonrpc":"2.0","id":1,"result":{"content":[oops]}}"#.to_vec()),
+        Frame::Oversized {
+            head: br#"{"result":{"content":["#.to_vec(),
+            tail: br#"]},"jsonrpc":"2.0","id":2}"#.to_vec(),
+        },
+    ];
+    for id in 1..=3 {
+        stage.client_says(call(id, "pay"));
+        stage.server_hears().await;
+    }
+    for (frame, id) in frames.into_iter().zip(1..) {
+        stage.life.link.receive(frame).await;
+        let answer = stage.client_hears().await;
+        assert_eq!((&answer["id"], status(&answer["result"])), (&json!(id), "bad_output"));
+        assert!(text(&answer["result"]).contains("may or may not have taken effect"), "{answer}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn noise_from_the_server_never_reaches_the_client() {
+    let mut stage = Stage::new().await;
+    stage.client_says(call(1, "get_user"));
+    stage.server_hears().await;
+    for noise in ["Server ready!", r#"{"level":30,"method":"GET"}"#, "[1, 2]", "42", "{'id': 1}"] {
+        stage.server_says(noise).await;
+    }
+    stage
+        .server_says(format!(
+            "Working...{}",
+            json!({"jsonrpc": "2.0", "id": "1", "result": text_result("Ada")})
+        ))
+        .await;
+    let answer = stage.client_hears().await;
+    assert_eq!((&answer["id"], status(&answer["result"])), (&json!(1), "ok"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_clients_bad_message_gets_an_error_and_the_relay_goes_on() {
+    let mut stage = Stage::new().await;
+    stage.client_says(call(9, "pay"));
+    let cases = [
+        ("hello".to_owned(), json!(null), -32700),
+        (r#"{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"#.to_owned(), json!(7), -32700),
+        ("[]".to_owned(), json!(null), -32600),
+        (r#"{"jsonrpc":"2.0","id":8}"#.to_owned(), json!(8), -32600),
+        (call(9, "pay").to_string(), json!(9), -32600),
+    ];
+    for (line, id, code) in cases {
+        stage.client_says(&line);
+        let answer = stage.client_hears().await;
+        assert_eq!((&answer["id"], &answer["error"]["code"]), (&id, &json!(code)), "{line}");
+    }
+    assert_eq!(stage.server_answers(text_result("paid")).await["id"], 9);
+    assert_eq!(status(&stage.client_hears().await["result"]), "ok");
+}

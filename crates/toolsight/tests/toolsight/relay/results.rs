@@ -1,0 +1,115 @@
+//! What the relay rewrites.
+
+use super::*;
+
+async fn observed(stage: &mut Stage, tool: &str, result: Value) -> Value {
+    stage.round_trip("tools/call", json!({"name": tool, "arguments": {"id": 4821}}), result).await
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_standing_rules_follow_the_servers_instructions() {
+    for method in ["initialize", "server/discover"] {
+        let mut stage = Stage::bare(RunOptions::default(), RelayOptions::default()).await;
+        let result =
+            stage.round_trip(method, json!({}), json!({"instructions": "Be kind.", "ttlMs": 5})).await;
+        assert_eq!(result["ttlMs"], 5);
+        insta::assert_snapshot!("instructions", result["instructions"].as_str().unwrap());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn structured_data_is_shown_once_and_its_schema_is_withheld() {
+    let mut stage = Stage::new().await;
+    let listed =
+        stage.round_trip("tools/list", json!({}), json!({"tools": tools(), "nextCursor": "2"})).await;
+    assert_eq!((listed["tools"][0].get("outputSchema"), &listed["nextCursor"]), (None, &json!("2")));
+
+    let mut result = text_result("{\n \"age\": 3.0, \"name\": \"Ada\"}");
+    result["structuredContent"] = json!({"name": "Ada", "age": 3});
+    let shown = observed(&mut stage, "get_user", result).await;
+    assert_eq!((text(&shown).matches("Ada").count(), shown.get("structuredContent")), (1, None));
+}
+
+#[tokio::test(start_paused = true)]
+async fn text_and_structured_data_that_differ_are_both_shown() {
+    let mut result = text_result("Here is the user.");
+    result["structuredContent"] = json!({"name": "Ada"});
+    let shown = observed(&mut Stage::new().await, "get_user", result).await;
+    assert!(
+        text(&shown).contains("Here is the user.") && text(&shown).contains(r#"{"name":"Ada"}"#),
+        "{shown}"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn keep_structured_leaves_the_schema_and_the_data() {
+    let options = RelayOptions { keep_structured: true, ..RelayOptions::default() };
+    let mut stage = Stage::with(RunOptions::default(), options).await;
+    let listed = stage.round_trip("tools/list", json!({}), json!({"tools": tools()})).await;
+    assert_eq!(listed["tools"][0]["outputSchema"], tools()[0]["outputSchema"]);
+    let shown =
+        observed(&mut stage, "get_user", json!({"content": [], "structuredContent": {"name": "Ada"}})).await;
+    assert_eq!((status(&shown), &shown["structuredContent"]), ("ok", &json!({"name": "Ada"})));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_app_tool_is_left_alone_and_its_server_keeps_structured_results() {
+    let mut stage = Stage::new().await;
+    let app = json!({"name": "chart", "inputSchema": {}, "_meta": {"ui": {"resourceUri": "ui://chart"}}});
+    let listed = stage.round_trip("tools/list", json!({}), json!({"tools": [tools()[0], app]})).await;
+    assert_eq!(
+        (&listed["tools"][0]["outputSchema"], &listed["tools"][1]),
+        (&tools()[0]["outputSchema"], &app)
+    );
+    let result = json!({"content": [{"type": "text", "text": "x"}], "structuredContent": {"name": "x"}});
+    assert_eq!(observed(&mut stage, "chart", result.clone()).await, result);
+    let shown = observed(&mut stage, "get_user", result).await;
+    assert_eq!((status(&shown), &shown["structuredContent"]), ("ok", &json!({"name": "x"})));
+}
+
+#[tokio::test(start_paused = true)]
+async fn media_links_small_resources_and_the_users_blocks_follow_the_observation() {
+    let beside = [
+        json!({"type": "audio", "data": "AAAA", "mimeType": "audio/wav"}),
+        json!({"type": "resource_link", "uri": "file:///a", "name": "a"}),
+        json!({"type": "resource", "resource": {"uri": "file:///b", "text": "small"}}),
+        json!({"type": "text", "text": "for your eyes", "annotations": {"audience": ["user"]}}),
+    ];
+    let shown = observed(&mut Stage::new().await, "pay", json!({"content": beside})).await;
+    assert_eq!(shown["content"].as_array().unwrap()[1..], beside);
+    assert!(status(&shown) == "ok" && !text(&shown).contains("for your eyes"), "{shown}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_protocol_error_becomes_a_flagged_result_of_the_clients_revision() {
+    let mut stage = Stage::new().await;
+    stage.client_says(request(1, "tools/call", json!({"name": "get_user", "_meta": modern_meta()})));
+    stage.server_hears().await;
+    stage.server_says(json!({"jsonrpc": "2.0", "id": 1, "error": {"code": -32603, "message": "boom"}})).await;
+    let result = &stage.client_hears().await["result"];
+    assert_eq!(
+        (status(result), &result["isError"], &result["resultType"]),
+        ("error", &json!(true), &json!("complete"))
+    );
+    assert!(text(result).contains("boom"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unlisted_tool_is_looked_up_through_all_pages_and_again_after_a_change() {
+    let mut stage = Stage::bare(RunOptions::default(), RelayOptions::default()).await;
+    for (id, is_read_only) in [(1, true), (2, false)] {
+        stage.client_says(request(id, "tools/call", json!({"name": "late", "_meta": modern_meta()})));
+        let first = stage.server_answers(json!({"tools": [], "nextCursor": "p2"})).await;
+        assert_eq!((&first["method"], &first["params"]["_meta"]), (&json!("tools/list"), &modern_meta()));
+        let tool = json!({"name": "late", "annotations": {"readOnlyHint": is_read_only}});
+        assert_eq!(stage.server_answers(json!({"tools": [tool]})).await["params"]["cursor"], "p2");
+        stage.server_hears().await;
+        let timed_out = stage.client_hears().await;
+        assert!(text(&timed_out["result"]).contains(&format!("retryable=\"{is_read_only}\"")), "{timed_out}");
+        for _cancellation_and_ping in 0..2 {
+            stage.server_hears().await;
+        }
+        stage.server_says(json!({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})).await;
+        assert_eq!(stage.client_hears().await["method"], "notifications/tools/list_changed");
+    }
+}
