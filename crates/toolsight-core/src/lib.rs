@@ -26,7 +26,7 @@ mod verdict;
 mod wording;
 
 pub use call::{Call, Tool};
-pub use decode::decode;
+pub use decode::{decode, decode_text};
 pub use fault::Fault;
 pub use history::History;
 pub use model_api::{ModelApi, UnknownModelApi, portable_name};

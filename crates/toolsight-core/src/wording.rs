@@ -1,32 +1,44 @@
 //! The sentences, effect and retry advice that follow from a status.
 
+use crate::classify::Reading;
 use crate::{Call, Effect, Status, Verdict, plain_name};
+
+const CHECK_FIRST: &str =
+    "check whether it did before calling it again. Tell the user that it could not be confirmed.";
 
 impl Verdict {
     /// Fills in whatever the deciding rule left open. Call it once, on the final verdict.
     #[must_use]
     pub fn settle(mut self, call: &Call) -> Self {
-        let tool = plain_name(&call.tool.name);
-        let effect = *self.effect.get_or_insert(effect_of(self.status, call));
+        let status = self.status;
+        let effect = *self.effect.get_or_insert_with(|| {
+            effect_of(status, call, call.tool.is_read_only() || Reading::of(call).only_reads)
+        });
         let is_safe = effect == Effect::None || call.tool.is_repeatable();
-        self.retryable.get_or_insert(self.status.is_transient() && is_safe);
-        let Some((what, next)) = sentences(self.status) else { return self };
-        let message = self.message.get_or_insert_with(|| format!("{tool} {what}"));
-        if effect == Effect::Unknown {
+        self.retryable.get_or_insert(status.is_transient() && is_safe);
+        let Some((what, next)) = sentences(status) else { return self };
+        let message = self.message.get_or_insert_with(|| format!("{} {what}", plain_name(&call.tool.name)));
+        // A rule that words its own next step for a plain error has already said what is known.
+        if effect == Effect::Unknown && !(status == Status::Error && self.next.is_some()) {
             message.push_str(" It may or may not have taken effect.");
         }
-        let check =
-            "check whether it did before calling it again. Tell the user that it could not be confirmed.";
-        self.next.get_or_insert_with(|| if is_safe || self.status.is_ok() { next } else { check }.to_owned());
+        let is_open = effect == Effect::Unknown && !is_safe;
+        self.next.get_or_insert_with(|| if is_open { CHECK_FIRST } else { next }.to_owned());
         self
     }
 }
 
-fn effect_of(status: Status, call: &Call) -> Effect {
+/// The effect of a call that timed out, crashed or returned garbage. A name is too little to go on here.
+pub(crate) fn effect_of_silence(call: &Call) -> Effect {
+    if call.tool.is_read_only() { Effect::None } else { Effect::Unknown }
+}
+
+pub(crate) fn effect_of(status: Status, call: &Call, only_reads: bool) -> Effect {
     match status {
-        _ if call.tool.is_read_only() => Effect::None,
+        Status::Timeout | Status::BadOutput => effect_of_silence(call),
+        _ if only_reads => Effect::None,
         Status::Ok | Status::Partial | Status::Empty => Effect::Applied,
-        Status::Timeout | Status::Unavailable | Status::BadOutput | Status::Error => Effect::Unknown,
+        Status::Unavailable | Status::Error => Effect::Unknown,
         _ => Effect::None,
     }
 }
@@ -39,7 +51,9 @@ fn sentences(status: Status) -> Option<(&'static str, &'static str)> {
         Status::Empty => ("ran and returned nothing.", "try other arguments, or say that nothing was found."),
         Status::NotFound => ("found no such thing.", "check the name or id, or say that it was not found."),
         Status::InvalidInput => ("refused the arguments.", "correct the arguments and call it again."),
-        Status::Unauthorized => ("was refused access.", "tell the user that access was refused."),
+        Status::Unauthorized => {
+            ("was refused access.", "do not repeat the call. Tell the user that access was refused.")
+        }
         Status::Denied => ("was not called: a rule forbids it.", "tell the user that this is not allowed."),
         Status::RateLimited => ("is being called too often.", later),
         Status::Timeout => ("timed out.", later),

@@ -1,6 +1,33 @@
 //! Decides what a response means.
+//!
+//! [`classify`] unwraps the data, reads the tool's [`Role`], and tries the [`rules`] in order until one
+//! decides. Rules read bounded heads and tails and the outer levels of JSON, and compile nothing.
 
-use crate::{Basis, Body, Call, Response, Status, Verdict};
+mod arguments;
+mod cause;
+mod example;
+mod listing;
+mod object;
+mod programs;
+mod role;
+mod rules;
+mod subject;
+mod trace;
+mod wait;
+mod words;
+
+use arguments::Arguments;
+pub use cause::{Cause, sort_error};
+pub use example::Example;
+pub use role::{Reading, Role};
+use rules::Finding;
+pub use rules::{Rule, logged_failure, rules};
+use subject::Subject;
+
+use crate::{Basis, Body, Call, Effect, Response, Status, Verdict, wording};
+
+/// How many wrappers are taken off a result.
+const DEEPEST_WRAPPING: usize = 3;
 
 /// Everything that a verdict may rest on.
 #[derive(Clone, Copy, Debug)]
@@ -25,10 +52,80 @@ pub struct ServerLog {
 
 /// Judges a response. The verdict is not yet [settled](Verdict::settle).
 pub fn classify(evidence: &Evidence<'_>) -> Verdict {
+    let call = evidence.call;
     match evidence.response {
         Response::Stated(verdict, _) => (**verdict).clone(),
-        Response::Fault(fault) => fault.verdict(evidence.call),
-        response if response.is_flagged() => Verdict::new(Status::Error, Basis::Protocol, "flagged"),
-        _ => Verdict::new(Status::Ok, Basis::Protocol, "success"),
+        Response::Fault(fault) => {
+            let mut verdict = fault.verdict(call);
+            verdict.effect.get_or_insert(wording::effect_of_silence(call));
+            verdict
+        }
+        response => {
+            let arguments = Arguments::of(call, response);
+            let reading = Reading::of_exchange(call, response, &arguments);
+            let mut verdict =
+                unwrap_and_judge(evidence, &arguments, reading, &evidence.body.main, DEEPEST_WRAPPING);
+            // Only here is it known what a request or a command was. A success is left open, since a
+            // contract may still turn it into a failure.
+            if !verdict.status.is_ok() {
+                verdict.effect.get_or_insert(wording::effect_of(verdict.status, call, reading.only_reads));
+            } else if reading.only_reads && matches!(response, Response::Http(_) | Response::Command(_)) {
+                verdict.effect = Some(Effect::None);
+            }
+            verdict
+        }
+    }
+}
+
+fn unwrap_and_judge(
+    evidence: &Evidence<'_>,
+    arguments: &Arguments<'_>,
+    reading: Reading,
+    text: &str,
+    depth: usize,
+) -> Verdict {
+    let subject = Subject::new(evidence, arguments, reading, text);
+    match subject.wrapped().filter(|_| depth > 0) {
+        Some(inner) => unwrap_and_judge(evidence, arguments, reading, &inner, depth - 1),
+        None => judge(&subject),
+    }
+}
+
+fn judge(subject: &Subject<'_>) -> Verdict {
+    let Evidence { response, disabled_rules, .. } = subject.evidence;
+    let is_flagged = may_be_flagged(response) && response.is_flagged();
+    let is_on = |rule: &&Rule| !disabled_rules.iter().any(|name| name == rule.name);
+    let mut warnings = Vec::new();
+    let decided = rules::for_wire(is_flagged).filter(is_on).find_map(|rule| match (rule.check)(subject)? {
+        Finding::Decided(verdict) => Some(Verdict { rule: rule.name.into(), ..*verdict }),
+        Finding::Doubt(warning) => {
+            warnings.push(warning);
+            None
+        }
+    });
+    let mut verdict = decided.unwrap_or_else(|| match is_flagged {
+        true => Verdict::new(Status::Error, Basis::Protocol, "flagged"),
+        false => Verdict::new(Status::Ok, Basis::Protocol, "success"),
+    });
+    if verdict.status.is_ok() {
+        verdict.warnings.append(&mut warnings);
+    }
+    if let Some(http) = subject.http().filter(|http| verdict.status.is_transient() || http.status == 202) {
+        let is_limited = verdict.status == Status::RateLimited;
+        let wait = wait::in_headers(|name| http.header(name), is_limited, subject.evidence.now);
+        verdict.retry_after_s = wait.or(verdict.retry_after_s);
+    }
+    verdict
+}
+
+/// Spares a large MCP result a second parse when a search shows that it has no `"isError": true`.
+fn may_be_flagged(response: &Response) -> bool {
+    const KEY: &str = "\"isError\"";
+    match response {
+        Response::Mcp(result) if result.len() > 1 << 14 => memchr::memmem::find_iter(result.as_bytes(), KEY)
+            .any(|at| {
+                result[at + KEY.len()..].trim_start_matches([':', ' ', '\t', '\r', '\n']).starts_with("true")
+            }),
+        _ => true,
     }
 }

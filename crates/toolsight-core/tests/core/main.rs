@@ -1,3 +1,4 @@
 //! The core, through its public interface.
 
 mod json;
+mod rules;

@@ -1,0 +1,171 @@
+//! What a call asked for, whether as a tool's arguments or as a URL's query.
+
+use std::borrow::Cow;
+
+use super::object::Key;
+use super::words::{ECHO, Words, head};
+use crate::json::{Kind, Node};
+use crate::{Call, HttpResponse, Response, quoted};
+
+const MOST_VALUES: usize = 48;
+const DEEPEST: usize = 3;
+/// Only the start of a long value is kept: enough to read a query's verb or a command's programs.
+const LONGEST_VALUE: usize = 4000;
+
+const NAMING: &str = "id key name slug uuid guid email username login number sku code symbol ticker isbn \
+    identifier handle path filename filepath title ref uri url";
+const SEARCHED: &str = "query q search pattern term terms keyword keywords jql cql filter searchterm \
+    searchquery searchtext regex glob text question sql";
+
+#[derive(Clone, Debug)]
+pub(super) struct Argument<'a> {
+    pub key: Key,
+    pub name: Cow<'a, str>,
+    pub value: Cow<'a, str>,
+    is_text: bool,
+}
+
+impl Argument<'_> {
+    /// Whether this says which thing is meant.
+    fn is_naming(&self) -> bool {
+        self.key.is(NAMING)
+            || ["id", "key", "name", "number", "identifier"]
+                .iter()
+                .any(|end| self.key.as_str().ends_with(end))
+    }
+}
+
+/// The scalar values in a call, each under the name nearest to it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Arguments<'a>(Vec<Argument<'a>>);
+
+impl<'a> Arguments<'a> {
+    pub fn of_call(call: &'a Call) -> Self {
+        let mut arguments = Self::default();
+        arguments.collect("".into(), call.arguments.node(), DEEPEST);
+        arguments
+    }
+
+    pub fn of(call: &'a Call, response: &'a Response) -> Self {
+        let mut arguments = Self::of_call(call);
+        if let Response::Http(http) = response {
+            arguments.0.retain(|argument| !argument.key.is("method url"));
+            arguments.add_request(http);
+        }
+        arguments
+    }
+
+    fn add_request(&mut self, http: &'a HttpResponse) {
+        let query = http.url.split_once('?').map_or("", |(_, query)| query);
+        for (name, value) in query.split('&').filter_map(|pair| pair.split_once('=')) {
+            self.push(name.into(), value.into(), false);
+        }
+        if let Some(id) = id_in_path(&http.url) {
+            self.push("id".into(), id.into(), true);
+        }
+        if let Some(body) = http.request_body.as_deref().and_then(|body| Node::parse(body).ok()) {
+            self.collect("".into(), body, DEEPEST);
+        }
+    }
+
+    fn collect(&mut self, name: Cow<'a, str>, node: Node<'a>, depth: usize) {
+        match node.kind() {
+            Kind::Object | Kind::Array if depth == 0 => {}
+            Kind::Object => {
+                node.entries()
+                    .take(MOST_VALUES)
+                    .for_each(|(name, value)| self.collect(name, value, depth - 1));
+            }
+            Kind::Array => node
+                .items()
+                .take(MOST_VALUES / 3)
+                .for_each(|item| self.collect(name.clone(), item, depth - 1)),
+            Kind::Null => {}
+            kind => self.push(name, node.to_text(), kind == Kind::String),
+        }
+    }
+
+    fn push(&mut self, name: Cow<'a, str>, value: Cow<'a, str>, is_text: bool) {
+        let value =
+            if value.len() > LONGEST_VALUE { head(&value, LONGEST_VALUE).to_owned().into() } else { value };
+        if self.0.len() < MOST_VALUES && !value.is_empty() {
+            self.0.push(Argument { key: Key::of(&name), name, value, is_text });
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Argument<'a>> {
+        self.0.iter()
+    }
+
+    pub fn find(&self, names: &str) -> Option<&Argument<'a>> {
+        self.iter().find(|argument| argument.key.is(names))
+    }
+
+    pub fn get(&self, names: &str) -> Option<&str> {
+        self.find(names).map(|argument| &*argument.value)
+    }
+
+    pub fn count(&self, names: &str) -> Option<u64> {
+        self.get(names)?.parse().ok()
+    }
+
+    pub fn holds(&self, value: &str) -> bool {
+        self.iter().any(|argument| argument.value == value)
+    }
+
+    /// The thing that was asked for by name, such as `id 4821`. Of several the last is the most exact.
+    pub fn named(&self) -> Option<String> {
+        self.0.iter().rfind(|argument| argument.is_naming()).map(describe)
+    }
+
+    /// What was searched for, such as `query "kiln"`.
+    pub fn searched(&self) -> Option<String> {
+        self.find(SEARCHED).map(describe).or_else(|| self.named())
+    }
+
+    /// The words of a text, with `@` for each argument that it echoes. A search for "timeout" or a file
+    /// named `error.log` then cannot pass for the tool's own words.
+    pub fn mask(&self, text: &str) -> Words {
+        let mut values: Vec<&str> =
+            self.iter().filter(|it| it.is_text || it.is_naming()).map(|it| it.value.trim()).collect();
+        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        let mut text = text.replace(ECHO, " ");
+        for value in values.into_iter().filter(|value| value.contains(char::is_alphanumeric)) {
+            let mut from = 0;
+            while let Some(start) = text[from..].find(value).map(|offset| from + offset) {
+                from = start + value.len();
+                if !text[..start].ends_with(char::is_alphanumeric)
+                    && !text[from..].starts_with(char::is_alphanumeric)
+                {
+                    text.replace_range(start..from, ECHO.encode_utf8(&mut [0]));
+                    from = start + 1;
+                }
+            }
+        }
+        Words::of(&text)
+    }
+}
+
+fn describe(argument: &Argument<'_>) -> String {
+    format!("{} {}", crate::plain_name(&argument.name), spoken(&argument.value))
+}
+
+/// A value for a sentence: a number as it is, and anything else quoted.
+pub(super) fn spoken(value: &str) -> String {
+    if value.parse::<u64>().is_ok() { value.to_owned() } else { quoted(value) }
+}
+
+/// A URL's path, without its host and query.
+pub(super) fn url_path(url: &str) -> &str {
+    let url = url.split(['?', '#']).next().unwrap_or(url);
+    let after_scheme = url.split_once("://").map_or(url, |(_, rest)| rest);
+    after_scheme.find('/').map_or("", |start| after_scheme[start..].trim_end_matches('/'))
+}
+
+/// The last segment of a URL's path, if it is an id rather than the name of a collection.
+pub(super) fn id_in_path(url: &str) -> Option<&str> {
+    let last = url_path(url).rsplit('/').next()?;
+    let is_version = last.strip_prefix('v').is_some_and(|number| number.parse::<f64>().is_ok());
+    (last.contains(|character: char| character.is_ascii_digit() || character == '@') && !is_version)
+        .then_some(last)
+}

@@ -1,0 +1,71 @@
+//! Finds the list in a JSON result, and the fields around it that describe it.
+
+use super::object::{Member, Object, is_container};
+use crate::json::{Kind, Node};
+
+const DEEPEST: usize = 5;
+/// A wrapper holds little beside the thing that it wraps.
+const WIDEST_WRAPPER: usize = 12;
+
+/// Objects whose members describe the list beside them.
+const DESCRIBING: &str = "meta metadata pagination paging pageinfo pager page responsemetadata links next \
+    resultinfo info nextpage additionaldata searchinformation";
+const LIST_NAMES: &str = "data items results result records rows value values hits nodes edges entries resources \
+    content matches documents objects elements";
+/// Lists that are about the result rather than in it.
+pub(super) const SIDE_LISTS: &str = "errors warnings columns fields headers schema schemas links facets included \
+    sort filters columnnames columntypes";
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Listing<'a> {
+    pub list: Option<Node<'a>>,
+    /// The members of the objects on the way to the list, and of their paging objects.
+    pub around: Object<'a>,
+    /// Whether the list belongs to a stored thing, as an invoice's lines do.
+    pub in_record: bool,
+    /// Whether other lists or objects with content stand beside it.
+    pub has_siblings: bool,
+}
+
+impl<'a> Listing<'a> {
+    pub fn find(root: Node<'a>, object: &Object<'a>) -> Self {
+        let mut listing = Self::default();
+        if root.kind() == Kind::Array {
+            listing.list = Some(root);
+        } else {
+            listing.descend(object, DEEPEST);
+        }
+        listing
+    }
+
+    fn descend(&mut self, object: &Object<'a>, depth: usize) {
+        self.in_record |= object.is_record();
+        self.describe(object, 2);
+        let holds_data = |member: &&Member<'a>| {
+            let describes = member.value.kind() == Kind::Object && member.key.is(DESCRIBING);
+            is_container(member.value)
+                && !(describes || member.key.is(SIDE_LISTS) || member.key.is("shards total extensions"))
+        };
+        let candidates = || object.members.iter().filter(holds_data);
+        let rank = |member: &&Member<'a>| (member.key.is(LIST_NAMES), member.value.raw().len());
+        let Some(best) = candidates().max_by_key(rank) else { return };
+        self.has_siblings |= candidates().any(|other| !std::ptr::eq(other, best) && !other.value.is_empty());
+        if best.value.kind() == Kind::Array {
+            self.list = Some(best.value);
+        } else if depth > 0 && !object.is_record() && object.members.len() <= WIDEST_WRAPPER {
+            self.descend(&Object::of(best.value), depth - 1);
+        }
+    }
+
+    fn describe(&mut self, object: &Object<'a>, depth: usize) {
+        self.around.members.extend(&object.members);
+        for member in object.all(DESCRIBING).filter(|member| depth > 0 && member.value.raw().len() < 4096) {
+            self.describe(&Object::of(member.value), depth - 1);
+        }
+    }
+
+    /// How many items came back. This reads the whole list.
+    pub fn returned(&self) -> Option<u64> {
+        self.list.map(|list| list.items().count() as u64)
+    }
+}

@@ -1,0 +1,195 @@
+//! What kind of tool was called. The same text is a failure from one kind and data from another.
+
+use super::arguments::{Arguments, id_in_path, url_path};
+use super::programs::Script;
+use super::words::{Words, head, is_listed};
+use crate::{Call, HttpResponse, Response, Tool};
+
+/// What a tool does, as far as its name, description and arguments tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// Returns stored text as it is, such as a file, a log or a key's value. That may say anything.
+    Content,
+    /// Returns what a URL serves.
+    Page,
+    /// Runs a command or code.
+    Shell,
+    /// Runs a database query. Its rows may say anything.
+    Query,
+    /// Returns one thing by its name or id.
+    Lookup,
+    /// Searches or lists.
+    Search,
+    /// Reports on something else's problems, so errors are its answer.
+    Check,
+    /// Changes something.
+    Write,
+    Unknown,
+}
+
+const READING: &str = "get read fetch retrieve show describe view lookup look inspect load peek cat head tail stat \
+    info hget hgetall mget lrange smembers zrange download preview explain whoami count calculate compute diff log \
+    logs status echo";
+const SEARCHING: &str = "list search find query grep glob ls scan browse filter enumerate select tree";
+const CHECKING: &str = "validate verify lint check diagnose typecheck audit test analyze analyse";
+const WRITING: &str = "create add insert update upsert edit modify patch put set write save delete del remove drop \
+    clear reset send post publish push commit merge move rename copy cancel book refund pay charge transfer \
+    approve reject close reopen assign upload apply append replace start stop restart kill deploy install mark \
+    archive invite submit schedule click type press fill checkout format convert export import generate store \
+    ack claim pop consume increment incr lock unlock revoke grant enable disable trigger sync make reply exchange \
+    return hset hdel sadd srem lpush rpush lpop rpop expire purge truncate destroy register reserve acquire fix";
+const RUNNING: &str = "shell bash sh terminal exec powershell cmd repl eval evaluate";
+const CONTENT: &str = "file files content contents text log logs blob raw source body transcript diff output \
+    stdout stderr clipboard value readme snippet console note cat tail echo hget lindex paste";
+/// Words that make a tool about content without returning it.
+const ABOUT_CONTENT: &str = "info metadata stats size count exists status list search find";
+const PROBLEMS: &str = "errors diagnostics problems violations exceptions failures health";
+
+/// What a call is, and whether it evidently changes nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reading {
+    pub role: Role,
+    /// True if the tool says so, or if its verb, method, query or program leaves little doubt. This
+    /// chooses wording. It is no licence to repeat a call: only [`Tool::is_repeatable`] is.
+    pub only_reads: bool,
+}
+
+impl Reading {
+    pub fn of(call: &Call) -> Self {
+        Self::of_tool(&call.tool, &Arguments::of_call(call))
+    }
+
+    pub(super) fn of_exchange(call: &Call, response: &Response, arguments: &Arguments<'_>) -> Self {
+        let reading = match response {
+            Response::Http(http) => Self::of_request(http, arguments),
+            Response::Command(output) => Script::of_argv(&output.argv).reading(),
+            _ => return Self::of_tool(&call.tool, arguments),
+        };
+        Self { only_reads: call.tool.read_only.unwrap_or(reading.only_reads), ..reading }
+    }
+
+    fn of_tool(tool: &Tool, arguments: &Arguments<'_>) -> Self {
+        let name = Words::of(&tool.name);
+        let statement = arguments.get("sql query statement cypher").and_then(statement_only_reads);
+        let command = arguments.get("command cmd");
+        let runs = name.any_of(RUNNING)
+            || name.has("run|execute|start * command|process|script|code|python|javascript")
+            || (command.is_some() && name.any_of("run execute command"));
+        let (role, only_reads) = match statement {
+            _ if runs => {
+                (Role::Shell, command.is_some_and(|line| Script::of_line(line).reading().only_reads))
+            }
+            Some(only_reads) if !name.any_of("search") => (Role::Query, only_reads),
+            _ => by_verb(tool, &name, arguments),
+        };
+        Self { role, only_reads: tool.read_only.unwrap_or(only_reads) }
+    }
+
+    fn of_request(http: &HttpResponse, arguments: &Arguments<'_>) -> Self {
+        let path = url_path(&http.url);
+        let last = Words::of(path.rsplit('/').next().unwrap_or_default());
+        let media_type = http.header("content-type").unwrap_or_default();
+        let is_file = last.has("log|logs|raw|download $, _ txt|md|csv|py|js|rs|yaml|yml|diff|patch $")
+            || media_type.contains(".raw")
+            || path.contains("/raw/")
+            || http.header("content-disposition").is_some();
+        let is_safe = matches!(&*http.method, "GET" | "HEAD" | "OPTIONS");
+        let asks = http.method == "POST"
+            && (arguments.get("query").and_then(statement_only_reads))
+                .unwrap_or_else(|| last.any_of("search msearch query count list") && !last.any_of(WRITING));
+        let role = match () {
+            () if last.any_of(CHECKING) || last.any_of(PROBLEMS) => Role::Check,
+            () if is_safe && is_file => Role::Content,
+            () if is_safe && id_in_path(&http.url).is_some() => Role::Lookup,
+            () if is_safe || asks => Role::Search,
+            () => Role::Write,
+        };
+        Self { role, only_reads: is_safe || asks }
+    }
+}
+
+impl Role {
+    /// A tool's role before any call, judged from its definition.
+    pub fn of(tool: &Tool) -> Self {
+        let properties = tool.input_schema.as_ref().and_then(|schema| schema.node().get("properties"));
+        let names = properties.into_iter().flat_map(|properties| properties.entries());
+        let sample = names.map(|(name, _)| {
+            let value = if name == "sql" { "select 1 from t" } else { "x" };
+            (name.into_owned(), value.into())
+        });
+        Reading::of(&Call::new(tool.clone(), serde_json::Value::Object(sample.collect()))).role
+    }
+}
+
+fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool) {
+    let is_verb =
+        |word: &&str| [READING, SEARCHING, CHECKING, WRITING].iter().any(|list| is_listed(list, word));
+    let summary = || Words::of(head(&tool.description, 100));
+    let described;
+    let verb = match name.iter().find(is_verb) {
+        Some(verb) => verb,
+        None => {
+            described = summary();
+            let first = described.iter().next().unwrap_or_default();
+            let stems = [Some(first), first.strip_suffix('s'), first.strip_suffix("es")];
+            // A description that opens with "Returns" says nothing about what the tool does first.
+            stems.into_iter().flatten().find(|stem| is_verb(stem) && *stem != "return").unwrap_or_default()
+        }
+    };
+    // In `log_event` the word is a verb, and in `git_log` a noun. `get_or_create` does both things.
+    let also_writes = name.has("^ log _, and|or _")
+        || name.iter().next_back().is_some_and(|last| {
+            last != verb && is_listed("create add update delete remove set clear reset", last)
+        });
+    let method = arguments.get("method").filter(|method| !method.eq_ignore_ascii_case("get"));
+    let only_reads =
+        !also_writes && (is_listed(READING, verb) || is_listed(SEARCHING, verb)) && verb != "download";
+    let has_url = arguments.get("url uri link").is_some();
+    let role = if is_listed(WRITING, verb) && !tool.is_read_only() {
+        Role::Write
+    } else if is_listed(CHECKING, verb) || name.any_of(PROBLEMS) {
+        Role::Check
+    } else if is_listed(SEARCHING, verb) && verb != "browse" {
+        Role::Search
+    } else if name.any_of("navigate scrape crawl browse") || (has_url && !name.any_of("file")) {
+        return (Role::Page, only_reads && method.is_none());
+    } else if !is_listed(READING, verb) {
+        Role::Unknown
+    } else if returns_content(name, arguments, summary) {
+        Role::Content
+    } else if name.has("all|many, _ ~s $") && !name.has("details|status|address|stats|settings|progress $") {
+        Role::Search
+    } else {
+        Role::Lookup
+    };
+    (role, only_reads && role != Role::Write)
+}
+
+fn returns_content(name: &Words, arguments: &Arguments<'_>, summary: impl Fn() -> Words) -> bool {
+    if name.any_of(ABOUT_CONTENT) {
+        return false;
+    }
+    name.any_of(CONTENT)
+        || name.has(
+            "^ get|read|view|head $, kv|cache|redis|env|json get $, git show, read|get object|resource|key $",
+        )
+        || (name.any_of("read view load") && arguments.get("path file").is_some())
+        || summary().has("contents|text of * file|document|note|object, raw content|contents|text")
+}
+
+/// Whether an SQL, Cypher or GraphQL text only reads; `None` if it is no such text.
+fn statement_only_reads(statement: &str) -> Option<bool> {
+    let words = Words::of(statement);
+    let changes = "insert update delete merge create drop alter truncate grant revoke into set call copy mutation \
+        nextval setval remove";
+    if words.has(
+        "^ insert|replace|merge * into, ^ update * set, ^ delete from, ^ mutation, \
+         ^ create|drop|alter|truncate * table|index|view|schema|database",
+    ) {
+        return Some(false);
+    }
+    let reads = statement.trim_start().starts_with('{')
+        || words.has("^ select, ^ with * as, ^ explain, ^ match * return, ^ show tables|databases|columns")
+        || (words.has("^ query") && statement.contains('{'));
+    reads.then(|| !words.any_of(changes))
+}

@@ -1,0 +1,356 @@
+//! Errors in the outer object of a JSON result.
+//!
+//! Only the envelope speaks for the call. The same keys in a record, a row or a file are data.
+
+use super::{Finding, Rule, prose, wire};
+use crate::Status::*;
+use crate::classify::example::{http, tool};
+use crate::classify::object::{Member, Object, is_container, is_set, is_vacant};
+use crate::classify::role::Role;
+use crate::classify::subject::{Subject, inferred};
+use crate::classify::trace::Trace;
+use crate::classify::words::{Words, head};
+use crate::json::{Kind, Node, RawJson};
+use crate::{Effect, Verdict};
+
+const SUCCESS_FLAGS: &str = "ok success successful succeeded issuccess issuccessful";
+const FAILURE_FLAGS: &str = "error iserror haserror failed";
+const STATUS_KEYS: &str = "status stat result outcome type kind resultcode";
+const ERROR_KEYS: &str = "error errors err errormessage errormessages errormsg errordescription errordetails \
+    exception fault odataerror usererrors";
+const MESSAGE_KEYS: &str = "message msg errmsg errormessage errordescription errorsummary detail reason description \
+    title note information info text statusmessage statustext faultstring";
+const CODE_KEYS: &str =
+    "code errorcode errcode errno statuscode httpstatus httpcode httpstatuscode status cod retcode ret";
+/// What else an error comes with.
+const TRIMMINGS: &str = "jsonrpc requestid traceid correlationid timestamp time path instance details hint help \
+    suggestion suggestions documentationurl docs retryafter retryable errortype extensions meta metadata apiversion \
+    version took duration elapsed tool operation action method stack traceback warnings headers url object name";
+
+pub(super) const ERROR_FLAG: Rule = Rule {
+    name: "error-flag",
+    explanation: "The envelope says that the call failed: `ok` or `success` is false, `isError` is true, or `status` \
+        is an error word. A record's own status is data, and so is a checker's verdict.",
+    matches: &[
+        tool("post_message", r#"{"ok":false,"error":"channel_not_found"}"#, NotFound),
+        tool("save", r#"{"result":"{'status': 'error', 'message': 'disk is on fire'}"}"#, Error),
+        http("GET /geocode", 200, r#"{"results":[],"status":"OVER_QUERY_LIMIT"}"#, RateLimited),
+    ],
+    spares: &[
+        tool(r#"get_build {"id":7}"#, r#"{"id":7,"status":"failed","error":"tests timed out"}"#, Ok),
+        tool(r#"get_job_status {"job":"a"}"#, r#"{"status":"failed","message":"out of memory"}"#, Ok),
+        tool(r#"read_file {"path":"reply.json"}"#, r#"{"ok":false,"error":"invalid_auth"}"#, Ok),
+    ],
+    check: |subject| (speaks_for_call(subject) && is_flagged(subject)).then(|| failure(subject, None).into()),
+};
+
+pub(super) const ERROR_FIELD: Rule = Rule {
+    name: "error-field",
+    explanation: "The envelope has an `error` or `errors` with something in it, as in JSON-RPC, GraphQL, JSON:API and \
+        most hand-made tools. With data beside the errors, the result is `partial`.",
+    matches: &[
+        tool("get_rates", r#"{"error":{"code":401,"message":"Who are you?"}}"#, Unauthorized),
+        http(
+            "POST /graphql",
+            200,
+            r#"{"data":{"shop":null},"errors":[{"message":"Throttled"}]}"#,
+            RateLimited,
+        ),
+        http(
+            "POST /graphql",
+            200,
+            r#"{"data":{"a":{"n":1},"b":null},"errors":[{"message":"No b"}]}"#,
+            Partial,
+        ),
+    ],
+    spares: &[
+        tool("get_rates", r#"{"error":null,"errors":[],"eur":1.1}"#, Ok),
+        tool("validate_config", r#"{"valid":false,"errors":["port must be a number"]}"#, Ok),
+        tool(r#"query {"sql":"select error from jobs"}"#, r#"[{"error":"permission denied"}]"#, Ok),
+        tool("fit_curve", r#"{"slope":2.5,"error":0.03}"#, Ok),
+    ],
+    check: error_field,
+};
+
+pub(super) const ERROR_CODE: Rule = Rule {
+    name: "error-code",
+    explanation: "The envelope has a failure code and no data: an HTTP status from 400 up (RFC 9457 problems too), \
+        or an error number other than zero with a message.",
+    matches: &[
+        tool("get_plan", r#"{"type":"about:blank","title":"Gone fishing","status":503}"#, Unavailable),
+        http("GET /user", 200, r#"{"errcode":40001,"errmsg":"invalid credential"}"#, Unauthorized),
+    ],
+    spares: &[
+        tool(r#"get_probe {"id":4}"#, r#"{"id":4,"status":404,"title":"Not Found"}"#, Ok),
+        http("GET /user", 200, r#"{"code":0,"msg":"ok","data":{"name":"Ada"}}"#, Ok),
+    ],
+    check: error_code,
+};
+
+pub(super) const LONE_MESSAGE: Rule = Rule {
+    name: "lone-message",
+    explanation: "An object with nothing but a message, or a list with nothing but one error, is judged like the \
+        same words in plain text.",
+    matches: &[
+        tool(r#"get_user {"id":9}"#, r#"{"detail":"Not found."}"#, NotFound),
+        tool("list_files", r#"["Error: the share is not reachable: connection refused"]"#, Unavailable),
+    ],
+    spares: &[
+        tool("update_plan", r#"{"message":"Rate limit raised to 50 calls per minute"}"#, Ok),
+        tool(r#"get_alert {"id":9}"#, r#"{"id":9,"message":"Error: disk full"}"#, Ok),
+    ],
+    check: lone_message,
+};
+
+/// Whether the outer object is the tool's own word. A stored file is not, unless it names the argument
+/// that was refused or cannot have been JSON.
+fn speaks_for_call(subject: &Subject<'_>) -> bool {
+    if subject.object.members.is_empty() || !subject.is_content() {
+        return !subject.object.members.is_empty();
+    }
+    let path = subject.arguments.get("path file filepath filename");
+    let cannot_be_json = path.is_some_and(|path| {
+        Words::of(path.rsplit('.').next().unwrap_or_default()).has("^ md|py|rs|docx|xlsx|pdf|csv $")
+    });
+    let is_own = || cannot_be_json || subject.arguments.mask(subject.text).any_of("@");
+    subject.role == Role::Content && subject.command().is_none() && subject.text.len() < 1000 && is_own()
+}
+
+/// The members that are the answer itself, as opposed to the envelope and echoed arguments.
+fn payload<'a, 'b>(subject: &'b Subject<'a>) -> impl Iterator<Item = &'b Member<'a>> {
+    let envelope =
+        [SUCCESS_FLAGS, FAILURE_FLAGS, STATUS_KEYS, ERROR_KEYS, MESSAGE_KEYS, CODE_KEYS, TRIMMINGS];
+    subject.object.members.iter().filter(move |member| {
+        let is_envelope = envelope.iter().any(|keys| member.key.is(keys))
+            && !(member.key.is("result") && is_container(member.value));
+        !is_envelope
+            && holds_something(member.value, 2)
+            && (is_container(member.value) || !subject.arguments.holds(&member.value.to_text()))
+    })
+}
+
+fn holds_something(value: Node<'_>, depth: usize) -> bool {
+    match value.kind() {
+        Kind::Object if depth > 0 && value.raw().len() < 2000 => {
+            value.entries().any(|(_, inner)| holds_something(inner, depth - 1))
+        }
+        _ => is_set(value),
+    }
+}
+
+/// Whether the object describes a stored thing or another process, whose failure is not this call's.
+fn is_about_something_else(subject: &Subject<'_>) -> bool {
+    let is_own_refusal = || {
+        subject
+            .arguments
+            .mask(&describe(&subject.object, 2))
+            .has("@ * not found|exist, not found :? @, no such")
+    };
+    let watches = subject.role != Role::Write
+        && subject.tool_words().has("status|state|progress|health|result|poll|wait");
+    (subject.object.is_record() || watches || subject.role == Role::Check) && !is_own_refusal()
+}
+
+fn is_flagged(subject: &Subject<'_>) -> bool {
+    let object = &subject.object;
+    let success =
+        object.flag(SUCCESS_FLAGS).or(object.flag("status response").filter(|_| object.has(MESSAGE_KEYS)));
+    if success == Some(false)
+        || object.flag(FAILURE_FLAGS) == Some(true)
+        || object.integer("ok success") == Some(0) && object.has("errmsg")
+    {
+        let is_stored =
+            object.is_record() && subject.role != Role::Write && payload(subject).next().is_some();
+        let is_verdict = subject.role == Role::Check
+            && object.set("error").is_none_or(|error| error.kind() != Kind::String);
+        return !is_stored && !is_verdict;
+    }
+    let words = |member: &Member<'_>| Words::of(head(member.value.raw(), 60));
+    object.all(STATUS_KEYS).filter(|member| member.value.kind() == Kind::String).map(words).any(|status| {
+        if status.has("^ error|err|exception $") {
+            let has_data = payload(subject).count() > 2 || object.is_record();
+            !has_data || (subject.role == Role::Write && !object.is_record())
+        } else {
+            status.has(
+                "^ fail|failed|failure|nok|notok|unauthorized|forbidden|timeout $, ^ not found $, ^ _ error|denied $, \
+                 ^ invalid request|input|argument, ^ over _ limit, ^ rate limited",
+            ) && !is_about_something_else(subject)
+                && (subject.role == Role::Write || payload(subject).next().is_none())
+        }
+    })
+}
+
+fn error_field(subject: &Subject<'_>) -> Option<Finding> {
+    let object = &subject.object;
+    let Some(error) = object.all(ERROR_KEYS).find(|member| is_error(member.value)) else {
+        return mutation_errors(subject);
+    };
+    let is_list = error.key.is("errors") && !object.has("data jsonrpc");
+    let is_answer = object.has("valid isvalid passed")
+        || (subject.role == Role::Check && (is_list || payload(subject).next().is_some()));
+    let has_own_status = object.get("status state").is_some_and(|it| it.kind() == Kind::String)
+        && is_about_something_else(subject);
+    let is_stored = object.is_record()
+        && (payload(subject).count() > 1
+            || subject.role == Role::Lookup
+                && !subject.arguments.mask(error.value.raw()).has("not found|exist"));
+    if !speaks_for_call(subject) || is_answer || has_own_status || is_stored {
+        return None;
+    }
+    let has_data = payload(subject)
+        .any(|member| is_container(member.value) && !member.key.as_str().starts_with("available"));
+    let claims_success = object.flag(SUCCESS_FLAGS) == Some(true);
+    Some(if has_data && (error.value.kind() == Kind::Array || object.has("data")) {
+        inferred(Partial)
+            .with_message("The result holds errors beside its data, so a part failed or is missing.")
+            .with_next("use the data, read the errors, and tell the user what is missing.")
+            .into()
+    } else if claims_success || payload(subject).count() > 3 {
+        Finding::Doubt("The result has an error field that is filled in.".into())
+    } else {
+        failure(subject, None).into()
+    })
+}
+
+/// GraphQL mutations report refusals as data, under `userErrors`.
+fn mutation_errors(subject: &Subject<'_>) -> Option<Finding> {
+    let data =
+        subject.object.get("data").filter(|data| data.raw().len() < 8000 && subject.role != Role::Content)?;
+    let errors = data
+        .entries()
+        .find_map(|(_, mutation)| mutation.get("userErrors").filter(|&errors| is_set(errors)))?;
+    Some(Verdict { status: InvalidInput, ..subject.failure(errors.raw()) }.into())
+}
+
+/// Whether the value of an error key reports an error, as opposed to its absence or a measurement.
+pub(super) fn is_error(value: Node<'_>) -> bool {
+    match value.kind() {
+        Kind::String => {
+            !is_vacant(value)
+                && !Words::of(head(value.raw(), 40))
+                    .has("^ none|null|ok|success|false|nil|# $, ^ no error|errors, ^ n a $, ^ $")
+        }
+        Kind::Object if value.raw().len() < 200 => {
+            holds_something(value, 1)
+                && !matches!(Object::of(value).integer(CODE_KEYS), Some(0 | 200))
+                && value
+                    .entries()
+                    .any(|(_, inner)| inner.kind() != Kind::Number || value.get("code").is_some())
+        }
+        Kind::Object | Kind::Array => {
+            !value.is_empty() && value.items().next().is_none_or(|first| first.kind() != Kind::Number)
+        }
+        _ => false,
+    }
+}
+
+fn error_code(subject: &Subject<'_>) -> Option<Finding> {
+    let object = &subject.object;
+    let code = object.integer(CODE_KEYS).filter(|code| !matches!(code, 0 | 200..=399))?;
+    if !speaks_for_call(subject)
+        || object.is_record()
+        || subject.role == Role::Check
+        || subject.arguments.holds(&code.to_string())
+    {
+        return None;
+    }
+    let is_bare = payload(subject).next().is_none();
+    let is_failure = if (400..600).contains(&code) {
+        let is_response = object.has("headers body statustext") || subject.role == Role::Page;
+        is_response || (is_bare && (object.has(MESSAGE_KEYS) || object.has("statuscode")))
+    } else {
+        let is_named = object.has("errcode errorcode errno");
+        let message = object.set(MESSAGE_KEYS).map(Node::to_text)?;
+        is_bare
+            && (is_named
+                || prose::is_failure(subject, &message)
+                || (object.has("data") && failure(subject, None).status != Error))
+    };
+    is_failure.then(|| failure(subject, None).into())
+}
+
+fn lone_message(subject: &Subject<'_>) -> Option<Finding> {
+    let json = subject.json.ok().filter(|_| subject.text.len() < 1500)?;
+    if json.kind() == Kind::Array {
+        let only = json.items().next().filter(|_| json.items().nth(1).is_none())?;
+        let is_row = matches!(subject.role, Role::Query | Role::Check)
+            || subject.is_content()
+            || subject.tool_words().any_of("query sql");
+        let text = match &Object::of(only).members[..] {
+            [error] if error.key.is("error") => error.value.as_str().filter(|_| is_error(error.value)),
+            _ => only.as_str().filter(|text| prose::is_labelled_error(&subject.arguments.mask(text))),
+        };
+        return text.filter(|_| !is_row).map(|text| subject.failure(&text).into());
+    }
+    let message = subject
+        .object
+        .all(MESSAGE_KEYS)
+        .find(|member| !member.key.is("title description text"))?
+        .value
+        .as_str()?;
+    let is_lone =
+        speaks_for_call(subject) && !subject.object.is_record() && payload(subject).next().is_none();
+    if !is_lone
+        || subject.object.flag(SUCCESS_FLAGS) == Some(true)
+        || subject.object.has("timestamp time") && subject.only_reads
+    {
+        return None;
+    }
+    let verdict = failure(subject, None);
+    let names_quota =
+        subject.only_reads && verdict.status == RateLimited && subject.object.members.len() == 1;
+    (names_quota || prose::is_failure(subject, &message)).then(|| verdict.into())
+}
+
+/// The verdict on an envelope that is known to report a failure.
+pub(super) fn failure(subject: &Subject<'_>, http_status: Option<u16>) -> Verdict {
+    let outer = &subject.object;
+    let error = outer.set(ERROR_KEYS).map(|error| error.items().next().unwrap_or(error));
+    let inner = error.map(Object::of).unwrap_or_default();
+    let code = [&inner, outer]
+        .into_iter()
+        .find_map(|object| object.all(CODE_KEYS).find(|it| !is_container(it.value) && is_set(it.value)));
+    let number = inner.integer(CODE_KEYS).or_else(|| outer.integer(CODE_KEYS));
+    let relayed = number.and_then(|code| u16::try_from(code).ok()).filter(|code| (400..600).contains(code));
+    let message = (inner
+        .set(MESSAGE_KEYS)
+        .or(error.filter(|it| it.kind() == Kind::String))
+        .or_else(|| outer.set(MESSAGE_KEYS)))
+    .map(Node::to_text);
+    let mut verdict = match message.as_deref().and_then(Trace::find) {
+        Some(trace) => wire::trace_failure(subject, trace, http_status),
+        None => subject.failure_with_code(&describe(outer, 3), http_status.or(relayed)),
+    };
+    if verdict.excerpt.is_none() {
+        verdict.evidence = message.map(|message| head(&message, 500).to_owned()).or(verdict.evidence);
+    }
+    if number.is_some_and(wire::is_refused_request) {
+        verdict = Verdict { status: InvalidInput, effect: Some(Effect::None), ..verdict };
+    }
+    verdict.code = code
+        .filter(|it| !it.key.is("status"))
+        .map(|it| head(&it.value.to_text(), 100).to_owned())
+        .or(verdict.code);
+    verdict.details = error
+        .filter(|&it| is_container(it) && it.raw().len() < 2000)
+        .and_then(|it| RawJson::parse(it.raw()).ok());
+    verdict
+}
+
+/// The codes and messages in an error, as one text. Keys are left out: `"timeout": false` says nothing.
+pub(super) fn describe(object: &Object<'_>, depth: usize) -> String {
+    let is_telling = |member: &&Member<'_>| {
+        [ERROR_KEYS, MESSAGE_KEYS, CODE_KEYS, STATUS_KEYS, "errortype extensions details data body"]
+            .iter()
+            .any(|keys| member.key.is(keys))
+    };
+    let parts = object.members.iter().filter(is_telling).filter_map(|member| {
+        let value = member.value.items().next().unwrap_or(member.value);
+        match value.kind() {
+            Kind::String => Some(head(&value.to_text(), 600).to_owned()),
+            Kind::Object if depth > 0 => Some(describe(&Object::of(value), depth - 1)),
+            _ => None,
+        }
+    });
+    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ")
+}

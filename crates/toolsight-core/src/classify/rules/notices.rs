@@ -1,0 +1,169 @@
+//! Sentences that say that there is more.
+
+use super::next_call::{CURSOR_ARGUMENTS, OFFSETS, Onward, PAGES, Part, argument_names};
+use super::{Finding, Rule};
+use crate::Status::*;
+use crate::classify::example::tool;
+use crate::classify::object::Key;
+use crate::classify::role::Role;
+use crate::classify::subject::Subject;
+use crate::classify::words::{Words, head, lines, tail};
+
+const WINDOW: usize = 500;
+const LONGEST_NOTICE: usize = 300;
+
+const CUT: &str = "^ truncated, ^ * content|output|result|results|response|list|text|file|data|rows|lines was|were|is|been|has? been? truncated, \
+    # _? _? truncated|omitted|hidden, truncated $, truncated at|to|after #, ^ and? # more _? _? $, # more _? not shown, \
+    ^ * more results|items|rows|pages|lines|matches|entries|records are? available, ^ there are #? more, \
+    ^ showing|displaying only? the? first #, ^ * results|output|rows limited|capped to|at #, ^ has more : true, \
+    ^ * full _? _? saved|stored|written to|in|at, ^ next cursor|token :, ^ next page cursor|token :, \
+    to get|see|fetch|read more content|results, ^ * limit reached * more";
+/// Phrases whose numbers are how many are shown and how many exist.
+const SHOWN_OF_TOTAL: &str = "showing|displaying|returned|returning|shown|first only? the? first|top? # _? out? of # , \
+    reading|read # lines * total :? #, # of # _ shown|displayed|returned";
+const RANGE_OF_TOTAL: &str = "^ * showing|displaying|results|lines|rows|items _? # to? # of|total about? #";
+
+pub(super) const CUT_NOTICE: Rule = Rule {
+    name: "cut-notice",
+    explanation: "A short line at the top or bottom of a text says that it was cut or that there is more: \"Showing 10 of \
+        57\", \"Page 1 of 3\", \"[output truncated]\". In stored content, the line must be set off by brackets or a tag.",
+    matches: &[
+        tool("list_pots", "Showing 2 of 57 pots\n- jug\n- bowl", Partial),
+        tool(
+            r#"read_file {"path":"a.txt"}"#,
+            "Once upon\n[Output truncated. Call again with offset=200]",
+            Partial,
+        ),
+    ],
+    spares: &[
+        tool("list_pots", "Showing 56-57 of 57 pots\n- jug\n- bowl", Ok),
+        tool(r#"read_file {"path":"faq.md"}"#, "Output is truncated after 100 rows.\n", Ok),
+    ],
+    check: cut_notice,
+};
+
+fn cut_notice(subject: &Subject<'_>) -> Option<Finding> {
+    let in_field = || subject.object.all("message note notice warning hint").find_map(|it| it.value.as_str());
+    let field = in_field().filter(|_| !subject.object.is_record() && !subject.is_content());
+    let text = subject.prose().or(field.as_deref())?;
+    let is_content = subject.is_content();
+    let is_verbatim = is_content || subject.role == Role::Page || subject.role == Role::Shell;
+    if (is_content && subject.command().is_some()) || (subject.role == Role::Write && !text.contains('\n')) {
+        return None;
+    }
+    let is_set_off = |line: &&str| {
+        (line.starts_with(['[', '(', '<', '…']) && line.ends_with([']', ')', '>', '…']))
+            || line.starts_with("...")
+            || line.starts_with("--- ")
+    };
+    let outer = lines(head(text, WINDOW))
+        .take(if is_verbatim { 1 } else { 5 })
+        .chain(lines(tail(text, WINDOW)).rev().take(if is_verbatim { 2 } else { 3 }));
+    let outer = outer.chain(lines(head(subject.preamble, WINDOW)));
+    // A notice may also be glued to the end of the last line.
+    let glued = tail(text, 120)
+        .rfind(['[', '('])
+        .map(|at| &tail(text, 120)[at..])
+        .filter(|end| end.contains("runcated"));
+    let notices =
+        outer.chain(glued).filter(|line| line.len() <= LONGEST_NOTICE && (!is_verbatim || is_set_off(line)));
+    let is_entry = |line: &&str| line.starts_with("- ") || line.starts_with('|');
+    let notices: Vec<(&str, Words)> = notices
+        .filter(|line| !is_entry(line) && may_be_notice(line))
+        .map(|line| (line, Words::of(line)))
+        .collect();
+    let mut part = notices.iter().find_map(|(_, words)| counted(subject, words)).or_else(|| {
+        let is_cut = |words: &Words| {
+            words.has(CUT)
+                && !words
+                    .has("not|no|0 _? truncated|more|omitted|hidden, truncated : false|no, : none|null $")
+        };
+        let is_asked = |line: &str| {
+            subject
+                .arguments
+                .iter()
+                .any(|it| it.value.len() > 5 && it.value.contains("runcate") && line.contains("runcate"))
+        };
+        notices
+            .iter()
+            .any(|(line, words)| is_cut(words) && !is_asked(line))
+            .then(|| Part { unit: "items", ..Part::default() })
+    })?;
+    part.onward = notices.iter().find_map(|(line, _)| named_argument(subject, line)).unwrap_or_default();
+    Some(part.verdict(subject).into())
+}
+
+/// Spares most lines the phrase search: every notice has one of these in it.
+fn may_be_notice(line: &str) -> bool {
+    let line = line.to_ascii_lowercase();
+    [
+        "trunc",
+        "more",
+        " of ",
+        "total",
+        "showing",
+        "displaying",
+        "omitted",
+        "hidden",
+        "limit",
+        "capped",
+        "full ",
+        "next",
+        "cursor",
+        "offset",
+    ]
+    .iter()
+    .any(|word| line.contains(word))
+}
+
+fn counted(subject: &Subject<'_>, words: &Words) -> Option<Part<'static>> {
+    let unit = if words.any_of("lines") {
+        "lines"
+    } else if words.any_of("characters chars") {
+        "characters"
+    } else {
+        "items"
+    };
+    let part = |total: f64, returned: f64, skipped: u64| {
+        (returned + (skipped as f64) < total).then(|| Part {
+            unit,
+            total: Some(total as u64),
+            returned: Some(returned as u64),
+            skipped: Some(skipped),
+            ..Part::default()
+        })
+    };
+    if let Some([first, last, total]) = words.numbers(RANGE_OF_TOTAL).filter(|[first, last, _]| first <= last)
+    {
+        return part(total, last - first + 1.0, (first as u64).saturating_sub(1));
+    }
+    if let Some([page, pages, _]) = words.numbers("^ * page # of #") {
+        return (page < pages).then(|| Part { unit, page: Some(page as u64), ..Part::default() });
+    }
+    let reversed = || {
+        words
+            .numbers("^ found|total :? # * showing|displaying the? first|top? # _? $")
+            .map(|[total, shown, _]| [shown, total, 0.0])
+    };
+    let [shown, total, _] =
+        words.numbers(SHOWN_OF_TOTAL).or_else(reversed).filter(|_| !words.has("0 remaining, last #"))?;
+    part(total, shown, subject.arguments.count(OFFSETS).unwrap_or(0))
+}
+
+/// The paging argument that a notice names, with the value after it.
+fn named_argument<'a>(subject: &Subject<'_>, line: &'a str) -> Option<Onward<'a>> {
+    let names = argument_names(subject);
+    let is_paging = |word: &str| {
+        let key = Key::of(word);
+        key.is(CURSOR_ARGUMENTS) && !key.is("after continue")
+            || key.is("offset startindex startline")
+            || (key.is(PAGES) && line.contains('=') && names.iter().any(|it| it == word))
+    };
+    let mut words =
+        line.split([' ', '=', ':', '"', '\'', '`', ',', ']', ')', '<']).filter(|word| !word.is_empty());
+    let field = words.find(|word| is_paging(word))?;
+    let value = words.find(|word| !matches!(*word, "of" | "to" | "is"))?.trim_end_matches('.');
+    value
+        .contains(|it: char| it.is_ascii_digit() || it.is_uppercase())
+        .then(|| Onward::token(field.into(), value.into()))
+}

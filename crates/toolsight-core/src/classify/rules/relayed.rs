@@ -1,0 +1,148 @@
+//! Exit codes and HTTP statuses that a tool passes on inside its own success.
+
+use super::{Finding, Rule, commands};
+use crate::Status::*;
+use crate::classify::example::{command, tool};
+use crate::classify::object::Object;
+use crate::classify::role::Role;
+use crate::classify::subject::Subject;
+use crate::classify::wait;
+use crate::classify::words::{Words, head, lines, tail};
+use crate::json::Node;
+
+const EXIT_KEYS: &str = "exitcode returncode exitstatus rc";
+const EXIT_LINES: &str = "^ exit|return code|status :? # $, ^ returncode|exitcode :? # $, ^ _? exited with? exit? code|status? :? #, \
+    ^ command|process|script * exit|return code|status :? #, ^ command|process|script * with code|status #";
+const STATUS_LINES: &str =
+    "^ http 1.0|1.1|2|3 #, ^ http|response? status code? :? #, ^ response code :? #, ^ http error? :? #";
+
+pub(super) const RELAYED_EXIT: Rule = Rule {
+    name: "relayed-exit",
+    explanation: "A tool that runs commands often succeeds whatever the command did. Its exit code, in a field or on \
+        a line of its own, is judged like any command's. With no code, a shell's complaint as the only output is a failure.",
+    matches: &[
+        tool(
+            r#"run_command {"command":"ls gone"}"#,
+            r#"{"stdout":"","stderr":"ls: gone: No such file or directory","exit_code":2}"#,
+            NotFound,
+        ),
+        tool(r#"bash {"command":"make"}"#, "cc -o kiln kiln.c\nExit code: 2", Error),
+        tool(r#"bash {"command":"grep x a.txt"}"#, "Exit code: 1", Empty),
+    ],
+    spares: &[
+        tool(r#"get_job {"id":7}"#, r#"{"id":7,"exit_code":137}"#, Ok),
+        tool(r#"bash {"command":"cat build.log"}"#, "make: cc: No such file or directory", Ok),
+    ],
+    check: relayed_exit,
+};
+
+pub(super) const RELAYED_STATUS: Rule = Rule {
+    name: "relayed-status",
+    explanation: "A status line near the top of what a fetcher, a browser or `curl -i` returns is the status of \
+        the request. After redirects the last one counts.",
+    matches: &[
+        command("curl -i example.com", 0, "HTTP/2 429\r\nretry-after: 5\r\n\r\nslow down", RateLimited),
+        tool(
+            r#"fetch {"url":"https://example.com"}"#,
+            "URL: https://example.com\nStatus: 503\n\nBack soon",
+            Unavailable,
+        ),
+    ],
+    spares: &[
+        tool(r#"read_file {"path":"reply.txt"}"#, "HTTP/1.1 404 Not Found\n", Ok),
+        tool(r#"get_monitor {"id":3}"#, "Monitor 3\nStatus: 503", Ok),
+    ],
+    check: relayed_status,
+};
+
+fn relayed_exit(subject: &Subject<'_>) -> Option<Finding> {
+    let object = &subject.object;
+    let is_shell = subject.role == Role::Shell && subject.command().is_none();
+    let has_streams =
+        || object.has("stderr") && !object.is_record() && !subject.only_reads && subject.command().is_none();
+    if !(is_shell || (subject.role != Role::Content && has_streams())) {
+        return None;
+    }
+    let judge = |code: i64, stdout: &str, stderr: &str| match i32::try_from(code).ok()? {
+        0 => commands::hidden_failure(subject, stdout, stderr),
+        code => Some(
+            (commands::answer(subject, code, stdout, stderr)
+                .or_else(|| commands::skipped(subject, stdout, stderr)))
+            .unwrap_or_else(|| commands::exit_failure(subject, code, stdout, stderr))
+            .into(),
+        ),
+    };
+    if let Some(text) = subject.prose() {
+        return match exit_line(text) {
+            Some((code, output)) => {
+                let is_complaint = code != 0 && commands::complaint(&output).is_some();
+                if is_complaint { judge(code, "", &output) } else { judge(code, &output, "") }
+            }
+            None => lone_complaint(subject, text),
+        };
+    }
+    let code = object
+        .integer(EXIT_KEYS)
+        .or_else(|| object.integer("code status").filter(|_| object.has("stderr")))?;
+    let stream =
+        |object: &Object<'_>, names| object.set(names).map(Node::to_text).unwrap_or_default().into_owned();
+    let (stdout, stderr) = (stream(object, "stdout output"), stream(object, "stderr error"));
+    match stderr.is_empty() && code != 0 && commands::complaint(&stdout).is_some() {
+        true => judge(code, "", stdout.trim()),
+        false => judge(code, stdout.trim(), stderr.trim()),
+    }
+}
+
+/// The exit code on one of a text's outer lines, and the end of the output without the tool's labels.
+fn exit_line(text: &str) -> Option<(i64, String)> {
+    let code_in = |line: &str| Words::of(head(line, 120)).numbers(EXIT_LINES).map(|[code, ..]| code as i64);
+    let mut outer = lines(tail(text, 600)).rev().take(3).chain(lines(head(text, 600)).take(3));
+    let (code, said) = outer.find_map(|line| Some((code_in(line)?, line)))?;
+    let is_label = |line: &str| {
+        line == said
+            || line.starts_with("```")
+            || Words::of(head(line, 40)).has("^ stdout|stderr|output :? $")
+    };
+    let output = tail(text, 4000).lines().filter(|line| !is_label(line.trim()));
+    Some((code, output.collect::<Vec<_>>().join("\n").trim().to_owned()))
+}
+
+/// A short output that ends in the complaint of the shell, or of a program that the command names.
+fn lone_complaint(subject: &Subject<'_>, text: &str) -> Option<Finding> {
+    let last = lines(text).next_back().filter(|_| text.len() < 600 && lines(text).count() <= 4)?;
+    let speaker = last.split_once(": ")?.0.rsplit('/').next()?;
+    let is_ours = subject.script().runs(speaker)
+        || (matches!(speaker, "sh" | "bash" | "zsh" | "fatal") && !subject.is_content());
+    let verdict = (is_ours && commands::is_complaint(last)).then(|| subject.failure(last))?;
+    commands::is_telling(verdict.status).then(|| verdict.into())
+}
+
+fn relayed_status(subject: &Subject<'_>) -> Option<Finding> {
+    let text =
+        head(subject.prose().filter(|_| subject.http().is_none() && subject.role != Role::Content)?, 3000);
+    let is_raw = text.starts_with("HTTP/");
+    let is_request = subject.role == Role::Page || subject.tool_words().any_of("browser http request curl");
+    if !(is_raw || is_request) || subject.is_content() {
+        return None;
+    }
+    let code_in = |line: &str| Words::of(head(line, 80)).numbers(STATUS_LINES).map(|[code, ..]| code as u16);
+    let (line, code) = match is_raw {
+        true => lines(text)
+            .filter(|line| line.starts_with("HTTP/"))
+            .filter_map(|line| Some((line, code_in(line)?)))
+            .next_back()?,
+        false => lines(text).take(12).find_map(|line| Some((line, code_in(line)?)))?,
+    };
+    let mut verdict = (400..600).contains(&code).then(|| subject.failure_with_code(line, Some(code)))?;
+    let header = |name: &str| {
+        lines(text)
+            .filter_map(|line| line.split_once(':'))
+            .find(|(key, _)| key.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.trim())
+    };
+    if verdict.status.is_transient() {
+        verdict.retry_after_s = wait::in_headers(header, verdict.status == RateLimited, subject.evidence.now)
+            .or(verdict.retry_after_s);
+    }
+    Some(verdict.into())
+}

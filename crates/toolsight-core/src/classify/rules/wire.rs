@@ -1,0 +1,139 @@
+//! What the protocol itself says.
+
+use super::{Finding, Rule, envelopes, pages};
+use crate::Status::*;
+use crate::classify::cause::status_of_http;
+use crate::classify::example::{flagged, http, rpc_error, tool};
+use crate::classify::object::Object;
+use crate::classify::subject::Subject;
+use crate::classify::trace::Trace;
+use crate::json::{Dialect, Node};
+use crate::{Basis, Effect, Response, Verdict, quoted};
+
+pub(super) const FLAGGED: Rule = Rule {
+    name: "flagged",
+    explanation: "An MCP result with `isError` is sorted into a status by its codes and words. Of a stack trace, \
+        only the telling line is read and shown. With this rule off, the status is `error`.",
+    matches: &[
+        flagged(r#"get_invoice {"id":"timeout-7"}"#, "Invoice timeout-7 does not exist", NotFound),
+        flagged("send_mail", "Upstream answered with status 429. Retry in 20 seconds.", RateLimited),
+        flagged("build", "The linker gave up", Error),
+    ],
+    spares: &[tool("send_mail", "Queued as message 429", Ok)],
+    check: |subject| {
+        matches!(subject.evidence.response, Response::Mcp(_)).then(|| sorted(subject, None).into())
+    },
+};
+
+pub(super) const RPC_ERROR: Rule = Rule {
+    name: "rpc-error",
+    explanation: "A JSON-RPC error is sorted by its code. SDKs send every exception as an internal error, so \
+        those are sorted by their words.",
+    matches: &[
+        rpc_error("add_row", r#"{"code":-32602,"message":"Nope"}"#, InvalidInput),
+        rpc_error("add_row", r#"{"code":-32603,"message":"connect ECONNREFUSED ::1:5432"}"#, Unavailable),
+    ],
+    spares: &[tool("get_error_codes", r#"[{"code":-32602,"message":"Invalid params"}]"#, Ok)],
+    check: |subject| {
+        let Response::RpcError(error) = subject.evidence.response else { return None };
+        let code = Node::parse_as(error, Dialect::NonFinite)
+            .ok()
+            .and_then(|error| Object::of(error).integer("code"));
+        let mut verdict = sorted(subject, None);
+        if code.is_some_and(is_refused_request) && matches!(verdict.status, Error | NotFound | InvalidInput) {
+            verdict = Verdict { status: InvalidInput, basis: Basis::Protocol, ..verdict };
+        }
+        verdict.code = code.map(|code| code.to_string());
+        Some(verdict.into())
+    },
+};
+
+pub(super) const HTTP_STATUS: Rule = Rule {
+    name: "http-status",
+    explanation: "An HTTP status from 400 up is sorted by its code. A spent quota sent as 400, 403 or 503 is \
+        `rate_limited`. The wait comes from `Retry-After` or a reset header. A write that got a 5xx may have happened.",
+    matches: &[
+        http("GET /users/7", 404, "", NotFound),
+        http("GET /users", 403, "{}", RateLimited).beside("X-RateLimit-Remaining: 0"),
+        http("POST /orders", 503, "Back soon", Unavailable).beside("Retry-After: 30"),
+    ],
+    spares: &[http("GET /users/7", 200, r#"{"id":7}"#, Ok).beside("X-RateLimit-Remaining: 0")],
+    check: |subject| {
+        let http = subject.http()?;
+        let mut verdict = sorted(subject, Some(http.status));
+        let is_spent = ["x-ratelimit-remaining", "ratelimit-remaining"]
+            .iter()
+            .any(|name| http.header(name) == Some("0"));
+        if http.status == 403 && (is_spent || http.header("retry-after").is_some()) {
+            verdict.status = RateLimited;
+        }
+        verdict.basis =
+            if verdict.status == status_of_http(http.status) { Basis::Protocol } else { Basis::Inferred };
+        Some(verdict.into())
+    },
+};
+
+pub(super) const HTTP_OUTCOME: Rule = Rule {
+    name: "http-outcome",
+    explanation: "Statuses below 400 that are not a finished answer: 202 (accepted, not done), 304 (unchanged) \
+        and redirects. A redirect to a sign-in address is `unauthorized`.",
+    matches: &[
+        http("POST /exports", 202, r#"{"id":"e1"}"#, Ok),
+        http("GET /account", 302, "", Unauthorized).beside("Location: /login?next=/account"),
+        http("GET /old", 301, "", Error).beside("Location: /new"),
+    ],
+    spares: &[http("POST /exports", 201, r#"{"id":"e1"}"#, Ok).beside("Location: /exports/e1")],
+    check: unfinished_http,
+};
+
+/// JSON-RPC's codes for a request that was never run.
+pub(super) fn is_refused_request(code: i64) -> bool {
+    matches!(code, -32700 | -32602..=-32600)
+}
+
+fn sorted(subject: &Subject<'_>, http_status: Option<u16>) -> Verdict {
+    let mut verdict = match Trace::find(subject.text).filter(|_| subject.json.is_err()) {
+        Some(trace) => trace_failure(subject, trace, http_status),
+        None if !subject.object.members.is_empty() => envelopes::failure(subject, http_status),
+        None if subject.text.starts_with('<') => pages::markup_failure(subject, http_status),
+        None => subject.failure_with_code(subject.text, http_status),
+    };
+    if verdict.status == Error {
+        verdict.basis = Basis::Protocol;
+    }
+    verdict
+}
+
+/// A tool that threw was running, so only a missed connection or a refusal shows that it changed nothing.
+pub(super) fn trace_failure(subject: &Subject<'_>, trace: Trace<'_>, http_status: Option<u16>) -> Verdict {
+    let mut verdict = subject.failure_with_code(trace.telling, http_status);
+    verdict.excerpt.clone_from(&verdict.evidence);
+    if !subject.only_reads && matches!(verdict.status, NotFound | InvalidInput) {
+        verdict.effect = Some(Effect::Unknown);
+    }
+    verdict
+}
+
+fn unfinished_http(subject: &Subject<'_>) -> Option<Finding> {
+    let http = subject.http()?;
+    let said = |status, message: &str| Verdict::new(status, Basis::Protocol, "").with_message(message);
+    let verdict = match (http.status, http.header("location")) {
+        (202, _) if !subject.object.has("error errors") => {
+            said(Ok, "The request was accepted, but is not finished yet.")
+        }
+        (304, _) => said(Ok, "Nothing has changed since the version that you have."),
+        (300..=399, Some(location)) if pages::is_sign_in_address(location) => Verdict {
+            basis: Basis::Inferred,
+            ..said(Unauthorized, "The service redirected to a sign-in page.")
+        },
+        // After a write, these point to its result.
+        (302 | 303, _) if !subject.only_reads => return None,
+        (300..=399, Some(location)) => {
+            said(Error, &format!("The answer is elsewhere, at {}.", quoted(location)))
+                .with_next("request that address if you trust it.")
+                .with_effect(Effect::None)
+        }
+        _ => return None,
+    };
+    Some(verdict.into())
+}

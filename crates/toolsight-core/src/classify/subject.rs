@@ -1,0 +1,196 @@
+//! One result as the rules see it: unwrapped, parsed once, and with the kind of tool that gave it.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use super::arguments::Arguments;
+use super::cause::{Cause, LONGEST_ERROR};
+use super::listing::Listing;
+use super::object::Object;
+use super::programs::Script;
+use super::role::{Reading, Role};
+use super::words::{Words, head, lines};
+use super::{Evidence, wait};
+use crate::json::{Dialect, Kind, Node, SyntaxError};
+use crate::{Basis, CommandOutput, Effect, HttpResponse, Response, Status, Verdict, plain_name};
+
+/// The most of the tool's own words that a verdict keeps.
+const LONGEST_EVIDENCE: usize = 500;
+/// Unwrapping a string copies it, so larger ones are left as they are.
+const LARGEST_UNWRAPPED: usize = 8 << 20;
+const WRAPPERS: &str = "result results output text content response body value data";
+
+pub(super) struct Subject<'a> {
+    pub evidence: &'a Evidence<'a>,
+    pub arguments: &'a Arguments<'a>,
+    pub role: Role,
+    pub only_reads: bool,
+    /// The data without its wrappers and outer space.
+    pub text: &'a str,
+    /// Lines such as "Contents of …:" that introduced the data.
+    pub preamble: &'a str,
+    pub json: Result<Node<'a>, SyntaxError>,
+    /// The members of `json`, if that is an object.
+    pub object: Object<'a>,
+    listing: OnceCell<Listing<'a>>,
+    opening: OnceCell<Words>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(
+        evidence: &'a Evidence<'a>,
+        arguments: &'a Arguments<'a>,
+        reading: Reading,
+        text: &'a str,
+    ) -> Self {
+        let text = text.trim_start_matches('\u{feff}').trim();
+        let (preamble, text) =
+            if reading.role == Role::Content { ("", text) } else { without_framing(text, reading.role) };
+        let json = parse(text);
+        Self {
+            evidence,
+            arguments,
+            role: reading.role,
+            only_reads: reading.only_reads,
+            text,
+            preamble,
+            object: json.map(Object::of).unwrap_or_default(),
+            json,
+            listing: OnceCell::new(),
+            opening: OnceCell::new(),
+        }
+    }
+
+    /// The result inside a JSON string, a `{"result": …}` or a list of text blocks.
+    pub fn wrapped(&self) -> Option<Cow<'a, str>> {
+        let json = self.json.ok().filter(|_| self.text.len() <= LARGEST_UNWRAPPED)?;
+        let inner = match &self.object.members[..] {
+            [only] if only.key.is(WRAPPERS) && self.role != Role::Content => only.value,
+            [only] if only.key.is("result") => only.value,
+            _ if self.role == Role::Content => return None,
+            _ => json,
+        };
+        match inner.kind() {
+            Kind::String => inner.as_str(),
+            // What stands under `data` is the answer, whatever it looks like.
+            _ if self.object.has("result response") && inner != json => Some(inner.raw().into()),
+            Kind::Array if inner.raw().len() < LONGEST_ERROR => {
+                let block = inner.items().next().filter(|_| inner.items().nth(1).is_none())?;
+                block.get_str("text").filter(|_| {
+                    block.get_str("type").as_deref() == Some("text") && block.entries().count() == 2
+                })
+            }
+            _ => None,
+        }
+    }
+
+    pub fn tool(&self) -> String {
+        plain_name(&self.evidence.call.tool.name)
+    }
+
+    pub fn tool_words(&self) -> Words {
+        Words::of(&self.evidence.call.tool.name)
+    }
+
+    pub fn http(&self) -> Option<&'a HttpResponse> {
+        if let Response::Http(http) = self.evidence.response { Some(http) } else { None }
+    }
+
+    pub fn command(&self) -> Option<&'a CommandOutput> {
+        if let Response::Command(output) = self.evidence.response { Some(output) } else { None }
+    }
+
+    /// The command that was run, by us or by the tool.
+    pub fn script(&self) -> Script {
+        match self.command() {
+            Some(output) => Script::of_argv(&output.argv),
+            None => Script::of_line(self.arguments.get("command cmd").unwrap_or_default()),
+        }
+    }
+
+    pub fn section(&self, name: &str) -> &'a str {
+        self.evidence
+            .body
+            .extras
+            .iter()
+            .find(|section| section.name == name)
+            .map_or("", |section| section.text.trim())
+    }
+
+    /// Whether the data is stored text, which may say anything. That is so for `cat` in a shell tool too.
+    pub fn is_content(&self) -> bool {
+        self.role == Role::Content
+            || (self.role == Role::Shell && self.script().reading().role == Role::Content)
+    }
+
+    /// The text, unless it is JSON.
+    pub fn prose(&self) -> Option<&'a str> {
+        self.json.is_err().then_some(self.text).filter(|text| !text.is_empty())
+    }
+
+    /// The words of the text's first line.
+    pub fn opening(&self) -> &Words {
+        self.opening
+            .get_or_init(|| self.arguments.mask(lines(head(self.text, 300)).next().unwrap_or_default()))
+    }
+
+    pub fn listing(&self) -> &Listing<'a> {
+        self.listing
+            .get_or_init(|| self.json.map(|json| Listing::find(json, &self.object)).unwrap_or_default())
+    }
+
+    /// The verdict on a failure that `text` describes.
+    pub fn failure(&self, text: &str) -> Verdict {
+        self.failure_with_code(text, None)
+    }
+
+    /// The same, where an HTTP status is known apart from the text.
+    pub fn failure_with_code(&self, text: &str, http_status: Option<u16>) -> Verdict {
+        let text = head(text.trim(), LONGEST_ERROR);
+        let cause = Cause::of(&self.arguments.mask(text), http_status);
+        let mut verdict = inferred(cause.status);
+        verdict.evidence = Some(head(text, LONGEST_EVIDENCE).to_owned()).filter(|text| !text.is_empty());
+        verdict.code = cause.http_status.map(|code| code.to_string());
+        if cause.status.is_transient() {
+            let whole = head(self.text, LONGEST_ERROR);
+            verdict.retry_after_s = (cause.retry_after_s.or_else(|| wait::in_words(&Words::of(whole))))
+                .or_else(|| wait::until_named_time(whole, self.evidence.now));
+        }
+        if cause.unreached {
+            verdict.effect = Some(Effect::None);
+        } else if cause.http_status.is_some_and(|code| code >= 500) && !self.only_reads {
+            verdict.effect = Some(Effect::Unknown);
+        }
+        verdict
+    }
+}
+
+/// A verdict read from the content. The engine gives it its rule's name.
+pub(super) fn inferred(status: Status) -> Verdict {
+    Verdict::new(status, Basis::Inferred, "")
+}
+
+fn parse(text: &str) -> Result<Node<'_>, SyntaxError> {
+    Node::parse_as(text, Dialect::NonFinite).or_else(|error| {
+        let may_be_python = error.offset < text.len() && (text.starts_with(['{', '[']) || text == "None");
+        if may_be_python { Node::parse_as(text, Dialect::Python).map_err(|_| error) } else { Err(error) }
+    })
+}
+
+/// Parts the data from a code fence around it and from lines that only introduce it.
+fn without_framing(text: &str, role: Role) -> (&str, &str) {
+    let mut rest = text;
+    for _ in 0..2 {
+        match head(rest, 400).split_once('\n') {
+            Some((line, _)) if line.trim_end().ends_with(':') => rest = rest[line.len()..].trim_start(),
+            _ => break,
+        }
+    }
+    let preamble = &text[..text.len() - rest.len()];
+    let fenced =
+        rest.strip_prefix("```").and_then(|it| it.strip_suffix("```")).and_then(|it| it.split_once('\n'));
+    let rest = fenced.map_or(rest, |(_, inner)| inner.trim());
+    let is_data = role == Role::Page || rest.starts_with(['{', '[']) || fenced.is_some();
+    let is_neutral = || !Words::of(preamble).any_of("error errors failed exception traceback invalid not");
+    if preamble.is_empty() || (is_data && is_neutral()) { (preamble, rest) } else { ("", text) }
+}
