@@ -8,11 +8,13 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use error::ConfigError;
+pub(crate) use error::unknown_name;
 use schemars::JsonSchema;
 use serde::Deserialize;
-pub use tool::ToolConfig;
+pub use tool::{Condition, ToolConfig};
 
 use crate::fit::{Budget, Keep, Reminder};
+use crate::policy::Rule;
 
 /// The deadline unless the owner sets one: under the 60 s at which many clients give up.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(55);
@@ -38,6 +40,16 @@ pub struct Config {
     /// The names of classification rules to turn off.
     #[serde(deserialize_with = "values::rule_names")]
     pub disabled_rules: Vec<String>,
+    /// How many more times to try a read-only or idempotent tool after a passing failure.
+    pub retries: u8,
+    /// Whether arguments are checked against each tool's own input schema. The default is true.
+    pub validate_arguments: Option<bool>,
+    /// Whether results are checked against each tool's own output schema. The default is true.
+    pub validate_output: Option<bool>,
+    /// What is hidden from observations, the history and logs.
+    pub redact: RedactConfig,
+    /// What an agent may do. Every rule that is for a tool must allow the call.
+    pub rules: Vec<Rule>,
     /// How much history is kept.
     pub history: HistoryConfig,
     /// Settings and contracts, by the name of the tool.
@@ -56,6 +68,44 @@ pub struct HistoryConfig {
     pub max_mb: Option<u64>,
 }
 
+/// What is hidden from observations, the history and logs.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RedactConfig {
+    /// The names of environment variables whose values are credentials.
+    pub env: Vec<String>,
+    /// Masks tokens of well-known forms, such as those of AWS, GitHub and Stripe.
+    pub known_tokens: bool,
+    /// Masks the text that these match.
+    pub patterns: Vec<Pattern>,
+    /// Masks the values of JSON keys with these names, in any case.
+    pub keys: Vec<String>,
+}
+
+/// A regular expression, with no look-around or back-references.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String")]
+pub struct Pattern(pub(crate) regex::bytes::Regex);
+
+impl TryFrom<String> for Pattern {
+    type Error = String;
+
+    fn try_from(source: String) -> Result<Self, String> {
+        match regex::bytes::Regex::new(&source) {
+            Ok(pattern) if pattern.is_match(b"") => {
+                Err("this pattern matches empty text; use + for *".into())
+            }
+            Ok(pattern) => Ok(Self(pattern)),
+            Err(error) => {
+                let error = error.to_string();
+                let why = error.rsplit("error: ").next().unwrap_or_default();
+                Err(format!("this is not a regular expression: {why}"))
+            }
+        }
+    }
+}
+
 /// The settings that hold for one tool.
 #[derive(Clone, Debug)]
 pub struct ToolSettings {
@@ -64,6 +114,7 @@ pub struct ToolSettings {
     pub timeout: Duration,
     pub reminder: Reminder,
     pub disabled_rules: Vec<String>,
+    pub retries: u8,
 }
 
 impl Config {
@@ -84,6 +135,7 @@ impl Config {
             timeout: own.timeout.or(self.timeout).unwrap_or(DEFAULT_TIMEOUT),
             reminder: own.reminder.unwrap_or(self.reminder),
             disabled_rules: [&self.disabled_rules[..], &own.disabled_rules[..]].concat(),
+            retries: own.retries.unwrap_or(self.retries),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Readers for single values. A mistake found here is reported at the value's own line.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::{Schema, SchemaGenerator, json_schema};
@@ -7,6 +8,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
+use crate::contract::{self, DataPath};
 use crate::fit::Budget;
 use crate::json::RawJson;
 
@@ -47,6 +49,21 @@ pub fn rule_names<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D:
 pub fn tables<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<RawJson>, D::Error> {
     let tables = Vec::<Map<String, Value>>::deserialize(input)?;
     Ok(tables.into_iter().map(|table| with_dates_as_text(table.into()).into()).collect())
+}
+
+pub fn schema<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Arc<contract::Schema>>, D::Error> {
+    let schema = contract::Schema::compile(with_dates_as_text(Map::deserialize(input)?.into()));
+    schema
+        .map(|it| Some(it.into()))
+        .map_err(|why| D::Error::custom(format!("this is not a JSON Schema: {why}")))
+}
+
+pub fn fields<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Vec<DataPath>>, D::Error> {
+    let fields = Vec::<DataPath>::deserialize(input)?;
+    match fields.is_empty() || fields.iter().any(|field| field.0.is_empty()) {
+        true => Err(D::Error::custom("name the fields to show, or remove the key to show all")),
+        false => Ok(Some(fields)),
+    }
 }
 
 /// JSON has no dates, and serde hands a TOML date over as a table with one private key.

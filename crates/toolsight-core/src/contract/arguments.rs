@@ -1,0 +1,169 @@
+//! Before the call: checks the arguments, and repairs what can be repaired without a guess.
+
+use std::ops::Range;
+
+use serde_json::{Value, json};
+
+use super::{Contract, DataPath};
+use crate::json::{Kind, Node, RawJson, quote};
+use crate::schema::{Problem, Wrong};
+use crate::suggest::closest;
+use crate::{Basis, Effect, Status, Verdict, plain_name, quoted};
+
+/// The name of the rule that refuses arguments.
+pub const ARGUMENTS_RULE: &str = "input-schema";
+
+/// A repair can uncover another, as when a list of numbers comes as a string of strings.
+const MOST_ROUNDS: usize = 4;
+const MOST_MENTIONS: usize = 5;
+const WHOLE: &str = "the arguments";
+
+/// Some hosts add these to every tool's arguments.
+const ADDED_BY_HOSTS: [&str; 1] = ["wait_for_previous"];
+
+/// What a check of the arguments found.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Checked {
+    /// The arguments to send, if they differ from those given.
+    pub repaired: Option<RawJson>,
+    /// Says what was repaired.
+    pub repair_note: Option<String>,
+    pub warnings: Vec<String>,
+    /// Set if the call must not be made.
+    pub refusal: Option<Box<Verdict>>,
+}
+
+impl Contract {
+    /// Checks arguments against the tool's schema and the owner's requirements.
+    pub fn check_arguments(&self, given: &RawJson) -> Checked {
+        let mut checked = Checked::default();
+        let mut places = Vec::new();
+        let (mut problems, mut basis) = self.problems(given.node());
+        for _ in 0..MOST_ROUNDS {
+            let arguments = checked.repaired.as_ref().unwrap_or(given);
+            let Some(repaired) = repair(arguments, &problems, &mut places) else { break };
+            (problems, basis) = self.problems(repaired.node());
+            checked.repaired = Some(repaired);
+        }
+        let (extras, faults): (Vec<_>, Vec<_>) =
+            problems.into_iter().partition(|problem| matches!(problem.wrong, Wrong::Extra(_)));
+        if !faults.is_empty() {
+            let refusal = refusal(&self.tool.name, basis, &faults, &extras);
+            return Checked { refusal: Some(refusal.into()), ..Checked::default() };
+        }
+        checked.repair_note = (!places.is_empty()).then(|| {
+            format!("Converted to the type that the tool takes: {}.", mentioned(places.into_iter(), ", "))
+        });
+        let extras = extras.iter().filter(|extra| !ADDED_BY_HOSTS.contains(&&*extra.place(WHOLE)));
+        checked.warnings = extras.take(MOST_MENTIONS).map(extra_warning).collect();
+        checked
+    }
+
+    /// The problems, and whether the tool or only its owner objects.
+    fn problems(&self, arguments: Node<'_>) -> (Vec<Problem>, Basis) {
+        let own = self.own();
+        let mut problems = self.input_schema().map(|it| it.argument_problems(arguments)).unwrap_or_default();
+        let by_tool = problems.iter().any(|problem| !matches!(problem.wrong, Wrong::Extra(_)));
+        problems.extend(own.input_schema.iter().flat_map(|schema| schema.argument_problems(arguments)));
+        let missing = own.required.iter().filter(|path| path.find(arguments).is_none_or(Node::is_null));
+        problems.extend(missing.map(|path| Problem {
+            path: path.0.clone(),
+            found: Value::Null,
+            wrong: Wrong::Missing(None),
+        }));
+        let mut seen = std::collections::HashSet::new();
+        problems.retain(|it| seen.insert((it.path.clone(), matches!(it.wrong, Wrong::Extra(_)))));
+        (problems, if by_tool { Basis::Protocol } else { Basis::Contract })
+    }
+}
+
+/// The arguments with each convertible value replaced and all other bytes kept; `None` if there is none.
+fn repair(arguments: &RawJson, problems: &[Problem], places: &mut Vec<String>) -> Option<RawJson> {
+    let text = arguments.as_str();
+    let mut edits: Vec<(Range<usize>, String)> = Vec::new();
+    for problem in problems {
+        let Wrong::Value { types, options } = &problem.wrong else { continue };
+        let Some(value) = DataPath(problem.path.clone()).find(arguments.node()) else { continue };
+        if let Some(converted) = converted(value, types, options) {
+            let start = value.raw().as_ptr() as usize - text.as_ptr() as usize;
+            edits.push((start..start + value.raw().len(), converted));
+            places.push(problem.place(WHOLE));
+        }
+    }
+    // Only scalars are replaced, so no two edits overlap.
+    edits.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
+    let mut repaired = (!edits.is_empty()).then(|| text.to_owned())?;
+    for (range, value) in edits {
+        repaired.replace_range(range, &value);
+    }
+    RawJson::parse(&repaired).ok()
+}
+
+/// The same information in a type that is wanted. `"007"` and `1.10` stay, since converting loses a digit.
+fn converted(value: Node<'_>, types: &[&str], options: &[Value]) -> Option<String> {
+    let is_integer = |node: Node<'_>| node.kind() == Kind::Number && !node.raw().contains(['.', 'e', 'E']);
+    let text = match value.as_str() {
+        Some(text) => text.into_owned(),
+        None if is_integer(value) => quote(value.raw()),
+        None => return None,
+    };
+    let inner = Node::parse(&text).ok()?;
+    let is_wanted = match inner.kind() {
+        Kind::Array => types.contains(&"array"),
+        Kind::Object => types.contains(&"object"),
+        _ if inner.raw() != text => false,
+        Kind::Number => types.contains(&"number") || (types.contains(&"integer") && is_integer(inner)),
+        Kind::Bool => types.contains(&"boolean"),
+        Kind::String if is_integer(value) => types.contains(&"string"),
+        _ => return None,
+    };
+    let is_option = || serde_json::from_str(&text).is_ok_and(|value: Value| options.contains(&value));
+    (is_wanted || is_option()).then_some(text)
+}
+
+fn refusal(tool: &str, basis: Basis, faults: &[Problem], extras: &[Problem]) -> Verdict {
+    let clauses = mentioned(faults.iter().map(|fault| fault.clause(WHOLE)), "; ");
+    let fixes = mentioned(faults.iter().map(|fault| fix(fault, extras)), ", ");
+    let tool = plain_name(tool);
+    let details = faults.iter().map(|fault| json!({"path": fault.place(""), "problem": fault.clause(WHOLE)}));
+    let verdict = Verdict::new(Status::InvalidInput, basis, ARGUMENTS_RULE)
+        .with_message(format!("{tool} was not called: {clauses}."))
+        .with_next(format!("{fixes}, and call {tool} again."))
+        .with_effect(Effect::None);
+    Verdict { details: Some(details.collect::<Value>().into()), ..verdict }
+}
+
+fn fix(fault: &Problem, extras: &[Problem]) -> String {
+    let place = fault.place(WHOLE);
+    match (&fault.wrong, &fault.found) {
+        (Wrong::Missing(_), _) => {
+            let misnamed = extras.iter().find(|it| it.wrong == Wrong::Extra(fault.path.last().cloned()));
+            misnamed
+                .map_or(format!("add {place}"), |extra| format!("rename {} to {place}", extra.place(WHOLE)))
+        }
+        (Wrong::Value { options, .. }, Value::String(given)) => {
+            let meant = closest(given, options.iter().filter_map(Value::as_str));
+            meant.map_or(format!("correct {place}"), |meant| format!("set {place} to {}", quoted(meant)))
+        }
+        (Wrong::Value { types, .. }, _) if types.contains(&"array") => format!("send {place} as a list"),
+        _ => format!("correct {place}"),
+    }
+}
+
+fn extra_warning(extra: &Problem) -> String {
+    let warning = match extra.path.is_empty() {
+        true => "The tool lists no arguments, and may ignore those given.".to_owned(),
+        false => format!("The tool does not list the argument {}, and may ignore it.", extra.place(WHOLE)),
+    };
+    match &extra.wrong {
+        Wrong::Extra(Some(meant)) => format!("{warning} Did you mean {}?", plain_name(meant)),
+        _ => warning,
+    }
+}
+
+/// The first few items, and how many more there are.
+fn mentioned(items: impl ExactSizeIterator<Item = String>, separator: &str) -> String {
+    let more = items.len().saturating_sub(MOST_MENTIONS);
+    let rest = (more > 0).then(|| format!("and {more} more"));
+    items.take(MOST_MENTIONS).chain(rest).collect::<Vec<_>>().join(separator)
+}

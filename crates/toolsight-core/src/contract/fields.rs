@@ -1,0 +1,165 @@
+//! Gives the data the shape that the owner asked for: chosen fields, a label, units.
+
+use super::DataPath;
+use super::result::broken;
+use crate::config::ToolConfig;
+use crate::json::{Dialect, Kind, Node, quote};
+use crate::policy::Data;
+use crate::{Body, Call, Status, Verdict};
+
+/// The members that explain a failure, which stay beside the chosen fields.
+const EXPLANATIONS: [&str; 7] = ["error", "errors", "message", "code", "detail", "reason", "status"];
+
+/// Lists within lists are followed this deep, and then shown as `null`.
+const DEEPEST: usize = 32;
+
+/// The members to keep, in order. With none, all of a value is kept.
+#[derive(Debug, Default)]
+pub(super) struct Selection(pub Vec<(String, Selection)>);
+
+impl Selection {
+    /// The contract's fields, below its items if it names them, and the parts that it reads itself.
+    pub fn of(own: &ToolConfig) -> Option<Self> {
+        let items = own.items.as_ref().map_or(&[][..], |path| &path.0);
+        let mut selection = Self::default();
+        for field in own.fields.as_ref()? {
+            selection.add(items.iter().chain(&field.0));
+        }
+        for DataPath(keys) in [&own.total, &own.cursor, &own.status_field].into_iter().flatten() {
+            selection.add(keys.iter());
+        }
+        Some(selection)
+    }
+
+    fn add<'a>(&mut self, keys: impl Iterator<Item = &'a String>) {
+        keys.fold(self, |Self(members), key| {
+            let place = members.iter().position(|(name, _)| name == key).unwrap_or_else(|| {
+                members.push((key.clone(), Self::default()));
+                members.len() - 1
+            });
+            &mut members[place].1
+        });
+    }
+}
+
+struct Writer {
+    text: String,
+    /// Whether an absent field is written as `null`, or left out.
+    fills: bool,
+    found_any: bool,
+}
+
+impl Writer {
+    fn write(&mut self, value: Node<'_>, selection: &Selection, depth: usize) {
+        match value.kind() {
+            _ if selection.0.is_empty() => self.text.push_str(value.raw()),
+            Kind::Array | Kind::Object if depth > DEEPEST => self.text.push_str("null"),
+            Kind::Object => self.write_object(value, selection, depth),
+            Kind::Array => {
+                self.text.push('[');
+                for (index, item) in value.items().enumerate() {
+                    self.text.push_str(if index == 0 { "" } else { ", " });
+                    self.write(item, selection, depth + 1);
+                }
+                self.text.push(']');
+            }
+            _ => self.text.push_str(value.raw()),
+        }
+    }
+
+    fn write_object(&mut self, object: Node<'_>, Selection(members): &Selection, depth: usize) {
+        let mut values = vec![None; members.len()];
+        for (key, value) in object.entries() {
+            if let Some(place) = members.iter().position(|(name, _)| *name == key) {
+                values[place] = Some(value);
+                self.found_any = true;
+            }
+        }
+        self.text.push('{');
+        let mut separator = "";
+        for ((name, inner), value) in members.iter().zip(values) {
+            if value.is_some() || self.fills {
+                self.text.extend([std::mem::replace(&mut separator, ", "), &quote(name), ": "]);
+            }
+            match value {
+                Some(value) => self.write(value, inner, depth + 1),
+                None if self.fills => self.text.push_str("null"),
+                None => {}
+            }
+        }
+        self.text.push('}');
+    }
+
+    /// Writes the records that `text` holds, one or several in a row; `None` if it holds anything else.
+    fn records(mut self, mut text: &str, selection: &Selection) -> Option<Self> {
+        while !text.is_empty() {
+            let parse = |dialect| Node::parse_prefix(text, dialect);
+            let (record, rest) = parse(Dialect::NonFinite).or_else(|_| parse(Dialect::Python)).ok()?;
+            if !matches!(record.kind(), Kind::Array | Kind::Object) {
+                return None;
+            }
+            self.write(record, selection, 0);
+            self.text.push_str(if rest.is_empty() { "" } else { "\n" });
+            text = rest;
+        }
+        Some(self).filter(|writer| !writer.text.is_empty())
+    }
+}
+
+pub(super) fn reshape(own: &ToolConfig, call: &Call, body: &mut Body, verdict: &mut Verdict) {
+    let has_data = matches!(verdict.status, Status::Ok | Status::Partial);
+    if let Some(label) = own.label.as_ref().filter(|_| has_data) {
+        add_label(label, body);
+    }
+    if let Some(selection) = Selection::of(own).filter(|_| !Data::new(body).is_blank()) {
+        select(selection, call, body, verdict);
+    }
+    if has_data {
+        body.notes.extend(own.units.iter().map(|(field, unit)| format!("{field} is in {unit}.")));
+    }
+}
+
+fn add_label(label: &str, body: &mut Body) {
+    let data = Data::new(body);
+    let value = match Node::parse(&body.main) {
+        _ if data.is_blank() || data.node().is_some_and(|node| node.kind() == Kind::Object) => return,
+        Ok(node) => node.raw().to_owned(),
+        Err(_) => quote(body.main.trim_end_matches(['\r', '\n'])),
+    };
+    body.main = format!("{{{}: {value}}}", quote(label));
+}
+
+fn select(mut selection: Selection, call: &Call, body: &mut Body, verdict: &mut Verdict) {
+    let fills = matches!(verdict.status, Status::Ok | Status::Partial);
+    if !fills {
+        EXPLANATIONS.map(str::to_owned).iter().for_each(|key| selection.add([key].into_iter()));
+    }
+    let structured = body.extras.iter().position(|section| section.name == "structured");
+    let structured = structured.map(|place| body.extras.remove(place).text);
+    let read =
+        |text: &String| Writer { text: String::new(), fills, found_any: false }.records(text, &selection);
+    let chosen = match read(&body.main) {
+        Some(main) if main.found_any => Some(main),
+        main => structured.as_ref().and_then(read).or(main),
+    };
+    match chosen {
+        Some(Writer { text, found_any, .. }) => {
+            if fills && !found_any {
+                verdict.warnings.push("The result has none of the expected fields.".to_owned());
+            }
+            body.main = text;
+        }
+        // The text of a failure is its explanation.
+        None if !fills && verdict.status != Status::BadOutput => return,
+        None => {
+            let clause = "it is not JSON records, so its fields cannot be picked and it is not shown";
+            *verdict = broken(call, "contract-fields", "", clause);
+            body.main.clear();
+        }
+    }
+    // These were taken from the whole data.
+    verdict.excerpt = None;
+    if verdict.status != Status::BadOutput {
+        verdict.details = None;
+    }
+}

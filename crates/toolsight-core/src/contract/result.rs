@@ -1,0 +1,156 @@
+//! After the call: the owner's word outranks inference, and the result must be what was promised.
+
+use serde_json::json;
+
+use super::{Contract, fields, paging};
+use crate::config::{Condition, ToolConfig};
+use crate::json::{Dialect, Kind, Node, RawJson};
+use crate::policy::Data;
+use crate::{Basis, Body, Call, Response, Status, Verdict, plain_name, quoted};
+
+impl Contract {
+    /// Revises an unsettled verdict, and gives the data the shape that the owner asked for.
+    pub fn check_result(
+        &self,
+        call: &Call,
+        response: &Response,
+        body: &mut Body,
+        inferred: Verdict,
+    ) -> Verdict {
+        let own = self.own();
+        let mut verdict = inferred;
+        if is_answer(response) {
+            verdict = self.revise(call, response, body, verdict);
+            fields::reshape(own, call, body, &mut verdict);
+        }
+        // The words of a condition are more particular than those of its status.
+        let is_open = |words: &Option<String>| words.is_none() || verdict.rule != CONDITION_RULE;
+        if let Some(message) = own.messages.get(&verdict.status).filter(|_| is_open(&verdict.message)) {
+            verdict.message = Some(message.fill(&call.arguments));
+        }
+        if let Some(next) = own.next.get(&verdict.status).filter(|_| is_open(&verdict.next)) {
+            verdict.next = Some(next.fill(&call.arguments));
+        }
+        verdict
+    }
+
+    fn revise(&self, call: &Call, response: &Response, body: &Body, inferred: Verdict) -> Verdict {
+        let own = self.own();
+        let data = Data::new(body);
+        let is_mcp = matches!(response, Response::Mcp(_) | Response::RpcError(_));
+        let stated = by_condition(own, call, response, &data)
+            .or_else(|| by_own_status(own, call, response, &data))
+            .or_else(|| by_content(own, response, &data, &inferred))
+            .filter(|stated| !(stated.status.is_ok() && is_mcp && response.is_flagged()));
+        let is_stated = stated.is_some();
+        let verdict = match stated {
+            Some(stated) => in_place_of(inferred, stated),
+            None => inferred,
+        };
+        if !verdict.status.is_ok() || (is_stated && verdict.status == Status::Empty) {
+            return verdict;
+        }
+        if let Some(mismatch) = self.mismatch(call, response, &data) {
+            return mismatch;
+        }
+        let keeps_status = is_stated && verdict.status == Status::Partial;
+        match paging::verdict(own, call, &data) {
+            Some(page) if keeps_status => Verdict { counts: page.counts, cursor: page.cursor, ..verdict },
+            page => page.unwrap_or(verdict),
+        }
+    }
+
+    fn mismatch(&self, call: &Call, response: &Response, data: &Data<'_>) -> Option<Verdict> {
+        let (schema, basis, value) = match &self.own().output_schema {
+            Some(schema) => (&**schema, Basis::Contract, data.node()),
+            None => (self.output_schema()?, Basis::Protocol, structured(response).or_else(|| data.node())),
+        };
+        let as_string = value.is_none().then(|| RawJson::string(data.text()));
+        let problem = schema.result_problem(value.or(as_string.as_ref().map(RawJson::node))?)?;
+        let clause = match value {
+            None if problem.path.is_empty() => {
+                format!("the result must {}, but is not JSON", problem.demand())
+            }
+            _ => problem.clause("the result"),
+        };
+        Some(Verdict { basis, ..broken(call, "output-schema", &problem.place(""), &clause) })
+    }
+}
+
+const CONDITION_RULE: &str = "contract-condition";
+
+/// The verdict on a result that is not what was promised at `path`.
+pub(super) fn broken(call: &Call, rule: &'static str, path: &str, clause: &str) -> Verdict {
+    let message = format!("The result of {} is not as promised: {clause}.", plain_name(&call.tool.name));
+    Verdict {
+        details: Some(json!({"path": path, "problem": clause}).into()),
+        ..Verdict::new(Status::BadOutput, Basis::Contract, rule).with_message(message)
+    }
+}
+
+/// Whether the tool spoke, and finished.
+fn is_answer(response: &Response) -> bool {
+    match response {
+        Response::Fault(_) => false,
+        Response::Command(output) => output.timed_out_after_s.is_none(),
+        _ => true,
+    }
+}
+
+fn structured(response: &Response) -> Option<Node<'_>> {
+    let Response::Mcp(result) = response else { return None };
+    Node::parse_as(result, Dialect::NonFinite).ok()?.get("structuredContent").filter(|it| !it.is_null())
+}
+
+/// The stated verdict, with what inference learned if that still applies.
+fn in_place_of(inferred: Verdict, stated: Verdict) -> Verdict {
+    if stated.status == inferred.status {
+        let (message, next) = (stated.message.or(inferred.message), stated.next.or(inferred.next));
+        return Verdict { basis: stated.basis, rule: stated.rule, message, next, ..inferred };
+    }
+    if stated.status.is_ok() {
+        return stated;
+    }
+    Verdict {
+        code: inferred.code,
+        evidence: inferred.evidence,
+        retry_after_s: inferred.retry_after_s,
+        ..stated
+    }
+}
+
+fn by_condition(own: &ToolConfig, call: &Call, response: &Response, data: &Data<'_>) -> Option<Verdict> {
+    let Condition { status, message, next, .. } =
+        own.conditions.iter().find(|condition| condition.when.holds(call, response, data))?;
+    let [message, next] = [message, next].map(|words| Some(words.as_ref()?.fill(&call.arguments)));
+    Some(Verdict { message, next, ..Verdict::new(*status, Basis::Contract, CONDITION_RULE) })
+}
+
+fn by_own_status(own: &ToolConfig, call: &Call, response: &Response, data: &Data<'_>) -> Option<Verdict> {
+    const RULE: &str = "contract-status";
+    let path = own.status_field.as_ref()?;
+    let word = data.node().and_then(|data| path.find(data)).filter(|it| !it.is_null()).map(Node::to_text);
+    let status = word.as_deref().and_then(|word| own.status_values.get(word).copied().or(word.parse().ok()));
+    let clause = match (status, word) {
+        (Some(status), _) => return Some(Verdict::new(status, Basis::Contract, RULE)),
+        // A failure on the wire says more than the lack of a status in it.
+        _ if response.is_flagged() => return None,
+        (None, Some(word)) => format!("{path} is {}, which is not a known status", quoted(&word)),
+        (None, None) => format!("{path} is missing"),
+    };
+    Some(broken(call, RULE, &path.to_string(), &clause))
+}
+
+/// What the owner says of an empty result, or of a bare `0` or `false` that only looks like one.
+fn by_content(own: &ToolConfig, response: &Response, data: &Data<'_>, inferred: &Verdict) -> Option<Verdict> {
+    if (own.empty_means.is_none() && own.label.is_none()) || response.is_flagged() {
+        return None;
+    }
+    let is_value = |node: Node<'_>| matches!(node.kind(), Kind::Number | Kind::Bool);
+    if own.label.is_some() && data.node().is_some_and(is_value) {
+        return Some(Verdict::new(Status::Ok, Basis::Contract, "contract-label"));
+    }
+    let has_listed_items = own.items.is_some() && !data.is_blank();
+    let is_empty = data.is_blank() || (inferred.status == Status::Empty && !has_listed_items);
+    own.empty_means.filter(|_| is_empty).map(paging::of_emptiness)
+}

@@ -1,0 +1,71 @@
+//! A rule's own tests.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{Decision, Ledger, Outcome, Rule};
+use crate::config::{Config, values::with_dates_as_text};
+use crate::json::RawJson;
+use crate::{Body, Call, Effect, Status, Tool};
+
+/// A call, and the run that came before it.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Example {
+    /// Names the example in the report.
+    pub name: Option<String>,
+    /// The default is the rule's first tool.
+    tool: Option<String>,
+    arguments: Map<String, Value>,
+    history: Vec<Earlier>,
+}
+
+/// An earlier observation.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Earlier {
+    tool: String,
+    #[serde(default)]
+    arguments: Map<String, Value>,
+    /// The default is `ok`.
+    status: Option<Status>,
+    data: Option<Value>,
+    /// The default is what a call of this tool with this status would have.
+    effect: Option<Effect>,
+    #[serde(default)]
+    flagged: bool,
+}
+
+impl Example {
+    /// What the rule at `place` in `config` decides, on its own.
+    pub fn decide(&self, config: &Config, place: usize) -> Decision {
+        let rule: &Rule = &config.rules[place];
+        let call = |name: &str, arguments: &Map<String, Value>| {
+            let tool = Tool { read_only: config.tool(name).read_only, ..Tool::named(name) };
+            Call::new(tool, RawJson::from(with_dates_as_text(arguments.clone().into())))
+        };
+        let mut ledger = Ledger::of([(place, rule)]);
+        for earlier in &self.history {
+            let call = call(&earlier.tool, &earlier.arguments);
+            let status = earlier.status.unwrap_or(Status::Ok);
+            let usual = crate::Verdict::new(status, crate::Basis::Contract, "example").settle(&call).effect;
+            let data = earlier.data.clone().map(|data| with_dates_as_text(data).to_string());
+            let effect = earlier.effect.or(usual).unwrap_or(Effect::Unknown);
+            if !matches!(status, Status::Denied | Status::InvalidInput) {
+                ledger.count(&call.tool);
+            }
+            ledger.record(
+                &call,
+                Outcome {
+                    status,
+                    effect,
+                    flagged: earlier.flagged,
+                    body: &Body::of(data.unwrap_or_default()),
+                },
+            );
+        }
+        let call = call(self.tool.as_ref().unwrap_or(&rule.tool.patterns()[0]), &self.arguments);
+        ledger.decide(&call, &call)
+    }
+}

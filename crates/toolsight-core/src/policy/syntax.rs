@@ -1,0 +1,230 @@
+//! Compiles CEL, and takes its syntax tree apart.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, LazyLock};
+
+use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators};
+use cel::{Context, Env, ExecutionError, IdedExpr, Value, extensions};
+
+use crate::config::unknown_name;
+
+/// The parser and every walk over its tree recurse.
+const LONGEST_SOURCE: usize = 8_000;
+
+static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
+    let mut environment = Env::stdlib();
+    for extension in [extensions::strings, extensions::lists] {
+        environment.add_extension(extension).expect("the extensions declare different names");
+    }
+    Arc::new(environment)
+});
+
+/// A context with the functions and no variables.
+pub(super) fn context<'v>() -> Context<'v, 'v> {
+    Context::with_env(ENVIRONMENT.clone())
+}
+
+/// Parses an expression that may use only these variables.
+pub(super) fn compile(source: &str, variables: &[&str]) -> Result<IdedExpr, String> {
+    if source.len() > LONGEST_SOURCE {
+        return Err(format!("the expression is over {LONGEST_SOURCE} bytes; split it into several"));
+    }
+    let program = ENVIRONMENT.compile(source).map_err(|errors| match errors.errors.first() {
+        Some(error) => {
+            format!(
+                "this is not valid CEL at line {}, column {} of it: {}",
+                error.pos.0, error.pos.1, error.msg
+            )
+        }
+        None => "this is not valid CEL".to_owned(),
+    })?;
+    let expression = program.expression().clone();
+    let is_type = |name: &str| context().resolve(&node(Expr::Ident(name.to_owned()))).is_ok();
+    if let Some(name) =
+        free_variables(&expression).iter().find(|name| !variables.contains(name) && !is_type(name))
+    {
+        return Err(unknown_name("variable", name, variables));
+    }
+    descendants(&expression).into_iter().try_for_each(|part| check_names(part, variables))?;
+    Ok(expression)
+}
+
+fn check_names(expression: &IdedExpr, variables: &[&str]) -> Result<(), String> {
+    match &expression.expr {
+        Expr::Comprehension(looping) if variables.contains(&&*looping.iter_var) => {
+            Err(format!("`{}` is taken; give the loop's variable another name", looping.iter_var))
+        }
+        Expr::Call(call) if call.func_name.starts_with(char::is_alphabetic) => {
+            let target = call.target.as_ref().map(|_| Box::new(node(Expr::Literal(LiteralValue::Null))));
+            let probe =
+                node(Expr::Call(CallExpr { func_name: call.func_name.clone(), target, args: Vec::new() }));
+            match context().resolve(&probe) {
+                Err(ExecutionError::UndeclaredReference(name)) => {
+                    Err(unknown_name("function", &name, &COMMON_FUNCTIONS))
+                }
+                _ => Ok(()),
+            }
+        }
+        _ => Ok(()),
+    }
+}
+
+const COMMON_FUNCTIONS: [&str; 14] = [
+    "all",
+    "contains",
+    "double",
+    "endsWith",
+    "exists",
+    "filter",
+    "has",
+    "int",
+    "lowerAscii",
+    "map",
+    "matches",
+    "size",
+    "startsWith",
+    "string",
+];
+
+/// The value of an expression that must be true or false.
+pub(super) fn truth(expression: &IdedExpr, context: &Context<'_, '_>) -> Result<bool, ExecutionError> {
+    match context.resolve(expression)? {
+        Value::Bool(truth) => Ok(truth),
+        other => {
+            Err(ExecutionError::UnexpectedType { got: other.type_of().to_string(), want: "bool".into() })
+        }
+    }
+}
+
+pub(super) fn node(expr: Expr) -> IdedExpr {
+    IdedExpr { id: 0, expr }
+}
+
+pub(super) fn call(function: &str, args: Vec<IdedExpr>) -> IdedExpr {
+    node(Expr::Call(CallExpr { func_name: function.to_owned(), target: None, args }))
+}
+
+pub(super) fn integer(value: usize) -> IdedExpr {
+    node(Expr::Literal(LiteralValue::Int((value as i64).into())))
+}
+
+/// The operands, if this is a use of `operator`.
+pub(super) fn operands<'e, const N: usize>(
+    expression: &'e IdedExpr,
+    operator: &str,
+) -> Option<[&'e IdedExpr; N]> {
+    match &expression.expr {
+        Expr::Call(call) if call.func_name == operator => children(expression).try_into().ok(),
+        _ => None,
+    }
+}
+
+pub(super) fn string_literal(expression: &IdedExpr) -> Option<&str> {
+    match &expression.expr {
+        Expr::Literal(LiteralValue::String(text)) => Some(text.inner()),
+        _ => None,
+    }
+}
+
+pub(super) fn is_variable(expression: &IdedExpr, name: &str) -> bool {
+    matches!(&expression.expr, Expr::Ident(ident) if ident == name)
+}
+
+/// A loop's range comes first.
+pub(super) fn children(expression: &IdedExpr) -> Vec<&IdedExpr> {
+    match &expression.expr {
+        Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
+        Expr::Comprehension(it) => {
+            vec![&it.iter_range, &it.accu_init, &it.loop_cond, &it.loop_step, &it.result]
+        }
+        Expr::List(list) => list.elements.iter().collect(),
+        Expr::Select(select) => vec![&select.operand],
+        Expr::Map(map) => map.entries.iter().flat_map(|entry| entry_parts(&entry.expr)).collect(),
+        Expr::Struct(fields) => fields.entries.iter().flat_map(|entry| entry_parts(&entry.expr)).collect(),
+        Expr::Ident(_) | Expr::Literal(_) | Expr::Unspecified => Vec::new(),
+    }
+}
+
+fn entry_parts(entry: &EntryExpr) -> Vec<&IdedExpr> {
+    match entry {
+        EntryExpr::MapEntry(entry) => vec![&entry.key, &entry.value],
+        EntryExpr::StructField(field) => vec![&field.value],
+    }
+}
+
+/// The children that may be rewritten. Leaving one out is safe: it keeps its plain meaning.
+pub(super) fn children_mut(expression: &mut IdedExpr) -> Vec<&mut IdedExpr> {
+    match &mut expression.expr {
+        Expr::Call(call) => call.target.as_deref_mut().into_iter().chain(&mut call.args).collect(),
+        Expr::Comprehension(looping) => vec![&mut looping.iter_range, &mut looping.loop_step],
+        Expr::List(list) => list.elements.iter_mut().collect(),
+        Expr::Select(select) => vec![&mut select.operand],
+        _ => Vec::new(),
+    }
+}
+
+/// The expression and all its parts.
+pub(super) fn descendants(expression: &IdedExpr) -> Vec<&IdedExpr> {
+    [expression].into_iter().chain(children(expression).into_iter().flat_map(descendants)).collect()
+}
+
+pub(super) fn free_variables(expression: &IdedExpr) -> BTreeSet<&str> {
+    let mut parts = children(expression).into_iter().map(free_variables);
+    match &expression.expr {
+        Expr::Ident(name) => [name.as_str()].into(),
+        Expr::Comprehension(looping) => {
+            let range = parts.next().unwrap_or_default();
+            let inside =
+                parts.flatten().filter(|name| *name != looping.iter_var && *name != looping.accu_var);
+            inside.chain(range).collect()
+        }
+        _ => parts.flatten().collect(),
+    }
+}
+
+/// The macros that test each item of a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Macro {
+    Exists,
+    All,
+    ExistsOne,
+    Filter,
+}
+
+/// The macro that the parser expanded into this loop, and its predicate.
+pub(super) fn as_macro(expression: &IdedExpr) -> Option<(Macro, &ComprehensionExpr, &IdedExpr)> {
+    let Expr::Comprehension(looping) = &expression.expr else { return None };
+    let step = &looping.loop_step;
+    let (kind, predicate) = if let Some([_, predicate]) = operands(step, operators::LOGICAL_OR) {
+        (Macro::Exists, predicate)
+    } else if let Some([_, predicate]) = operands(step, operators::LOGICAL_AND) {
+        (Macro::All, predicate)
+    } else {
+        let [predicate, then, _] = operands(step, operators::CONDITIONAL)?;
+        let [_, added] = operands(then, operators::ADD)?;
+        match &added.expr {
+            Expr::Literal(_) => (Macro::ExistsOne, predicate),
+            Expr::List(list) if is_variable(list.elements.first()?, &looping.iter_var) => {
+                (Macro::Filter, predicate)
+            }
+            _ => return None,
+        }
+    };
+    Some((kind, looping, predicate))
+}
+
+/// Splits an expression, or its negation, into the parts that `joint` (`&&` or `||`) joins.
+pub(super) fn split(expression: &IdedExpr, negated: bool, joint: &str) -> Vec<IdedExpr> {
+    let dual = if joint == operators::LOGICAL_AND { operators::LOGICAL_OR } else { operators::LOGICAL_AND };
+    if let Some(sides) = operands::<2>(expression, if negated { dual } else { joint }) {
+        sides.into_iter().flat_map(|side| split(side, negated, joint)).collect()
+    } else if let Some([inner]) = operands(expression, operators::LOGICAL_NOT) {
+        split(inner, !negated, joint)
+    } else if !negated {
+        vec![expression.clone()]
+    } else if let Some(sides) = operands::<2>(expression, operators::NOT_EQUALS) {
+        vec![call(operators::EQUALS, sides.map(Clone::clone).into())]
+    } else {
+        vec![call(operators::LOGICAL_NOT, vec![expression.clone()])]
+    }
+}

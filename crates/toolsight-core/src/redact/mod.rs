@@ -1,0 +1,229 @@
+//! Keeps credentials out of observations, the history and logs, and masks other secrets on request.
+
+mod spellings;
+
+use std::borrow::Cow;
+use std::fmt;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use crate::config::RedactConfig;
+use crate::json::{Dialect, Node, RawJson, quote};
+use crate::{Body, Fault, Response, Verdict};
+
+/// Stands in for a credential.
+pub const REDACTED: &str = "[redacted]";
+/// Stands in for text that the owner asked to have masked.
+pub const MASKED: &str = "[masked]";
+
+/// A shorter value is no secret, and replacing it would garble ordinary data.
+const SHORTEST_SECRET: usize = 4;
+
+/// JSON inside strings is followed this deep: an MCP result, its text, and a body quoted in that.
+const DEEPEST: usize = 4;
+
+/// Tokens that announce themselves. Guessing by entropy would also eat ids and hashes.
+const KNOWN_TOKENS: [&str; 9] = [
+    r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
+    r"\b(?:gh[pousr]_[0-9A-Za-z]{36,}|github_pat_\w{22,})",
+    r"\bglpat-[\w-]{20,}",
+    r"\bxox[abeprs]-[0-9A-Za-z-]{10,}",
+    r"\b[sr]k_(?:live|test)_[0-9A-Za-z]{16,}",
+    r"\bsk-[\w-]{32,}",
+    r"\bAIza[\w-]{35}",
+    r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*",
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=:,\\-]*?-----END [A-Z ]*PRIVATE KEY-----",
+];
+
+pub(crate) fn holds_marker(text: &str) -> bool {
+    text.contains(REDACTED) || text.contains(MASKED)
+}
+
+/// Replaces secrets in text. With nothing to look for, it does no work.
+#[derive(Clone, Default)]
+pub struct Redactor {
+    /// Longest first, so that a credential that holds another is replaced whole.
+    credentials: Vec<(String, Regex)>,
+    patterns: Vec<Regex>,
+    keys: Vec<String>,
+}
+
+impl fmt::Debug for Redactor {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Redactor").finish_non_exhaustive()
+    }
+}
+
+impl Redactor {
+    /// Masks as `config` asks. The caller adds the values of its `env`.
+    pub fn mask(&mut self, config: &RedactConfig) {
+        let known = config.known_tokens.then(|| Regex::new(&format!("(?-u){}", KNOWN_TOKENS.join("|"))));
+        let known = known.map(|pattern| pattern.expect("the patterns are valid"));
+        self.patterns = config.patterns.iter().map(|pattern| pattern.0.clone()).chain(known).collect();
+        self.keys = config.keys.clone();
+    }
+
+    /// Adds a credential.
+    pub fn add(&mut self, secret: &str) {
+        let secret = secret.trim();
+        if secret.len() < SHORTEST_SECRET || self.credentials.iter().any(|(known, _)| known == secret) {
+            return;
+        }
+        let pattern = RegexBuilder::new(&spellings::pattern(secret)).size_limit(usize::MAX).build();
+        let place = self.credentials.partition_point(|(known, _)| known.len() > secret.len());
+        self.credentials.insert(place, (secret.to_owned(), pattern.expect("all of the secret is escaped")));
+    }
+
+    /// Adds the credential in a header, if its name says that it holds one.
+    pub fn add_header(&mut self, name: &str, value: &str) {
+        if spellings::is_credential_name(name) {
+            spellings::in_header(value).iter().for_each(|secret| self.add(secret));
+        }
+    }
+
+    /// Adds the password and the keys in a URL.
+    pub fn add_url(&mut self, url: &str) {
+        spellings::in_url(url).iter().for_each(|secret| self.add(secret));
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.credentials.is_empty() && !self.masks()
+    }
+
+    fn masks(&self) -> bool {
+        !self.patterns.is_empty() || !self.keys.is_empty()
+    }
+
+    /// `text` without its secrets. JSON stays JSON, with all other bytes as they were.
+    pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.nested(text, DEEPEST).map_or(text.into(), Cow::Owned)
+    }
+
+    /// The value without its secrets; `None` if it has none.
+    pub fn json(&self, value: &RawJson) -> Option<RawJson> {
+        self.nested(value.as_str(), DEEPEST).map(|text| RawJson::parse_or_string(&text))
+    }
+
+    /// Returns whether anything was replaced, as do the methods below.
+    pub fn string(&self, text: &mut String) -> bool {
+        self.nested(text, DEEPEST).map(|clean| *text = clean).is_some()
+    }
+
+    fn bytes(&self, bytes: &mut Vec<u8>) -> bool {
+        let clean = match std::str::from_utf8(bytes) {
+            Ok(text) => self.nested(text, DEEPEST).map(String::into_bytes),
+            Err(_) => self.flat(bytes),
+        };
+        clean.map(|clean| *bytes = clean).is_some()
+    }
+
+    fn strings<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) -> bool {
+        texts.into_iter().fold(false, |changed, text| self.string(text) | changed)
+    }
+
+    pub fn response(&self, response: &mut Response) -> bool {
+        match response {
+            Response::Mcp(text) | Response::RpcError(text) | Response::Text(text) => self.string(text),
+            Response::Http(http) => {
+                // These are stored, but never shown.
+                let headers =
+                    http.request_headers.iter_mut().chain(&mut http.headers).map(|(_, value)| value);
+                self.strings(headers.chain([&mut http.url]).chain(&mut http.request_body));
+                self.bytes(&mut http.body)
+            }
+            Response::Command(output) => {
+                self.strings(&mut output.argv);
+                self.bytes(&mut output.stdout) | self.bytes(&mut output.stderr)
+            }
+            Response::Stated(verdict, data) => self.verdict(verdict) | self.strings(data),
+            Response::Fault(
+                Fault::Unreachable { detail } | Fault::Crashed { detail } | Fault::Malformed { detail },
+            ) => self.string(detail),
+            Response::Fault(_) => false,
+        }
+    }
+
+    /// For secrets that only decoding has brought to light, as in UTF-16 or between colour codes.
+    pub fn body(&self, body: &mut Body) -> bool {
+        self.strings(body.extras.iter_mut().map(|section| &mut section.text).chain([&mut body.main]))
+    }
+
+    fn verdict(&self, verdict: &mut Verdict) -> bool {
+        let Verdict { message, next, code, evidence, excerpt, cursor, warnings, details, .. } = verdict;
+        *details = details.take().map(|details| self.json(&details).unwrap_or(details));
+        self.strings([message, next, code, evidence, excerpt, cursor].into_iter().flatten().chain(warnings))
+    }
+
+    fn nested(&self, text: &str, depth: usize) -> Option<String> {
+        if !self.masks() && !self.credentials.iter().any(|(_, pattern)| pattern.is_match(text.as_bytes())) {
+            return None;
+        }
+        if depth > 0 && is_json(text) {
+            return self.within_json(text, depth);
+        }
+        self.flat(text.as_bytes()).map(|clean| String::from_utf8_lossy(&clean).into_owned())
+    }
+
+    fn flat(&self, text: &[u8]) -> Option<Vec<u8>> {
+        let credentials = self.credentials.iter().map(|(_, pattern)| (pattern, REDACTED));
+        let replacements = credentials.chain(self.patterns.iter().map(|pattern| (pattern, MASKED)));
+        let clean = replacements.fold(Cow::Borrowed(text), |text, (pattern, marker)| {
+            match pattern.replace_all(&text, regex::bytes::NoExpand(marker.as_bytes())) {
+                Cow::Owned(clean) => Cow::Owned(clean),
+                Cow::Borrowed(_) => text,
+            }
+        });
+        (*clean != *text).then(|| clean.into_owned())
+    }
+
+    /// Replaces within each string and number on its own, so that no match can run over a quote.
+    fn within_json(&self, text: &str, depth: usize) -> Option<String> {
+        let (mut clean, mut copied, mut at) = (String::new(), 0, 0);
+        let mut key = Cow::Borrowed("");
+        while let Some(start) =
+            text[at..].find(|it: char| !"{}[],: \t\r\n".contains(it)).map(|skip| at + skip)
+        {
+            // All of a secret key's value is masked, even if it is a list or an object.
+            let is_secret = self.keys.iter().any(|secret| secret.eq_ignore_ascii_case(&key));
+            let start = if is_secret {
+                text.len() - text[at..].trim_start_matches([':', ' ', '\t', '\r', '\n']).len()
+            } else {
+                start
+            };
+            let Ok((token, rest)) = Node::parse_prefix(&text[start..], Dialect::NonFinite) else { break };
+            at = start + token.raw().len();
+            let content = token.to_text();
+            let replacement = match &*key {
+                _ if is_secret => (!token.is_null() && content != MASKED).then(|| MASKED.to_owned()),
+                "data" | "blob" if is_media(&content) => None,
+                _ => self.nested(&content, depth - 1),
+            };
+            if let Some(replacement) = replacement {
+                clean.extend([&text[copied..start], &quote(&replacement)]);
+                copied = at;
+            }
+            key = if rest.starts_with(':') { content } else { "".into() };
+        }
+        (copied > 0).then(|| clean + &text[copied..])
+    }
+}
+
+/// Whether `text` is one or more JSON objects, arrays or strings.
+fn is_json(mut text: &str) -> bool {
+    while text.trim_start().starts_with(['{', '[', '"']) {
+        match Node::parse_prefix(text, Dialect::NonFinite) {
+            Ok((_, "")) => return true,
+            Ok((_, rest)) => text = rest,
+            Err(_) => break,
+        }
+    }
+    false
+}
+
+/// Whether `text` is the base64 of an image or a sound, which a chance match would corrupt.
+fn is_media(text: &str) -> bool {
+    ["iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR", "SUQz", "T2dnUw", "JVBERi0"]
+        .iter()
+        .any(|magic| text.starts_with(magic))
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=\r\n".contains(&byte))
+}

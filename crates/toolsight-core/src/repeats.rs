@@ -1,0 +1,102 @@
+//! Notices the same call being made again: after it failed, or after nobody learned how it ended.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+
+use crate::json::{Kind, Node};
+use crate::{Basis, Call, Effect, Status, Verdict, plain_name};
+
+/// The name of the rule that holds a write back.
+pub const REPEATED_WRITE_RULE: &str = "repeated-write";
+
+/// Failures are counted for this many different calls, and then afresh.
+const MOST_FAILING_CALLS: usize = 10_000;
+
+/// Below this depth, arguments are the same only if their text is.
+const DEEPEST: usize = 16;
+
+/// The calls of one run that went wrong. While none has, it does no work.
+#[derive(Debug, Default)]
+pub struct Repeats {
+    hasher: RandomState,
+    failures: HashMap<u64, u32>,
+    unconfirmed: HashSet<u64>,
+}
+
+impl Repeats {
+    /// The refusal of a write that may already have happened. It is given once for each such outcome.
+    pub fn hold_back(&mut self, call: &Call) -> Option<Verdict> {
+        if self.unconfirmed.is_empty() || !self.unconfirmed.remove(&self.fingerprint(call)) {
+            return None;
+        }
+        let message = format!(
+            "{} was not called: the same call was sent before, and may have taken effect.",
+            plain_name(&call.tool.name)
+        );
+        let next = "check whether it did. If it did not, make this call again and it will be sent.";
+        let verdict = Verdict::new(Status::Denied, Basis::Protocol, REPEATED_WRITE_RULE);
+        Some(verdict.with_message(message).with_next(next).with_effect(Effect::None))
+    }
+
+    /// Notes how a call ended, and returns how many times in a row it has now failed.
+    pub fn record(&mut self, call: &Call, status: Status, effect: Effect) -> u32 {
+        if status.is_ok() && effect != Effect::Unknown && self.failures.is_empty() {
+            return 0;
+        }
+        let fingerprint = self.fingerprint(call);
+        if effect == Effect::Unknown && !call.tool.is_repeatable() {
+            self.unconfirmed.insert(fingerprint);
+        }
+        if status.is_ok() {
+            self.failures.remove(&fingerprint);
+            return 0;
+        }
+        if self.failures.len() >= MOST_FAILING_CALLS {
+            self.failures.retain(|other, _| *other == fingerprint);
+        }
+        *self.failures.entry(fingerprint).and_modify(|failures| *failures += 1).or_insert(1)
+    }
+
+    fn fingerprint(&self, call: &Call) -> u64 {
+        self.hasher.hash_one((&call.tool.name, self.digest(call.arguments.node(), DEEPEST)))
+    }
+
+    /// The same for values that differ only in the order of keys, or in how text and numbers are spelt.
+    fn digest(&self, value: Node<'_>, depth: usize) -> u64 {
+        let hasher = &self.hasher;
+        match value.kind() {
+            Kind::Object if depth > 0 => {
+                let members =
+                    value.entries().map(|(key, it)| hasher.hash_one((key, self.digest(it, depth - 1))));
+                members.fold(0, u64::wrapping_add)
+            }
+            Kind::Array if depth > 0 => {
+                value.items().fold(1, |all, it| hasher.hash_one((all, self.digest(it, depth - 1))))
+            }
+            Kind::Number if value.raw().contains('.') && !value.raw().contains(['e', 'E']) => {
+                hasher.hash_one((Kind::Number, value.raw().trim_end_matches('0').trim_end_matches('.')))
+            }
+            kind => hasher.hash_one((kind, value.to_text())),
+        }
+    }
+}
+
+impl Verdict {
+    /// Adds to a settled verdict that the same call has now failed this many times in a row.
+    pub fn note_failures(&mut self, failures: u32) {
+        if failures < 2 || self.rule == REPEATED_WRITE_RULE {
+            return;
+        }
+        let message = self.message.take().map(|message| message + " ").unwrap_or_default();
+        self.message = Some(format!("{message}This same call has now failed {failures} times."));
+        let change = "change your plan: do not make this call again unchanged.";
+        self.next = Some(match self.next.take() {
+            // "Try again later" has been tried.
+            Some(_) if self.retryable == Some(true) => {
+                format!("{change} Tell the user that you could not check.")
+            }
+            Some(next) => format!("{next} Then {change}"),
+            None => change.to_owned(),
+        });
+    }
+}
