@@ -18,7 +18,7 @@ pub mod store;
 mod toolbox;
 pub mod web;
 
-pub use run::{Observed, Pending, Run, RunOptions};
+pub use run::{Observed, Pending, Run, RunOptions, Secrets};
 pub use source::{MESSAGE_LIMIT, Reply, Source};
 pub use toolbox::{Outcome, Returned, Toolbox, ToolboxError, observe};
 pub use toolsight_core::config::{Config, ConfigError};

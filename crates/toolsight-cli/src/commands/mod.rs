@@ -7,6 +7,7 @@ mod hook;
 mod install;
 mod observe;
 mod read;
+mod test;
 mod uninstall;
 mod wrap;
 
@@ -23,6 +24,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  toolsight call get_contact id=4821 -- toolsight demo-server")]
     DemoServer,
     Observe(observe::Observe),
+    Test(test::Test),
     Install(install::Install),
     Uninstall(uninstall::Uninstall),
     Hook(hook::Hook),
@@ -40,6 +42,7 @@ impl Command {
             Self::Demo(command) => command.run(),
             Self::DemoServer => crate::demo::server::serve(),
             Self::Observe(command) => command.run(),
+            Self::Test(command) => command.run(),
             Self::Install(command) => command.run(),
             Self::Uninstall(command) => command.run(),
             Self::Hook(command) => command.run(),

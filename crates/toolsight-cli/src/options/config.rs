@@ -21,6 +21,9 @@ pub struct ConfigOptions {
     /// How long a call may go without an answer or progress [default: 55]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
+    /// Do not check arguments or results against the server's own schemas
+    #[arg(long)]
+    no_validate: bool,
 }
 
 impl ConfigOptions {
@@ -37,6 +40,8 @@ impl ConfigOptions {
         Ok(Config {
             budget: self.budget.or(config.budget),
             timeout: self.timeout.or(config.timeout),
+            validate_arguments: if self.no_validate { Some(false) } else { config.validate_arguments },
+            validate_output: if self.no_validate { Some(false) } else { config.validate_output },
             ..config
         })
     }

@@ -6,10 +6,12 @@ mod store;
 
 use std::sync::Arc;
 
+use anyhow::ensure;
 use clap::Args;
 pub use config::ConfigOptions;
 pub use store::StoreOptions;
 use toolsight::RunOptions;
+use toolsight_core::policy::Rule;
 
 /// The options of every command that makes observations.
 #[derive(Debug, Args)]
@@ -18,12 +20,20 @@ pub struct Options {
     pub config: ConfigOptions,
     #[command(flatten)]
     pub store: StoreOptions,
+    /// Join the run with this id, so that rules see the calls of other processes in it
+    #[arg(long, env = "TOOLSIGHT_RUN", value_name = "ID")]
+    run: Option<String>,
 }
 
 impl Options {
     pub fn resolve(&self) -> anyhow::Result<RunOptions> {
         let config = Arc::new(self.config.load()?);
         let store = self.store.for_calls(&config)?;
-        Ok(RunOptions { config, store, ..RunOptions::default() })
+        let name = self.run.clone().filter(|name| !name.is_empty());
+        ensure!(
+            name.is_none() || store.is_some() || !config.rules.iter().any(Rule::reads_history),
+            "the rules of a named run read its history from the store; remove `--store none`"
+        );
+        Ok(RunOptions { config, store, name, ..RunOptions::default() })
     }
 }

@@ -38,6 +38,7 @@ impl Sandbox {
         command.args(arguments).current_dir(self.0.path()).env("HOME", self.0.path());
         for name in [
             "TOOLSIGHT_STORE",
+            "TOOLSIGHT_RUN",
             "XDG_CONFIG_HOME",
             "XDG_DATA_HOME",
             "CODEX_HOME",

@@ -1,14 +1,26 @@
 //! The call path, which every front end shares.
 
+mod admit;
+mod gate;
 mod judge;
+mod peers;
 mod record;
+mod retry;
+mod secrets;
 
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
+use gate::{Gate, Ticket};
+use judge::Judged;
+use retry::Attempts;
+pub use secrets::Secrets;
 use toolsight_core::config::{Config, ToolSettings};
+use toolsight_core::contract::{self, Contract};
 use toolsight_core::fit::ReadBack;
-use toolsight_core::{Call, Observation, Response, Stamp};
+use toolsight_core::{Call, Observation, Response, Stamp, Tool};
 
 use crate::store::{Store, new_id};
 use crate::{Reply, Source};
@@ -24,6 +36,10 @@ pub struct RunOptions {
     pub store: Option<Arc<dyn Store>>,
     /// Judge and record, but refuse, repair and repeat nothing: the caller passes raw results on.
     pub dry_run: bool,
+    /// The run's id. Processes that share it and the store are one run to the rules.
+    pub name: Option<String>,
+    /// What is hidden from observations and the store. The config's secrets are added to it.
+    pub secrets: Secrets,
 }
 
 /// One agent's sequence of calls. Clones share the same run.
@@ -36,18 +52,27 @@ struct Shared {
     options: RunOptions,
     server: OnceLock<String>,
     read_back: OnceLock<ReadBack>,
+    contracts: Mutex<HashMap<String, Arc<Contract>>>,
+    gate: Arc<Gate>,
 }
 
-/// A call that has begun and has no observation yet.
+/// A call that has begun and has no observation yet. If it is dropped, its outcome counts as unknown.
 #[derive(Debug)]
 pub struct Pending {
+    /// The call as it is shown and stored. The ticket has the one that is sent, with any secrets.
     call: Call,
+    ticket: Ticket,
+    contract: Arc<Contract>,
     settings: ToolSettings,
     stamp: Stamp,
     started: Option<Instant>,
+    attempts: Attempts,
+    /// What the checks before the call have to say, whatever its result.
+    notes: Vec<String>,
+    warnings: Vec<String>,
 }
 
-/// An observation, and the response that it was made from.
+/// An observation, and the response that it was made from, without its secrets.
 #[derive(Clone, Debug)]
 pub struct Observed {
     pub observation: Observation,
@@ -56,7 +81,15 @@ pub struct Observed {
 
 impl Run {
     pub fn new(options: RunOptions) -> Self {
-        Self(Arc::new(Shared { id: new_id(), options, server: OnceLock::new(), read_back: OnceLock::new() }))
+        options.secrets.configure(&options.config.redact);
+        Self(Arc::new(Shared {
+            id: options.name.clone().unwrap_or_else(new_id),
+            server: OnceLock::new(),
+            read_back: OnceLock::new(),
+            contracts: Mutex::default(),
+            gate: Arc::new(Gate::new(&options.config.rules)),
+            options,
+        }))
     }
 
     pub fn id(&self) -> &str {
@@ -67,9 +100,13 @@ impl Run {
         &self.0.options
     }
 
+    pub fn secrets(&self) -> &Secrets {
+        &self.0.options.secrets
+    }
+
     /// Names the server in the history. The first name stays.
     pub fn name_server(&self, name: &str) {
-        self.0.server.get_or_init(|| name.to_owned());
+        self.0.server.get_or_init(|| self.secrets().redact(name).into_owned());
     }
 
     /// Says how this run's reader can get what is cut. The first way stays.
@@ -77,47 +114,141 @@ impl Run {
         self.0.read_back.get_or_init(|| way);
     }
 
+    /// Whether a rule takes this tool off the list.
+    pub fn is_hidden(&self, tool_name: &str) -> bool {
+        let RunOptions { config, dry_run, .. } = self.options();
+        !dry_run && config.rules.iter().any(|rule| rule.hide && rule.names(tool_name))
+    }
+
+    /// The description to list for a tool, with its "Returns:" line; `None` if it is unchanged.
+    pub fn describe(&self, tool: &Tool) -> Option<String> {
+        let RunOptions { config, dry_run, .. } = self.options();
+        contract::describe(tool, config.tool(&tool.name)).filter(|_| !dry_run)
+    }
+
     /// Makes one call. An interim answer comes back with the call, to [`finish`](Self::finish) or
     /// [`withdraw`](Self::withdraw) later.
     pub async fn call<S: Source>(&self, source: &S, call: Call) -> Result<Observed, (S::Interim, Pending)> {
-        let pending = self.begin(call, Some(Instant::now()));
-        self.record_intent(&pending);
-        match source.invoke(&pending.call, pending.settings.timeout).await {
-            Ok(reply) => Ok(self.finish(pending, reply).await),
-            Err(interim) => Err((interim, pending)),
+        let mut pending = self.begin(call, Some(Instant::now()));
+        // 1. Validate the arguments and check the rules.
+        if let Err(refusal) = self.admit(&mut pending).await {
+            return Ok(self.finish(pending, Response::Stated(refusal, None).into()).await);
+        }
+        loop {
+            // 2. Invoke, with a deadline.
+            let reply = match source.invoke(pending.ticket.call(), pending.time_left()).await {
+                Ok(reply) => reply,
+                Err(interim) => return Err((interim, pending)),
+            };
+            let step = self.process(reply, move |run, reply| {
+                // 3. Decode and redact. 4. Classify and check the contract; retry only where that is safe.
+                let judged = run.judge(&pending, reply);
+                match pending.plan_retry(&judged.verdict) {
+                    Some(pause) => ControlFlow::Continue((pending, pause)),
+                    // 5. Store. 6. Fit and render.
+                    None => ControlFlow::Break(run.conclude(pending, judged)),
+                }
+            });
+            match step.await {
+                ControlFlow::Break(observed) => return Ok(observed),
+                ControlFlow::Continue((unfinished, pause)) => {
+                    pending = unfinished;
+                    tokio::time::sleep(pause).await;
+                }
+            }
         }
     }
 
     /// Observes the result of a call that has begun.
     pub async fn finish(&self, pending: Pending, reply: Reply) -> Observed {
-        if reply.response.size() <= INLINE_BYTES {
-            return self.conclude(pending, reply);
-        }
-        let run = self.clone();
-        let work = tokio::task::spawn_blocking(move || run.conclude(pending, reply));
-        work.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+        self.process(reply, move |run, reply| run.judge_and_conclude(pending, reply)).await
     }
 
     /// Drops a call that the server answered with a question, having done nothing.
     pub fn withdraw(&self, pending: Pending) {
         self.withdraw_intent(&pending);
+        pending.ticket.withdraw();
     }
 
-    /// Observes a result that was obtained elsewhere. It blocks, and needs no runtime.
+    /// Observes a result that was obtained elsewhere: contracts apply, and nothing is refused. It blocks,
+    /// and needs no runtime.
     pub fn observe(&self, call: Call, reply: impl Into<Reply>) -> Observed {
-        self.conclude(self.begin(call, None), reply.into())
+        let mut pending = self.begin(call, None);
+        pending.ticket.mark_made_elsewhere();
+        self.judge_and_conclude(pending, reply.into())
     }
 
     fn begin(&self, call: Call, started: Option<Instant>) -> Pending {
+        let RunOptions { config, dry_run, .. } = self.options();
+        let contract = self.contract(&call.tool);
+        let call = Call { tool: contract.tool().clone(), ..call };
+        let settings = config.for_tool(&call.tool.name);
         let stamp =
             Stamp { id: new_id(), timestamp: format!("{:.3}", jiff::Timestamp::now()), elapsed_ms: None };
-        Pending { settings: self.0.options.config.for_tool(&call.tool.name), call, stamp, started }
+        self.claim(&stamp.id);
+        Pending {
+            call: self.secrets().hide_in_call(&call),
+            ticket: Ticket::new(self.0.gate.clone(), call),
+            attempts: Attempts::new(if *dry_run { 0 } else { settings.retries }),
+            contract,
+            settings,
+            stamp,
+            started,
+            notes: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
-    fn conclude(&self, mut pending: Pending, reply: Reply) -> Observed {
+    fn contract(&self, tool: &Arc<Tool>) -> Arc<Contract> {
+        let new = || Arc::new(Contract::new(self.options().config.clone(), tool.clone()));
+        if tool.input_schema.is_none() && tool.output_schema.is_none() {
+            return new();
+        }
+        let mut contracts = lock(&self.0.contracts);
+        match contracts.get(&tool.name).filter(|contract| contract.is_for(tool)) {
+            Some(contract) => contract.clone(),
+            None => contracts.entry(tool.name.clone()).insert_entry(new()).get().clone(),
+        }
+    }
+
+    fn judge_and_conclude(&self, pending: Pending, reply: Reply) -> Observed {
+        let judged = self.judge(&pending, reply);
+        self.conclude(pending, judged)
+    }
+
+    fn conclude(&self, mut pending: Pending, mut judged: Judged) -> Observed {
         pending.stamp.elapsed_ms = pending.started.map(|started| started.elapsed().as_micros() as f64 / 1e3);
-        let judged = judge::judge(&pending, reply);
+        pending.attempts.report(&mut judged.verdict);
+        let failures = pending.ticket.settle(&judged.verdict, &judged.body);
+        judged.verdict.note_failures(failures);
         let observation = self.store_and_present(&pending, &judged);
         Observed { observation, response: judged.reply.response }
     }
+
+    /// Works on a reply here if that is quick, or else on a thread that may block.
+    async fn process<T: Send + 'static>(
+        &self,
+        reply: Reply,
+        work: impl FnOnce(&Self, Reply) -> T + Send + 'static,
+    ) -> T {
+        if reply.response.size() <= INLINE_BYTES && !self.has_remote_store() {
+            return work(self, reply);
+        }
+        self.blocking(move |run| work(run, reply)).await
+    }
+
+    async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Self) -> T + Send + 'static) -> T {
+        let run = self.clone();
+        let work = tokio::task::spawn_blocking(move || work(&run));
+        work.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    }
+
+    fn has_remote_store(&self) -> bool {
+        self.options().store.as_ref().is_some_and(|store| store.is_remote())
+    }
+}
+
+/// Locks a mutex even if a holder panicked: one failed call must not end the run.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,7 +1,7 @@
 //! The call path's use of the store. A store that fails never fails a call.
 
-use toolsight_core::Observation;
 use toolsight_core::fit::{Presentation, ReadBack, present};
+use toolsight_core::{Call, Observation, Stamp};
 
 use super::judge::Judged;
 use super::{Pending, Run};
@@ -14,16 +14,16 @@ impl Run {
         }
     }
 
-    pub(super) fn record_intent(&self, pending: &Pending) {
-        if let Some(store) = self.0.options.store.as_ref().filter(|_| !pending.call.tool.is_read_only()) {
-            let _ = store.record_intent(&self.intent(pending));
+    pub(super) fn record_intent(&self, stamp: &Stamp, call: &Call) {
+        if let Some(store) = self.0.options.store.as_ref().filter(|_| !call.tool.is_read_only()) {
+            let _ = store.record_intent(&self.intent(stamp, call));
         }
     }
 
     /// The observation, which offers reading back only if the result was stored.
     pub(super) fn store_and_present(&self, pending: &Pending, judged: &Judged) -> Observation {
         let Pending { call, settings, stamp, .. } = pending;
-        let Judged { reply, body, verdict } = judged;
+        let Judged { reply, body, verdict, .. } = judged;
         let show = |read_back| {
             let how = Presentation {
                 budget: settings.budget,
@@ -36,11 +36,11 @@ impl Run {
         let Some(store) = &self.0.options.store else { return show(ReadBack::Unavailable) };
         let observation = show(self.0.read_back.get().cloned().unwrap_or(ReadBack::Command));
         let entry = Entry {
-            intent: self.intent(pending),
+            intent: self.intent(stamp, call),
             response: &reply.response,
             server_log: &reply.server_log.text,
             body,
-            body_is_decoded: *body == toolsight_core::decode(&reply.response),
+            body_is_decoded: judged.body_is_decoded,
             verdict,
             observation: &observation,
             dry_run: self.0.options.dry_run,
@@ -53,8 +53,8 @@ impl Run {
         shown
     }
 
-    fn intent<'a>(&'a self, pending: &'a Pending) -> Intent<'a> {
+    fn intent<'a>(&'a self, stamp: &'a Stamp, call: &'a Call) -> Intent<'a> {
         let server = self.0.server.get().map(String::as_str);
-        Intent { run: self.id(), server, stamp: &pending.stamp, call: &pending.call }
+        Intent { run: self.id(), server, stamp, call }
     }
 }

@@ -1,0 +1,95 @@
+use std::io::{self, Write};
+
+use anyhow::ensure;
+use clap::Args;
+use toolsight_core::config::Config;
+use toolsight_core::policy::{Decision, Example};
+
+use crate::options::ConfigOptions;
+use crate::output::Exit;
+
+/// Run the config's tests: each rule's allow and deny examples
+#[derive(Debug, Args)]
+#[command(after_help = "Examples:\n  toolsight test\n  toolsight test --config shop.toml")]
+pub struct Test {
+    #[command(flatten)]
+    config: ConfigOptions,
+}
+
+/// One test of any kind.
+struct Checked {
+    name: String,
+    /// What went wrong, if it failed.
+    failure: Option<String>,
+}
+
+impl Test {
+    pub fn run(self) -> anyhow::Result<Exit> {
+        ensure!(self.config.path().is_some(), "there is no toolsight.toml here; name a config with --config");
+        let config = self.config.load()?;
+        let mut out = io::stdout().lock();
+        for note in rule_notes(&config) {
+            writeln!(out, "note  {note}")?;
+        }
+        Ok(report(&mut out, rule_examples(&config))?)
+    }
+}
+
+fn report(out: &mut impl Write, tests: impl IntoIterator<Item = Checked>) -> io::Result<Exit> {
+    let (mut passed, mut failed) = (0, 0);
+    for Checked { name, failure } in tests {
+        match &failure {
+            Some(failure) => writeln!(out, "FAIL  {name}: {failure}")?,
+            None => writeln!(out, "ok    {name}")?,
+        }
+        *(if failure.is_some() { &mut failed } else { &mut passed }) += 1;
+    }
+    match passed + failed {
+        0 => writeln!(out, "The config is valid, and has no tests.")?,
+        _ => writeln!(out, "{passed} passed, {failed} failed")?,
+    }
+    Ok(if failed == 0 { Exit::Success } else { Exit::Negative })
+}
+
+fn rule_notes(config: &Config) -> impl Iterator<Item = String> {
+    config.rules.iter().enumerate().flat_map(|(place, rule)| {
+        let is_untested = rule.require.is_some() && rule.allow.is_empty() && rule.deny.is_empty();
+        let notes = [
+            (is_untested, "has no `allow` or `deny` examples"),
+            (
+                rule.may_scan(),
+                "searches history without comparing it to the call by ==, so it may slow down in a long run",
+            ),
+        ];
+        notes
+            .into_iter()
+            .filter(|(applies, _)| *applies)
+            .map(move |(_, note)| format!("{} {note}", rule.label(place)))
+    })
+}
+
+fn rule_examples(config: &Config) -> Vec<Checked> {
+    let mut tests = Vec::new();
+    for (place, rule) in config.rules.iter().enumerate() {
+        for (kind, examples) in [("allow", &rule.allow), ("deny", &rule.deny)] {
+            tests.extend(examples.iter().enumerate().map(|(index, example): (_, &Example)| {
+                let own_name = example.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+                Checked {
+                    name: format!("{} {kind}[{index}]{own_name}", rule.label(place)),
+                    failure: mismatch(kind == "allow", example.decide(config, place)),
+                }
+            }));
+        }
+    }
+    tests
+}
+
+fn mismatch(must_allow: bool, decision: Decision) -> Option<String> {
+    match decision {
+        Decision::Allow => (!must_allow).then(|| "it was allowed".to_owned()),
+        Decision::Deny(denial) | Decision::Wait(denial) => must_allow.then(|| {
+            let reasons: Vec<_> = denial.message.into_iter().chain(denial.warnings).collect();
+            format!("it was denied: {}", reasons.join(" "))
+        }),
+    }
+}

@@ -1,0 +1,72 @@
+//! Everything that comes before a call is sent.
+
+use std::pin::pin;
+
+use toolsight_core::policy::Decision;
+use toolsight_core::{Call, Verdict};
+
+use super::{Pending, Run};
+
+type Refusal = Box<Verdict>;
+
+impl Run {
+    /// Lets a call through, or says why not. A dry run lets all through, and warns.
+    pub(super) async fn admit(&self, pending: &mut Pending) -> Result<(), Refusal> {
+        let checked = async {
+            self.check_arguments(pending)?;
+            self.catch_up_with_peers(pending).await?;
+            self.check_rules(pending).await
+        };
+        match checked.await {
+            Err(refusal) if self.options().dry_run => {
+                let reason = self.secrets().redact(refusal.message.as_deref().unwrap_or_default());
+                pending
+                    .warnings
+                    .push(format!("Outside a dry run this would be {}: {reason}", refusal.status));
+                pending.ticket.enter_unchecked();
+            }
+            checked => checked?,
+        }
+        self.announce(pending).await;
+        Ok(())
+    }
+
+    fn check_arguments(&self, pending: &mut Pending) -> Result<(), Refusal> {
+        let call = pending.ticket.call();
+        let checked = pending.contract.check_arguments(&call.arguments);
+        if let Some(arguments) = checked.repaired.filter(|_| !self.options().dry_run) {
+            let repaired = Call { tool: call.tool.clone(), arguments };
+            pending.call = self.secrets().hide_in_call(&repaired);
+            pending.ticket.replace_call(repaired);
+            pending.notes.extend(checked.repair_note);
+        }
+        pending.warnings.extend(checked.warnings.iter().map(|it| self.secrets().redact(it).into_owned()));
+        checked.refusal.map_or(Ok(()), Err)
+    }
+
+    /// Waits, up to the deadline, only if the answer depends on how a call in flight ends.
+    async fn check_rules(&self, pending: &mut Pending) -> Result<(), Refusal> {
+        loop {
+            let mut call_ended = pin!(self.0.gate.call_ended.notified());
+            call_ended.as_mut().enable();
+            match pending.ticket.try_to_enter(&pending.call) {
+                Decision::Allow => return Ok(()),
+                Decision::Deny(denial) => return Err(denial),
+                Decision::Wait(denial) if self.options().dry_run => return Err(denial),
+                Decision::Wait(denial) => {
+                    pending.attempts.note_delay();
+                    tokio::time::timeout(pending.time_left(), call_ended).await.map_err(|_| denial)?;
+                }
+            }
+        }
+    }
+
+    /// Records that a write is about to be sent, without making other calls wait for a network.
+    async fn announce(&self, pending: &Pending) {
+        if !self.has_remote_store() || pending.call.tool.is_read_only() {
+            return self.record_intent(&pending.stamp, &pending.call);
+        }
+        let (stamp, call) = (pending.stamp.clone(), pending.call.clone());
+        self.blocking(move |run| run.record_intent(&stamp, &call)).await;
+    }
+}

@@ -1,0 +1,160 @@
+//! What a run remembers between calls, and each call's place in it.
+//!
+//! A call is checked and entered under one short lock, so two calls cannot both pass on the same history.
+//! No lock is held while a tool works.
+
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::Notify;
+use toolsight_core::policy::{Decision, Ledger, Outcome, Rule};
+use toolsight_core::repeats::Repeats;
+use toolsight_core::{Body, Call, Effect, Status, Verdict};
+
+use super::lock;
+use super::peers::Peers;
+use crate::store::RunLock;
+
+#[derive(Debug, Default)]
+pub(super) struct Gate {
+    pub memory: Mutex<Memory>,
+    pub peers: Mutex<Peers>,
+    pub call_ended: Notify,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Memory {
+    pub ledger: Ledger,
+    pub repeats: Repeats,
+    tickets: u64,
+}
+
+impl Gate {
+    pub fn new(rules: &[Rule]) -> Self {
+        Self {
+            memory: Mutex::new(Memory { ledger: Ledger::new(rules), ..Memory::default() }),
+            ..Self::default()
+        }
+    }
+}
+
+impl Memory {
+    /// Returns how many times in a row this call has failed.
+    pub fn record(&mut self, call: &Call, verdict: &Verdict, body: &Body) -> u32 {
+        let outcome = Outcome::of(verdict, body);
+        self.ledger.record(call, outcome);
+        self.repeats.record(call, outcome.status, outcome.effect)
+    }
+
+    /// Records a call that was sent and whose result nobody saw.
+    pub fn record_abandoned(&mut self, call: &Call) {
+        let effect = if call.tool.is_read_only() { Effect::None } else { Effect::Unknown };
+        self.ledger
+            .record(call, Outcome { status: Status::Error, effect, flagged: false, body: &Body::default() });
+        if effect == Effect::Unknown {
+            self.repeats.record(call, Status::Error, effect);
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stage {
+    Unsent,
+    InFlight(u64),
+    MadeElsewhere,
+    Over,
+}
+
+/// One call's standing with the gate. However it ends, even by being dropped, the gate learns of it.
+#[derive(Debug)]
+pub(super) struct Ticket {
+    gate: Arc<Gate>,
+    call: Call,
+    stage: Stage,
+    /// Keeps other processes of the run from deciding until this call is stored.
+    pub run_lock: Option<RunLock>,
+}
+
+impl Ticket {
+    pub fn new(gate: Arc<Gate>, call: Call) -> Self {
+        Self { gate, call, stage: Stage::Unsent, run_lock: None }
+    }
+
+    /// The call to send.
+    pub fn call(&self) -> &Call {
+        &self.call
+    }
+
+    pub fn replace_call(&mut self, call: Call) {
+        self.call = call;
+    }
+
+    pub fn is_refused(&self) -> bool {
+        self.stage == Stage::Unsent
+    }
+
+    pub fn mark_made_elsewhere(&mut self) {
+        self.stage = Stage::MadeElsewhere;
+    }
+
+    /// Asks the rules, and enters the call if they allow it. `shown` is the call without its secrets.
+    pub fn try_to_enter(&mut self, shown: &Call) -> Decision {
+        let mut memory = lock(&self.gate.memory);
+        let decision = match memory.ledger.decide(&self.call, shown) {
+            Decision::Allow => {
+                memory.repeats.hold_back(&self.call).map_or(Decision::Allow, |it| Decision::Deny(it.into()))
+            }
+            refusal => refusal,
+        };
+        if decision == Decision::Allow {
+            self.stage = enter(&mut memory, &self.call);
+        }
+        decision
+    }
+
+    pub fn enter_unchecked(&mut self) {
+        self.stage = enter(&mut lock(&self.gate.memory), &self.call);
+    }
+
+    /// Records how the call ended, and returns how many times in a row it has now failed.
+    pub fn settle(&mut self, verdict: &Verdict, body: &Body) -> u32 {
+        self.leave(|memory, call, stage| match stage {
+            // Saved results are often unrelated, so they are no repeats of each other.
+            Stage::MadeElsewhere => {
+                memory.ledger.count(&call.tool);
+                memory.ledger.record(call, Outcome::of(verdict, body));
+                0
+            }
+            _ => memory.record(call, verdict, body),
+        })
+    }
+
+    /// Ends the call as if it had never been made.
+    pub fn withdraw(mut self) {
+        self.leave(|memory, call, _| memory.ledger.uncount(&call.tool));
+    }
+
+    fn leave<T>(&mut self, record: impl FnOnce(&mut Memory, &Call, Stage) -> T) -> T {
+        let stage = std::mem::replace(&mut self.stage, Stage::Over);
+        let mut memory = lock(&self.gate.memory);
+        if let Stage::InFlight(number) = stage {
+            memory.ledger.end(number);
+            // Those who wake need the lock, and so see the record.
+            self.gate.call_ended.notify_waiters();
+        }
+        record(&mut memory, &self.call, stage)
+    }
+}
+
+fn enter(memory: &mut Memory, call: &Call) -> Stage {
+    memory.tickets += 1;
+    memory.ledger.begin(memory.tickets, call);
+    Stage::InFlight(memory.tickets)
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        if matches!(self.stage, Stage::InFlight(_)) {
+            self.leave(|memory, call, _| memory.record_abandoned(call));
+        }
+    }
+}
