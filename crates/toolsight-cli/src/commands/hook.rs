@@ -129,6 +129,11 @@ fn builtin(name: &str, event: Node<'_>) -> Option<Builtin> {
 /// The host shows this outside the tool's result, so it holds our sentences and none of the data.
 fn advice(observation: &Observation) -> String {
     let status = format!("toolsight reads this result as {}.", observation.status);
+    // "Bash was refused access" would read as the host's own permission check.
+    let message = observation.message.as_ref().map(|message| match message.split_once(' ') {
+        Some(("Bash" | "PowerShell", rest)) => format!("The command {rest}"),
+        _ => message.clone(),
+    });
     let next = observation.next.as_ref().map(|next| format!("Next: {next}"));
-    [Some(status), observation.message.clone(), next].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    [Some(status), message, next].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }

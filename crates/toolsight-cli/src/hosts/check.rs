@@ -1,11 +1,13 @@
 //! Starts each wrapped server as its host would, and says what works.
 
+use std::borrow::Cow;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 use toolsight::mcp::{Client, ServerCommand, Transport};
+use toolsight_core::json::Node;
 
 use super::apply::{report, say};
 use super::document::{Document, Value};
@@ -107,15 +109,24 @@ async fn attempt(command: ServerCommand, turns: Arc<Semaphore>) -> Result<String
         return Err(format!("its cwd, {}, is not a folder", folder.display()));
     }
     let client = Client::connect(Arc::new(command.clone())).await;
-    let client = client.map_err(|error| without_secrets(&error.0, &command))?;
+    let client = client.map_err(|error| without_secrets(&reason(&error.0), &command))?;
     client.close().await;
     let count = client.tools().len();
     Ok(format!("{count} tool{}", if count == 1 { "" } else { "s" }))
 }
 
+/// `wrap` tells why its server failed in a JSON-RPC error, whose message is all that a person needs.
+fn reason(failure: &str) -> Cow<'_, str> {
+    let error = failure.split_once("handshake: ").and_then(|(_, error)| Node::parse(error).ok());
+    error.and_then(|error| error.get_str("message")).unwrap_or(failure.into())
+}
+
 /// A failure quotes the command and its stderr, either of which may repeat a key.
 fn without_secrets(message: &str, command: &ServerCommand) -> String {
-    let message = message.replace(&command.describe(), &command.program.to_string_lossy());
+    let server = ServerCommand::new(command.arguments.iter().skip_while(|word| *word != "--").skip(1));
+    let message = [command, &server].iter().fold(message.to_owned(), |text, command| {
+        text.replace(&command.describe(), &format!("`{}`", command.program.display()))
+    });
     let headers = command.arguments.windows(2).filter(|pair| pair[0] == "--header").map(|pair| &pair[1]);
     let header_values = headers.filter_map(|header| header.to_str()?.rsplit([' ', ':']).next());
     let values = command.env.iter().filter_map(|(_, value)| value.to_str()).chain(header_values);

@@ -150,7 +150,7 @@ fn finish(server: &Server<'_>, prefix: &Prefix, target: &str, edit: &mut Edit<'_
 }
 
 pub(super) fn read_tool(prefix: &Prefix) -> String {
-    format!("{}_read_result", prefix.name)
+    toolsight::read_back::tool(&prefix.name).name
 }
 
 /// Words as the items of a JSON or TOML list.

@@ -35,7 +35,7 @@ fn each_server_gets_its_env_and_cwd_and_its_own_verdict() {
         json!({
             "script": {"command": "/bin/sh", "args": ["start"], "cwd": "${workspaceFolder}/bin", "env": env},
             "line": {"command": "/bin/sh bin/start", "env": env},
-            "missing": {"command": "/no/such/server"},
+            "missing": {"command": "/no/such/server", "args": ["SECRET"]},
             "crash": {"command": "/bin/sh", "args": ["-c", "echo bad key $KEY >&2; exit 3"], "env": env},
             "prompt": {"command": "a", "env": {"KEY": "${input:key}"}},
         }),
@@ -44,8 +44,7 @@ fn each_server_gets_its_env_and_cwd_and_its_own_verdict() {
     for expected in [
         "ok     script",
         "ok     line",
-        "FAILED missing",
-        "`/no/such/server` could not be started",
+        "FAILED missing: toolsight: no answer from the server: `/no/such/server` could not be started",
         "FAILED crash",
         "bad key ***",
         "skip   prompt: only its host can fill in ${input:key}",

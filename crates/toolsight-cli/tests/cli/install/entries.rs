@@ -60,6 +60,13 @@ enabled_tools = ["db_read_result", 'query']
 }
 
 #[test]
+fn the_read_back_tool_is_allowed_by_its_own_spelling() {
+    let original = r#"{"mcpServers": {"My shop.v2": {"command": "a", "includeTools": ["b"]}}}"#;
+    let (installed, _) = round_trip(".gemini/settings.json", original, "");
+    assert!(installed.contains(r#""includeTools": ["My_shop_v2_read_result", "b"]"#), "{installed}");
+}
+
+#[test]
 fn both_shapes_of_zed_are_wrapped() {
     let original = json!({"context_server_timeout": "200", "context_servers": {
         "old": {"command": {"path": "a", "args": []}},
