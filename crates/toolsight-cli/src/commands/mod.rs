@@ -3,6 +3,7 @@
 mod call;
 mod completions;
 mod demo;
+mod history;
 mod hook;
 mod install;
 mod observe;
@@ -25,6 +26,12 @@ pub enum Command {
     DemoServer,
     Observe(observe::Observe),
     Test(test::Test),
+    Log(history::Log),
+    Show(history::Show),
+    Stats(history::Stats),
+    Prune(history::Prune),
+    Export(history::Export),
+    Import(history::Import),
     Install(install::Install),
     Uninstall(uninstall::Uninstall),
     Hook(hook::Hook),
@@ -43,6 +50,12 @@ impl Command {
             Self::DemoServer => crate::demo::server::serve(),
             Self::Observe(command) => command.run(),
             Self::Test(command) => command.run(),
+            Self::Log(command) => command.run(),
+            Self::Show(command) => command.run(),
+            Self::Stats(command) => command.run(),
+            Self::Prune(command) => command.run(),
+            Self::Export(command) => command.run(),
+            Self::Import(command) => command.run(),
             Self::Install(command) => command.run(),
             Self::Uninstall(command) => command.run(),
             Self::Hook(command) => command.run(),

@@ -26,6 +26,33 @@ impl StoreOptions {
         Ok(location.map(|location| Arc::new(History::new(location, Retention::of(config))) as _))
     }
 
+    /// The history for a command that reads or manages it. One that cannot be used is an error.
+    pub fn open(&self) -> anyhow::Result<History> {
+        let history = History::new(self.location()?, Retention::NONE);
+        history.check()?;
+        Ok(history)
+    }
+
+    /// Like [`open`](Self::open), but where there is no file it says so and makes none.
+    pub fn existing(&self) -> anyhow::Result<Option<History>> {
+        match self.location()? {
+            Location::File(path) if matches!(path.try_exists(), Ok(false)) => {
+                let _ =
+                    writeln!(std::io::stderr(), "toolsight: there is no history at {} yet", path.display());
+                Ok(None)
+            }
+            _ => self.open().map(Some),
+        }
+    }
+
+    fn location(&self) -> anyhow::Result<Location> {
+        anyhow::ensure!(
+            self.given() != Some("none"),
+            "the store is `none`, so there is no history; name one with --store"
+        );
+        Ok(self.given().map_or_else(Location::usual, str::parse)?)
+    }
+
     fn given(&self) -> Option<&str> {
         self.store.as_deref().filter(|given| !given.is_empty())
     }

@@ -41,9 +41,12 @@ pub fn hash(bytes: &[u8]) -> i64 {
     digest.as_ref()[..8].iter().fold(0, |hash, &byte| hash << 8 | i64::from(byte))
 }
 
-/// The tool definitions that are known to be stored, by name: each with its hash and when it was written.
+/// A stored definition, its hash, and when it was written.
+type Known = (Arc<Tool>, i64, i64);
+
+/// The tool definitions that are known to be stored, by name.
 #[derive(Debug, Default)]
-pub struct Definitions(Mutex<HashMap<String, (Arc<Tool>, i64, i64)>>);
+pub struct Definitions(Mutex<HashMap<String, Known>>);
 
 impl Definitions {
     fn store(&self, db: &dyn Connection, tool: &Arc<Tool>) -> Result<i64> {

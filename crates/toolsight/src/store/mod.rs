@@ -20,6 +20,7 @@
 //! on a thread of their own or when a reader needs them.
 
 mod db;
+mod exchange;
 mod filter;
 mod format;
 mod history;
@@ -40,7 +41,9 @@ mod writer;
 
 use std::fmt::Debug;
 
+pub use exchange::{BadItem, Imported, ItemReader, to_aiecs, to_line};
 pub use filter::Filter;
+pub use format::parse_time;
 pub use history::History;
 pub use id::new_id;
 pub use list::{Cursor, Page, Step, Summary};

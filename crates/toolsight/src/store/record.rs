@@ -1,7 +1,7 @@
 //! What the history holds.
 
 use serde::{Deserialize, Serialize};
-use toolsight_core::{Body, Call, Observation, Response, Stamp, Verdict, tokens};
+use toolsight_core::{Body, Call, Observation, Response, Stamp, Tool, Verdict, decode, tokens};
 
 use super::{Entry, Intent, Stored, new_id, now, timestamp};
 
@@ -93,6 +93,35 @@ impl Event {
 }
 
 impl Record {
+    /// The record of a call whose observation was made elsewhere, which also has to stand for its verdict.
+    pub(super) fn observed(run: &str, response: Response, observation: Observation, dry_run: bool) -> Self {
+        let Observation { id, tool, arguments, timestamp, elapsed_ms, .. } = observation.clone();
+        let verdict = Verdict {
+            effect: Some(observation.effect),
+            message: observation.message.clone(),
+            evidence: observation.error.as_ref().map(|error| error.message.clone()),
+            ..Verdict::new(
+                observation.status,
+                observation.basis,
+                observation.rule.clone().unwrap_or_default(),
+            )
+        };
+        let mut outcome = Outcome {
+            body: decode(&response),
+            body_is_decoded: true,
+            response,
+            server_log: String::new(),
+            verdict,
+            observation,
+            measures: Measures { dry_run, ..Measures::default() },
+            aiecs: None,
+        };
+        let (stamp, call) = (Stamp { id, timestamp, elapsed_ms }, Call::new(Tool::named(tool), arguments));
+        outcome.measures =
+            Measures::of(&outcome.entry(Intent { run, server: None, stamp: &stamp, call: &call }));
+        Self { run: run.to_owned(), server: None, stamp, call, outcome: Some(outcome) }
+    }
+
     pub(super) fn intent(&self) -> Intent<'_> {
         Intent { run: &self.run, server: self.server.as_deref(), stamp: &self.stamp, call: &self.call }
     }

@@ -32,10 +32,13 @@ pub fn check_version(found: i64) -> Result<()> {
     )))
 }
 
-/// The time that a timestamp names. One without a zone is in UTC.
-pub fn moment(timestamp: &str) -> Option<i64> {
-    let zoneless = || jiff::tz::Offset::UTC.to_timestamp(timestamp.parse().ok()?).ok();
-    timestamp.parse::<jiff::Timestamp>().ok().or_else(zoneless).map(|time| time.as_millisecond())
+/// The time that a timestamp or a date names. One without a zone is in UTC.
+pub fn parse_time(text: &str) -> Option<jiff::Timestamp> {
+    text.parse().ok().or_else(|| jiff::tz::Offset::UTC.to_timestamp(text.parse().ok()?).ok())
+}
+
+pub fn moment(text: &str) -> Option<i64> {
+    parse_time(text).map(|time| time.as_millisecond())
 }
 
 /// A row that is yet to be written.

@@ -1,0 +1,204 @@
+//! One record as one line of JSON.
+//!
+//! A finished call's line is its observation's JSON form with more keys, so that whatever reads one reads both.
+
+use std::borrow::Cow;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::{Deserialize, Serialize};
+use toolsight_core::json::{Node, RawJson};
+use toolsight_core::{Body, Call, Observation, Response, Stamp, Status, Tool, Verdict, decode};
+
+use super::BadItem;
+use crate::store::format::shapes::{BodyShape, Envelope, StoredVerdict, ToolShape};
+use crate::store::format::{VERSION, check_version, moment};
+use crate::store::{Event, Item, Measures, Outcome, Record};
+
+const LONGEST_ID: usize = 128;
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: i64,
+    #[serde(rename = "type")]
+    kind: LineKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum LineKind {
+    Call,
+    Intent,
+    Event,
+}
+
+/// What an intent has in place of an observation.
+#[derive(Serialize, Deserialize)]
+struct Sent {
+    id: String,
+    tool: String,
+    arguments: RawJson,
+    status: Option<Status>,
+    timestamp: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Context {
+    run: String,
+    server: Option<String>,
+    #[serde(with = "ToolShape")]
+    definition: Tool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Original<'a> {
+    verdict: StoredVerdict,
+    envelope: Envelope,
+    result: Bytes<'a>,
+    stderr: Bytes<'a>,
+    server_log: Cow<'a, str>,
+    /// Only where a contract changed the data.
+    body: Option<BodyShape<'a>>,
+    aiecs: Option<Cow<'a, str>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged, expecting = r#"a result must be a string or {"base64": "…"}"#)]
+enum Bytes<'a> {
+    Text(Cow<'a, str>),
+    Binary { base64: String },
+}
+
+impl<'a> Bytes<'a> {
+    fn new(bytes: &'a [u8]) -> Self {
+        let binary = |_| Self::Binary { base64: BASE64_STANDARD.encode(bytes) };
+        str::from_utf8(bytes).map_or_else(binary, |text| Self::Text(text.into()))
+    }
+
+    fn into_vec(self) -> Result<Vec<u8>, BadItem> {
+        match self {
+            Self::Text(text) => Ok(text.into_owned().into_bytes()),
+            Self::Binary { base64 } => {
+                BASE64_STANDARD.decode(base64).map_err(|it| BadItem(format!("bad base64: {it}")))
+            }
+        }
+    }
+}
+
+/// One JSON object, made of the members of several.
+struct Joined(Vec<u8>);
+
+impl Joined {
+    fn new(kind: LineKind) -> Self {
+        Self(Vec::new()).with(&Header { format: VERSION, kind })
+    }
+
+    fn with(mut self, object: &impl Serialize) -> Self {
+        let joint = self.0.pop().map(|_| self.0.len());
+        serde_json::to_writer(&mut self.0, object).expect("our own types always serialise");
+        if let Some(joint) = joint {
+            self.0[joint] = b',';
+        }
+        self
+    }
+}
+
+/// A call or an event as a line of `toolsight export`, without the line's end.
+pub fn to_line(item: &Item) -> String {
+    let line = match item {
+        Item::Event(event) => Joined::new(LineKind::Event).with(event),
+        Item::Call(record) => call_line(record),
+    };
+    String::from_utf8(line.0).expect("JSON is UTF-8")
+}
+
+fn call_line(Record { run, server, stamp, call, outcome }: &Record) -> Joined {
+    let context = Context { run: run.clone(), server: server.clone(), definition: Tool::clone(&call.tool) };
+    let Some(outcome) = outcome else {
+        let sent = Sent {
+            id: stamp.id.clone(),
+            tool: call.tool.name.clone(),
+            arguments: call.arguments.clone(),
+            status: None,
+            timestamp: stamp.timestamp.clone(),
+        };
+        return Joined::new(LineKind::Intent).with(&sent).with(&context);
+    };
+    let (envelope, result, stderr) = Envelope::open(&outcome.response);
+    let original = Original {
+        verdict: StoredVerdict(outcome.verdict.clone()),
+        envelope,
+        result: Bytes::new(result),
+        stderr: Bytes::new(stderr),
+        server_log: outcome.server_log.as_str().into(),
+        body: (!outcome.body_is_decoded).then(|| BodyShape::from(&outcome.body)),
+        aiecs: outcome.aiecs.as_deref().map(Cow::from),
+    };
+    Joined::new(LineKind::Call)
+        .with(&outcome.observation)
+        .with(&outcome.measures)
+        .with(&context)
+        .with(&original)
+}
+
+pub(super) fn read(line: Node<'_>, format: Node<'_>) -> Result<Item, BadItem> {
+    check_version(format.as_i64().unwrap_or(VERSION)).map_err(|error| BadItem(error.0))?;
+    let text = line.raw();
+    let Header { kind, .. } = serde_json::from_str(text)?;
+    if kind == LineKind::Event {
+        let event: Event = serde_json::from_str(text)?;
+        return check(&event.id, &event.run, &event.timestamp).map(|()| Item::Event(event));
+    }
+    let Context { run, server, definition } = serde_json::from_str(text)?;
+    let Sent { id, tool, arguments, timestamp, .. } = serde_json::from_str(text)?;
+    check(&id, &run, &timestamp)?;
+    let outcome = (kind == LineKind::Call).then(|| read_outcome(text)).transpose()?;
+    let elapsed_ms = outcome.as_ref().and_then(|outcome| outcome.observation.elapsed_ms);
+    let call = Call::new(Tool { name: tool, ..definition }, arguments);
+    Ok(Item::Call(Box::new(Record {
+        run,
+        server,
+        stamp: Stamp { id, timestamp, elapsed_ms },
+        call,
+        outcome,
+    })))
+}
+
+fn read_outcome(text: &str) -> Result<Outcome, BadItem> {
+    let original: Original<'_> = serde_json::from_str(text)?;
+    let response = original.envelope.close(original.result.into_vec()?, original.stderr.into_vec()?);
+    Ok(Outcome {
+        server_log: original.server_log.into(),
+        body_is_decoded: original.body.is_none(),
+        body: original.body.map_or_else(|| decode(&response), Body::from),
+        response,
+        verdict: original.verdict.0,
+        observation: serde_json::from_str(text)?,
+        measures: serde_json::from_str::<Measures>(text)?,
+        aiecs: original.aiecs.map(String::from),
+    })
+}
+
+/// Reads a bare JSON form. Its data stands in for the original result, which it does not have.
+pub(super) fn read_observation(line: Node<'_>, run: &str) -> Result<Item, BadItem> {
+    let observation: Observation = serde_json::from_str(line.raw())?;
+    check_version(observation.version.into()).map_err(|error| BadItem(error.0))?;
+    check(&observation.id, run, &observation.timestamp)?;
+    let verdict =
+        Verdict::new(observation.status, observation.basis, observation.rule.clone().unwrap_or_default());
+    let data = observation.data.as_ref().map(|data| data.node().to_text().into_owned());
+    let response = Response::Stated(Box::new(verdict), data);
+    Ok(Item::Call(Box::new(Record::observed(run, response, observation, false))))
+}
+
+fn check(id: &str, run: &str, timestamp: &str) -> Result<(), BadItem> {
+    if id.is_empty() || id.len() > LONGEST_ID || !id.bytes().all(|byte| byte.is_ascii_graphic()) {
+        Err(BadItem(format!(r#""id" must be 1 to {LONGEST_ID} ASCII characters, without spaces"#)))
+    } else if run.is_empty() {
+        Err(BadItem(r#""run" must not be empty"#.to_owned()))
+    } else if moment(timestamp).is_none() {
+        Err(BadItem(r#""timestamp" must be a time such as "2026-01-31T09:30:00Z""#.to_owned()))
+    } else {
+        Ok(())
+    }
+}
