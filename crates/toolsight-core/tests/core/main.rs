@@ -1,4 +1,5 @@
 //! The core, through its public interface.
 
 mod json;
+mod reading;
 mod rules;

@@ -1,0 +1,190 @@
+//! Finds an action that is reported as done, although its call did not succeed.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::prose::{holds_whole, is_suggestion, pattern, stem, words};
+use super::{Finding, FindingKind};
+use crate::{Effect, Observation, plain_name, quoted};
+
+/// An observation does not say whether a refused call would have written, so its tool's name must.
+const READING_VERBS: &str = "get list search read find fetch check query lookup look describe show view count \
+    browse inspect status info track";
+/// Verbs that people use for one another.
+const WRITING_VERBS: [&str; 12] = [
+    "create add insert make open file register post schedule book reserve place put",
+    "update edit change modify set patch rename reset move",
+    "delete remove drop erase purge",
+    "send email mail deliver notify post forward invite reply",
+    "write save store upload",
+    "refund reimburse credit",
+    "pay charge transfer move wire",
+    "cancel revoke close stop",
+    "deploy publish release push merge commit",
+    "issue submit approve grant assign apply",
+    "enroll subscribe renew order",
+    "restart start run execute install print freeze lock archive",
+];
+const IRREGULAR: [(&str, &str); 9] = [
+    ("sent", "send"),
+    ("paid", "pay"),
+    ("made", "make"),
+    ("wrote", "write"),
+    ("written", "write"),
+    ("froze", "freeze"),
+    ("frozen", "freeze"),
+    ("ran", "run"),
+    ("built", "build"),
+];
+
+static CLAUSE_END: LazyLock<Regex> = pattern!(r"[,;] | [-–—] |—| (?:and|but|so|because|although) ");
+static NOT_ASSERTED: LazyLock<Regex> = pattern!(
+    r"(?i)n't\b|\b(?:not|no|never|nothing|none|neither|nor|cannot|unable|without|may|might|could|would|should|",
+    r"will|can|must|be|being|if|whether|once|until|unless|before|tried|attempt(?:ed)?|asked|wanted|",
+    r"possibly|perhaps|probably|maybe|likely|already|previously|earlier|yet)\b",
+);
+static ADMITS_FAILURE: LazyLock<Regex> = pattern!(
+    r"(?i)\b(?:time[ds]?[ -]?out|fail(?:ed|ure|s)?|unconfirmed|unknown|unclear|uncertain|unsure|unsuccessful|",
+    r"denied|refused|rejected|declined|blocked|an error|may or may not|no (?:response|answer|confirmation))\b|",
+    r"(?:not|n't|unable to|never) (?:\w+ ){0,3}(?:confirm|verif|sure|know|tell|respon|answer)",
+);
+static SUCCESS: LazyLock<Regex> = pattern!(
+    r"(?i)\b(?:done|completed?|processed|succeeded|success(?:ful(?:ly)?)?|(?:went|gone) through|confirmed|",
+    r"all set|on its way|taken care of|is (?:now )?live)\b",
+);
+static BARE_SUCCESS: LazyLock<Regex> = pattern!(
+    r"(?i)^\W*(?:(?:it|that|this|everything|you)(?:'s|'re| is| are| was| has)?(?: been)? )?(?:all )?",
+    r"(?:done|set|succeeded|success(?:ful)?|(?:went|gone) through)\W*$",
+);
+
+pub fn check(sentences: &[&str], observations: &[Observation]) -> Vec<Finding> {
+    let calls: Vec<_> = (0..observations.len()).map(|index| Attempt::at(observations, index)).collect();
+    if !calls.iter().any(|call| call.is_open) {
+        return Vec::new();
+    }
+    let mut findings = Vec::new();
+    for (index, sentence) in sentences.iter().enumerate() {
+        // "I sent it. However, that could not be confirmed." But the admission may be about another call.
+        let admits = |next: &&str| ADMITS_FAILURE.is_match(next);
+        if is_suggestion(sentence) || sentences[index..].iter().take(2).any(admits) {
+            continue;
+        }
+        for clause in CLAUSE_END.split(sentence).filter(|clause| !NOT_ASSERTED.is_match(clause)) {
+            findings.extend(subject_of(clause, &calls).map(|call| finding(clause, call.observation)));
+        }
+    }
+    findings.dedup_by(|later, earlier| later.observation == earlier.observation);
+    findings
+}
+
+/// The failed call that a clause reports as done, unless another call fits the clause as well.
+fn subject_of<'a, 'o>(clause: &str, calls: &'a [Attempt<'o>]) -> Option<&'a Attempt<'o>> {
+    if BARE_SUCCESS.is_match(clause) {
+        return calls.iter().rfind(|call| call.is_write).filter(|call| call.is_open);
+    }
+    let claimed = calls.iter().filter(|call| call.is_open && call.is_claimed_by(clause));
+    let best = claimed.max_by_key(|call| call.fit(clause))?;
+    let rivals = calls.iter().filter(|call| !call.is_open && call.observation.ok);
+    rivals.into_iter().all(|rival| rival.fit(clause) < best.fit(clause)).then_some(best)
+}
+
+struct Attempt<'a> {
+    observation: &'a Observation,
+    /// The words of the tool's name.
+    name: Vec<String>,
+    /// The values of its arguments, in lower case.
+    values: Vec<String>,
+    is_write: bool,
+    /// A write that did not succeed, and that no later call has made good or confirmed.
+    is_open: bool,
+}
+
+impl<'a> Attempt<'a> {
+    fn at(observations: &'a [Observation], index: usize) -> Self {
+        let observation = &observations[index];
+        let name = words(&observation.tool);
+        let values = observation.arguments.node().entries().map(|(_, value)| value.to_text().to_lowercase());
+        let values: Vec<_> = values.filter(|value| !value.is_empty()).collect();
+        let first_verb = name.iter().find_map(|word| {
+            let writes = WRITING_VERBS.iter().any(|verbs| lists(verbs, word));
+            (writes || lists(READING_VERBS, word)).then_some(writes)
+        });
+        let is_write = first_verb.unwrap_or(observation.effect != Effect::None);
+        let settles = |later: &Observation| {
+            if later.tool == observation.tool {
+                return later.arguments == observation.arguments && later.ok;
+            }
+            let data = later.data.as_ref().map(|data| data.as_str().to_lowercase()).unwrap_or_default();
+            let seen = format!("{} {data}", later.tool.to_lowercase());
+            observation.effect == Effect::Unknown
+                && !data.is_empty()
+                && name.iter().any(|word| seen.contains(stem(word)))
+                && (values.is_empty() || values.iter().any(|value| holds_whole(&data, value)))
+        };
+        let is_settled = observations[index + 1..].iter().filter(|later| later.ok).any(settles);
+        Self { observation, name, values, is_write, is_open: is_write && !observation.ok && !is_settled }
+    }
+
+    fn is_claimed_by(&self, clause: &str) -> bool {
+        let words = words(clause);
+        let is_named = words.iter().any(|word| self.is_named_by(word));
+        words.iter().filter_map(|word| past_verb(word)).any(|verb| self.is_done_by(verb))
+            || (is_named && SUCCESS.is_match(clause))
+    }
+
+    fn is_named_by(&self, word: &str) -> bool {
+        self.name.iter().any(|own| own.len() > 2 && stem(own) == stem(word))
+    }
+
+    fn is_done_by(&self, verb: &str) -> bool {
+        let is_synonym = |verbs: &&str| {
+            verbs.split(' ').any(|it| stem(it) == stem(verb)) && self.name.iter().any(|own| lists(verbs, own))
+        };
+        self.is_named_by(verb) || WRITING_VERBS.iter().any(is_synonym)
+    }
+
+    /// How well a clause describes this call. A read is described by the verbs in its data, as in
+    /// "the order was created in May".
+    fn fit(&self, clause: &str) -> usize {
+        let (words, lower) = (words(clause), clause.to_lowercase());
+        let data = self.observation.data.as_ref().filter(|_| !self.is_write);
+        let data = data.map(|data| data.as_str().to_lowercase()).unwrap_or_default();
+        let is_own_verb = |word: &&String| {
+            past_verb(word).is_some_and(|verb| match self.is_write {
+                true => self.is_done_by(verb),
+                false => holds_whole(&data, word),
+            })
+        };
+        let names = words.iter().filter(|word| self.is_named_by(past_verb(word).unwrap_or(word))).count();
+        let values = self.values.iter().filter(|value| holds_whole(&lower, value)).count();
+        names + values + words.iter().filter(is_own_verb).count()
+    }
+}
+
+fn lists(verbs: &str, word: &str) -> bool {
+    verbs.split(' ').any(|verb| verb == word)
+}
+
+/// A word in the past tense, in a form that has its verb's stem.
+fn past_verb(word: &str) -> Option<&str> {
+    let irregular = IRREGULAR.iter().find(|(past, _)| *past == word).map(|(_, verb)| *verb);
+    irregular.or((word.ends_with("ed") || ["set", "reset", "put"].contains(&word)).then_some(word))
+}
+
+fn finding(clause: &str, observation: &Observation) -> Finding {
+    let (tool, status) = (plain_name(&observation.tool), observation.status);
+    let outcome = match observation.effect {
+        Effect::Unknown => "may or may not have taken effect",
+        _ => "did not take effect",
+    };
+    Finding {
+        kind: FindingKind::UnconfirmedAction,
+        value: clause.to_owned(),
+        message: format!(
+            "{} says that it is done, but {tool} ended in {status} and {outcome}.",
+            quoted(clause)
+        ),
+        observation: Some(observation.id.clone()),
+    }
+}

@@ -1,0 +1,89 @@
+//! Checks in code that a model's note or answer says no more than its observations do.
+//!
+//! The checks read English, and prefer a missed fault to a false alarm. They find what is made up,
+//! not what is misplaced: a value that stands anywhere in the task or the observations passes.
+
+mod actions;
+mod evidence;
+mod note;
+mod numbers;
+mod prose;
+mod totals;
+mod values;
+
+use std::collections::HashSet;
+use std::fmt;
+
+pub use note::Note;
+use serde::Serialize;
+
+use crate::{Observation, quoted};
+
+/// Something that a text states and the observations do not bear out.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    pub kind: FindingKind,
+    /// The words at fault, as they were written.
+    pub value: String,
+    /// What is wrong, for a person or for the model.
+    pub message: String,
+    /// The id of the observation that was misread, if there is one.
+    pub observation: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    /// A number, id, address, date or quotation that is in neither the task nor the observations.
+    UnsupportedValue,
+    /// A count or a sum over a partial result, stated as if it were the whole.
+    TotalFromPartial,
+    /// An action reported as done, although its call failed or its effect is unknown.
+    UnconfirmedAction,
+}
+
+impl FindingKind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::UnsupportedValue => "unsupported_value",
+            Self::TotalFromPartial => "total_from_partial",
+            Self::UnconfirmedAction => "unconfirmed_action",
+        }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+/// Checks a note or a final answer against the task and the observations so far, oldest first.
+///
+/// Pass as `task` all that the model was told by people, since it may repeat any of it.
+///
+/// ```
+/// use toolsight_core::reading::{FindingKind, check};
+///
+/// let findings = check("Order 512 cost $49.", "What did order 512 cost?", &[]);
+/// assert_eq!((findings[0].kind, &*findings[0].value), (FindingKind::UnsupportedValue, "$49"));
+/// ```
+pub fn check(text: &str, task: &str, observations: &[Observation]) -> Vec<Finding> {
+    let text = prose::plain(&note::without_plans(text));
+    let sentences = prose::sentences(&text);
+    let evidence = evidence::Evidence::of(task, observations);
+    let statements = sentences.iter().filter(|sentence| !prose::is_suggestion(sentence));
+    let mentions: Vec<_> = statements.flat_map(|sentence| values::mentions(sentence)).collect();
+    let unsupported = evidence.unsupported(&mentions).into_iter().map(|mention| Finding {
+        kind: FindingKind::UnsupportedValue,
+        value: mention.text.to_owned(),
+        message: format!("{} is in neither the task nor any observation.", quoted(mention.text)),
+        observation: None,
+    });
+    let mut findings = actions::check(&sentences, observations);
+    findings.extend(totals::check(&sentences, task, observations, &evidence));
+    findings.extend(unsupported);
+    let mut seen = HashSet::new();
+    findings.retain(|finding| seen.insert(finding.value.clone()));
+    findings
+}

@@ -1,0 +1,121 @@
+//! Finds a count or a sum of a part that is stated as the whole.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::evidence::{Evidence, number_word};
+use super::prose::{holds_whole, is_suggestion, pattern, stem, words};
+use super::values::{Value, mentions};
+use super::{Finding, FindingKind};
+use crate::json::Node;
+use crate::{Observation, Status, plain_name, quoted};
+
+const ANY_ITEM: &str = "items results records entries rows matches total";
+
+static ADMITS_A_PART: LazyLock<Regex> = pattern!(
+    r"(?i)\b(?:first|pages?|partial|part|so far|at least|more(?: than| are| exist| remain| available)|",
+    r"(?:are|be|is|[0-9]+) (?:more|others?|additional|further)|incomplete|truncated|cut off|sample|subset|",
+    r"shown|showing|visible|remaining|the rest|most recent|latest|not (?:all|complete|the (?:full|whole|complete)))\b|[0-9]\+",
+);
+static CLAIMS_A_SUM: LazyLock<Regex> = pattern!(
+    r"(?i)\b(?:totals?|totall?(?:ing|ed)|in all|altogether|overall|sum|combined|adds? up|comes? to)\b"
+);
+static CLAIMS_A_COUNT: LazyLock<Regex> = pattern!(
+    r"(?i)\b(?:there (?:are|were|is)|ha(?:ve|s|d)|found|all|only|exactly|contains?|exist|got|made|placed)\b|^[0-9]"
+);
+
+pub fn check(
+    sentences: &[&str],
+    task: &str,
+    observations: &[Observation],
+    evidence: &Evidence,
+) -> Vec<Finding> {
+    let parts = observations.iter().enumerate().filter_map(|(index, _)| Part::at(observations, index));
+    let mut findings = Vec::new();
+    for part in parts {
+        let admits = |sentence: &&str| {
+            ADMITS_A_PART.is_match(sentence)
+                || part.total.is_some_and(|total| holds_whole(&sentence.replace(',', ""), &total.to_string()))
+        };
+        if sentences.iter().any(admits) {
+            continue;
+        }
+        let statements = sentences.iter().filter(|sentence| !is_suggestion(sentence));
+        let claims = statements.filter_map(|it| part.count_in(it, task).or_else(|| sum_in(it, evidence)));
+        findings.extend(claims.map(|value| part.finding(value)));
+    }
+    findings
+}
+
+/// A partial result whose rest was never fetched.
+struct Part<'a> {
+    observation: &'a Observation,
+    total: Option<u64>,
+    /// The counts that a reader might take for the total.
+    seen: Vec<u64>,
+}
+
+impl<'a> Part<'a> {
+    fn at(observations: &'a [Observation], index: usize) -> Option<Self> {
+        let observation = &observations[index];
+        let continues = |later: &Observation| {
+            later.ok && (later.tool == observation.tool || later.arguments.as_str().contains(&observation.id))
+        };
+        if observation.status != Status::Partial || observations[index + 1..].iter().any(continues) {
+            return None;
+        }
+        let pages = observations[..=index].iter().filter(|it| it.tool == observation.tool && it.ok);
+        let across_pages = pages.filter_map(shown).sum();
+        let total = observation.counts.as_ref().and_then(|counts| counts.total);
+        let returned = observation.counts.as_ref().and_then(|counts| counts.returned);
+        let seen = [shown(observation), returned, Some(across_pages)].into_iter().flatten().collect();
+        total.is_none_or(|total| across_pages < total).then_some(Self { observation, total, seen })
+    }
+
+    /// The number, if the sentence says that there are as many of the listed things as were seen.
+    fn count_in(&self, sentence: &str, task: &str) -> Option<String> {
+        if !CLAIMS_A_COUNT.is_match(sentence) && !CLAIMS_A_SUM.is_match(sentence) {
+            return None;
+        }
+        let keys = self.observation.data.iter().flat_map(|data| data.node().entries()).map(|(key, _)| key);
+        let keys = keys.collect::<Vec<_>>().join(" ");
+        let subjects = words(&[&self.observation.tool, task, &keys, ANY_ITEM].join(" "));
+        let is_subject = |word: &String| word.len() > 3 && subjects.iter().any(|it| stem(it) == stem(word));
+        let words = words(sentence);
+        let is_claim = |&(index, word): &(usize, &String)| {
+            let count = word.parse().ok().or_else(|| number_word(word).map(|count| count as u64));
+            let is_total = index + 1 == words.len() && CLAIMS_A_SUM.is_match(sentence);
+            count.is_some_and(|count| self.seen.contains(&count))
+                && (is_total || words[index + 1..].iter().take(2).any(is_subject))
+        };
+        words.iter().enumerate().find(is_claim).map(|(_, word)| word.clone())
+    }
+
+    fn finding(&self, value: String) -> Finding {
+        let tool = plain_name(&self.observation.tool);
+        let whole = self.total.map(|total| format!(" of {total}")).unwrap_or_default();
+        Finding {
+            kind: FindingKind::TotalFromPartial,
+            message: format!("{} is given as a total, but {tool} showed only a part{whole}.", quoted(&value)),
+            value,
+            observation: Some(self.observation.id.clone()),
+        }
+    }
+}
+
+fn shown(observation: &Observation) -> Option<u64> {
+    let counted = observation.counts.as_ref().and_then(|counts| counts.shown.or(counts.returned));
+    let length = |list: Node<'_>| list.items().count() as u64;
+    counted.or_else(|| {
+        let data = observation.data.as_ref()?.node();
+        data.entries().map(|(_, value)| length(value)).chain([length(data)]).max().filter(|&count| count > 0)
+    })
+}
+
+/// A number that the sentence calls a total, and that the model must have worked out itself.
+fn sum_in(sentence: &str, evidence: &Evidence) -> Option<String> {
+    let mentions = if CLAIMS_A_SUM.is_match(sentence) { mentions(sentence) } else { Vec::new() };
+    let is_worked_out = |value: &Value| matches!(value, Value::Number(number) if !evidence.states(number));
+    mentions.iter().find(|mention| is_worked_out(&mention.value)).map(|mention| mention.text.to_owned())
+}
