@@ -1,5 +1,6 @@
 //! A call and its response as one JSON object: the input of `toolsight observe --jsonl`.
 
+use crate::classify::ServerLog;
 use crate::json::{Dialect, Kind, Node, RawJson};
 use crate::{Call, CommandOutput, HttpResponse, Response, Tool};
 
@@ -14,6 +15,11 @@ fn lacks(what: &str) -> BadRecord {
 
 /// Reads one recorded call. Unknown keys are ignored.
 pub fn parse(line: &str) -> Result<(Call, Response), BadRecord> {
+    parse_with_log(line).map(|(call, response, _)| (call, response))
+}
+
+/// The same, with what an MCP server logged meanwhile: the optional `stderr` in its `response`.
+pub fn parse_with_log(line: &str) -> Result<(Call, Response, ServerLog), BadRecord> {
     let record =
         Node::parse_as(line, Dialect::NonFinite).map_err(|error| BadRecord(format!("not JSON: {error}")))?;
     let [kind, tool, arguments, request, argv, response] =
@@ -26,7 +32,9 @@ pub fn parse(line: &str) -> Result<(Call, Response), BadRecord> {
     };
     let response =
         response.filter(|it| it.kind() == Kind::Object).ok_or_else(|| lacks(r#"a "response" object"#))?;
-    read(Fields { tool, arguments, request, argv, response })
+    let (call, outcome) = read(Fields { tool, arguments, request, argv, response })?;
+    let log = matches!(outcome, Response::Mcp(_)).then(|| text(response.get("stderr"))).flatten();
+    Ok((call, outcome, ServerLog { text: log.unwrap_or_default(), shared: false }))
 }
 
 struct Fields<'a> {

@@ -3,6 +3,7 @@
 //! A [`Run`] is one agent's sequence of calls. [`Run::call`] takes a [`Call`] and the [`Source`] that
 //! can answer it, and always gives back an [`Observation`].
 
+pub mod command;
 pub mod diagnostics;
 pub mod mcp;
 pub mod os;

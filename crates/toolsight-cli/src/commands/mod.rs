@@ -8,6 +8,7 @@ mod hook;
 mod install;
 mod observe;
 mod read;
+mod run;
 mod test;
 mod uninstall;
 mod wrap;
@@ -20,6 +21,7 @@ use crate::output::Exit;
 pub enum Command {
     Wrap(wrap::Wrap),
     Call(call::CallTool),
+    Run(run::RunCommand),
     Demo(demo::Demo),
     /// Be the demo's MCP server, whose tools fail quietly
     #[command(after_help = "Example:\n  toolsight call get_contact id=4821 -- toolsight demo-server")]
@@ -46,6 +48,7 @@ impl Command {
         match self {
             Self::Wrap(command) => command.run(),
             Self::Call(command) => command.run(),
+            Self::Run(command) => command.run(),
             Self::Demo(command) => command.run(),
             Self::DemoServer => crate::demo::server::serve(),
             Self::Observe(command) => command.run(),

@@ -3,9 +3,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use toolsight::{Call, Response, Run, Tool};
+use toolsight::{Call, Reply, Response, Run, Tool};
 use toolsight_core::json::RawJson;
-use toolsight_core::recorded;
+use toolsight_core::{decode_text, recorded};
 
 use crate::input;
 use crate::options::Options;
@@ -39,7 +39,11 @@ impl Observe {
         if self.jsonl {
             return observe_lines(&run, input, self.format.unwrap_or(Format::Json));
         }
-        let text = String::from_utf8_lossy(&input::read_all(input)?).into_owned();
+        let text = String::from_utf8(input::read_all(input)?).unwrap_or_else(|error| {
+            let (text, note) = decode_text(error.as_bytes(), None);
+            let _ = writeln!(io::stderr(), "toolsight: {}", note.unwrap_or_default());
+            text.into_owned()
+        });
         let call =
             Call::new(Tool { read_only: Some(true), ..Tool::named(self.tool) }, RawJson::empty_object());
         Ok(self.format.unwrap_or_default().print(&run.observe(call, Response::Text(text)).observation)?)
@@ -51,8 +55,10 @@ fn observe_lines(run: &Run, input: impl BufRead, format: Format) -> anyhow::Resu
     let mut exit = Exit::Success;
     for line in input::lines(input) {
         let (number, text) = line?;
-        match text.and_then(|text| recorded::parse(&text).map_err(|error| error.to_string())) {
-            Ok((call, response)) => _ = format.print(&run.observe(call, response).observation)?,
+        match text.and_then(|text| recorded::parse_with_log(&text).map_err(|error| error.to_string())) {
+            Ok((call, response, server_log)) => {
+                format.print(&run.observe(call, Reply { response, server_log }).observation)?;
+            }
             Err(reason) => {
                 let message = format!("line {number}: {reason}");
                 writeln!(

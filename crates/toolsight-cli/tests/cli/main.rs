@@ -6,4 +6,5 @@ mod completions;
 mod hook;
 mod install;
 mod observe;
+mod run;
 mod wrap;

@@ -1,0 +1,101 @@
+#![cfg(unix)]
+
+use serde_json::Value;
+
+use crate::support::Sandbox;
+
+fn script(sandbox: &Sandbox, options: &[&str], line: &str) -> (i32, Value) {
+    let finished = sandbox.run(&[&["run", "--format", "json"], options, &["--", "sh", "-c", line]].concat());
+    (finished.code, finished.json())
+}
+
+fn text(observation: &Value) -> &str {
+    observation["text"].as_str().unwrap()
+}
+
+#[test]
+fn exit_one_from_grep_and_diff_is_an_answer() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a", "clay\n");
+    sandbox.write("b", "glaze\n");
+    let grep = sandbox.run(&["run", "--", "grep", "kiln", "a"]);
+    assert_eq!(grep.code, 1);
+    assert!(grep.stdout.starts_with(r#"<observation tool="grep" status="empty""#), "{grep:?}");
+    let diff = sandbox.run(&["run", "--", "diff", "a", "b"]);
+    assert_eq!(diff.code, 0);
+    assert!(diff.stdout.contains("Exit code 1.") && diff.stdout.contains("> glaze"), "{diff:?}");
+}
+
+#[test]
+fn exit_code_and_stderr_are_shown() {
+    let (code, observation) = script(&Sandbox::new(), &[], "echo half; echo gave up >&2; exit 7");
+    assert_eq!((code, &observation["error"]["code"]), (3, &"7".into()));
+    assert!(
+        ["Exit code 7.", "half", "gave up"].iter().all(|part| text(&observation).contains(part)),
+        "{observation}"
+    );
+}
+
+#[test]
+fn a_pipeline_does_not_hide_its_first_failure() {
+    let (code, observation) = script(&Sandbox::new(), &[], "LC_ALL=C cat gone | wc -l");
+    assert_eq!(
+        (code, &observation["status"], &observation["effect"]),
+        (1, &"not_found".into(), &"none".into())
+    );
+}
+
+#[test]
+fn output_is_cleaned_and_decoded_and_says_so() {
+    let sandbox = Sandbox::new();
+    let (_, coloured) = script(&sandbox, &[], r"printf '10%%\r50%%\r\033[32mdone\033[0m\n'");
+    assert_eq!(coloured["data"], "done\n");
+    let (_, latin) = script(&sandbox, &[], r"printf 'un caf\351 et une cr\350me br\373l\351e'");
+    assert_eq!(latin["data"], "un café et une crème brûlée");
+    assert!(text(&latin).contains("windows-1252"), "{latin}");
+}
+
+#[test]
+fn piped_input_reaches_the_command() {
+    let finished = Sandbox::new().pipe(&["run", "--format", "json", "--", "sort"], "b\na\n");
+    assert_eq!(finished.json()["data"], "a\nb\n");
+}
+
+#[test]
+fn a_deadline_keeps_the_output_and_ends_the_whole_group() {
+    let sandbox = Sandbox::new();
+    // Reading the pipe ends only when the grandchild that holds it open is gone.
+    assert!(std::process::Command::new("mkfifo").arg(sandbox.path("alive")).status().unwrap().success());
+    let alive = sandbox.path("alive");
+    let reader = std::thread::spawn(move || std::fs::read(alive).unwrap());
+    let (code, observation) =
+        script(&sandbox, &["--timeout", "3"], "echo started; trap '' TERM; sleep 600 >alive & wait");
+    assert_eq!(
+        (code, &observation["status"], &observation["data"]),
+        (3, &"timeout".into(), &"started\n".into())
+    );
+    assert_eq!((&observation["effect"], &observation["retryable"]), (&"unknown".into(), &false.into()));
+    reader.join().unwrap();
+}
+
+#[test]
+fn a_background_process_that_holds_the_pipes_does_not_stall_the_call() {
+    let (code, observation) = script(&Sandbox::new(), &[], "sleep 600 & echo done");
+    assert_eq!((code, &observation["data"]), (0, &"done\n".into()));
+}
+
+#[test]
+fn a_missing_program_is_an_observation() {
+    let finished = Sandbox::new().run(&["run", "--format", "json", "--", "no-such-program-here"]);
+    let observation = finished.json();
+    assert_eq!(
+        (finished.code, &observation["status"], &observation["effect"]),
+        (1, &"not_found".into(), &"none".into())
+    );
+}
+
+#[test]
+fn a_recorded_call_may_carry_its_servers_stderr() {
+    let call = r#"{"kind":"mcp","tool":"list_projects","response":{"result":{"content":[{"type":"text","text":"[]"}]},"stderr":"ERROR Unauthorized (401)"}}"#;
+    assert_eq!(Sandbox::new().pipe(&["observe", "--jsonl"], call).json()["status"], "unauthorized");
+}
