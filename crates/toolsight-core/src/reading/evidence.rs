@@ -152,7 +152,7 @@ impl Evidence {
                 pieces.map(|piece| words(piece).concat()).all(|piece| self.letters.contains(&piece))
             }
         };
-        is_reworded || self.holds_name(mention.text)
+        is_reworded || self.holds_name(mention.text) || holds_whole(&self.text, &mention.token.to_lowercase())
     }
 
     /// Whether the number itself is written somewhere, in whatever format.

@@ -16,11 +16,14 @@ const TERMS: [&str; 10] =
     ["24/7", "base64", "covid-19", "iso-8601", "sha-256", "sha256", "utf-16", "win32", "x64", "x86"];
 /// More digits than this do not fit a float, and are compared as text.
 const LONGEST_NUMBER: usize = 15;
+const LONGEST_TOKEN: usize = 100;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mention<'a> {
     pub text: &'a str,
     pub value: Value,
+    /// The text from space to space around it, which may be something that we cannot parse.
+    pub token: &'a str,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -79,7 +82,12 @@ pub fn mentions(sentence: &str) -> Vec<Mention<'_>> {
         &moments(),
         r"|(?<word>24/7|[$€£¥₹]?(?:[0-9]{1,3}(?: [0-9]{3})+(?-u:\b)|[0-9A-Za-z]+)(?:[_-][0-9A-Za-z]+|[.,][0-9]+[A-Za-z]*)*%?)",
     );
-    let mention = |start, end, value| Mention { text: &sentence[start..end], value };
+    let mention = |start, end, value| {
+        let is_joined = |byte: &u8| byte.is_ascii_graphic();
+        let from = start - sentence[..start].bytes().rev().take(LONGEST_TOKEN).take_while(is_joined).count();
+        let to = end + sentence[end..].bytes().take(LONGEST_TOKEN).take_while(is_joined).count();
+        Mention { text: &sentence[start..end], value, token: &sentence[from..to] }
+    };
     let quotations = QUOTATION.captures_iter(sentence).filter_map(|found| found.get(1));
     // One lower-case word in quotes is more often a term than a quotation.
     let quotations =
