@@ -105,6 +105,13 @@ impl<'a> Arguments<'a> {
         self.find(names).map(|argument| &*argument.value)
     }
 
+    /// The command that a shell tool was given, as one line or as a list of words.
+    pub fn command_line(&self) -> Option<String> {
+        let words: Vec<&str> =
+            self.iter().filter(|it| it.key.is("command cmd argv")).map(|it| &*it.value).collect();
+        (!words.is_empty()).then(|| words.join(" "))
+    }
+
     pub fn count(&self, names: &str) -> Option<u64> {
         self.get(names)?.parse().ok()
     }

@@ -14,8 +14,14 @@ const UNREACHED: &str = "connection|connect refused, econnrefused|enotfound|ehos
     network|host is? unreachable, connect error, connection attempts failed";
 
 /// The first row with a phrase in the text decides. Rows that name a cause go before those that name a
-/// symptom, and a refusal of the arguments goes first because it may quote any word.
+/// symptom, and a refusal of the arguments goes early because it may quote any word.
 const CAUSES: &[(Status, &str)] = &[
+    (Status::Unavailable, UNREACHED),
+    (
+        Status::BadOutput,
+        "output validation error, validation error|errors for * output, structured content does not, \
+         reply|response|result|output _? too large|big|long",
+    ),
     (
         Status::InvalidInput,
         "validation error|errors|failed|exception, invalid argument|arguments|params|parameter|parameters, \
@@ -30,13 +36,12 @@ const CAUSES: &[(Status, &str)] = &[
          resource exhausted, slow down, over query|daily limit, call|request frequency, \
          calls|requests per second|minute|hour|day, request|usage|daily|api|throughput limit? exceeded|reached",
     ),
-    (Status::Unavailable, UNREACHED),
     (
         Status::Timeout,
         "timed out, timeout|timedout|etimedout, time out, deadline exceeded, took too long, \
          exceeded * execution time, time limit",
     ),
-    (Status::NotFound, "not found|exist or * permission|access|authorized"),
+    (Status::NotFound, "not found|exist or * permission|access|authorized, is no * or * permission|access"),
     (
         Status::Unauthorized,
         "unauthorized|unauthorised|unauthenticated|forbidden|eacces|eperm|erofs|noauth|noperm|wrongpass|denied, \
@@ -49,7 +54,7 @@ const CAUSES: &[(Status, &str)] = &[
          token|session|credentials has|is|have|are? expired|revoked, please|must _? log|sign in, \
          please|must _? login|authenticate|reauthenticate, readonly, read only, account inactive|suspended|disabled, \
          command|access|path|operation|page|directory * not allowed, outside * allowed|workspace|root|sandbox, \
-         security violation, payment required, is blocked, captcha",
+         security violation, refused|refusing to, payment required, is blocked, captcha",
     ),
     (
         Status::Unavailable,
@@ -57,12 +62,12 @@ const CAUSES: &[(Status, &str)] = &[
          connection _? reset|closed|aborted|lost|terminated|error|failed|failure|issue, connecting to, broken pipe, \
          socket hang up, network error, fetch failed, is locked|busy|down, not running|ready|responding, \
          service|server|backend|daemon * not available, too many connections|clients, server disconnected|closed, \
-         another * process|operation * running|progress, could not * lock, try again later, temporarily|temporary",
+         another * process|operation * running|progress, could not * lock, heavy|high load|demand, at capacity, try again later, temporarily|temporary",
     ),
     (
         Status::NotFound,
         "not found|exist|exists, notfound|enoent|nonexistent|e404, no such, could|can not be? find|found|locate|located, \
-         unable|failed to find|locate, not resolve to, did not match any, no * found, no longer exists, \
+         unable|failed to find|locate, not resolve to, did not match any, no * found|matched, no results|matches, no longer exists, \
          no _ _? named|called|matching|matches, no _ _? with id|name|key|that|this, unknown revision|ref|table|database|user|id, \
          resource missing, key error, not a git repository, ^ no _ @, has been deleted",
     ),
@@ -123,6 +128,10 @@ impl Cause {
             // Many APIs send a spent quota as a 400, a 403 or a 503, and a bad key as a 400.
             (Some(400 | 403 | 503), Some(Status::RateLimited)) => Status::RateLimited,
             (Some(400), Some(status @ (Status::Unauthorized | Status::NotFound))) => status,
+            // A declined card, and a cursor that has gone stale.
+            (Some(402 | 410), Some(Status::InvalidInput)) if !words.any_of("credits balance") => {
+                Status::InvalidInput
+            }
             (Some(500), Some(status)) if status.is_transient() => status,
             (Some(code), _) => status_of_http(code),
             (None, status) => status.unwrap_or(Status::Error),

@@ -50,11 +50,20 @@ impl<'a> Listing<'a> {
         let rank = |member: &&Member<'a>| (member.key.is(LIST_NAMES), member.value.raw().len());
         let Some(best) = candidates().max_by_key(rank) else { return };
         self.has_siblings |= candidates().any(|other| !std::ptr::eq(other, best) && !other.value.is_empty());
-        if best.value.kind() == Kind::Array {
+        if let Some(only) = Self::only_result_set(best).filter(|_| depth > 0) {
+            self.descend(&only, depth - 1);
+        } else if best.value.kind() == Kind::Array {
             self.list = Some(best.value);
         } else if depth > 0 && !object.is_record() && object.members.len() <= WIDEST_WRAPPER {
             self.descend(&Object::of(best.value), depth - 1);
         }
+    }
+
+    /// Database tools return a list with one result for each statement.
+    fn only_result_set(member: &Member<'a>) -> Option<Object<'a>> {
+        let mut sets = member.value.items();
+        let first = member.key.is("statements resultsets results").then(|| sets.next().map(Object::of))??;
+        (first.has("rows") && sets.next().is_none()).then_some(first)
     }
 
     fn describe(&mut self, object: &Object<'a>, depth: usize) {

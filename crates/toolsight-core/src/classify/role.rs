@@ -30,14 +30,17 @@ pub enum Role {
 const READING: &str = "get read fetch retrieve show describe view lookup look inspect load peek cat head tail stat \
     info hget hgetall mget lrange smembers zrange download preview explain whoami count calculate compute diff log \
     logs status echo";
-const SEARCHING: &str = "list search find query grep glob ls scan browse filter enumerate select tree";
+const SEARCHING: &str = "list search find query grep glob ls scan browse filter enumerate tree";
 const CHECKING: &str = "validate verify lint check diagnose typecheck audit test analyze analyse";
 const WRITING: &str = "create add insert update upsert edit modify patch put set write save delete del remove drop \
     clear reset send post publish push commit merge move rename copy cancel book refund pay charge transfer \
     approve reject close reopen assign upload apply append replace start stop restart kill deploy install mark \
     archive invite submit schedule click type press fill checkout format convert export import generate store \
     ack claim pop consume increment incr lock unlock revoke grant enable disable trigger sync make reply exchange \
-    return hset hdel sadd srem lpush rpush lpop rpop expire purge truncate destroy register reserve acquire fix";
+    return hset hdel sadd srem lpush rpush lpop rpop expire purge truncate destroy register reserve acquire fix select";
+/// Verbs that are nouns in a name such as `commit_list`.
+const ALSO_NOUNS: &str =
+    "commit post book store schedule type charge refund transfer export import reply invite test";
 const RUNNING: &str = "shell bash sh terminal exec powershell cmd repl eval evaluate";
 const CONTENT: &str = "file files content contents text log logs blob raw source body transcript diff output \
     stdout stderr clipboard value readme snippet console note cat tail echo hget lindex paste";
@@ -71,13 +74,14 @@ impl Reading {
     fn of_tool(tool: &Tool, arguments: &Arguments<'_>) -> Self {
         let name = Words::of(&tool.name);
         let statement = arguments.get("sql query statement cypher").and_then(statement_only_reads);
-        let command = arguments.get("command cmd");
+        let statement = statement.or(arguments.get("sql").map(|_| false));
+        let command = arguments.command_line();
         let runs = name.any_of(RUNNING)
             || name.has("run|execute|start * command|process|script|code|python|javascript")
             || (command.is_some() && name.any_of("run execute command"));
         let (role, only_reads) = match statement {
             _ if runs => {
-                (Role::Shell, command.is_some_and(|line| Script::of_line(line).reading().only_reads))
+                (Role::Shell, command.is_some_and(|line| Script::of_line(&line).reading().only_reads))
             }
             Some(only_reads) if !name.any_of("search") => (Role::Query, only_reads),
             _ => by_verb(tool, &name, arguments),
@@ -98,7 +102,9 @@ impl Reading {
             && (arguments.get("query").and_then(statement_only_reads))
                 .unwrap_or_else(|| last.any_of("search msearch query count list") && !last.any_of(WRITING));
         let role = match () {
-            () if last.any_of(CHECKING) || last.any_of(PROBLEMS) => Role::Check,
+            () if (is_safe && last.any_of(PROBLEMS)) || last.has("^ validate|verify|lint|check $") => {
+                Role::Check
+            }
             () if is_safe && is_file => Role::Content,
             () if is_safe && id_in_path(&http.url).is_some() => Role::Lookup,
             () if is_safe || asks => Role::Search,
@@ -126,7 +132,9 @@ fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool)
         |word: &&str| [READING, SEARCHING, CHECKING, WRITING].iter().any(|list| is_listed(list, word));
     let summary = || Words::of(head(&tool.description, 100));
     let described;
+    let last = name.iter().next_back().unwrap_or_default();
     let verb = match name.iter().find(is_verb) {
+        Some(noun) if is_listed(ALSO_NOUNS, noun) && is_listed("get list search find show", last) => last,
         Some(verb) => verb,
         None => {
             described = summary();
@@ -136,16 +144,15 @@ fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool)
             stems.into_iter().flatten().find(|stem| is_verb(stem) && *stem != "return").unwrap_or_default()
         }
     };
-    // In `log_event` the word is a verb, and in `git_log` a noun. `get_or_create` does both things.
-    let also_writes = name.has("^ log _, and|or _")
-        || name.iter().next_back().is_some_and(|last| {
-            last != verb && is_listed("create add update delete remove set clear reset", last)
-        });
+    // `get_or_create` and `search_and_replace` do both things, and in `log_event` the word is a verb.
+    let also_writes = (name.any_of("and or") && name.any_of(WRITING))
+        || (last != verb && is_listed("create add update delete remove clear reset", last));
+    let is_doubtful = name.has("^ log _") || is_listed("download load", verb);
     let method = arguments.get("method").filter(|method| !method.eq_ignore_ascii_case("get"));
-    let only_reads =
-        !also_writes && (is_listed(READING, verb) || is_listed(SEARCHING, verb)) && verb != "download";
+    let only_reads = !is_doubtful
+        && [READING, SEARCHING, "validate lint diagnose"].iter().any(|list| is_listed(list, verb));
     let has_url = arguments.get("url uri link").is_some();
-    let role = if is_listed(WRITING, verb) && !tool.is_read_only() {
+    let role = if (also_writes || is_listed(WRITING, verb)) && !tool.is_read_only() {
         Role::Write
     } else if is_listed(CHECKING, verb) || name.any_of(PROBLEMS) {
         Role::Check
@@ -171,7 +178,7 @@ fn returns_content(name: &Words, arguments: &Arguments<'_>, summary: impl Fn() -
     }
     name.any_of(CONTENT)
         || name.has(
-            "^ get|read|view|head $, kv|cache|redis|env|json get $, git show, read|get object|resource|key $",
+            "^ get|read|view|head|hgetall $, kv|cache|redis|env|json get $, git show, read|get object|resource|key $",
         )
         || (name.any_of("read view load") && arguments.get("path file").is_some())
         || summary().has("contents|text of * file|document|note|object, raw content|contents|text")
@@ -183,7 +190,7 @@ fn statement_only_reads(statement: &str) -> Option<bool> {
     let changes = "insert update delete merge create drop alter truncate grant revoke into set call copy mutation \
         nextval setval remove";
     if words.has(
-        "^ insert|replace|merge * into, ^ update * set, ^ delete from, ^ mutation, \
+        "^ insert|replace|merge * into, ^ update * set, ^ delete from, ^ mutation, ^ grant|revoke * on, ^ begin|vacuum|call, \
          ^ create|drop|alter|truncate * table|index|view|schema|database",
     ) {
         return Some(false);

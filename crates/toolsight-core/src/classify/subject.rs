@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, url_path};
 use super::cause::{Cause, LONGEST_ERROR};
 use super::listing::Listing;
 use super::object::Object;
@@ -61,25 +61,31 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// The result inside a JSON string, a `{"result": …}` or a list of text blocks.
+    /// The result inside a JSON string, a `{"result": …}`, a lone text block, or a member that is
+    /// named after the one thing that was asked for.
     pub fn wrapped(&self) -> Option<Cow<'a, str>> {
         let json = self.json.ok().filter(|_| self.text.len() <= LARGEST_UNWRAPPED)?;
         let inner = match &self.object.members[..] {
-            [only] if only.key.is(WRAPPERS) && self.role != Role::Content => only.value,
             [only] if only.key.is("result") => only.value,
             _ if self.role == Role::Content => return None,
+            [only] if only.key.is(WRAPPERS) => only.value,
+            [only] if self.role == Role::Write && self.arguments.holds(&only.name.to_text()) => {
+                return Some(only.value.to_text());
+            }
+            [_, _] if self.object.flag("iserror") == Some(false) => self.object.get("content")?,
             _ => json,
+        };
+        let lone_block = || {
+            let block = inner.items().next().filter(|_| inner.items().nth(1).is_none())?;
+            block
+                .get_str("text")
+                .filter(|_| block.get_str("type").as_deref() == Some("text") && block.entries().count() == 2)
         };
         match inner.kind() {
             Kind::String => inner.as_str(),
-            // What stands under `data` is the answer, whatever it looks like.
-            _ if self.object.has("result response") && inner != json => Some(inner.raw().into()),
-            Kind::Array if inner.raw().len() < LONGEST_ERROR => {
-                let block = inner.items().next().filter(|_| inner.items().nth(1).is_none())?;
-                block.get_str("text").filter(|_| {
-                    block.get_str("type").as_deref() == Some("text") && block.entries().count() == 2
-                })
-            }
+            // Not `data`: what stands there is the answer, whatever it looks like.
+            _ if inner != json && self.object.has("result response") => Some(inner.raw().into()),
+            Kind::Array if head(inner.raw(), 64).contains("text") => lone_block(),
             _ => None,
         }
     }
@@ -88,8 +94,17 @@ impl<'a> Subject<'a> {
         plain_name(&self.evidence.call.tool.name)
     }
 
+    /// The words of the tool's name, or of the end of a request's path.
     pub fn tool_words(&self) -> Words {
-        Words::of(&self.evidence.call.tool.name)
+        match self.http() {
+            Some(http) => Words::of(&url_path(&http.url).rsplit('/').take(2).collect::<Vec<_>>().join(" ")),
+            None => Words::of(&self.evidence.call.tool.name),
+        }
+    }
+
+    /// The file that the call names.
+    pub fn path(&self) -> Option<&str> {
+        self.arguments.get("path paths file files filepath filename")
     }
 
     pub fn http(&self) -> Option<&'a HttpResponse> {
@@ -104,7 +119,7 @@ impl<'a> Subject<'a> {
     pub fn script(&self) -> Script {
         match self.command() {
             Some(output) => Script::of_argv(&output.argv),
-            None => Script::of_line(self.arguments.get("command cmd").unwrap_or_default()),
+            None => Script::of_line(&self.arguments.command_line().unwrap_or_default()),
         }
     }
 
@@ -191,6 +206,7 @@ fn without_framing(text: &str, role: Role) -> (&str, &str) {
         rest.strip_prefix("```").and_then(|it| it.strip_suffix("```")).and_then(|it| it.split_once('\n'));
     let rest = fenced.map_or(rest, |(_, inner)| inner.trim());
     let is_data = role == Role::Page || rest.starts_with(['{', '[']) || fenced.is_some();
-    let is_neutral = || !Words::of(preamble).any_of("error errors failed exception traceback invalid not");
+    let is_neutral =
+        || !Words::of(preamble).has("error|errors|failed|exception|traceback|invalid, not found, could not");
     if preamble.is_empty() || (is_data && is_neutral()) { (preamble, rest) } else { ("", text) }
 }

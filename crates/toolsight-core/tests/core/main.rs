@@ -3,3 +3,4 @@
 mod json;
 mod reading;
 mod rules;
+mod verdicts;

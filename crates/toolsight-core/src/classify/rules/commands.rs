@@ -1,7 +1,8 @@
 //! How commands end.
 
 use super::{Finding, Rule, nothing};
-use crate::Status::{self, *};
+use crate::Status::*;
+use crate::classify::Role;
 use crate::classify::example::command;
 use crate::classify::programs::Script;
 use crate::classify::subject::{Subject, inferred};
@@ -165,6 +166,9 @@ pub(super) fn hidden_failure(subject: &Subject<'_>, stdout: &str, stderr: &str) 
     if let Some(verdict) = skipped(subject, stdout, stderr) {
         return Some(verdict.into());
     }
+    if has_answer(stdout) && subject.role == Role::Query {
+        return Some(super::batch::some_failed(None).into());
+    }
     let is_last_word = lines(stderr).rev().take(3).any(|last| last == line);
     Some(match has_answer(stdout) || !is_last_word {
         true => {
@@ -192,8 +196,9 @@ pub(super) fn complaint(stream: &str) -> Option<&str> {
 pub(super) fn is_complaint(line: &str) -> bool {
     let words = Words::of(head(line, 300));
     let speaker = line.split_once(": ").map(|(name, _)| name).filter(|name| !name.contains(' '));
-    let is_labelled =
-        words.has("^ _? :? _? error|fatal|err|exception :, ^ npm err|error, ^ e :, ^ curl : #, ^ jq : error");
+    let is_labelled = words.has(
+        "^ _? :? _? error|fatal|err|exception :, ^ npm err|error, ^ e :, ^ curl : #, ^ * : error|fatal :",
+    );
     let is_system_error = || {
         words.has(
             ": no such file, : permission denied, : command? not found $, : is|not a directory, : can not, \
@@ -204,9 +209,4 @@ pub(super) fn is_complaint(line: &str) -> bool {
     (is_labelled || (speaker.is_some() && is_system_error()))
         && !words
             .has("warning|warn|notice|note|info|debug|hint :, ignored|ignoring|retrying, error : 0|none $")
-}
-
-/// Whether a failure of this status shows that a command never did its work.
-pub(super) fn is_telling(status: Status) -> bool {
-    !matches!(status, Error | BadOutput)
 }

@@ -108,7 +108,7 @@ fn speaks_for_call(subject: &Subject<'_>) -> bool {
     if subject.object.members.is_empty() || !subject.is_content() {
         return !subject.object.members.is_empty();
     }
-    let path = subject.arguments.get("path file filepath filename");
+    let path = subject.path();
     let cannot_be_json = path.is_some_and(|path| {
         Words::of(path.rsplit('.').next().unwrap_or_default()).has("^ md|py|rs|docx|xlsx|pdf|csv $")
     });
@@ -147,7 +147,7 @@ fn is_about_something_else(subject: &Subject<'_>) -> bool {
             .has("@ * not found|exist, not found :? @, no such")
     };
     let watches = subject.role != Role::Write
-        && subject.tool_words().has("status|state|progress|health|result|poll|wait");
+        && subject.tool_words().has("status|state|progress|health|poll|wait, _ result");
     (subject.object.is_record() || watches || subject.role == Role::Check) && !is_own_refusal()
 }
 
@@ -169,7 +169,8 @@ fn is_flagged(subject: &Subject<'_>) -> bool {
     object.all(STATUS_KEYS).filter(|member| member.value.kind() == Kind::String).map(words).any(|status| {
         if status.has("^ error|err|exception $") {
             let has_data = payload(subject).count() > 2 || object.is_record();
-            !has_data || (subject.role == Role::Write && !object.is_record())
+            let is_explained = object.members.len() == 1 || object.has(MESSAGE_KEYS) || object.has(ERROR_KEYS) || object.has("code data");
+(is_explained && !has_data) || (subject.role == Role::Write && !object.is_record())
         } else {
             status.has(
                 "^ fail|failed|failure|nok|notok|unauthorized|forbidden|timeout $, ^ not found $, ^ _ error|denied $, \
@@ -183,7 +184,7 @@ fn is_flagged(subject: &Subject<'_>) -> bool {
 fn error_field(subject: &Subject<'_>) -> Option<Finding> {
     let object = &subject.object;
     let Some(error) = object.all(ERROR_KEYS).find(|member| is_error(member.value)) else {
-        return mutation_errors(subject);
+        return mutation_errors(subject).or_else(|| errors_for_list(subject));
     };
     let is_list = error.key.is("errors") && !object.has("data jsonrpc");
     let is_answer = object.has("valid isvalid passed")
@@ -220,6 +221,20 @@ fn mutation_errors(subject: &Subject<'_>) -> Option<Finding> {
         .entries()
         .find_map(|(_, mutation)| mutation.get("userErrors").filter(|&errors| is_set(errors)))?;
     Some(Verdict { status: InvalidInput, ..subject.failure(errors.raw()) }.into())
+}
+
+/// Errors beside an empty list, further down, mean that the list could not be made.
+fn errors_for_list(subject: &Subject<'_>) -> Option<Finding> {
+    if subject.object.members.is_empty()
+        || subject.is_content()
+        || matches!(subject.role, Role::Check | Role::Query)
+    {
+        return None;
+    }
+    let listing = subject.listing();
+    listing.list.filter(|list| list.is_empty() && !listing.in_record)?;
+    let errors = listing.around.all("error errors").find(|member| is_error(member.value))?;
+    Some(subject.failure(errors.value.raw()).into())
 }
 
 /// Whether the value of an error key reports an error, as opposed to its absence or a measurement.
@@ -340,7 +355,7 @@ pub(super) fn failure(subject: &Subject<'_>, http_status: Option<u16>) -> Verdic
 /// The codes and messages in an error, as one text. Keys are left out: `"timeout": false` says nothing.
 pub(super) fn describe(object: &Object<'_>, depth: usize) -> String {
     let is_telling = |member: &&Member<'_>| {
-        [ERROR_KEYS, MESSAGE_KEYS, CODE_KEYS, STATUS_KEYS, "errortype extensions details data body"]
+        [ERROR_KEYS, MESSAGE_KEYS, CODE_KEYS, STATUS_KEYS, "errortype extensions details data body content"]
             .iter()
             .any(|keys| member.key.is(keys))
     };

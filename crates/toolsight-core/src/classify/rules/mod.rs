@@ -59,6 +59,7 @@ static FLAGGED: &[Rule] = &[
 /// For results that the wire calls successes: failures first, then parts, then nothing at all.
 static UNFLAGGED: &[Rule] = &[
     wire::HTTP_OUTCOME,
+    wire::ERROR_HEADER,
     commands::STDERR_FAILURE,
     garbage::BINARY,
     relayed::RELAYED_EXIT,

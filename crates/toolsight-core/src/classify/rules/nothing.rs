@@ -18,7 +18,7 @@ const DEEPEST: usize = 5;
 const NOTHING_FOUND: &str = "^ no * found|matched|matching|returned, ^ nothing _? found|matched|matches|to, ^ found|returned 0|no, \
     ^ no more? results|result|matches|rows|records|items|data|entries|output|content|hits|files|documents|messages|changes, \
     ^ no _ _? available|yet|exist|exists, ^ 0 results|matches|rows|records|items|hits, ^ empty result|set|list|array|directory? $, \
-    ^ _ _? _? _? is empty $, ^ there are|is|were no, ^ * returned|yielded no results|rows|data, ^ * did not return|match any, ^ none found";
+    ^ _ _? _? _? is empty $, is empty or, ^ reading|read|showing 0, ^ there are|is|were no, ^ * returned|yielded no results|rows|data, ^ * did not return|match any, ^ none found";
 const CHANGE_COUNTS: &str =
     "affectedrows rowsaffected changes rowcount matchedcount deletedcount numupdated numdeleted replacements";
 
@@ -90,13 +90,14 @@ fn is_blank(subject: &Subject<'_>) -> bool {
     let body = subject.evidence.body;
     let has_more = body.attachments > 0 || !subject.section("structured").is_empty();
     let is_word = matches!(subject.text, "null" | "None" | "undefined" | "nil" | "(nil)" | "{}");
-    let is_stored = || {
-        subject.is_content()
-            && (subject.arguments.get("path file filepath filename").is_some()
-                || !subject.script().runs("jq yq") && subject.role != Role::Content
-                || subject.command().is_some() && !subject.script().runs("jq yq"))
-    };
-    !has_more && (subject.text.is_empty() || (is_word && !is_stored()))
+    !has_more
+        && (subject.text.is_empty() || (is_word && (!is_file(subject) || subject.script().runs("jq yq"))))
+}
+
+/// Whether the text is a file's, in which `null` and `[]` are content like any other.
+fn is_file(subject: &Subject<'_>) -> bool {
+    subject.is_content()
+        && (subject.path().is_some() || subject.command().is_some() || subject.role == Role::Shell)
 }
 
 pub(super) fn is_nothing(subject: &Subject<'_>) -> bool {
@@ -111,10 +112,12 @@ pub(super) fn is_nothing(subject: &Subject<'_>) -> bool {
             && words.iter().count() <= 8
             && !subject.evidence.body.main.starts_with(' ')
     };
-    let is_file =
-        subject.arguments.get("path file filepath filename").is_some() || subject.command().is_some();
+
     match subject.json {
-        _ if subject.is_content() && is_file => false,
+        Err(_) if subject.text.starts_with('[') && subject.text.ends_with(']') => {
+            says_nothing_found(subject.text, subject)
+        }
+        Err(_) if is_file(subject) => false,
         Result::Ok(_) if subject.is_content() || subject.role == Role::Check => false,
         Result::Ok(json) => is_hollow(subject, json, DEEPEST) == Some(true),
         Err(_) => is_heading() || says_nothing_found(subject.text, subject),

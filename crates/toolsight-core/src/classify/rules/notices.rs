@@ -56,8 +56,13 @@ fn cut_notice(subject: &Subject<'_>) -> Option<Finding> {
             || line.starts_with("...")
             || line.starts_with("--- ")
     };
+    // A bracketed first line shows that the tool speaks, and the next may say where the rest is.
+    let is_pointer = |line: &str| {
+        lines(head(text, WINDOW)).next().is_some_and(|first| is_set_off(&first))
+            && Words::of(line).has("^ full * saved|stored")
+    };
     let outer = lines(head(text, WINDOW))
-        .take(if is_verbatim { 1 } else { 5 })
+        .take(if is_verbatim { 2 } else { 5 })
         .chain(lines(tail(text, WINDOW)).rev().take(if is_verbatim { 2 } else { 3 }));
     let outer = outer.chain(lines(head(subject.preamble, WINDOW)));
     // A notice may also be glued to the end of the last line.
@@ -65,8 +70,9 @@ fn cut_notice(subject: &Subject<'_>) -> Option<Finding> {
         .rfind(['[', '('])
         .map(|at| &tail(text, 120)[at..])
         .filter(|end| end.contains("runcated"));
-    let notices =
-        outer.chain(glued).filter(|line| line.len() <= LONGEST_NOTICE && (!is_verbatim || is_set_off(line)));
+    let notices = outer.chain(glued).filter(|line| {
+        line.len() <= LONGEST_NOTICE && (!is_verbatim || is_set_off(line) || is_pointer(line))
+    });
     let is_entry = |line: &&str| line.starts_with("- ") || line.starts_with('|');
     let notices: Vec<(&str, Words)> = notices
         .filter(|line| !is_entry(line) && may_be_notice(line))

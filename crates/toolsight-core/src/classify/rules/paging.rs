@@ -5,7 +5,7 @@ use super::{Finding, Rule, pages};
 use crate::Status::*;
 use crate::classify::example::{http, tool};
 use crate::classify::listing::Listing;
-use crate::classify::object::{Member, Object, is_set};
+use crate::classify::object::{Key, Member, Object, is_set};
 use crate::classify::role::Role;
 use crate::classify::subject::{Subject, inferred};
 use crate::classify::words::{Words, head, tail};
@@ -136,7 +136,9 @@ fn sums_items(listing: &Listing<'_>) -> bool {
     };
     let first = list.items().next().into_iter().flat_map(|item| item.entries());
     let sum_of = |key: &str| list.items().filter_map(|item| item.get(key)?.as_f64()).sum::<f64>();
-    first.filter(|(key, _)| key != "id").any(|(key, _)| sum_of(&key) == total as f64)
+    first
+        .filter(|(key, _)| key != "id")
+        .any(|(key, _)| Key::of(&key).is("qty quantity") || sum_of(&key) == total as f64)
 }
 
 /// How many items came before this page; `None` if a cursor or a page of unknown size hides that.

@@ -34,7 +34,7 @@ const REFUSALS: &str = "not found|exist $, not found|exist in|at|on|for|with|or|
     rate limit|limited exceeded|reached|hit, ^ rate limited, quota exceeded|exhausted, ^ too many requests, \
     ^ you * exceeded|reached * limit|quota, ^ you * not have permission|access, ^ _? _? _? timed out, ^ timeout exceeded|after|waiting, \
     ^ authentication|authorization|login required, token|session|key has|is? expired, ^ connection refused|reset|closed, \
-    ^ _? service|server|api is? temporarily|currently? unavailable|down|overloaded, ^ internal server error, ^ bad request|gateway, \
+    ^ _? service|server|api is? temporarily|currently? unavailable|down|overloaded, is|are under heavy|high load, ^ internal server error, ^ bad request|gateway, \
     ^ no _ _? is? currently? loaded|open|selected|configured|provided|specified, ^ no active connection|session, \
     ^ # not|bad|unauthorized|forbidden|too|internal|service|gateway";
 /// Words that make a refusal a remark within a success.
@@ -153,6 +153,13 @@ fn error_text(subject: &Subject<'_>) -> Option<Finding> {
     if subject.is_content() {
         return is_own_word(subject, text).then(|| subject.failure(text).into());
     }
+    // A read that asks for errors may well get one.
+    if subject.only_reads
+        && subject.arguments.iter().any(|it| it.value.eq_ignore_ascii_case("error"))
+        && subject.failure(text).status == Error
+    {
+        return None;
+    }
     // A lone word heads a column, a check's findings are its answer, and a page may be about errors.
     let is_data = match subject.role {
         Role::Query => opening.has("^ _ $") && !text.starts_with('#'),
@@ -171,7 +178,15 @@ fn error_text(subject: &Subject<'_>) -> Option<Finding> {
         (!subject.only_reads)
             .then(|| Finding::Doubt("The result opens with what looks like an error message.".into()))
     } else {
-        Some(subject.failure(text).into())
+        let verdict = subject.failure(text);
+        // The page was fetched, so an error with no cause is only about converting it.
+        let is_fetched =
+            subject.role == Role::Page && !subject.preamble.is_empty() && verdict.status == Error;
+        Some(if is_fetched {
+            Finding::Doubt("The page's text could not be extracted.".into())
+        } else {
+            verdict.into()
+        })
     }
 }
 
@@ -201,6 +216,7 @@ fn refusal_text(subject: &Subject<'_>) -> Option<Finding> {
     };
     let is_tagged = text.starts_with('[') && subject.opening().has("^ not found, ^ denied");
     if !is_own
+        || nothing::says_nothing_found(text, subject) && subject.opening().any_of("empty")
         || !(is_tagged || is_refusal(subject, line))
         || subject.tool_words().any_of("exists translate echo")
     {

@@ -5,13 +5,13 @@ use crate::Status::*;
 use crate::classify::example::{command, tool};
 use crate::classify::object::Object;
 use crate::classify::role::Role;
-use crate::classify::subject::Subject;
+use crate::classify::subject::{Subject, inferred};
 use crate::classify::wait;
 use crate::classify::words::{Words, head, lines, tail};
 use crate::json::Node;
 
 const EXIT_KEYS: &str = "exitcode returncode exitstatus rc";
-const EXIT_LINES: &str = "^ exit|return code|status :? # $, ^ returncode|exitcode :? # $, ^ _? exited with? exit? code|status? :? #, \
+const EXIT_LINES: &str = "^ exit|return code|status :? # $, ^ exit :? # $, ^ returncode|exitcode :? # $, ^ _? exited with? exit? code|status? :? #, \
     ^ command|process|script * exit|return code|status :? #, ^ command|process|script * with code|status #";
 const STATUS_LINES: &str =
     "^ http 1.0|1.1|2|3 #, ^ http|response? status code? :? #, ^ response code :? #, ^ http error? :? #";
@@ -78,7 +78,7 @@ fn relayed_exit(subject: &Subject<'_>) -> Option<Finding> {
                 let is_complaint = code != 0 && commands::complaint(&output).is_some();
                 if is_complaint { judge(code, "", &output) } else { judge(code, &output, "") }
             }
-            None => lone_complaint(subject, text),
+            None => lone_complaint(subject, text).or_else(|| still_running(text)),
         };
     }
     let code = object
@@ -114,7 +114,17 @@ fn lone_complaint(subject: &Subject<'_>, text: &str) -> Option<Finding> {
     let is_ours = subject.script().runs(speaker)
         || (matches!(speaker, "sh" | "bash" | "zsh" | "fatal") && !subject.is_content());
     let verdict = (is_ours && commands::is_complaint(last)).then(|| subject.failure(last))?;
-    commands::is_telling(verdict.status).then(|| verdict.into())
+    (verdict.status != Error).then(|| verdict.into())
+}
+
+fn still_running(text: &str) -> Option<Finding> {
+    let last = Words::of(lines(tail(text, 200)).next_back()?);
+    last.has("^ the? process|command is? still? running * output, ^ the? process|command is? still running")
+        .then(|| {
+            let verdict =
+                inferred(Partial).with_message("The command is still running. This is its output so far.");
+            verdict.with_next("read the rest of its output later. Do not start it again.").into()
+        })
 }
 
 fn relayed_status(subject: &Subject<'_>) -> Option<Finding> {

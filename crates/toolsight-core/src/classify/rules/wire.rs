@@ -1,6 +1,6 @@
 //! What the protocol itself says.
 
-use super::{Finding, Rule, envelopes, pages};
+use super::{Finding, Rule, envelopes, nothing, pages};
 use crate::Status::*;
 use crate::classify::cause::status_of_http;
 use crate::classify::example::{flagged, http, rpc_error, tool};
@@ -75,7 +75,7 @@ pub(super) const HTTP_STATUS: Rule = Rule {
 
 pub(super) const HTTP_OUTCOME: Rule = Rule {
     name: "http-outcome",
-    explanation: "Statuses below 400 that are not a finished answer: 202 (accepted, not done), 304 (unchanged) \
+    explanation: "Statuses below 400 that are not a finished answer: 202 (accepted, or for a read not ready), 304 (unchanged) \
         and redirects. A redirect to a sign-in address is `unauthorized`.",
     matches: &[
         http("POST /exports", 202, r#"{"id":"e1"}"#, Ok),
@@ -85,6 +85,34 @@ pub(super) const HTTP_OUTCOME: Rule = Rule {
     spares: &[http("POST /exports", 201, r#"{"id":"e1"}"#, Ok).beside("Location: /exports/e1")],
     check: unfinished_http,
 };
+
+pub(super) const ERROR_HEADER: Rule = Rule {
+    name: "error-header",
+    explanation: "A 200 carries its failure in a header: gRPC's status, a Lambda function's error, or Atlassian's note \
+        that the credentials were refused and the request ran as nobody.",
+    matches: &[
+        http("GET /issues", 200, "[]", Unauthorized).beside("X-Seraph-LoginReason: AUTHENTICATED_FAILED"),
+        http("POST /Kiln/Fire", 200, "", Unavailable).beside("grpc-status: 14"),
+    ],
+    spares: &[http("GET /issues", 200, "[1]", Ok).beside("X-Seraph-LoginReason: OK")],
+    check: error_header,
+};
+
+fn error_header(subject: &Subject<'_>) -> Option<Finding> {
+    let http = subject.http()?;
+    let status = match (http.header("grpc-status"), http.header("x-seraph-loginreason")) {
+        (Some("3" | "6" | "9" | "11"), _) => InvalidInput,
+        (Some("4"), _) => Timeout,
+        (Some("5"), _) => NotFound,
+        (Some("7" | "16"), _) => Unauthorized,
+        (Some("8"), _) => RateLimited,
+        (Some("14"), _) => Unavailable,
+        (Some(code), _) if code != "0" => Error,
+        (_, Some(reason)) if reason.ends_with("FAILED") || reason.ends_with("DENIED") => Unauthorized,
+        _ => http.header("x-amz-function-error").map(|_| Error)?,
+    };
+    Some(Verdict::new(status, Basis::Protocol, "").into())
+}
 
 /// JSON-RPC's codes for a request that was never run.
 pub(super) fn is_refused_request(code: i64) -> bool {
@@ -118,6 +146,9 @@ fn unfinished_http(subject: &Subject<'_>) -> Option<Finding> {
     let http = subject.http()?;
     let said = |status, message: &str| Verdict::new(status, Basis::Protocol, "").with_message(message);
     let verdict = match (http.status, http.header("location")) {
+        (202, _) if subject.only_reads && nothing::is_nothing(subject) => {
+            said(Unavailable, "The answer is still being prepared.")
+        }
         (202, _) if !subject.object.has("error errors") => {
             said(Ok, "The request was accepted, but is not finished yet.")
         }

@@ -1,0 +1,217 @@
+//! What a verdict says beyond its status: sentences, waits, counts, effect and retry advice.
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+use toolsight_core::classify::{Evidence, Role, ServerLog, classify, rules};
+use toolsight_core::{
+    Basis, Call, Effect, Fault, Response, Status, Tool, Verdict, decode, decode_text, recorded,
+};
+
+fn judge_with(call: &Call, response: &Response, server_log: &ServerLog) -> Verdict {
+    let now = "2030-01-01T00:00:00Z".parse().unwrap();
+    classify(&Evidence { call, response, body: &decode(response), server_log, now, disabled_rules: &[] })
+        .settle(call)
+}
+
+fn judge(record: Value) -> Verdict {
+    let (call, response, log) = recorded::parse_with_log(&record.to_string()).unwrap();
+    judge_with(&call, &response, &log)
+}
+
+fn mcp(tool: impl Into<Value>, arguments: Value, text: &str) -> Verdict {
+    let result = json!({"content": [{"type": "text", "text": text}]});
+    judge(json!({"kind": "mcp", "tool": tool.into(), "arguments": arguments, "response": {"result": result}}))
+}
+
+fn http(method: &str, status: u16, headers: Value, body: &str) -> Verdict {
+    let request = json!({"method": method, "url": "https://example.com/pots?limit=2"});
+    judge(
+        json!({"kind": "http", "request": request, "response": {"status": status, "headers": headers, "body": body}}),
+    )
+}
+
+fn taking(name: &str, properties: Value) -> Value {
+    json!({"name": name, "inputSchema": {"type": "object", "properties": properties}})
+}
+
+fn said(verdict: Verdict) -> String {
+    format!("{} | {}", verdict.message.unwrap_or_default(), verdict.next.unwrap_or_default())
+}
+
+#[test]
+fn sentences_for_the_model() {
+    let pages = r#"{"orders":[1,2,3,4,5],"total":42,"next_cursor":"cur_9f2"}"#;
+    let sentences = [
+        mcp("get_contact", json!({"id": 4821}), "{}"),
+        mcp("search_docs", json!({"query": "<kiln>"}), "[]"),
+        mcp("delete_task", json!({"id": "t4"}), ""),
+        mcp(taking("list_orders", json!({"page_token": {"type": "string"}})), json!({}), pages),
+        mcp(
+            taking("list_orders", json!({"start_at": {}})),
+            json!({"start_at": 2}),
+            r#"{"total":9,"rows":[1,2]}"#,
+        ),
+        mcp(taking("list_orders", json!({"page": {}})), json!({}), "Page 1 of 3\n- jug"),
+        mcp(
+            taking("read_file", json!({"offset": {}})),
+            json!({"path": "a"}),
+            "text\n[Truncated. Use offset=200]",
+        ),
+        http("GET", 200, json!({"link": "<https://example.com/pots?page=2>; rel=\"next\""}), "[1,2]"),
+        mcp("send_invites", json!({}), r#"{"sent":["a","b"],"failed":["c"]}"#),
+        mcp("issue_refund", json!({}), "Error: the gateway timed out"),
+    ];
+    insta::assert_snapshot!(sentences.map(said).join("\n"), @r#"
+    get_contact returned no record for id 4821. | check the name or id, or say that it was not found.
+    search_docs found nothing for query "\u003ckiln>". | try a broader or differently spelled search, or tell the user that nothing matched.
+    delete_task reported success and gave no details. | 
+    There are 42 items in total. This is only the first page, with 5. | call list_orders again with page_token "cur_9f2".
+    There are 9 items in total. This is only one page, with 2. | call list_orders again with start_at 4.
+    There is more. This is only a part. | call list_orders again with page 2.
+    There is more. This is only a part. | call read_file again with offset 200.
+    There are more items. This is only the first page, with 2. | request "https://example.com/pots?page=2".
+    There were 3 items in total, and 1 of them failed. | see the data for which. Do not repeat the items that succeeded.
+    issue_refund timed out. It may or may not have taken effect. | check whether it did before calling it again. Tell the user that it could not be confirmed.
+    "#);
+}
+
+#[test]
+fn a_healthy_result_gets_no_words() {
+    let verdict = mcp("get_order", json!({"id": 1}), r#"{"id":1,"status":"failed"}"#);
+    assert_eq!(
+        (verdict.status, verdict.basis, verdict.effect),
+        (Status::Ok, Basis::Protocol, Some(Effect::None))
+    );
+    assert_eq!((verdict.message, verdict.next, verdict.warnings.len()), (None, None, 0));
+}
+
+#[test]
+fn waits_come_from_headers_fields_and_prose() {
+    let wait = |headers, body| http("GET", 429, headers, body).retry_after_s;
+    assert_eq!(wait(json!({"Retry-After": "7"}), ""), Some(7.0));
+    assert_eq!(wait(json!({"Retry-After": "Tue, 01 Jan 2030 00:02:00 GMT"}), ""), Some(120.0));
+    let skewed =
+        json!({"Date": "Tue, 01 Jan 2030 00:01:30 GMT", "Retry-After": "Tue, 01 Jan 2030 00:02:00 GMT"});
+    assert_eq!(wait(skewed, ""), Some(30.0));
+    assert_eq!(wait(json!({"X-RateLimit-Reset": "1893456600"}), ""), Some(600.0));
+    assert_eq!(wait(json!({"Retry-After": "soon"}), ""), None);
+    assert_eq!(wait(json!({}), r#"{"parameters":{"retry_after":35}}"#), Some(35.0));
+    assert_eq!(wait(json!({}), r#"{"retryAfterMs":1500}"#), Some(1.5));
+    assert_eq!(wait(json!({}), r#"{"resetAt":"2030-01-01T00:00:45Z"}"#), Some(45.0));
+    assert_eq!(wait(json!({}), "Please wait 2 minutes."), Some(120.0));
+}
+
+#[test]
+fn only_what_cannot_have_happened_is_retryable() {
+    let advice = |verdict: Verdict| (verdict.effect.unwrap(), verdict.retryable.unwrap());
+    let (safe, open) = ((Effect::None, true), (Effect::Unknown, false));
+    assert_eq!(advice(http("GET", 503, json!({}), "")), safe);
+    assert_eq!(advice(http("POST", 429, json!({}), "")), safe);
+    assert_eq!(advice(http("POST", 503, json!({}), "Slow down")), open);
+    assert_eq!(advice(mcp("list_pots", json!({}), "Error: 503 Service Unavailable")), safe);
+    assert_eq!(advice(mcp("add_pot", json!({}), "Error: connection refused")), safe);
+    assert_eq!(advice(mcp("add_pot", json!({}), "Error: connection reset by peer")), open);
+    assert_eq!(advice(mcp("get_or_create_pot", json!({}), "Error: 503 Service Unavailable")), open);
+    assert_eq!(advice(mcp("query", json!({"sql": "CALL fire()"}), "Error: connection lost")), open);
+    assert_eq!(advice(mcp("add_pot", json!({}), "Error: size is required")), (Effect::None, false));
+    let unmarked = Call::new(Tool::named("list_pots"), json!({}));
+    for fault in [Fault::Timeout { seconds: 1.0 }, Fault::Crashed { detail: String::new() }] {
+        assert_eq!(advice(judge_with(&unmarked, &Response::Fault(fault), &ServerLog::default())), open);
+    }
+}
+
+#[test]
+fn a_logged_error_is_only_a_warning_with_several_calls_in_flight() {
+    let call = Call::new(Tool::named("list_projects"), json!({}));
+    let log = ServerLog { text: "2030-01-01 ERROR api: Service Unavailable (503)".into(), shared: true };
+    let verdict = judge_with(&call, &Response::Text("[]".into()), &log);
+    assert_eq!((verdict.status, verdict.warnings.len()), (Status::Empty, 1));
+    let verdict = judge_with(&call, &Response::Text("[]".into()), &ServerLog { shared: false, ..log });
+    assert_eq!((verdict.status, verdict.basis), (Status::Unavailable, Basis::Inferred));
+}
+
+#[test]
+fn a_trace_is_cut_to_its_telling_line() {
+    let frames = "  File \"shop.py\", line 9, in ask\n    wait(timeout=3)\n".repeat(500);
+    let verdict = mcp(
+        "list_pots",
+        json!({}),
+        &format!("Traceback (most recent call last):\n{frames}PermissionError: pots.db"),
+    );
+    assert_eq!(
+        (verdict.status, verdict.excerpt.as_deref()),
+        (Status::Unauthorized, Some("PermissionError: pots.db"))
+    );
+}
+
+#[test]
+fn a_large_result_keeps_its_flag_and_media_is_not_nothing() {
+    let result = |result: Value| {
+        judge(json!({"kind": "mcp", "tool": "get_map", "response": {"result": result}})).status
+    };
+    assert_eq!(
+        result(json!({"content": [{"type": "text", "text": "x ".repeat(50_000)}], "isError": true})),
+        Status::Error
+    );
+    assert_eq!(
+        result(json!({"content": [{"type": "image", "data": "AA==", "mimeType": "image/png"}]})),
+        Status::Ok
+    );
+}
+
+#[test]
+fn a_saved_log_is_data_and_a_saved_error_is_not() {
+    let call = Call::new(Tool { read_only: Some(true), ..Tool::named("result") }, json!({}));
+    let status = |text: String| judge_with(&call, &Response::Text(text), &ServerLog::default()).status;
+    assert_eq!(status(format!("Error: disk full\n{}", "retrying\n".repeat(500))), Status::Ok);
+    assert_eq!(status(r#"{"error":"token expired"}"#.into()), Status::Unauthorized);
+    assert_eq!(status(r#"{"status":"failed","message":"no luck"}"#.into()), Status::Error);
+}
+
+#[test]
+fn roles_follow_from_definitions() {
+    let roles =
+        ["read_file", "getUser", "list-issues", "search_and_replace", "commit_list", "run_command", "frob"];
+    let expected =
+        [Role::Content, Role::Lookup, Role::Search, Role::Write, Role::Search, Role::Shell, Role::Unknown];
+    assert_eq!(roles.map(|name| Role::of(&Tool::named(name))), expected);
+}
+
+#[test]
+fn encodings_are_decoded_and_named() {
+    let utf16: Vec<u8> = "pots, crème".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [[&[0xff, 0xfe], &utf16[..]].concat(), utf16] {
+        assert_eq!(
+            decode_text(&bytes, None),
+            ("pots, crème".into(), Some("The data was decoded from UTF-16LE.".into()))
+        );
+    }
+    assert_eq!(decode_text("\u{feff}crème".as_bytes(), Some("iso-8859-1")), ("crème".into(), None));
+    assert_eq!(decode_text(b"\x93\xfa\x96\x7b", Some("Shift_JIS")).0, "日本");
+    assert_eq!(decode_text(&"crème brûlée".as_bytes()[..13], None).0, "crème brûl\u{fffd}");
+}
+
+/// Pieces of the rules' own examples, which reach far more branches than random text does.
+fn spliced() -> impl Strategy<Value = String> {
+    let outputs: Vec<String> =
+        rules().flat_map(|rule| rule.matches).map(|it| it.to_string().replace('⏎', "\n")).collect();
+    let piece = (prop::sample::select(outputs), 0..40usize, 0..200usize).prop_map(|(text, from, length)| {
+        text.chars().skip(from.saturating_sub(20)).take(length).collect::<String>()
+    });
+    prop::collection::vec(prop_oneof![4 => piece, 1 => "\\PC{0,4}"], 0..3).prop_map(|pieces| pieces.concat())
+}
+
+proptest! {
+    #[test]
+    fn any_text_gets_a_verdict_and_a_failure_gets_a_next_step(
+        text in spliced(),
+        argument in "\\PC{0,3}",
+        tool in prop::sample::select(vec!["read_file", "get_user", "list_pots", "add_pot", "bash", "fetch"]),
+    ) {
+        let arguments = json!({"ids": [argument], "url": argument, "command": argument});
+        let command = json!({"kind": "command", "argv": ["sh", "-c", argument], "response": {"exit_code": 1, "stderr": text}});
+        for verdict in [mcp(tool, arguments, &text), http("GET", 200, json!({}), &text), judge(command)] {
+            prop_assert!(verdict.status == Status::Ok || (verdict.message.is_some() && verdict.next.is_some()));
+        }
+    }
+}
