@@ -50,7 +50,7 @@ const CAUSES: &[(Status, &str)] = &[
          no|insufficient|missing|lacks|lack|have|requires _? permission|permissions|privilege|privileges|scope|scopes|access, \
          invalid|bad|expired|missing|incorrect|revoked|wrong|no _? _? credentials|credential|password|auth|apikey|authentication|grant, \
          invalid|bad|expired|missing|incorrect|revoked|wrong|no * api|access|auth|bearer key|token, \
-         api|access key|token * invalid|missing|expired|required|revoked|not, invalid|expired token $, \
+         api|access key|token * invalid|missing|expired|required|revoked|not, authentication|authorization needed, invalid|expired token $, \
          token|session|credentials has|is|have|are? expired|revoked, please|must _? log|sign in, \
          please|must _? login|authenticate|reauthenticate, readonly, read only, account inactive|suspended|disabled, \
          command|access|path|operation|page|directory * not allowed, outside * allowed|workspace|root|sandbox, \

@@ -13,7 +13,7 @@ const DESCRIBING: &str = "meta metadata pagination paging pageinfo pager page re
 const LIST_NAMES: &str = "data items results result records rows value values hits nodes edges entries resources \
     content matches documents objects elements";
 /// Lists that are about the result rather than in it.
-pub(super) const SIDE_LISTS: &str = "errors warnings columns fields headers schema schemas links facets included \
+pub(super) const SIDE_LISTS: &str = "errors warnings columns fields headers schema schemas link links facets included \
     sort filters columnnames columntypes";
 
 #[derive(Clone, Debug, Default)]

@@ -8,6 +8,7 @@ mod cause;
 mod example;
 mod listing;
 mod object;
+mod phrases;
 mod programs;
 mod role;
 mod rules;

@@ -46,7 +46,7 @@ const CONTENT: &str = "file files content contents text log logs blob raw source
     stdout stderr clipboard value readme snippet console note cat tail echo hget lindex paste";
 /// Words that make a tool about content without returning it.
 const ABOUT_CONTENT: &str = "info metadata stats size count exists status list search find";
-const PROBLEMS: &str = "errors diagnostics problems violations exceptions failures health";
+const PROBLEMS: &str = "error errors diagnostics problems violations exceptions failures health tests";
 
 /// What a call is, and whether it evidently changes nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -201,6 +201,15 @@ fn without_framing(text: &str, role: Role) -> (&str, &str) {
             _ => break,
         }
     }
+    let label = head(rest, 32)
+        .split_once(": ")
+        .filter(|(label, _)| label.chars().all(|it| it.is_alphabetic() || it == ' '));
+    if let Some(data) = label
+        .map(|(label, _)| &rest[label.len() + 2..])
+        .filter(|data| data.starts_with(['{', '[']) && data.ends_with(['}', ']']))
+    {
+        rest = data;
+    }
     let preamble = &text[..text.len() - rest.len()];
     let fenced =
         rest.strip_prefix("```").and_then(|it| it.strip_suffix("```")).and_then(|it| it.split_once('\n'));

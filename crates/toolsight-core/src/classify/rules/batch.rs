@@ -1,6 +1,6 @@
 //! Calls on several items, of which some failed.
 
-use super::{Finding, Rule, envelopes};
+use super::{Finding, Rule, envelopes, error_body};
 use crate::Status::*;
 use crate::classify::example::{http, tool};
 use crate::classify::object::{Object, is_set};
@@ -141,7 +141,7 @@ fn by_item(subject: &Subject<'_>) -> Option<Verdict> {
         // What a read returns is stored things, whose errors are their own.
         let is_stored = subject.only_reads && item.is_record() && (item.members.len() > 3 || !has_error);
         ((has_error || has_failed) && !is_stored)
-            .then(|| (envelopes::describe(&item, 2), item.integer("status statuscode code")))
+            .then(|| (error_body::describe(&item, 2), item.integer("status statuscode code")))
     };
     let mut failures = list.items().filter_map(failure_of);
     let (reason, code) = failures.next()?;

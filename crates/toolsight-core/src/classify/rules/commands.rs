@@ -2,14 +2,15 @@
 
 use super::{Finding, Rule, nothing};
 use crate::Status::*;
-use crate::classify::Role;
 use crate::classify::example::command;
 use crate::classify::programs::Script;
 use crate::classify::subject::{Subject, inferred};
 use crate::classify::trace::Trace;
 use crate::classify::words::{Words, head, lines, tail};
+use crate::classify::{Role, sort_error};
 use crate::{Basis, Effect, Verdict};
 
+const TEST_RUNNERS: &str = "pytest jest vitest mocha cargo-test go-test npm-test";
 const SIGPIPE: i32 = 13;
 /// How much of the end of a stream is searched for the complaint.
 const WINDOW: usize = 4000;
@@ -79,6 +80,7 @@ pub(super) const STDERR_FAILURE: Rule = Rule {
     matches: &[
         command("cat gone.txt | wc -l", 0, "0\n", NotFound)
             .beside("cat: gone.txt: No such file or directory"),
+        command("pytest -q | tail -1", 0, "1 failed, 2 passed in 0.1s\n", Error),
         command("./sync.sh", 0, "12 copied\n", Ok).beside("Error: could not reach the mirror"),
     ],
     spares: &[command("./sync.sh", 0, "", Ok).beside("warning: config not found, using defaults")],
@@ -130,7 +132,8 @@ pub(super) fn exit_failure(subject: &Subject<'_>, code: i32, stdout: &str, stder
         .or_else(|| brief(stderr).then_some(stderr).filter(|stderr| complaint(stderr).is_some()))
         .or_else(|| complaint(stderr))
         .or_else(|| [stderr, stdout].into_iter().find(|text| !text.is_empty()).filter(|text| brief(text)));
-    let is_report = script.runs("pytest jest vitest mocha tsc eslint ruff mypy gcc cc rustc cargo-test cargo-build go-test npm-test make");
+    let is_report =
+        script.runs(TEST_RUNNERS) || script.runs("tsc eslint ruff mypy gcc cc rustc cargo-build make");
     let mut verdict = subject.failure(reason.unwrap_or_default());
     if is_report {
         verdict.status = Error;
@@ -158,8 +161,11 @@ fn with_command_effect(subject: &Subject<'_>, script: &Script, mut verdict: Verd
 }
 
 pub(super) fn hidden_failure(subject: &Subject<'_>, stdout: &str, stderr: &str) -> Option<Finding> {
+    if stderr.is_empty() {
+        return merged_failure(subject, stdout);
+    }
     // `docker logs` and its kin replay another program's stderr.
-    if stderr.is_empty() || subject.script().runs("docker-logs podman-logs kubectl-logs") {
+    if subject.script().runs("docker-logs podman-logs kubectl-logs") {
         return None;
     }
     let line = Trace::find(stderr).map(|trace| trace.telling).or_else(|| complaint(stderr))?;
@@ -183,17 +189,46 @@ pub(super) fn hidden_failure(subject: &Subject<'_>, stdout: &str, stderr: &str) 
     })
 }
 
+/// A failure that shows in stdout, as after `2>&1 | tail`: a test runner's summary, or a short output that
+/// ends in the complaint of the shell or of a program that the command names.
+pub(super) fn merged_failure(subject: &Subject<'_>, output: &str) -> Option<Finding> {
+    let script = subject.script();
+    let mut ending = lines(tail(output, 400)).rev().take(3);
+    let last = ending.clone().next()?;
+    let counts_failures =
+        |line: &&str| Words::of(line).numbers("# failed|failing").is_some_and(|[failed, ..]| failed > 0.0);
+    if script.runs(TEST_RUNNERS)
+        && let Some(summary) = ending.find(counts_failures)
+    {
+        let verdict = Verdict { status: Error, ..subject.failure(summary) }
+            .with_message("The output says that tests failed.");
+        return Some(with_command_effect(subject, &script, verdict).into());
+    }
+    let speaker = last
+        .split_once(": ")
+        .filter(|_| output.len() < 600 && lines(output).count() <= 4)?
+        .0
+        .rsplit('/')
+        .next()?;
+    let is_ours =
+        script.runs(speaker) || (matches!(speaker, "sh" | "bash" | "zsh" | "fatal") && !subject.is_content());
+    let verdict =
+        (is_ours && is_complaint(last)).then(|| subject.failure(last)).filter(|it| it.status != Error)?;
+    Some(with_command_effect(subject, &script, verdict).into())
+}
+
 /// Whether stdout holds more than what a pipeline makes of no input.
 fn has_answer(stdout: &str) -> bool {
     !matches!(stdout, "" | "0" | "null" | "[]" | "{}")
 }
 
-/// The last line that is a program's complaint: `error: …`, `fatal: …`, or `name: …` with a system error.
+/// The last complaint that names a cause, or else the last of all. A complaint is `error: …`, `fatal: …`, or `name: …` with a system error.
 pub(super) fn complaint(stream: &str) -> Option<&str> {
-    lines(tail(stream, WINDOW)).rev().take(30).find(|line| is_complaint(line))
+    let complaints = || lines(tail(stream, WINDOW)).rev().take(30).filter(|line| is_complaint(line));
+    complaints().find(|line| sort_error("", line).status != Error).or_else(|| complaints().next())
 }
 
-pub(super) fn is_complaint(line: &str) -> bool {
+fn is_complaint(line: &str) -> bool {
     let words = Words::of(head(line, 300));
     let speaker = line.split_once(": ").map(|(name, _)| name).filter(|name| !name.contains(' '));
     let is_labelled = words.has(
@@ -206,7 +241,9 @@ pub(super) fn is_complaint(line: &str) -> bool {
              : invalid|unrecognized|unknown option",
         )
     };
-    (is_labelled || (speaker.is_some() && is_system_error()))
+    // Compilers quote the source behind a bar.
+    !line.contains("| ")
+        && (is_labelled || (speaker.is_some() && is_system_error()))
         && !words
             .has("warning|warn|notice|note|info|debug|hint :, ignored|ignoring|retrying, error : 0|none $")
 }

@@ -2,25 +2,26 @@
 //!
 //! Only the envelope speaks for the call. The same keys in a record, a row or a file are data.
 
-use super::{Finding, Rule, prose, wire};
+use super::error_body::{describe, failure};
+use super::{Finding, Rule, prose};
 use crate::Status::*;
+use crate::Verdict;
 use crate::classify::example::{http, tool};
 use crate::classify::object::{Member, Object, is_container, is_set, is_vacant};
+use crate::classify::phrases::is_labelled_error;
 use crate::classify::role::Role;
 use crate::classify::subject::{Subject, inferred};
-use crate::classify::trace::Trace;
 use crate::classify::words::{Words, head};
-use crate::json::{Kind, Node, RawJson};
-use crate::{Effect, Verdict};
+use crate::json::{Kind, Node};
 
 const SUCCESS_FLAGS: &str = "ok success successful succeeded issuccess issuccessful";
 const FAILURE_FLAGS: &str = "error iserror haserror failed";
-const STATUS_KEYS: &str = "status stat result outcome type kind resultcode";
-const ERROR_KEYS: &str = "error errors err errormessage errormessages errormsg errordescription errordetails \
+pub(super) const STATUS_KEYS: &str = "status stat result outcome type kind resultcode";
+pub(super) const ERROR_KEYS: &str = "error errors err errormessage errormessages errormsg errordescription errordetails \
     exception fault odataerror usererrors";
-const MESSAGE_KEYS: &str = "message msg errmsg errormessage errordescription errorsummary detail reason description \
+pub(super) const MESSAGE_KEYS: &str = "message msg errmsg errormessage errordescription errorsummary detail reason description \
     title note information info text statusmessage statustext faultstring";
-const CODE_KEYS: &str =
+pub(super) const CODE_KEYS: &str =
     "code errorcode errcode errno statuscode httpstatus httpcode httpstatuscode status cod retcode ret";
 /// What else an error comes with.
 const TRIMMINGS: &str = "jsonrpc requestid traceid correlationid timestamp time path instance details hint help \
@@ -195,7 +196,15 @@ fn error_field(subject: &Subject<'_>) -> Option<Finding> {
         && (payload(subject).count() > 1
             || subject.role == Role::Lookup
                 && !subject.arguments.mask(error.value.raw()).has("not found|exist"));
-    if !speaks_for_call(subject) || is_answer || has_own_status || is_stored {
+    let is_row = (object.is_record() && subject.role == Role::Search && subject.http().is_none())
+        || (subject.role == Role::Query
+            && subject
+                .arguments
+                .get("sql query")
+                .is_some_and(|sql| Words::of(sql).has("^ select * error|errors"))
+            && error.value.kind() == Kind::Array
+            && !object.has("data"));
+    if !speaks_for_call(subject) || is_row || is_answer || has_own_status || is_stored {
         return None;
     }
     let has_data = payload(subject)
@@ -223,7 +232,7 @@ fn mutation_errors(subject: &Subject<'_>) -> Option<Finding> {
     Some(Verdict { status: InvalidInput, ..subject.failure(errors.raw()) }.into())
 }
 
-/// Errors beside an empty list, further down, mean that the list could not be made.
+/// Errors further down count if they stand in place of the data: alone, or beside an empty list.
 fn errors_for_list(subject: &Subject<'_>) -> Option<Finding> {
     if subject.object.members.is_empty()
         || subject.is_content()
@@ -232,7 +241,14 @@ fn errors_for_list(subject: &Subject<'_>) -> Option<Finding> {
         return None;
     }
     let listing = subject.listing();
-    listing.list.filter(|list| list.is_empty() && !listing.in_record)?;
+    let is_all = |data: Node<'_>| {
+        data.raw().len() < 2000 && data.entries().count() == 1 && data.get_str("error").is_some()
+    };
+    if listing.in_record
+        || !(listing.list.is_some_and(Node::is_empty) || subject.object.get("data").is_some_and(is_all))
+    {
+        return None;
+    }
     let errors = listing.around.all("error errors").find(|member| is_error(member.value))?;
     Some(subject.failure(errors.value.raw()).into())
 }
@@ -293,7 +309,7 @@ fn lone_message(subject: &Subject<'_>) -> Option<Finding> {
             || subject.tool_words().any_of("query sql");
         let text = match &Object::of(only).members[..] {
             [error] if error.key.is("error") => error.value.as_str().filter(|_| is_error(error.value)),
-            _ => only.as_str().filter(|text| prose::is_labelled_error(&subject.arguments.mask(text))),
+            _ => only.as_str().filter(|text| is_labelled_error(&subject.arguments.mask(text))),
         };
         return text.filter(|_| !is_row).map(|text| subject.failure(&text).into());
     }
@@ -315,57 +331,4 @@ fn lone_message(subject: &Subject<'_>) -> Option<Finding> {
     let names_quota =
         subject.only_reads && verdict.status == RateLimited && subject.object.members.len() == 1;
     (names_quota || prose::is_failure(subject, &message)).then(|| verdict.into())
-}
-
-/// The verdict on an envelope that is known to report a failure.
-pub(super) fn failure(subject: &Subject<'_>, http_status: Option<u16>) -> Verdict {
-    let outer = &subject.object;
-    let error = outer.set(ERROR_KEYS).map(|error| error.items().next().unwrap_or(error));
-    let inner = error.map(Object::of).unwrap_or_default();
-    let code = [&inner, outer]
-        .into_iter()
-        .find_map(|object| object.all(CODE_KEYS).find(|it| !is_container(it.value) && is_set(it.value)));
-    let number = inner.integer(CODE_KEYS).or_else(|| outer.integer(CODE_KEYS));
-    let relayed = number.and_then(|code| u16::try_from(code).ok()).filter(|code| (400..600).contains(code));
-    let message = (inner
-        .set(MESSAGE_KEYS)
-        .or(error.filter(|it| it.kind() == Kind::String))
-        .or_else(|| outer.set(MESSAGE_KEYS)))
-    .map(Node::to_text);
-    let mut verdict = match message.as_deref().and_then(Trace::find) {
-        Some(trace) => wire::trace_failure(subject, trace, http_status),
-        None => subject.failure_with_code(&describe(outer, 3), http_status.or(relayed)),
-    };
-    if verdict.excerpt.is_none() {
-        verdict.evidence = message.map(|message| head(&message, 500).to_owned()).or(verdict.evidence);
-    }
-    if number.is_some_and(wire::is_refused_request) {
-        verdict = Verdict { status: InvalidInput, effect: Some(Effect::None), ..verdict };
-    }
-    verdict.code = code
-        .filter(|it| !it.key.is("status"))
-        .map(|it| head(&it.value.to_text(), 100).to_owned())
-        .or(verdict.code);
-    verdict.details = error
-        .filter(|&it| is_container(it) && it.raw().len() < 2000)
-        .and_then(|it| RawJson::parse(it.raw()).ok());
-    verdict
-}
-
-/// The codes and messages in an error, as one text. Keys are left out: `"timeout": false` says nothing.
-pub(super) fn describe(object: &Object<'_>, depth: usize) -> String {
-    let is_telling = |member: &&Member<'_>| {
-        [ERROR_KEYS, MESSAGE_KEYS, CODE_KEYS, STATUS_KEYS, "errortype extensions details data body content"]
-            .iter()
-            .any(|keys| member.key.is(keys))
-    };
-    let parts = object.members.iter().filter(is_telling).filter_map(|member| {
-        let value = member.value.items().next().unwrap_or(member.value);
-        match value.kind() {
-            Kind::String => Some(head(&value.to_text(), 600).to_owned()),
-            Kind::Object if depth > 0 => Some(describe(&Object::of(value), depth - 1)),
-            _ => None,
-        }
-    });
-    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ")
 }

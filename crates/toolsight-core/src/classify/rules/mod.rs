@@ -3,6 +3,7 @@
 mod batch;
 mod commands;
 mod envelopes;
+mod error_body;
 mod garbage;
 mod next_call;
 mod nothing;

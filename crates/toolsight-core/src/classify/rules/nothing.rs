@@ -5,6 +5,7 @@ use crate::Status::*;
 use crate::classify::example::{http, tool};
 use crate::classify::listing::SIDE_LISTS;
 use crate::classify::object::{Object, is_container, is_set, is_vacant};
+use crate::classify::programs::Program;
 use crate::classify::role::Role;
 use crate::classify::subject::{Subject, inferred};
 use crate::classify::words::{Words, head, lines};
@@ -18,7 +19,7 @@ const DEEPEST: usize = 5;
 const NOTHING_FOUND: &str = "^ no * found|matched|matching|returned, ^ nothing _? found|matched|matches|to, ^ found|returned 0|no, \
     ^ no more? results|result|matches|rows|records|items|data|entries|output|content|hits|files|documents|messages|changes, \
     ^ no _ _? available|yet|exist|exists, ^ 0 results|matches|rows|records|items|hits, ^ empty result|set|list|array|directory? $, \
-    ^ _ _? _? _? is empty $, is empty or, ^ reading|read|showing 0, ^ there are|is|were no, ^ * returned|yielded no results|rows|data, ^ * did not return|match any, ^ none found";
+    ^ _ _? _? _? is empty $, is empty or, ^ reading|read|showing 0, ^ there are|is|were no, ^ * returned|yielded no results|rows|data, ^ * did not return|match any, ^ none found, ^ could not find any, successfully no rows|results";
 const CHANGE_COUNTS: &str =
     "affectedrows rowsaffected changes rowcount matchedcount deletedcount numupdated numdeleted replacements";
 
@@ -41,10 +42,11 @@ pub(super) const SILENT_WRITE: Rule = Rule {
     spares: &[tool("list_pots", "", Empty)],
     check: |subject| {
         let is_write = match subject.role {
-            Role::Shell | Role::Content | Role::Page if subject.command().is_some() => {
-                !subject.script().last()?.is_silent_when_empty()
+            _ if !subject.text.is_empty() && subject.role == Role::Shell => false,
+            _ if subject.command().is_some() || subject.role == Role::Shell => {
+                !subject.script().last().is_some_and(Program::is_silent_when_empty)
             }
-            Role::Write | Role::Shell => true,
+            Role::Write => true,
             Role::Query | Role::Unknown => {
                 !subject.only_reads && (subject.role == Role::Query || subject.text.is_empty())
             }
@@ -120,8 +122,16 @@ pub(super) fn is_nothing(subject: &Subject<'_>) -> bool {
         Err(_) if is_file(subject) => false,
         Result::Ok(_) if subject.is_content() || subject.role == Role::Check => false,
         Result::Ok(json) => is_hollow(subject, json, DEEPEST) == Some(true),
-        Err(_) => is_heading() || says_nothing_found(subject.text, subject),
+        Err(_) => is_heading() || is_bare_table(subject.text) || says_nothing_found(subject.text, subject),
     }
+}
+
+/// Whether a text is a table with a header and no rows.
+fn is_bare_table(text: &str) -> bool {
+    let is_border = |line: &str| line.contains(['-', '─']) && !line.contains(char::is_alphanumeric);
+    let is_header_only =
+        || lines(text).filter(|line| !is_border(line)).count() == 1 && text.contains(['|', '│']);
+    text.ends_with("(0 rows)") || (lines(text).next_back().is_some_and(is_border) && is_header_only())
 }
 
 pub(super) fn says_nothing_found(text: &str, subject: &Subject<'_>) -> bool {
@@ -201,6 +211,12 @@ fn empty(subject: &Subject<'_>) -> Verdict {
 }
 
 fn no_record(subject: &Subject<'_>) -> Option<Finding> {
+    let none_for = |named| {
+        inferred(NotFound).with_message(format!("{} returned no record for {named}.", subject.tool())).into()
+    };
+    if subject.role == Role::Lookup && subject.object.flag("found") == Some(false) {
+        return subject.arguments.named().map(none_for);
+    }
     let is_keyed =
         subject.role == Role::Content && subject.arguments.get("key").is_some() && !subject.text.is_empty();
     if !(subject.role == Role::Lookup || is_keyed)
@@ -215,14 +231,9 @@ fn no_record(subject: &Subject<'_>) -> Option<Finding> {
             !subject.text.contains('[')
                 && subject.object.members.iter().any(|it| is_vacant(it.value) || is_container(it.value))
         }
-        Err(_) => {
-            subject.opening().has("^ no") && !subject.opening().has("^ no _? ~s found|available|in|for")
-        }
+        Err(_) => subject.opening().has("^ no") && !subject.opening().has("^ no * ~s found|available|in|for"),
     };
-    let named = subject.arguments.named().filter(|_| is_absent)?;
-    Some(
-        inferred(NotFound).with_message(format!("{} returned no record for {named}.", subject.tool())).into(),
-    )
+    subject.arguments.named().filter(|_| is_absent).map(none_for)
 }
 
 pub(super) fn unchanged(subject: &Subject<'_>) -> Verdict {

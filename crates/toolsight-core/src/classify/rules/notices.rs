@@ -73,7 +73,9 @@ fn cut_notice(subject: &Subject<'_>) -> Option<Finding> {
     let notices = outer.chain(glued).filter(|line| {
         line.len() <= LONGEST_NOTICE && (!is_verbatim || is_set_off(line) || is_pointer(line))
     });
-    let is_entry = |line: &&str| line.starts_with("- ") || line.starts_with('|');
+    let is_entry = |line: &&str| {
+        line.starts_with("- ") || line.starts_with('|') || !(line.contains(' ') || is_set_off(line))
+    };
     let notices: Vec<(&str, Words)> = notices
         .filter(|line| !is_entry(line) && may_be_notice(line))
         .map(|line| (line, Words::of(line)))
@@ -108,6 +110,7 @@ fn may_be_notice(line: &str) -> bool {
         " of ",
         "total",
         "showing",
+        "returning",
         "displaying",
         "omitted",
         "hidden",
@@ -143,12 +146,15 @@ fn counted(subject: &Subject<'_>, words: &Words) -> Option<Part<'static>> {
     {
         return part(total, last - first + 1.0, (first as u64).saturating_sub(1));
     }
-    if let Some([page, pages, _]) = words.numbers("^ * page # of #") {
+    if let Some([page, pages, _]) = words
+        .numbers("^ * page # of #")
+        .filter(|_| subject.role != Role::Lookup || subject.arguments.get(PAGES).is_some())
+    {
         return (page < pages).then(|| Part { unit, page: Some(page as u64), ..Part::default() });
     }
     let reversed = || {
         words
-            .numbers("^ found|total :? # * showing|displaying the? first|top? # _? $")
+            .numbers("^ found|total :? # * showing|displaying the? first|top? # _? :? $, resulted in # * returning #")
             .map(|[total, shown, _]| [shown, total, 0.0])
     };
     let [shown, total, _] =

@@ -180,9 +180,13 @@ fn cut_short(subject: &Subject<'_>) -> Option<Finding> {
     };
     let Some(listing) = listing(subject) else {
         // A tool that wraps a file's text in fields of its own can still say that it cut it.
+        let ends_early = || {
+            object.count("endline").zip(object.count("totallines")).is_some_and(|(end, total)| end < total)
+                && subject.arguments.get("endline end").is_none()
+        };
         let is_wrapper = subject.command().is_none()
             && object.has("content text lines")
-            && object.flag("truncated istruncated hasmore") == Some(true);
+            && (object.flag("truncated istruncated hasmore") == Some(true) || ends_early());
         return is_wrapper.then(|| cut("The tool cut its result short.").into());
     };
     let around = &listing.around;
@@ -223,7 +227,15 @@ fn cut_short(subject: &Subject<'_>) -> Option<Finding> {
 /// The way to the next page that the body offers.
 fn cursor<'a>(subject: &Subject<'_>, listing: &Listing<'a>) -> Option<Onward<'a>> {
     let around = &listing.around;
-    let is_listing = listing.list.is_some() && !listing.in_record;
+    // A queue has a `next` too, and an editor a `cursor`.
+    let is_paged = || {
+        subject.role != Role::Lookup
+            || [LIMITS, TOTALS, MORE_FLAGS, LAST_FLAGS, "count total prev previous href"]
+                .iter()
+                .any(|names| around.has(names))
+            || around.get("next").is_some_and(|next| next.raw().contains('?'))
+    };
+    let is_listing = listing.list.is_some() && !listing.in_record && is_paged();
     let is_new = |member: &&Member<'a>| {
         is_set(member.value)
             && member.value.kind() != Kind::Bool
@@ -252,21 +264,22 @@ fn more_pages(subject: &Subject<'_>) -> Option<Finding> {
     let fallback = Listing::default();
     let listing = listing(subject).unwrap_or(&fallback);
     let around = &listing.around;
-    let onward = in_headers(subject).or_else(|| in_xml(subject)).or_else(|| {
-        let stated = says_more(around);
-        let page = || around.count(PAGES).map(|page| page + u64::from(around.has("nbpages")));
-        let has_later_page = || {
-            listing.list.is_some()
-                && page().zip(around.count(PAGE_COUNTS)).is_some_and(|(page, pages)| page < pages)
-        };
-        let is_flagged =
-            stated == Some(true) && (listing.list.is_some() || around.flag(MORE_FLAGS).is_some());
-        match cursor(subject, listing) {
-            _ if stated == Some(false) => None,
-            Some(onward) => Some(onward).filter(|_| is_flagged || !is_all_there(subject, listing)),
-            None => (is_flagged || has_later_page() && !listing.in_record).then_some(Onward::Unknown),
-        }
-    })?;
+    let onward =
+        in_headers(subject).or_else(|| in_xml(subject)).or_else(|| in_links(subject)).or_else(|| {
+            let stated = says_more(around);
+            let page = || around.count(PAGES).map(|page| page + u64::from(around.has("nbpages")));
+            let has_later_page = || {
+                listing.list.is_some()
+                    && page().zip(around.count(PAGE_COUNTS)).is_some_and(|(page, pages)| page < pages)
+            };
+            let is_flagged =
+                stated == Some(true) && (listing.list.is_some() || around.flag(MORE_FLAGS).is_some());
+            match cursor(subject, listing) {
+                _ if stated == Some(false) => None,
+                Some(onward) => Some(onward).filter(|_| is_flagged || !is_all_there(subject, listing)),
+                None => (is_flagged || has_later_page() && !listing.in_record).then_some(Onward::Unknown),
+            }
+        })?;
     Some(part(subject, listing, onward).verdict(subject).into())
 }
 
@@ -300,6 +313,16 @@ fn in_headers<'a>(subject: &Subject<'a>) -> Option<Onward<'a>> {
         .map(|(url, _)| Onward::Address(url.into()))
         .or(token)
         .or_else(is_range)
+}
+
+/// A list of links with one whose relation is `next`, as in FHIR, OpenStack and Atom's JSON forms.
+fn in_links<'a>(subject: &Subject<'a>) -> Option<Onward<'a>> {
+    let mut links =
+        subject.object.get("link links").filter(|_| !subject.is_content())?.items().take(16).map(Object::of);
+    let next =
+        links.find(|link| link.get("rel relation").is_some_and(|relation| relation.to_text() == "next"))?;
+    subject.listing().list?;
+    Some(Onward::Address(next.get("url href")?.to_text()))
 }
 
 fn in_xml<'a>(subject: &Subject<'a>) -> Option<Onward<'a>> {

@@ -2,48 +2,21 @@
 
 use super::{Finding, Rule, nothing, wire};
 use crate::Status::*;
-use crate::Verdict;
 use crate::classify::example::tool;
+use crate::classify::phrases::{
+    CARRIED_ON, MARKS, NOT_LABELS, OBJECTIONS, OWN_FAILURES, RAW_EXCEPTIONS, REFUSALS, SOMETHING_FAILED,
+    is_labelled_error,
+};
 use crate::classify::role::Role;
 use crate::classify::subject::Subject;
 use crate::classify::trace::Trace;
 use crate::classify::words::{Words, head, lines};
+use crate::{Response, Verdict};
 
 /// Longer texts are documents and logs, whatever they open with.
 const LONGEST_ERROR: usize = 3000;
 const MOST_ERROR_LINES: usize = 40;
 const LONGEST_REFUSAL: usize = 1200;
-
-const LABELS: &str = "^ error|err|fatal|exception|failure|failed|panic|traceback :, ^ error|exception $, ^ error #, \
-    ^ error while|during|when|from|on|at|with|occurred|code|response, ^ error in * :, ^ error ~ing, \
-    ^ _ _? _? error|exception :, ^ _ _? error # :, ^ _ _? error occurred, ^ an? unexpected|unknown|internal error, \
-    ^ failed|unable to, ^ could|can not, ^ _ _? _? failed :, ^ _ _? _? failed $, ^ _ _? _? failed to|with|for|because|due, \
-    ^ something went wrong, ^ sorry * not|unable|error, ^ i|we could|can not, ^ i|we am|was|were unable, \
-    ^ enoent|eacces|eperm|eisdir|enotdir|eexist|econnrefused|etimedout|errno|wrongtype|noauth|noperm, ^ # validation error|errors";
-/// Openings that only look like labels: topics, measurements and good news.
-const NOT_LABELS: &str = "^ no|zero|without|last|latest|found|#|fixed|resolved|created|added|logged|saved|recorded * error|exception|failed, \
-    standard|squared|absolute|relative|mean|percent|of|std|max error, error|exception|failed : none|null|false|0 $, \
-    ^ error handling|logging|reporting|tracking|monitoring|messaging|tracing|budget";
-const REFUSALS: &str = "not found|exist $, not found|exist in|at|on|for|with|or|@|please|use|check|verify|available|the|try|did|make, \
-    does|do not exist, no such, ^ invalid|unsupported|unrecognized|unauthorized|forbidden|malformed, \
-    ^ unknown tool|command|action|operation|method|column|field|type|option|format|@, ^ missing required|parameter|parameters|argument|arguments|field, \
-    ^ access|permission|request is|was? denied, ^ denied, ^ not authorized|authenticated|connected|allowed|permitted|logged, \
-    is|are|was not allowed|permitted|supported|valid|configured|installed|running|writable|writeable|initialized, is not a|an valid, \
-    is|are required $, is|are invalid, is|are missing or, ^ _ _? _? _? must be, already exists, out of range|bounds, \
-    can|could not be, ^ only * allowed|supported, ^ expected * but found|got, ^ please provide|specify|authenticate|login|log|sign, \
-    rate limit|limited exceeded|reached|hit, ^ rate limited, quota exceeded|exhausted, ^ too many requests, \
-    ^ you * exceeded|reached * limit|quota, ^ you * not have permission|access, ^ _? _? _? timed out, ^ timeout exceeded|after|waiting, \
-    ^ authentication|authorization|login required, token|session|key has|is? expired, ^ connection refused|reset|closed, \
-    ^ _? service|server|api is? temporarily|currently? unavailable|down|overloaded, is|are under heavy|high load, ^ internal server error, ^ bad request|gateway, \
-    ^ no _ _? is? currently? loaded|open|selected|configured|provided|specified, ^ no active connection|session, \
-    ^ # not|bad|unauthorized|forbidden|too|internal|service|gateway";
-/// Words that make a refusal a remark within a success.
-const CARRIED_ON: &str = "successfully|succeeded|creating|defaulting|skipped|skipping, using * default|instead, so|and * created, \
-    ^ found|success|created|added|updated|saved|deleted|removed|set|sent|warning _, ^ warning|note|success :, ^ * created a|new|it|one";
-/// How a tool that returns content says that it could not get at it.
-const OWN_FAILURES: &str = "^ error :? error? reading|retrieving|getting|fetching|opening|loading|accessing|extracting|downloading, \
-    ^ error? :? failed|unable to read|retrieve|get|fetch|open|load|access|extract|download, ^ error executing|calling tool, \
-    ^ error? :? the? file|path|document|note|key|object was? not found $";
 
 pub(super) const STACK_TRACE: Rule = Rule {
     name: "stack-trace",
@@ -68,7 +41,7 @@ pub(super) const STACK_TRACE: Rule = Rule {
     check: |subject| {
         let text = subject.prose().filter(|_| !subject.is_content() && subject.role != Role::Check)?;
         let is_about_traces =
-            || subject.tool_words().any_of("trace stacktrace traceback stack exception crash");
+            || subject.tool_words().any_of("trace stacktrace traceback stack exception crash issue event");
         let trace = Trace::find(text).filter(|trace| trace.is_whole && !is_about_traces())?;
         Some(wire::trace_failure(subject, trace, None).into())
     },
@@ -86,6 +59,8 @@ pub(super) const ERROR_TEXT: Rule = Rule {
     spares: &[
         tool(r#"read_file {"path":"app.log"}"#, "Error: connection refused\n", Ok),
         tool("fit_curve", "Standard error: 0.03", Ok),
+        tool(r#"get_build {"id":7}"#, "Build failed", Ok),
+        tool(r#"get_issue {"id":7}"#, "Cannot save a draft\nState: open\nAuthor: ada", Ok),
         tool(r#"search_docs {"query":"retries"}"#, "Error handling: how to retry a failed call", Ok),
     ],
     check: error_text,
@@ -98,36 +73,56 @@ pub(super) const REFUSAL_TEXT: Rule = Rule {
     matches: &[
         tool(r#"get_document_text {"filename":"plan.docx"}"#, "Document plan.docx does not exist", NotFound),
         tool("send_sms", "Rate limit exceeded. Try again in 2 minutes.", RateLimited),
+        tool("list_pots", "'NoneType' object has no attribute 'rows'", Error),
         tool("add_row", "Invalid row index. The table has 3 rows.", InvalidInput),
     ],
     spares: &[
         tool(r#"get {"key":"motd"}"#, "Service unavailable", Ok),
+        tool("get_policy", "Gift cards cannot be refunded.", Ok),
         tool("create_issue", "Created issue 12: Page not found", Ok),
         tool(r#"file_exists {"path":"a.txt"}"#, "a.txt does not exist", Ok),
     ],
     check: refusal_text,
 };
 
-pub(super) fn is_labelled_error(opening: &Words) -> bool {
-    opening.has(LABELS)
-        && (!opening.has(NOT_LABELS) || opening.has("^ # validation|client|server error|errors"))
+/// Whether a line opens with an error label, or says that something failed which can only be the call.
+fn is_error_line(subject: &Subject<'_>, line: &str, words: &Words) -> bool {
+    let has_failed = || {
+        words.has(SOMETHING_FAILED)
+            && !words.has(NOT_LABELS)
+            && !matches!(subject.role, Role::Lookup | Role::Check)
+            && (subject.role != Role::Search || words.any_of(":"))
+    };
+    !is_item(line)
+        && (MARKS.split('|').any(|mark| line.starts_with(mark)) || is_labelled_error(words) || has_failed())
+}
+
+fn is_item(line: &str) -> bool {
+    ["- ", "* ", "• ", "|"].iter().any(|bullet| line.starts_with(bullet))
+        || line.split_once(". ").is_some_and(|(number, _)| number.parse::<u32>().is_ok())
 }
 
 fn is_refusal(subject: &Subject<'_>, line: &str) -> bool {
-    let sentence = subject.arguments.mask(line.split_inclusive(". ").next().unwrap_or(line));
-    let clause = sentence.first_clause();
-    let is_item = line.starts_with(['-', '*', '|', '#'])
-        || line.split_once(". ").is_some_and(|(number, _)| number.parse::<u32>().is_ok());
-    !is_item
-        && clause.iter().count() <= 20
-        && clause.has(REFUSALS)
-        && !subject.arguments.mask(line).has(CARRIED_ON)
+    let words = subject.arguments.mask(line);
+    let clause = subject.arguments.mask(line.split_inclusive(". ").next().unwrap_or(line)).first_clause();
+    let names_argument = || {
+        let mut names = subject.arguments.iter().map(|argument| Words::of(&argument.name));
+        clause.any_of("parameter parameters argument arguments")
+            || (clause.any_of("@") && subject.role != Role::Search)
+            || names.any(|name| name.iter().any(|word| clause.any_of(word)))
+    };
+    let is_plain = !is_item(line) && clause.iter().count() <= 20 && !clause.any_of("that if when why");
+    let refuses = || {
+        (clause.has(REFUSALS) && (!line.starts_with('#') || words.any_of("@")))
+            || (clause.has(OBJECTIONS) && (subject.role == Role::Write || names_argument()))
+    };
+    (words.has(RAW_EXCEPTIONS) && !is_item(line)) || (is_plain && refuses() && !words.has(CARRIED_ON))
 }
 
 /// Whether a message from the tool itself says that the call failed.
 pub(super) fn is_failure(subject: &Subject<'_>, message: &str) -> bool {
     let line = lines(head(message, 300)).next().unwrap_or_default();
-    is_labelled_error(&subject.arguments.mask(line)) || is_refusal(subject, line)
+    is_error_line(subject, line, &subject.arguments.mask(line)) || is_refusal(subject, line)
 }
 
 /// Whether a content tool's text is its own word rather than the content.
@@ -135,31 +130,47 @@ fn is_own_word(subject: &Subject<'_>, text: &str) -> bool {
     let opening = subject.opening();
     // A stored text ends with a line break far more often than a message does.
     let is_unterminated = !subject.evidence.body.main.ends_with('\n');
-    let is_tool = subject.role == Role::Content && subject.command().is_none() && subject.http().is_none();
-    is_tool
-        && text.len() < 600
-        && lines(text).count() <= 3
-        && (opening.any_of("@") || (is_unterminated && opening.has(OWN_FAILURES)))
+    let is_brief = text.len() < 600 && lines(text).count() <= 3;
+    subject.role == Role::Content
+        && matches!(subject.evidence.response, Response::Mcp(_) | Response::Text(_))
+        && (opening.has("not found : @ $, @ not found $, @ does not exist")
+            || (is_brief && (opening.any_of("@") || (is_unterminated && opening.has(OWN_FAILURES)))))
+}
+
+/// Whether the first line is the title of a record, such as an issue, whose fields follow.
+fn is_titled_record(subject: &Subject<'_>, text: &str) -> bool {
+    let is_field = |line: &str| {
+        Words::of(head(line, 40)).has("^ author|assignee|reporter|created|updated|priority|from|labels|state _? :, ^ status : open|closed|new|resolved")
+    };
+    subject.only_reads && lines(head(text, 1500)).skip(1).take(6).any(is_field)
+}
+
+/// An envelope written as `status: error` and a message, as YAML would.
+fn is_plain_envelope(subject: &Subject<'_>, text: &str) -> bool {
+    let explains = |line: &str| Words::of(head(line, 20)).has("^ error|message|reason :");
+    subject.opening().has("^ status : error $, ^ success|ok : false $")
+        && lines(text).count() <= 4
+        && lines(text).any(explains)
 }
 
 fn error_text(subject: &Subject<'_>) -> Option<Finding> {
     let text = subject.prose()?;
     let opening = subject.opening();
-    let is_marked = text.starts_with(['❌', '⛔', '🚫'])
-        || ["[ERROR]", "<error>", "(error)", "ERROR "].iter().any(|mark| text.starts_with(mark));
-    if !(is_marked || is_labelled_error(opening)) || nothing::says_nothing_found(text, subject) {
+    let line = lines(head(text, 300)).next()?;
+    if !(is_error_line(subject, line, opening) || is_plain_envelope(subject, text))
+        || nothing::says_nothing_found(text, subject)
+    {
         return None;
     }
     if subject.is_content() {
         return is_own_word(subject, text).then(|| subject.failure(text).into());
     }
-    // A read that asks for errors may well get one.
-    if subject.only_reads
-        && subject.arguments.iter().any(|it| it.value.eq_ignore_ascii_case("error"))
-        && subject.failure(text).status == Error
-    {
-        return None;
-    }
+    let verdict = subject.failure(text);
+    // Code may print an error on purpose, and a read that asks for errors may well get one.
+    let was_asked_for = subject.arguments.iter().any(|argument| {
+        argument.value.contains(line)
+            || (subject.only_reads && verdict.status == Error && argument.value.eq_ignore_ascii_case("error"))
+    });
     // A lone word heads a column, a check's findings are its answer, and a page may be about errors.
     let is_data = match subject.role {
         Role::Query => opening.has("^ _ $") && !text.starts_with('#'),
@@ -169,24 +180,20 @@ fn error_text(subject: &Subject<'_>) -> Option<Finding> {
         Role::Page => text.len() > 600 && !subject.preamble.is_empty(),
         Role::Search => {
             lines(text).skip(1).take(3).any(|line| is_labelled_error(&Words::of(head(line, 100))))
+                && !opening.has("^ error $")
         }
         _ => false,
     };
-    if is_data {
+    if is_data || was_asked_for || is_titled_record(subject, text) {
         None
     } else if text.len() > LONGEST_ERROR || lines(text).count() > MOST_ERROR_LINES || is_log(text) {
         (!subject.only_reads)
             .then(|| Finding::Doubt("The result opens with what looks like an error message.".into()))
-    } else {
-        let verdict = subject.failure(text);
+    } else if subject.role == Role::Page && !subject.preamble.is_empty() && verdict.status == Error {
         // The page was fetched, so an error with no cause is only about converting it.
-        let is_fetched =
-            subject.role == Role::Page && !subject.preamble.is_empty() && verdict.status == Error;
-        Some(if is_fetched {
-            Finding::Doubt("The page's text could not be extracted.".into())
-        } else {
-            verdict.into()
-        })
+        Some(Finding::Doubt("The page's text could not be extracted.".into()))
+    } else {
+        Some(verdict.into())
     }
 }
 
@@ -203,33 +210,26 @@ fn is_log(text: &str) -> bool {
 
 fn refusal_text(subject: &Subject<'_>) -> Option<Finding> {
     let text = subject.prose().filter(|text| text.len() <= LONGEST_REFUSAL)?;
-    let line = lines(head(text, 300)).next()?;
-    let is_alone = lines(text).count() == 1;
+    let (line, opening) = (lines(head(text, 300)).next()?, subject.opening());
     let is_own = match subject.role {
         _ if subject.is_content() => is_own_word(subject, text),
-        Role::Check => {
-            subject.opening().has("@ * not found|exist, not found : @")
-                && !subject.tool_words().any_of("exists exist")
+        Role::Check => opening.has("@ * not found|exist, not found : @"),
+        Role::Query => {
+            opening.any_of("table column database relation query queries statement sql connection mode")
         }
         Role::Write | Role::Unknown => true,
-        _ => is_alone || subject.opening().any_of("@"),
+        _ => lines(text).count() == 1 || opening.any_of("@ authentication"),
     };
-    let is_tagged = text.starts_with('[') && subject.opening().has("^ not found, ^ denied");
-    if !is_own
-        || nothing::says_nothing_found(text, subject) && subject.opening().any_of("empty")
-        || !(is_tagged || is_refusal(subject, line))
-        || subject.tool_words().any_of("exists translate echo")
-    {
+    let is_tagged = text.starts_with('[') && opening.has("^ not found, ^ denied");
+    if !(is_own && (is_tagged || is_refusal(subject, line))) {
         return None;
     }
+    let is_answer = subject.tool_words().any_of("exists exist translate echo")
+        || opening.has("is empty or")
+        || is_titled_record(subject, text);
     let verdict = subject.failure(line);
     // A refusal that names no other cause is about what was asked.
-    Some(
-        if verdict.status == Error && !subject.opening().any_of("error") {
-            Verdict { status: InvalidInput, ..verdict }
-        } else {
-            verdict
-        }
-        .into(),
-    )
+    let is_objection = verdict.status == Error && !opening.any_of("error") && !opening.has(RAW_EXCEPTIONS);
+    (!is_answer)
+        .then(|| if is_objection { Verdict { status: InvalidInput, ..verdict } } else { verdict }.into())
 }

@@ -78,8 +78,11 @@ fn relayed_exit(subject: &Subject<'_>) -> Option<Finding> {
                 let is_complaint = code != 0 && commands::complaint(&output).is_some();
                 if is_complaint { judge(code, "", &output) } else { judge(code, &output, "") }
             }
-            None => lone_complaint(subject, text).or_else(|| still_running(text)),
+            None => commands::merged_failure(subject, text).or_else(|| still_running(text)),
         };
+    }
+    if object.flag("timedout") == Some(true) {
+        return Some(inferred(Timeout).into());
     }
     let code = object
         .integer(EXIT_KEYS)
@@ -105,16 +108,6 @@ fn exit_line(text: &str) -> Option<(i64, String)> {
     };
     let output = tail(text, 4000).lines().filter(|line| !is_label(line.trim()));
     Some((code, output.collect::<Vec<_>>().join("\n").trim().to_owned()))
-}
-
-/// A short output that ends in the complaint of the shell, or of a program that the command names.
-fn lone_complaint(subject: &Subject<'_>, text: &str) -> Option<Finding> {
-    let last = lines(text).next_back().filter(|_| text.len() < 600 && lines(text).count() <= 4)?;
-    let speaker = last.split_once(": ")?.0.rsplit('/').next()?;
-    let is_ours = subject.script().runs(speaker)
-        || (matches!(speaker, "sh" | "bash" | "zsh" | "fatal") && !subject.is_content());
-    let verdict = (is_ours && commands::is_complaint(last)).then(|| subject.failure(last))?;
-    (verdict.status != Error).then(|| verdict.into())
 }
 
 fn still_running(text: &str) -> Option<Finding> {

@@ -1,6 +1,6 @@
 //! What the protocol itself says.
 
-use super::{Finding, Rule, envelopes, nothing, pages};
+use super::{Finding, Rule, error_body, nothing, pages};
 use crate::Status::*;
 use crate::classify::cause::status_of_http;
 use crate::classify::example::{flagged, http, rpc_error, tool};
@@ -122,7 +122,7 @@ pub(super) fn is_refused_request(code: i64) -> bool {
 fn sorted(subject: &Subject<'_>, http_status: Option<u16>) -> Verdict {
     let mut verdict = match Trace::find(subject.text).filter(|_| subject.json.is_err()) {
         Some(trace) => trace_failure(subject, trace, http_status),
-        None if !subject.object.members.is_empty() => envelopes::failure(subject, http_status),
+        None if !subject.object.members.is_empty() => error_body::failure(subject, http_status),
         None if subject.text.starts_with('<') => pages::markup_failure(subject, http_status),
         None => subject.failure_with_code(subject.text, http_status),
     };

@@ -1,0 +1,59 @@
+//! How tools word their failures, as [phrases](super::words::Words::has).
+
+use super::words::Words;
+
+/// Openings that no one but the tool itself would use.
+const LABELS: &str = "^ error|err|fatal|exception|failure|failed|panic|traceback :, ^ error|exception $, ^ error #, \
+    ^ error while|during|when|from|on|at|with|occurred|code|response, ^ error in * :, ^ error ~ing, \
+    ^ _ _? _? error|exception :, ^ _ _? error # :, ^ _ _? error occurred, ^ an? unexpected|unknown|internal error, \
+    ^ failed|unable to, ^ could|can not, ^ something went wrong, ^ sorry * not|unable|error, \
+    ^ i|we could|can not, ^ i|we am|was|were unable, ^ # validation error|errors, \
+    ^ enoent|eacces|eperm|eisdir|enotdir|eexist|econnrefused|etimedout|errno|wrongtype|noauth|noperm, \
+    ^ _? _? request|query|search|operation|call|command|connection|authentication|fetch|lookup|execution|read failed";
+/// From a write, the thing that failed is the write. From a read, it may be the thing read about.
+pub(super) const SOMETHING_FAILED: &str =
+    "^ _ _? _? failed :, ^ _ _? _? failed $, ^ _ _? _? failed to|with|for|because|due";
+/// Openings that only look like labels: topics, measurements and good news.
+pub(super) const NOT_LABELS: &str = "^ no|zero|without|last|latest|found|fixed|resolved|created|added|logged|saved|recorded * error|exception|failed, \
+    ^ # _? error|failed, passed, standard|squared|absolute|relative|mean|percent|of|std|max error, \
+    error|exception|failed : none|null|false|0 $, ^ error handling|logging|reporting|tracking|monitoring|messaging|tracing|budget";
+/// Labels that are signs, or words of other languages.
+pub(super) const MARKS: &str = "❌|⛔|🚫|[ERROR]|<error>|(error)|ERROR |ERR |错误|錯誤|エラー:|오류:|Ошибка:|Fehler:|Erreur :|Erreur:|Erro:|Errore:";
+
+/// Refusals that a tool of any kind may open with.
+pub(super) const REFUSALS: &str = "not found|exist $, does|do not exist, no such, \
+    not found in|at|on|by|for|with|or|@|please|use|check|verify|available|the|try|did|make, \
+    ^ invalid|unsupported|unrecognized|unauthorized|forbidden|malformed, ^ bad request|gateway|credentials, \
+    ^ unknown tool|command|action|operation|method|column|field|type|option|format|@, \
+    ^ missing required|parameter|parameters|argument|arguments|field, ^ access|permission|request is|was? denied, ^ denied, \
+    ^ not authorized|authenticated|connected|allowed|permitted|logged, is|are not configured|installed|initialized, \
+    ^ only * allowed|supported, ^ expected * but found|got, ^ please provide|specify|authenticate|login|log|sign, \
+    rate limit|limited exceeded|reached|hit, ^ rate limited, quota exceeded|exhausted, ^ too many requests, \
+    ^ you * exceeded|reached * limit|quota, ^ you * not have permission|access, ^ _? _? _? timed out, \
+    ^ timeout exceeded|after|waiting, ^ authentication|authorization|login is? required, token|session|key has|is? expired, \
+    key|token _? _? is? not set, key|token is missing|required|invalid, disabled|allowed in read only, \
+    ^ connection refused|reset|closed, ^ _? service|server|api is? temporarily|currently? unavailable|down|overloaded, \
+    is|are under heavy|high load, ^ internal server error, ^ no active connection|session, \
+    ^ no _ _? is? currently? loaded|open|selected|configured|provided|specified, \
+    ^ # not|bad|unauthorized|forbidden|too|internal|service|gateway";
+/// Refusals that read like any statement of a rule, so they count only from a write or about an argument.
+pub(super) const OBJECTIONS: &str = "is|are|was not allowed|permitted|supported|valid|running|writable|writeable, is not a|an valid, \
+    is|are required $, is|are invalid, ^ _ _? _? _? must be, already exists, out of range|bounds, can|could not be";
+/// What runtimes say, when a tool returns an exception's message with no label.
+pub(super) const RAW_EXCEPTIONS: &str = "object has no attribute, object is not subscriptable|iterable|callable, \
+    is not a function $, ^ name _ is not defined, ^ _ is not defined $, ^ _ index out of range $, ^ dial tcp, \
+    max retries exceeded, deadline exceeded $, ^ connect econnrefused|etimedout, ^ getaddrinfo, \
+    authentication|authorization needed|required $, ^ expecting value : line";
+/// Words that make a refusal a remark within a success.
+pub(super) const CARRIED_ON: &str = "successfully|succeeded|creating|defaulting|skipping, skipped $, nothing to do, \
+    using * default|instead, so|and * created, ^ * created a|new|it|one, \
+    ^ found|success|created|added|updated|saved|deleted|removed|set|sent|warning _, ^ warning|note|success :";
+/// How a tool that returns content says that it could not get at it.
+pub(super) const OWN_FAILURES: &str = "^ error :? error? reading|retrieving|getting|fetching|opening|loading|accessing|extracting|downloading, \
+    ^ error? :? failed|unable to read|retrieve|get|fetch|open|load|access|extract|download, ^ error executing|calling tool, \
+    ^ error? :? the? file|path|document|note|key|object was? not found $, ^ error # : not found $";
+
+pub(super) fn is_labelled_error(opening: &Words) -> bool {
+    opening.has(LABELS)
+        && (!opening.has(NOT_LABELS) || opening.has("^ # validation|client|server error|errors"))
+}
