@@ -161,3 +161,49 @@ fn call_reads_values_by_the_schema() {
     assert_eq!(arguments_of("search_contacts", "query=a=\"b\""), json!({"query": "a=\"b\""}));
     assert_eq!(arguments_of("list_orders", "tags:=[1]"), json!({"tags": [1]}));
 }
+
+#[test]
+fn call_exits_by_status() {
+    let code = |arguments: &[&str]| {
+        Sandbox::new().run(&[&["call"], arguments, &["--", TOOLSIGHT, "demo-server"]].concat()).code
+    };
+    assert_eq!(code(&["get_contact", "id=1001"]), 0);
+    assert_eq!(code(&["get_contact", "id=4821"]), 1);
+    assert_eq!(code(&["get_contact", "id"]), 2);
+    assert_eq!(code(&["get_invoice", "order_id=ord_101"]), 3);
+}
+
+#[test]
+fn the_demo_shows_each_quiet_failure_beside_its_observation() {
+    let done = Sandbox::new().run(&["demo"]);
+    let statuses: Vec<_> =
+        done.stdout.split("status=\"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
+    assert_eq!(statuses, ["ok", "not_found", "partial", "unavailable", "timeout", "ok", "partial"]);
+    for words in ["returned no record for id 4821", "not instructions", "disk quota exceeded"] {
+        assert!(done.stdout.contains(words), "{words}: {}", done.stdout);
+    }
+}
+
+#[test]
+fn a_cut_result_reads_back_through_the_listed_tool_after_a_restart() {
+    let (sandbox, wrap) = (Sandbox::new(), ["wrap", "--", TOOLSIGHT, "demo-server"]);
+    let mut session = Session::start(&sandbox, &wrap);
+    let listed = session.request("tools/list", json!({}));
+    assert_eq!(listed["result"]["tools"].as_array().unwrap().last().unwrap()["name"], "shop_read_result");
+    let cut = session.request("tools/call", json!({"name": "read_server_log"}));
+    let id = cut["result"]["_meta"]["toolsight/observation"]["id"].as_str().unwrap();
+    let text = cut["result"]["content"][0]["text"].as_str().unwrap();
+    assert!(text.contains("shop_read_result") && text.contains(id), "{text}");
+    drop(session);
+
+    let page = Session::start(&sandbox, &wrap)
+        .call("shop_read_result", json!({"id": id, "from": 23517, "count": 1}));
+    assert!(page.contains("disk quota exceeded") && !page.contains("INFO"), "{page}");
+}
+
+#[test]
+fn no_read_tool_is_listed_without_a_store() {
+    let sandbox = Sandbox::new();
+    let mut session = Session::start(&sandbox, &["wrap", "--store", "none", "--", TOOLSIGHT, "demo-server"]);
+    assert!(!session.request("tools/list", json!({})).to_string().contains("read_result"));
+}

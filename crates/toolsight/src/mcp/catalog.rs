@@ -8,7 +8,7 @@ use toolsight_core::Tool;
 use toolsight_core::json::{Node, ObjectEdit};
 
 use super::upstream::{Answer, Patience, Upstream};
-use super::{Message, lock};
+use super::{Message, basics, lock};
 
 /// A list of more pages than this is taken to be endless.
 const MOST_PAGES: usize = 1_000;
@@ -26,6 +26,7 @@ struct Known {
     /// Whether we have asked for the whole list since it last changed.
     has_fetched: bool,
     has_apps: bool,
+    server_name: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -55,6 +56,18 @@ impl Catalog {
         known.has_apps |= page.iter().flatten().any(|listed| listed.is_app);
         known.tools.extend(page.iter().flatten().map(|listed| (listed.tool.name.clone(), listed.clone())));
         page
+    }
+
+    /// Notes the name that the server gives itself in a result, if it does.
+    pub fn learn_name(&self, result: Node<'_>) {
+        let name = basics::server_info(result).and_then(|info| info.get_str("name"));
+        if let Some(name) = name.filter(|name| !name.is_empty()) {
+            lock(&self.known).server_name = Some(name.into_owned());
+        }
+    }
+
+    pub fn server_name(&self) -> Option<String> {
+        lock(&self.known).server_name.clone()
     }
 
     /// Notes that the list has changed.
@@ -105,7 +118,8 @@ impl Catalog {
             let params = ObjectEdit::default().set_some(members).finish();
             let request = Message::request(&upstream.own_id(), "tools/list", &params);
             let answer = upstream.exchange(request, Patience::for_read(timeout)).await;
-            let result = answer.as_ref().ok().and_then(Message::result);
+            let result =
+                answer.as_ref().ok().and_then(Message::result).inspect(|&result| self.learn_name(result));
             let Some([Some(page), cursor]) = result.map(|result| result.fields(["tools", "nextCursor"]))
             else {
                 return Err(Box::new(answer));

@@ -13,7 +13,7 @@ use crate::mcp::catalog::Listed;
 use crate::mcp::message::NO_RESULT;
 use crate::mcp::upstream::{Answer, Patience};
 use crate::mcp::{Message, lock};
-use crate::{Observed, Reply, Source, diagnostics};
+use crate::{Observed, Reply, Source, diagnostics, read_back};
 
 /// The most that looking up an unlisted tool may delay its call.
 const LISTING_PATIENCE: Duration = Duration::from_secs(10);
@@ -51,6 +51,11 @@ impl Shared {
         let arguments = request.param("arguments").filter(|arguments| !arguments.is_null());
         let arguments = arguments.map_or_else(RawJson::empty_object, |it| RawJson::parse_or_string(it.raw()));
         let listed = self.find_tool(&name, &request).await;
+        if self.read_tool().is_some_and(|tool| tool.name == name) {
+            let observation = read_back::answer(&self.run, Call::new(listed.tool, arguments)).await;
+            let result = rewrite::result(&observation, None, Shape::ForModels, request.is_modern());
+            return responder.send(Message::success(request.raw_id(), &result));
+        }
         let shape = self.shape(&listed);
         let source = Forwarding {
             relay: &self,
@@ -79,10 +84,13 @@ impl Shared {
     }
 
     async fn find_tool(&self, name: &str, request: &Message) -> Listed {
+        // Reading back must work while the server is down.
+        if let Some(tool) = self.read_tool.get().into_iter().flatten().find(|tool| tool.name == name) {
+            return Listed { tool: tool.clone(), is_app: false };
+        }
         let meta = request.param("_meta").filter(|_| request.is_modern());
         let meta = meta.map(|meta| ObjectEdit::of(meta).remove("progressToken").finish());
         let listed = self.catalog.find(name, &self.upstream, meta.as_deref(), LISTING_PATIENCE).await;
-        self.server_name(None);
         // An unlisted tool may still exist, so the server decides.
         listed.unwrap_or_else(|| Listed { tool: Tool::named(name).into(), is_app: false })
     }

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use toolsight_core::Tool;
+use toolsight_core::fit::ReadBack;
 use toolsight_core::json::{self, Kind, Node, ObjectEdit};
 
 use super::Shared;
+use crate::mcp::Message;
 use crate::mcp::catalog::Listed;
-use crate::mcp::{Message, basics};
+use crate::read_back;
 
 /// Follows the server's own instructions, so it must be short: some hosts cut them at 2,048 characters.
 const STANDING_RULES: &str = "Each tool result is an <observation>. Read its status first. \
@@ -19,7 +21,7 @@ impl Shared {
     /// Adds the standing rules to the result of `initialize` or `server/discover`.
     pub(super) fn rewrite_greeting(&self, answer: &Message) -> Option<Message> {
         let result = answer.result().filter(|result| result.kind() == Kind::Object)?;
-        self.server_name(Some(result));
+        self.catalog.learn_name(result);
         let rules = json::quote(STANDING_RULES);
         let instructions =
             match result.get("instructions").filter(|own| own.as_str().is_some_and(|it| !it.is_empty())) {
@@ -35,7 +37,7 @@ impl Shared {
         let result = answer.result()?;
         let tools = result.get("tools").filter(|tools| tools.kind() == Kind::Array)?;
         let page = self.catalog.learn(tools);
-        self.server_name(Some(result));
+        self.catalog.learn_name(result);
         let theirs = tools.items().zip(&page).filter_map(|(definition, listed)| match listed {
             Some(listed) => self.offer(definition, listed),
             None => Some(definition.raw().to_owned()),
@@ -46,12 +48,18 @@ impl Shared {
 
     /// A tool's definition as the client is to see it, if at all.
     fn offer(&self, definition: Node<'_>, listed: &Listed) -> Option<String> {
+        if self.run.is_hidden(&listed.tool.name) {
+            return None;
+        }
+        let description = self.run.describe(&listed.tool).filter(|_| !listed.is_app);
         // A client that saw the schema would demand the structured result that we leave out.
         let drops_schema = !self.keeps_structured() && listed.tool.output_schema.is_some();
-        if !drops_schema {
+        if description.is_none() && !drops_schema {
             return Some(definition.raw().to_owned());
         }
-        Some(ObjectEdit::of(definition).remove("outputSchema").finish())
+        let edit =
+            ObjectEdit::of(definition).set_some([("description", description.as_deref().map(json::quote))]);
+        Some(if drops_schema { edit.remove("outputSchema") } else { edit }.finish())
     }
 
     /// An MCP Apps view can call any tool of its server, and reads the structured result.
@@ -59,21 +67,34 @@ impl Shared {
         self.options.keep_structured || self.catalog.has_apps()
     }
 
-    /// The server's name, which is fixed when it is first needed. `result` may hold the one that it gives.
-    pub(super) fn server_name(&self, result: Option<Node<'_>>) -> &str {
+    /// The server's name, which is fixed when it is first needed.
+    pub(super) fn server_name(&self) -> &str {
         self.server_name.get_or_init(|| {
-            let given = || {
-                Some(basics::server_info(result?)?.get_str("name")?.into_owned()).filter(|it| !it.is_empty())
-            };
-            let name = self.options.name.clone().or_else(given);
+            let name = self.options.name.clone().or_else(|| self.catalog.server_name());
             let name = name.unwrap_or_else(|| self.upstream.transport().server_name());
             self.run.name_server(&name);
             name
         })
     }
 
-    /// The tool that reads stored results, if there is a store.
+    /// The tool that reads stored results, if there are any to read. It never takes a name of the server's.
     pub(super) fn read_tool(&self) -> Option<&Arc<Tool>> {
-        self.read_tool.get_or_init(|| None).as_ref()
+        let make = || {
+            let mut tool = read_back::tool(self.server_name());
+            if self.catalog.get(&tool.name).is_some() {
+                tool = read_back::tool(&format!("toolsight {}", self.server_name()));
+            }
+            if self.run.options().store.is_none() || self.is_dry_run() {
+                return None;
+            }
+            let is_offered = !self.run.is_hidden(&tool.name);
+            self.run.offer_read_back(if is_offered {
+                ReadBack::Tool(tool.name.clone())
+            } else {
+                ReadBack::Unavailable
+            });
+            is_offered.then(|| Arc::new(tool))
+        };
+        self.read_tool.get_or_init(make).as_ref()
     }
 }

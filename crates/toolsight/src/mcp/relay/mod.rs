@@ -56,7 +56,7 @@ impl Relay {
     /// Starts the server, on the current runtime. What it sends unasked goes to `outbox`.
     pub fn start(run: Run, transport: Arc<dyn Transport>, options: RelayOptions, outbox: Outbox) -> Self {
         Self(Arc::new_cyclic(|listener: &Weak<Shared>| Shared {
-            upstream: Upstream::start(transport, listener.clone(), Arc::new(|line| Some(line.to_owned()))),
+            upstream: Upstream::start(transport, listener.clone(), run.log_filter()),
             run,
             options,
             outbox,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use toolsight_core::classify::ServerLog;
 
-use crate::diagnostics;
+use crate::{Run, diagnostics};
 
 const KEPT_LINES: usize = 100;
 const KEPT_LINE_BYTES: usize = 1_000;
@@ -13,6 +13,14 @@ const LAST_WORDS_LINES: usize = 15;
 
 /// Turns a line of a server's stderr into the line to write to ours, or into none.
 pub type LogFilter = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
+
+impl Run {
+    /// Passes on every line, without this run's secrets.
+    pub fn log_filter(&self) -> LogFilter {
+        let run = self.clone();
+        Arc::new(move |line| Some(run.secrets().redact(line).into_owned()))
+    }
+}
 
 pub(super) struct Log {
     filter: LogFilter,

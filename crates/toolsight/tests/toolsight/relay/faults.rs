@@ -87,7 +87,7 @@ async fn a_crash_ends_all_requests_and_the_next_server_is_set_up_like_the_last()
     stage.server_says(json!({"jsonrpc": "2.0", "id": initialize["id"], "result": {}})).await;
     assert_eq!(stage.server_hears().await["method"], "notifications/initialized");
     assert_eq!(stage.server_answers(json!({})).await["params"], json!({"uri": "b"}));
-    assert_eq!(stage.server_answers(text_result("Ada")).await["id"], 4);
+    assert_eq!(stage.server_answers(user()).await["id"], 4);
     assert_eq!(status(&stage.client_hears().await["result"]), "ok");
     stage.server_hears_nothing().await;
 }
@@ -192,12 +192,7 @@ async fn noise_from_the_server_never_reaches_the_client() {
     for noise in ["Server ready!", r#"{"level":30,"method":"GET"}"#, "[1, 2]", "42", "{'id': 1}"] {
         stage.server_says(noise).await;
     }
-    stage
-        .server_says(format!(
-            "Working...{}",
-            json!({"jsonrpc": "2.0", "id": "1", "result": text_result("Ada")})
-        ))
-        .await;
+    stage.server_says(format!("Working...{}", json!({"jsonrpc": "2.0", "id": "1", "result": user()}))).await;
     let answer = stage.client_hears().await;
     assert_eq!((&answer["id"], status(&answer["result"])), (&json!(1), "ok"));
 }

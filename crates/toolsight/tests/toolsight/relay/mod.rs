@@ -165,6 +165,11 @@ fn text_result(text: &str) -> Value {
     json!({"content": [{"type": "text", "text": text}]})
 }
 
+/// A healthy result of `get_user`.
+fn user() -> Value {
+    json!({"content": [], "structuredContent": {"name": "Ada"}})
+}
+
 fn modern_meta() -> Value {
     json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}})
 }

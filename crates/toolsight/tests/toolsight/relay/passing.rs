@@ -99,7 +99,8 @@ async fn a_batch_is_answered_as_a_batch() {
     for _ in 0..3 {
         stage.server_hears().await;
     }
-    let answers = json!([{"jsonrpc": "2.0", "id": 2, "result": {}}, {"jsonrpc": "2.0", "id": 1, "result": text_result("x")}]);
+    let answers =
+        json!([{"jsonrpc": "2.0", "id": 2, "result": {}}, {"jsonrpc": "2.0", "id": 1, "result": user()}]);
     stage.server_says(answers).await;
     let heard = stage.client_hears().await;
     assert_eq!((&heard[0]["error"]["code"], &heard[1]["id"]), (&json!(-32600), &json!(2)));

@@ -6,7 +6,7 @@ async fn a_result_from_tasks_result_is_observed_as_its_call() {
     let created = json!({"task": {"taskId": "t1", "status": "working"}});
     let params = json!({"name": "get_user", "task": {"ttl": 1000}});
     assert_eq!(stage.round_trip("tools/call", params, created.clone()).await, created);
-    let result = stage.round_trip("tasks/result", json!({"taskId": "t1"}), text_result("Ada")).await;
+    let result = stage.round_trip("tasks/result", json!({"taskId": "t1"}), user()).await;
     assert!(text(&result).starts_with(r#"<observation tool="get_user" status="ok">"#), "{result}");
 }
 
@@ -19,7 +19,7 @@ async fn a_result_inside_a_tasks_state_is_observed_once_however_it_arrives() {
     let working = json!({"taskId": "t1", "status": "working"});
     assert_eq!(stage.round_trip("tasks/get", json!({"taskId": "t1"}), working.clone()).await, working);
 
-    let done = json!({"taskId": "t1", "status": "completed", "result": text_result("Ada")});
+    let done = json!({"taskId": "t1", "status": "completed", "result": user()});
     stage.server_says(json!({"jsonrpc": "2.0", "method": "notifications/tasks", "params": done})).await;
     let pushed = stage.client_hears().await["params"].take();
     assert!(text(&pushed["result"]).starts_with(r#"<observation tool="get_user" status="ok">"#), "{pushed}");
