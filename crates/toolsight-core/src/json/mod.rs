@@ -11,6 +11,7 @@ mod edit;
 mod node;
 mod raw;
 mod scan;
+mod string;
 
 pub use document::{Document, Span};
 pub use edit::{ObjectEdit, array, quote};

@@ -1,6 +1,7 @@
 use std::borrow::Cow;
 
 use super::scan::{self, Dialect, SyntaxError};
+use super::string::unescape;
 
 /// What a [`Node`] holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -188,42 +189,4 @@ impl<'a> Iterator for Entries<'a> {
     fn next(&mut self) -> Option<Self::Item> {
         Some((self.0.next()?.to_text(), self.0.next()?))
     }
-}
-
-fn unescape(mut rest: &str) -> Cow<'_, str> {
-    if memchr::memchr(b'\\', rest.as_bytes()).is_none() {
-        return Cow::Borrowed(rest);
-    }
-    let mut text = String::with_capacity(rest.len());
-    while let Some(slash) = memchr::memchr(b'\\', rest.as_bytes()) {
-        text.push_str(&rest[..slash]);
-        let (character, length) = escape_at(&rest[slash..]).unwrap_or(('\\', 1));
-        text.push(character);
-        rest = &rest[slash + length..];
-    }
-    text.push_str(rest);
-    Cow::Owned(text)
-}
-
-/// The character that the escape at the start of `text` stands for, and the escape's length.
-fn escape_at(text: &str) -> Option<(char, usize)> {
-    let hex = |from: usize, digits: usize| u32::from_str_radix(text.get(from..from + digits)?, 16).ok();
-    let (code, length) = match text.as_bytes().get(1)? {
-        b'n' => (0x0a, 2),
-        b'r' => (0x0d, 2),
-        b't' => (0x09, 2),
-        b'b' => (0x08, 2),
-        b'f' => (0x0c, 2),
-        &same @ (b'"' | b'\'' | b'\\' | b'/') => (u32::from(same), 2),
-        b'x' => (hex(2, 2)?, 4),
-        b'U' => (hex(2, 8)?, 10),
-        b'u' => match (hex(2, 4)?, text.get(6..8), hex(8, 4)) {
-            (high @ 0xd800..=0xdbff, Some("\\u"), Some(low @ 0xdc00..=0xdfff)) => {
-                (0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00), 12)
-            }
-            (code, ..) => (code, 6),
-        },
-        _ => return None,
-    };
-    Some((char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER), length))
 }

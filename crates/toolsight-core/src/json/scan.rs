@@ -2,6 +2,8 @@
 
 use memchr::memchr2;
 
+use super::string::{check_json_string, string_end};
+
 /// Which spellings of a value are accepted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -22,7 +24,7 @@ pub struct SyntaxError {
     pub expected: &'static str,
 }
 
-fn expected<T>(expected: &'static str, offset: usize) -> Result<T, SyntaxError> {
+pub(super) fn expected<T>(expected: &'static str, offset: usize) -> Result<T, SyntaxError> {
     Err(SyntaxError { offset, expected })
 }
 
@@ -112,21 +114,6 @@ fn check_scalar(bytes: &[u8], at: usize, dialect: Dialect) -> Result<usize, Synt
     if known { Ok(end) } else { expected("a value", if end == bytes.len() && at > 0 { end } else { at }) }
 }
 
-fn check_json_string(bytes: &[u8], start: usize) -> Result<usize, SyntaxError> {
-    let mut at = start + 1;
-    loop {
-        at += bytes[at..].iter().take_while(|&&byte| byte >= b' ' && byte != b'"' && byte != b'\\').count();
-        at += match bytes[at..] {
-            [b'"', ..] => return Ok(at + 1),
-            [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
-            [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => 6,
-            [] | [b'\\'] => return expected("a closing quote", bytes.len()),
-            [b'\\', ..] => return expected("a valid escape", at),
-            _ => return expected("an escape in place of a control character", at),
-        };
-    }
-}
-
 pub(super) fn is_number(word: &[u8]) -> bool {
     fn after_digits(text: &[u8]) -> Option<&[u8]> {
         let count = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
@@ -174,17 +161,6 @@ pub(super) fn value_end(bytes: &[u8], at: usize) -> Option<usize> {
             }
             _ => at + 1,
         };
-    }
-}
-
-pub(super) fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
-    let mut at = start + 1;
-    loop {
-        at += memchr2(bytes[start], b'\\', bytes.get(at..)?)?;
-        if bytes[at] != b'\\' {
-            return Some(at + 1);
-        }
-        at += 2;
     }
 }
 

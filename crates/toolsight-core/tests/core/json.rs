@@ -44,6 +44,16 @@ proptest! {
     }
 
     #[test]
+    fn long_strings_end_and_read_as_in_serde(
+        inside in r#"(a{0,40}|é|\\\\|\\"|\\n|\\/|\\u00e9){0,30}"#,
+        damage in r#"(|||"|\\|\n|\\q|\\u12)"#,
+        more in r#"(a{0,40}|\\\\|\\"){0,9}"#,
+    ) {
+        let text = format!(r#"["{inside}{damage}{more}", 1]"#);
+        prop_assert_eq!(Node::parse(&text).map(rebuild).ok(), serde_json::from_str(&text).ok());
+    }
+
+    #[test]
     fn any_python_that_parses_can_be_walked(text in r#"([\[\](){}<>,: '"\\1bué]|None|f\(|'a'){0,9}"#) {
         if let Ok(node) = Node::parse_as(&text, Dialect::Python) {
             prop_assert_eq!(node.raw(), text.trim());
