@@ -54,17 +54,19 @@ impl ServerCommand {
     }
 
     async fn live(&self, link: Link) -> io::Result<ExitStatus> {
-        let (mut tree, stdin, stdout, stderr) = self.spawn()?;
+        let (mut tree, mut stdin, stdout, stderr) = self.spawn()?;
         let logger = tokio::spawn(pass_on_stderr(stderr, link.clone()));
         let mut reader = tokio::spawn(read_messages(stdout, link.clone()));
         let haste = tokio::select! {
             biased;
             _ = tree.child.wait() => Haste::Now,
             _ = &mut reader => Haste::Orderly,
-            () = write_messages(stdin, &link) => Haste::Orderly,
+            () = write_messages(&mut stdin, &link) => Haste::Orderly,
             haste = link.interrupted() => haste,
         };
         link.closing();
+        // `stop` closes it, but only after it has noted the descendants that an exit would orphan.
+        tree.child.stdin = Some(stdin);
         let status =
             tree.stop(if haste == Haste::Now { Duration::ZERO } else { EXIT_PATIENCE }, EXIT_PATIENCE).await;
         for mut task in [reader, logger].into_iter().filter(|task| !task.is_finished()) {
@@ -126,8 +128,8 @@ fn without_password(word: &str) -> String {
     }
 }
 
-async fn write_messages(mut stdin: ChildStdin, link: &Link) {
-    while write_line(&mut stdin, link.next_outgoing().await.into_bytes()).await.is_ok() {}
+async fn write_messages(stdin: &mut ChildStdin, link: &Link) {
+    while write_line(stdin, link.next_outgoing().await.into_bytes()).await.is_ok() {}
 }
 
 async fn read_messages(stdout: ChildStdout, link: Link) {
