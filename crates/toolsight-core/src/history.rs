@@ -6,9 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::fit::Budget;
-use crate::{Observation, plain_name, tokens};
-
-const CLOSING_TAG: &str = "</observation>";
+use crate::{Observation, tokens};
 
 /// Observations, oldest first. Serialised, it is an array of their JSON forms.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -83,27 +81,7 @@ impl History {
 /// The text form up to its first data element, if it has one. Only tags start a line with `<` there.
 fn without_data(observation: &Observation) -> Option<String> {
     let (sentences, _) = observation.text.split_once("\n<data")?;
-    Some(format!("{sentences}\nIts data is left out here, to save room.\n{CLOSING_TAG}"))
-}
-
-impl Observation {
-    /// Loads the JSON form.
-    pub fn from_json(text: &str) -> serde_json::Result<Self> {
-        let observation: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
-        let problem = if observation.version > Self::VERSION {
-            format!("the observation is of version {}; upgrade toolsight to load it", observation.version)
-        } else if observation.ok != observation.status.is_ok() {
-            format!("`ok` must be {} for the status {}", !observation.ok, observation.status)
-        } else {
-            return Ok(observation);
-        };
-        Err(serde::de::Error::custom(problem))
-    }
-
-    /// The least that a text form says.
-    pub(crate) fn bare_text(&self) -> String {
-        format!("<observation tool=\"{}\" status=\"{}\">\n{CLOSING_TAG}", plain_name(&self.tool), self.status)
-    }
+    Some(format!("{sentences}\nIts data is left out here, to save room.\n</observation>"))
 }
 
 impl Deref for History {

@@ -1,8 +1,11 @@
-//! Turns a tool's raw result into an honest observation, with no I/O, clock or model.
+#![doc = include_str!("../README.md")]
 //!
-//! A [`Call`] and its [`Response`] go through [`decode()`], [`classify::classify`] and
-//! [`fit::present`], and come out as an [`Observation`]. Most programs want the `toolsight` crate,
-//! which runs these steps around real tools.
+//! # Where to look
+//!
+//! - [`Call`] and [`Response`] are what was asked and what came back.
+//! - [`decode()`] gives the response's data, [`classify`] its [`Verdict`], and [`fit`] its [`Observation`].
+//! - [`config`] reads the owner's settings, which [`contract`] and [`policy`] apply.
+//! - [`History`] and [`ModelApi`] pass observations on to a model.
 
 mod call;
 pub mod classify;
@@ -14,6 +17,7 @@ mod fault;
 pub mod fit;
 mod history;
 pub mod json;
+mod json_form;
 pub mod mcp;
 mod model_api;
 mod observation;

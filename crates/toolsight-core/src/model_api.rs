@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde_json::json;
 
 use crate::json::{self, Kind, ObjectEdit, RawJson, quote};
-use crate::{Observation, Tool};
+use crate::{Observation, Tool, plain_name};
 
 /// The longest tool name that every API takes.
 const LONGEST_NAME: usize = 64;
@@ -71,7 +71,11 @@ impl ModelApi {
     pub fn tool_result(self, call_id: &str, observation: &Observation) -> RawJson {
         // APIs refuse blank text, which an observation that was loaded or edited could have.
         let text = match observation.text.trim() {
-            "" => Cow::Owned(observation.bare_text()),
+            "" => Cow::Owned(format!(
+                "<observation tool=\"{}\" status=\"{}\">\n</observation>",
+                plain_name(&observation.tool),
+                observation.status
+            )),
             _ => Cow::Borrowed(&observation.text),
         };
         RawJson::from(match self {

@@ -1,9 +1,16 @@
-//! Honest tool results for agents.
+#![doc = include_str!("../README.md")]
 //!
-//! A [`Run`] is one agent's sequence of calls. [`Run::call`] takes a [`Call`] and the [`Source`] that
-//! can answer it, and always gives back an [`Observation`].
+//! # Where to look
+//!
+//! - [`Toolbox`] holds the tools, and [`Outcome`] lets a function state its own status.
+//! - [`Observation`] is what every call gives, and [`History`] is a list of them.
+//! - [`ModelApi`] puts tools and observations into a model API's format.
+//! - [`Config`] has contracts, rules and [`declared`] tools; [`store`] keeps calls on disk.
+//! - [`mcp`] connects to servers, and relays them.
+//! - [`Run::call`] is the one call path under all of these. It takes any [`Source`].
 
 pub mod command;
+pub mod declared;
 pub mod diagnostics;
 pub mod mcp;
 pub mod os;
@@ -29,4 +36,9 @@ pub use toolsight_core::{
     Basis, CommandOutput, Counts, Effect, ErrorInfo, Fault, History, HttpResponse, ModelApi,
 };
 pub use toolsight_core::{Call, Observation, Response, Status, Tool};
-pub use {schemars, serde, serde_json};
+pub use {schemars, serde, serde_json, tokio};
+
+/// Runs the guide's examples as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+mod guide {}

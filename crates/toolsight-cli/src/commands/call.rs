@@ -2,18 +2,25 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::Args;
+use toolsight::declared::DeclaredTool;
 use toolsight::mcp::{Client, Transport};
-use toolsight::{Call, Observation, Run, Tool, os};
-use toolsight_core::Fault;
+use toolsight::{Call, Observation, Run, Tool, os, read_back};
 use toolsight_core::json::{Kind, Node, ObjectEdit, RawJson};
+use toolsight_core::suggest::closest;
+use toolsight_core::{Fault, plain_name};
 
+use super::declared::{HOW_TO_DECLARE, locate};
 use crate::options::Options;
 use crate::options::server::ServerOptions;
 use crate::output::{Exit, Format};
 
+const NAME_A_SERVER: &str = "or name the server: toolsight call TOOL -- SERVER…";
+
 /// Make one call and print its observation
 #[derive(Debug, Args)]
-#[command(after_help = "Example:\n  toolsight call get_contact id=4821 -- toolsight demo-server")]
+#[command(after_help = "Example:
+  toolsight call get_contact id=4821 -- toolsight demo-server
+  toolsight call get_contact id=4821    # a tool that toolsight.toml declares")]
 pub struct CallTool {
     /// The tool's name
     tool: String,
@@ -35,17 +42,40 @@ impl CallTool {
             let is_first = self.arguments[..index].iter().all(|earlier| earlier.key != argument.key);
             ensure!(is_first, "{} is given twice; for a list, write {0}='[…]'", argument.key);
         }
-        let transport =
-            self.server.transport()?.context("name the server: toolsight call TOOL -- SERVER…")?;
         let run = Run::new(self.options.resolve()?);
+        let transport = self.server.transport()?;
+        let calling = async {
+            match transport {
+                Some(transport) => Ok(self.call_server(&run, transport).await),
+                None => self.call_declared(&run).await,
+            }
+        };
         let observation = crate::block_on(async {
             let termination = os::termination()?;
             tokio::select! {
-                observation = self.call_server(&run, transport) => Ok(observation),
+                observation = calling => observation,
                 () = termination => bail!("interrupted; if {} writes, it may have taken effect", self.tool),
             }
         })?;
         Ok(self.format.print(&observation)?)
+    }
+
+    async fn call_declared(&self, run: &Run) -> anyhow::Result<Observation> {
+        let declared: Vec<_> = run.options().config.declared_names().collect();
+        if declared.contains(&&*self.tool) {
+            let tool = DeclaredTool::load(run, &self.tool).map_err(|it| locate(it, &self.options.config))?;
+            let Ok(observed) = run.call(&tool, self.call_of(tool.tool().clone())).await;
+            return Ok(observed.observation);
+        }
+        if let Some(tool) = self.read_tool() {
+            return Ok(read_back::answer(run, self.call_of(tool)).await);
+        }
+        let fix = match closest(&self.tool, declared.iter().copied()) {
+            Some(meant) => format!("did you mean {meant}?"),
+            None if declared.is_empty() => format!("{HOW_TO_DECLARE}; {NAME_A_SERVER}"),
+            None => format!("use one of {}; {NAME_A_SERVER}", declared.join(", ")),
+        };
+        bail!("no tool {} is declared; {fix}", plain_name(&self.tool))
     }
 
     async fn call_server(&self, run: &Run, transport: Arc<dyn Transport>) -> Observation {
@@ -57,9 +87,22 @@ impl CallTool {
             }
         };
         run.name_server(client.server_name());
-        let Ok(observed) = run.call(&client, self.call_of(client.tool(&self.tool))).await;
+        let is_listed = client.tools().iter().any(|tool| tool.name == self.tool);
+        let observation = match self.read_tool().filter(|_| !is_listed) {
+            Some(tool) => read_back::answer(run, self.call_of(tool)).await,
+            None => {
+                let Ok(observed) = run.call(&client, self.call_of(client.tool(&self.tool))).await;
+                observed.observation
+            }
+        };
         client.close().await;
-        observed.observation
+        observation
+    }
+
+    /// The read-back tool, if that of any server is named: they all read the same store.
+    fn read_tool(&self) -> Option<Arc<Tool>> {
+        let mut tools = self.tool.match_indices('_').map(|(end, _)| read_back::tool(&self.tool[..end]));
+        tools.find(|tool| tool.name == self.tool).map(Arc::new)
     }
 
     fn call_of(&self, tool: Arc<Tool>) -> Call {

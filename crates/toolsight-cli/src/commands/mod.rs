@@ -2,6 +2,7 @@
 
 mod call;
 mod completions;
+mod declared;
 mod demo;
 mod history;
 mod hook;
@@ -9,6 +10,7 @@ mod install;
 mod observe;
 mod read;
 mod run;
+mod serve;
 mod test;
 mod uninstall;
 mod wrap;
@@ -20,6 +22,7 @@ use crate::output::Exit;
 #[derive(Debug, Subcommand)]
 pub enum Command {
     Wrap(wrap::Wrap),
+    Serve(serve::Serve),
     Call(call::CallTool),
     Run(run::RunCommand),
     Demo(demo::Demo),
@@ -47,6 +50,7 @@ impl Command {
     pub fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Wrap(command) => command.run(),
+            Self::Serve(command) => command.run(),
             Self::Call(command) => command.run(),
             Self::Run(command) => command.run(),
             Self::Demo(command) => command.run(),

@@ -3,6 +3,7 @@
 mod support;
 
 mod completions;
+mod declared;
 mod hook;
 mod install;
 mod observe;

@@ -1,5 +1,6 @@
 //! The owner's settings: `toolsight.toml`.
 
+pub mod declared;
 mod error;
 mod tool;
 pub(crate) mod values;
@@ -123,7 +124,10 @@ impl Config {
         // TOML leaves line ends inside multi-line strings to the parser, and they must not differ by editor.
         let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}').replace("\r\n", "\n");
         let text = text.replace('\r', "\n");
-        toml_edit::de::from_str(&text).map_err(|error| ConfigError::of_toml(&text, &error))
+        let config: Self =
+            toml_edit::de::from_str(&text).map_err(|error| ConfigError::of_toml(&text, &error))?;
+        config.check_declared().map_err(|mistake| mistake.locate(&text))?;
+        Ok(config)
     }
 
     /// The tool's own settings, and the top level's where it has none.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::declared::{self, CommandConfig, HttpConfig, Inputs};
 use super::values;
 use crate::Status;
 use crate::contract::{DataPath, Schema, Template};
@@ -85,6 +86,15 @@ pub struct ToolConfig {
     pub label: Option<String>,
     /// The unit of each field that has one.
     pub units: BTreeMap<String, String>,
+
+    /// Declares the tool as an HTTP request.
+    pub http: Option<HttpConfig>,
+    /// Declares the tool as a command: a list of words, or a table with `argv`.
+    #[serde(deserialize_with = "declared::list_or_table")]
+    #[schemars(schema_with = "declared::list_or_table_schema")]
+    pub command: Option<CommandConfig>,
+    /// A declared tool's inputs: for each, a type or a JSON Schema.
+    pub inputs: Inputs,
 }
 
 /// Gives a status to the results for which an expression holds.

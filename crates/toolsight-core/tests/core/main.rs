@@ -1,5 +1,6 @@
 //! The core, through its public interface.
 
+mod declared;
 mod json;
 mod reading;
 mod rules;

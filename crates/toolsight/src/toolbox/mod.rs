@@ -15,13 +15,18 @@ use entry::Entry;
 use function::Function;
 use futures_util::future::join_all;
 pub use outcome::{Outcome, Returned, observe};
+pub(crate) use refusal::unknown_tool;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
+use toolsight_core::config::Config;
+use toolsight_core::contract::Contract;
+use toolsight_core::fit::ReadBack;
 use toolsight_core::json::RawJson;
 use toolsight_core::{Call, History, Observation, Tool, portable_name};
 
+use crate::declared::{DeclaredTool, Mistake};
 use crate::mcp::Client;
-use crate::{Run, RunOptions, Source};
+use crate::{Run, RunOptions, Source, read_back};
 
 /// An agent's tools. Every call gives an [`Observation`], whatever goes wrong.
 ///
@@ -31,6 +36,8 @@ pub struct Toolbox {
     run: Run,
     entries: Vec<Entry>,
     servers: Vec<Client>,
+    /// Reads stored results, if there is a store.
+    read_tool: Option<Arc<Tool>>,
     history: Arc<Mutex<History>>,
 }
 
@@ -44,6 +51,9 @@ pub enum ToolboxError {
     Nameless,
     #[error("the arguments of {0:?} are not an object; take a struct with named fields, or `()` for none")]
     NotAnObject(String),
+    /// A declared tool cannot be loaded, most often because an environment variable is not set.
+    #[error(transparent)]
+    Declaration(#[from] Mistake),
 }
 
 impl Default for Toolbox {
@@ -58,18 +68,31 @@ impl Toolbox {
         Self::default()
     }
 
-    /// A toolbox with a config and a store. It starts with the tools that the config declares.
+    /// A toolbox with contracts and rules. It starts with the tools that the config declares.
+    pub fn with_config(config: Config) -> Result<Self, ToolboxError> {
+        Self::with_options(RunOptions { config: Arc::new(config), ..RunOptions::default() })
+    }
+
+    /// The same, with every option. A store adds the tool that reads back what was cut.
     pub fn with_options(options: RunOptions) -> Result<Self, ToolboxError> {
         Self::with_run(Run::new(options))
     }
 
     /// The same, for a run that exists already.
     pub fn with_run(run: Run) -> Result<Self, ToolboxError> {
-        Ok(Self::empty(run))
+        let declared = DeclaredTool::load_all(&run)?;
+        let read_tool = run.options().store.as_ref().map(|_| Arc::new(read_back::tool("toolsight")));
+        let read_tool = read_tool.filter(|tool| !run.is_hidden(&tool.name));
+        run.offer_read_back(
+            read_tool.as_ref().map_or(ReadBack::Unavailable, |it| ReadBack::Tool(it.name.clone())),
+        );
+        let mut toolbox = Self { read_tool, ..Self::empty(run) };
+        toolbox.add_entries(declared.into_iter().map(|it| Entry::new(it.tool().clone(), it)).collect())?;
+        Ok(toolbox)
     }
 
     fn empty(run: Run) -> Self {
-        Self { run, entries: Vec::new(), servers: Vec::new(), history: Arc::default() }
+        Self { run, entries: Vec::new(), servers: Vec::new(), read_tool: None, history: Arc::default() }
     }
 
     /// Adds a function, which may block. Schemas that `tool` lacks come from the function's types.
@@ -129,6 +152,7 @@ impl Toolbox {
     fn add_entries(&mut self, entries: Vec<Entry>) -> Result<&mut Self, ToolboxError> {
         let mut taken: HashSet<_> =
             self.entries.iter().map(|entry| portable_name(&entry.tool.name)).collect();
+        taken.extend(self.read_tool.iter().map(|tool| tool.name.clone()));
         for name in entries.iter().map(|entry| &entry.tool.name) {
             if name.is_empty() {
                 return Err(ToolboxError::Nameless);
@@ -143,7 +167,14 @@ impl Toolbox {
 
     /// The tools as a model should see them. [`ModelApi::tools`](crate::ModelApi::tools) takes the list.
     pub fn tools(&self) -> Vec<Tool> {
-        self.entries.iter().map(|entry| Tool::clone(&entry.tool)).collect()
+        let visible = self.entries.iter().filter(|entry| !self.run.is_hidden(&entry.tool.name));
+        let described = visible.map(|entry| {
+            let contract = Contract::new(self.run.options().config.clone(), entry.tool.clone());
+            let description =
+                self.run.describe(&entry.tool).unwrap_or_else(|| entry.tool.description.clone());
+            Tool { description, ..Tool::clone(contract.tool()) }
+        });
+        described.chain(self.read_tool.as_deref().cloned()).collect()
     }
 
     /// Makes one call. `arguments` is the model's own text, or a JSON value. An unknown name and
@@ -171,7 +202,12 @@ impl Toolbox {
     async fn answer(&self, name: &str, text: String) -> Observation {
         let read = refusal::read_arguments(&text);
         let arguments = read.as_ref().map_or_else(|_| RawJson::parse_or_string(&text), RawJson::clone);
+        let read_tool = self.read_tool.as_ref().filter(|tool| tool.name == name);
         let entry = match (self.find(name), read) {
+            (_, Ok(_)) if let Some(tool) = read_tool => {
+                return read_back::answer(&self.run, Call::new(tool.clone(), arguments)).await;
+            }
+            (_, Err(refusal)) if read_tool.is_some() => Entry::refusing(name, *refusal),
             (Some(entry), Ok(_)) => entry.clone(),
             (Some(entry), Err(refusal)) => Entry::refusing(&entry.tool.name, *refusal),
             (None, _) => Entry::refusing(name, refusal::unknown_tool(name, &self.tools())),

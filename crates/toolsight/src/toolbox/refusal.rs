@@ -9,7 +9,7 @@ use toolsight_core::{Basis, Effect, Response, Status, Tool, Verdict, plain_name,
 /// More names than this are of no help in one sentence.
 const MOST_NAMES: usize = 20;
 
-pub(super) fn unknown_tool(name: &str, offered: &[Tool]) -> Response {
+pub(crate) fn unknown_tool(name: &str, offered: &[Tool]) -> Response {
     let names = || offered.iter().map(|tool| &*tool.name);
     let next = match closest(name, names()) {
         Some(meant) => format!("call {} if you meant that.", plain_name(meant)),

@@ -1,0 +1,168 @@
+//! HTTP endpoints and commands that the config declares as tools.
+
+mod command;
+mod http;
+mod inputs;
+mod stencil;
+
+use std::fmt;
+
+pub use command::{CommandConfig, Words};
+pub(super) use command::{list_or_table, list_or_table_schema};
+pub use http::{HttpConfig, Method};
+pub use inputs::{Input, Inputs};
+pub use stencil::{Piece, Stencil};
+use toml_edit::{Document, Key};
+
+use super::{Config, ConfigError, ToolConfig};
+use crate::suggest::closest;
+use crate::{Call, Tool};
+
+/// The keys that lead to a value in the config.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct KeyPath(Vec<String>);
+
+/// A mistake in a declared tool, which no single value shows by itself.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{key}: {problem}")]
+pub struct Mistake {
+    pub key: KeyPath,
+    pub problem: String,
+}
+
+impl KeyPath {
+    pub fn of_tool(name: &str) -> Self {
+        Self::default().key("tools").key(name)
+    }
+
+    #[must_use]
+    pub fn key(&self, name: &str) -> Self {
+        Self([&self.0[..], &[name.to_owned()]].concat())
+    }
+
+    pub fn mistake(&self, problem: impl Into<String>) -> Mistake {
+        Mistake { key: self.clone(), problem: problem.into() }
+    }
+}
+
+impl fmt::Display for KeyPath {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0.iter().map(|key| Key::new(key).to_string()).collect::<Vec<_>>().join("."))
+    }
+}
+
+impl Mistake {
+    /// The mistake with its line in the config's `text`.
+    pub fn locate(self, text: &str) -> ConfigError {
+        let mut start = 0;
+        if let Ok(document) = Document::parse(text) {
+            let mut item = document.as_item();
+            for name in &self.key.0 {
+                let Some((key, below)) = item.as_table_like().and_then(|table| table.get_key_value(name))
+                else {
+                    break;
+                };
+                (start, item) = (key.span().map_or(start, |span| span.start), below);
+            }
+        }
+        let line = 1 + text[..start].matches('\n').count();
+        ConfigError { line, key: Some(self.key.to_string()), problem: self.problem }
+    }
+}
+
+impl Config {
+    /// The names of the tools that have an `http` or a `command`.
+    pub fn declared_names(&self) -> impl Iterator<Item = &str> {
+        self.tools.iter().filter(|(_, own)| own.is_declared()).map(|(name, _)| &**name)
+    }
+
+    pub(super) fn check_declared(&self) -> Result<(), Mistake> {
+        self.tools.iter().try_for_each(|(name, own)| own.check_declaration(name))
+    }
+}
+
+impl ToolConfig {
+    fn is_declared(&self) -> bool {
+        self.http.is_some() || self.command.is_some()
+    }
+
+    /// The declared tool as it is listed. Unless the owner says, an HTTP method tells whether it writes.
+    pub fn declared_tool(&self, name: &str) -> Tool {
+        let usual = self.http.as_ref().map(|http| Call::of_request(http.method.as_str(), "").tool);
+        let usual = usual.filter(|usual| {
+            !usual.is_read_only() || ![self.read_only, self.idempotent].contains(&Some(false))
+        });
+        Tool {
+            input_schema: Some(self.inputs.schema()),
+            read_only: self.read_only.or(usual.as_ref().and_then(|usual| usual.read_only)),
+            idempotent: self
+                .idempotent
+                .or(self.read_only.filter(|&it| it))
+                .or(usual.and_then(|it| it.idempotent)),
+            ..Tool::new(name, self.description.clone().unwrap_or_default())
+        }
+    }
+
+    /// Every text of the declaration that may name an input or a variable, and where it stands.
+    pub fn stencils(&self, name: &str) -> Vec<(KeyPath, Stencil)> {
+        let at = KeyPath::of_tool(name);
+        let http = self.http.iter().flat_map(|http| http.stencils(&at.key("http")));
+        http.chain(self.command.iter().flat_map(|command| command.stencils(&at.key("command")))).collect()
+    }
+
+    /// The inputs that no text of the declaration names.
+    pub fn unplaced_inputs(&self) -> Vec<&str> {
+        let stencils = self.stencils("");
+        let is_placed =
+            |name: &str| stencils.iter().any(|(_, stencil)| stencil.inputs().any(|it| it == name));
+        self.inputs.iter().map(|(name, _)| name).filter(|name| !is_placed(name)).collect()
+    }
+
+    /// Checks that the declaration's parts fit together, and that arguments stay data.
+    pub fn check_declaration(&self, name: &str) -> Result<(), Mistake> {
+        let at = KeyPath::of_tool(name);
+        match (&self.http, &self.command) {
+            (Some(_), Some(_)) => {
+                return Err(at.key("command").mistake("give `http` or `command`, not both"));
+            }
+            (Some(http), None) => http.check(&self.inputs, &at.key("http"))?,
+            (None, Some(command)) => command.check(&self.inputs, &at.key("command"))?,
+            (None, None) if self.inputs.iter().next().is_none() => return Ok(()),
+            (None, None) => {
+                let problem =
+                    "add `http` or `command`; for a server's tool, use `required` or `input_schema`";
+                return Err(at.key("inputs").mistake(problem));
+            }
+        }
+        let is_allowed = |character: char| character.is_ascii_alphanumeric() || "_-.".contains(character);
+        if !(1..=128).contains(&name.len()) || !name.chars().all(is_allowed) {
+            return Err(at.mistake("name the tool with 1 to 128 of A-Z, a-z, 0-9, _, - and ."));
+        }
+        if let Some((input, _)) = self.inputs.iter().find(|(input, _)| !stencil::is_name(input)) {
+            let problem = "name the input with letters, digits, _ and -, and start it with a letter";
+            return Err(at.key("inputs").key(input).mistake(problem));
+        }
+        for (at, stencil) in self.stencils(name) {
+            self.check_stencil(&stencil).map_err(|problem| at.mistake(problem))?;
+        }
+        match self.unplaced_inputs().first() {
+            Some(input) if !self.http.as_ref().is_some_and(HttpConfig::takes_other_inputs) => {
+                Err(at.key("inputs").key(input).mistake(format!(
+                    "this input would be ignored; write {{{input}}} where it belongs, or remove it"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_stencil(&self, stencil: &Stencil) -> Result<(), String> {
+        let Some(name) = stencil.inputs().find(|name| self.inputs.get(name).is_none()) else { return Ok(()) };
+        let fix = match closest(name, self.inputs.iter().map(|(name, _)| name)) {
+            Some(meant) => format!("did you mean {{{meant}}}?"),
+            None => format!(
+                r#"add inputs.{name} = "string", or write ${{{name}}} for an environment variable or {{{{{name}}}}} for plain text"#
+            ),
+        };
+        Err(format!("{{{name}}} names no input; {fix}"))
+    }
+}
