@@ -1,3 +1,5 @@
 //! The library, through its public interface.
 
+mod passing_on;
 mod relay;
+mod toolbox;
