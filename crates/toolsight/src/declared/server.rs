@@ -15,7 +15,7 @@ use crate::{Reply, Run, Source};
 pub struct DeclaredServer {
     name: String,
     tools: Vec<DeclaredTool>,
-    /// The tools that may be suggested for a mistyped name.
+    /// The tools that are listed, and suggested for a mistyped name.
     visible: Vec<Tool>,
     is_halted: watch::Sender<bool>,
 }
@@ -62,7 +62,7 @@ impl Transport for DeclaredServer {
                     _ = link.interrupted() => return "was stopped".to_owned(),
                 };
                 if message.is_request() {
-                    let answer = basics::answer(&message, &self.name, self.tools.iter().map(|it| &*it.tool));
+                    let answer = basics::answer(&message, &self.name, &self.visible);
                     link.receive(Frame::Whole(answer.into_bytes())).await;
                 }
             }

@@ -29,11 +29,11 @@ fn declared_tools_are_an_mcp_server_with_contracts_and_rules() {
         max_calls = 1"#,
         api.url()
     ));
-    let mut session = Session::start(&sandbox, &["serve", "--name", "crm"]);
+    let mut session = Session::start(&sandbox, &["serve", "--store", "none"]);
     let listed = session.request("tools/list", json!({}))["result"]["tools"].take();
     let names: Vec<_> =
         listed.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap()).collect();
-    assert_eq!(names, ["get_contact", "greet", "crm_read_result"]);
+    assert_eq!(names, ["get_contact", "greet"]);
     let schema = json!({"type": "object", "properties": {"id": {"type": "integer"}}, "required": ["id"]});
     assert_eq!(
         (&listed[0]["inputSchema"], &listed[0]["annotations"]["readOnlyHint"]),
