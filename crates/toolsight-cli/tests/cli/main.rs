@@ -7,5 +7,6 @@ mod declared;
 mod hook;
 mod install;
 mod observe;
+mod read;
 mod run;
 mod wrap;

@@ -8,13 +8,14 @@ use super::words::pattern;
 /// Lines are judged in windows at the start, at the end and in between.
 const WINDOWS: usize = 5;
 const WINDOW_BYTES: usize = 4_096;
+const LONGEST_LINE: usize = 1_024;
 const FEWEST_LINES: usize = 8;
 
 const LEVELS: [&str; 10] =
     ["INFO", "DEBUG", "TRACE", "WARN", "WARNING", "ERROR", "FATAL", "NOTICE", "CRITICAL", "SEVERE"];
 const TEST_OPENINGS: [&str; 8] = ["--- PASS", "--- FAIL", "=== RUN", "ok ", "not ok ", "PASS ", "FAIL ", "✓"];
 const TEST_BANNERS: [&str; 4] =
-    ["= test session starts =", "= short test summary info =", "test result: ", "Test Suites: "];
+    [" test session starts =", " short test summary info =", "test result: ", "Test Suites: "];
 const KEYWORDS: [&str; 16] = [
     "def ",
     "class ",
@@ -36,28 +37,36 @@ const KEYWORDS: [&str; 16] = [
 
 pub(super) fn is_log(text: &str) -> bool {
     let sample = sample(text);
-    if sample.len() < FEWEST_LINES || is_diff(head(text, 2 * WINDOW_BYTES)) {
+    if sample.len() < FEWEST_LINES {
         return false;
+    }
+    // A test run that mostly failed is mostly code and diffs.
+    if lines(head(text, 256)).chain(lines(tail(text, 1_024))).any(is_test_banner) {
+        return true;
     }
     let percent =
         |test: fn(&str) -> bool| sample.iter().filter(|line| test(line)).count() * 100 / sample.len();
-    let (logged, code) = (percent(is_logged), percent(is_code));
-    if (logged >= 15 && logged >= code) || sample.iter().any(|line| is_test_banner(line)) {
-        return true;
+    let (logged, code, reads_as_prose) = (percent(is_logged), percent(is_code), percent(is_prose) >= 40);
+    if is_diff(head(text, 2 * WINDOW_BYTES)) {
+        false
+    } else if logged >= 15 && logged >= code {
+        !reads_as_prose || percent(has_level) >= 15 || is_repetitive(&sample)
+    } else {
+        code < 15 && !reads_as_prose && is_repetitive(&sample)
     }
-    code < 15 && percent(is_prose) < 40 && is_repetitive(&sample)
 }
 
 fn sample(text: &str) -> Vec<&str> {
-    let is_filled = |line: &&str| !line.trim().is_empty();
+    let filled =
+        |text| lines(text).filter(|line| !line.trim().is_empty()).map(|line| head(line, LONGEST_LINE));
     if text.len() <= WINDOWS * WINDOW_BYTES {
-        return lines(text).filter(is_filled).collect();
+        return filled(text).collect();
     }
     let window = |index: usize| {
         let rest = tail(text, WINDOW_BYTES + (text.len() - WINDOW_BYTES) / (WINDOWS - 1) * index);
-        // The first is likely to be half a line.
         let mut bytes = 0;
-        lines(rest).skip(1).filter(is_filled).enumerate().map_while(move |(count, line)| {
+        // The first is likely to be half a line.
+        filled(rest).skip(1).enumerate().map_while(move |(count, line)| {
             bytes += line.len();
             (bytes <= WINDOW_BYTES || count < FEWEST_LINES).then_some(line)
         })
@@ -65,12 +74,18 @@ fn sample(text: &str) -> Vec<&str> {
     (0..WINDOWS).flat_map(window).collect()
 }
 
+fn has_level(line: &str) -> bool {
+    head(line, 64)
+        .split(|it: char| !it.is_ascii_alphanumeric() && it != '_')
+        .any(|word| LEVELS.contains(&word))
+}
+
 fn is_diff(start: &str) -> bool {
     lines(start).any(|line| line.starts_with("diff --git ") || line.starts_with("@@ -"))
 }
 
 fn is_test_banner(line: &str) -> bool {
-    TEST_BANNERS.iter().any(|banner| line.trim_start_matches('=').starts_with(banner.trim_start_matches('=')))
+    TEST_BANNERS.iter().any(|banner| line.trim_start_matches('=').starts_with(banner))
 }
 
 fn is_logged(line: &str) -> bool {
@@ -78,13 +93,10 @@ fn is_logged(line: &str) -> bool {
     let is_time = |it: &[u8]| {
         it[2] == b':' && it[5] == b':' && [0, 1, 3, 4, 6, 7].iter().all(|&at| it[at].is_ascii_digit())
     };
-    let has_level = || {
-        start.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').any(|word| LEVELS.contains(&word))
-    };
     let is_test = TEST_OPENINGS.iter().any(|opening| start.trim_start().starts_with(opening))
         || [" ... ok", " PASSED", "%]"].iter().any(|ending| line.trim_end().ends_with(ending));
     let is_statement = line.trim_end().ends_with([';', '{']);
-    !is_statement && (start.as_bytes().windows(8).any(is_time) || is_test || has_level())
+    !is_statement && (start.as_bytes().windows(8).any(is_time) || is_test || has_level(line))
 }
 
 fn is_code(line: &str) -> bool {

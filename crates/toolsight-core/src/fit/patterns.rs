@@ -99,6 +99,8 @@ struct Template {
 impl Templates {
     fn place(&mut self, line: &str, next_group: usize) -> usize {
         self.words.clear();
+        // Blank lines stay apart from lines of bare punctuation.
+        self.words.extend(line.trim_ascii().is_empty().then_some(!VARIABLE));
         each_word(line, |word| self.words.push(word));
         self.words.dedup_by(|a, b| (*a, *b) == (VARIABLE, VARIABLE));
         self.words.truncate(MOST_WORDS);

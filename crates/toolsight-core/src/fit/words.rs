@@ -70,7 +70,7 @@ fn is_http_status(word: &[u8]) -> bool {
 
 /// What lines have in common that differ only in their numbers and ids.
 pub(super) fn pattern(line: &str) -> u64 {
-    let mut pattern = 0;
+    let mut pattern = u64::from(line.trim_ascii().is_empty());
     each_word(line, |word| pattern = mix(pattern, word));
     pattern
 }

@@ -1,7 +1,12 @@
 //! The core, through its public interface.
 
 mod declared;
+mod fit;
+mod json;
 mod json;
 mod reading;
+mod reading;
 mod rules;
+mod rules;
+mod tokens;
 mod verdicts;

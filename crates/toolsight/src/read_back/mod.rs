@@ -193,3 +193,6 @@ async fn off_thread<T: Send + 'static>(
             .with_detail(error))
     })
 }
+
+#[cfg(test)]
+mod tests;

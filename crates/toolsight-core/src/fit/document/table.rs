@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use memchr::{memchr, memchr2};
 
 use crate::fit::text::{end_in, head, lines, offset_in, without_ending};
+use crate::fit::words::pattern;
 
 /// How many rows are checked before a text counts as a table.
 const CHECKED_ROWS: usize = 50;
@@ -80,7 +81,11 @@ impl<'a> Table<'a> {
         let names = self.names();
         let with_digits = names.iter().filter(|name| name.contains(|it: char| it.is_ascii_digit())).count();
         let first = names.iter().find(|name| !name.is_empty());
-        let is_like_a_row = |row| self.syntax.cells(row).zip(&names).any(|(cell, name)| cell.raw == name);
+        let phrase = names.iter().any(|name| name.contains(' ')).then(|| pattern(self.header));
+        let is_like_a_row = |row| {
+            phrase == Some(pattern(row))
+                || self.syntax.cells(row).zip(&names).any(|(cell, name)| cell.raw == name && !name.is_empty())
+        };
         names.iter().all(|name| is_name(name))
             && first.is_some_and(|name| !name.starts_with(|it: char| it.is_ascii_digit() || it == '['))
             && !self.header.trim_end().ends_with(['.', '。', ',', ';', ':'])

@@ -27,10 +27,13 @@ const KINDS: [(Kind, &str); 7] = [
 pub(super) struct Field<'a> {
     pub path: String,
     pub children: Vec<(Key<'a>, usize)>,
-    /// The records that have the field, and the first that lack it.
+    /// The children that still want examples of their absence.
+    pub watched: Vec<usize>,
+    pub parent: Option<usize>,
+    /// Of the holders (the objects or arrays in the parent's place), those with the field and the first without.
     present: Tally<'a>,
     absent: Tally<'a>,
-    last_seen: Option<usize>,
+    last_holder: Option<usize>,
     kinds: [Tally<'a>; KINDS.len()],
     values: Tallies<'a>,
     /// Of strings, which may all differ and still follow a few patterns.
@@ -48,12 +51,17 @@ pub(super) enum Rank {
 }
 
 impl<'a> Field<'a> {
-    pub fn new(path: String) -> Self {
-        Self { path, ..Self::default() }
+    pub fn new(path: String, parent: Option<usize>) -> Self {
+        Self { path, parent, ..Self::default() }
     }
 
-    pub fn note(&mut self, kind: Kind, text: &'a str, record: Record<'a>) {
-        if self.last_seen.replace(record.index) != Some(record.index) {
+    /// How many of its values so far were objects or arrays.
+    pub fn containers(&self) -> usize {
+        self.kinds[Kind::Object as usize].count + self.kinds[Kind::Array as usize].count
+    }
+
+    pub fn note(&mut self, kind: Kind, text: &'a str, record: Record<'a>, holder: usize) {
+        if self.last_holder.replace(holder) != Some(holder) {
             self.present.add(record);
         }
         self.kinds[kind as usize].add(record);
@@ -68,19 +76,28 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// Cells have no types. In a column of text, those that happen to spell numbers are text too.
+    pub fn settle_column(&mut self) {
+        let (numbers, strings) = (Kind::Number as usize, Kind::String as usize);
+        if self.kinds[numbers].count < self.kinds[strings].count {
+            self.kinds[strings].count += std::mem::take(&mut self.kinds[numbers]).count;
+            self.numbers = Numbers::default();
+        }
+    }
+
     /// Returns whether more examples are wanted.
-    pub fn note_if_absent(&mut self, record: Record<'a>) -> bool {
-        if self.last_seen != Some(record.index) {
+    pub fn note_if_absent(&mut self, record: Record<'a>, holder: usize) -> bool {
+        if self.last_holder != Some(holder) {
             self.absent.add(record);
         }
         !self.absent.is_full()
     }
 
-    pub fn presence_if_rare(&self, total: usize) -> Option<&Tally<'a>> {
-        (self.present.count > 0 && self.present.count * 4 <= total).then_some(&self.present)
+    pub fn presence_if_rare(&self, holders: usize) -> Option<&Tally<'a>> {
+        (self.present.count > 0 && self.present.count * 4 <= holders).then_some(&self.present)
     }
 
-    pub fn findings(&self, total: usize) -> Vec<Finding<'a>> {
+    pub fn findings(&self, holders: usize) -> Vec<Finding<'a>> {
         let mut findings = self.values.findings();
         if !self.values.are_few() {
             findings.extend(self.patterns.findings());
@@ -90,15 +107,18 @@ impl<'a> Field<'a> {
         findings.extend(
             self.kinds.iter().filter(|kind| kind.count * 4 <= seen).flat_map(|kind| kind.findings(2)),
         );
-        let absent = Tally { count: total - self.present.count, examples: self.absent.examples.clone() };
-        if absent.count * 4 <= total {
+        let absent = Tally {
+            count: holders.saturating_sub(self.present.count),
+            examples: self.absent.examples.clone(),
+        };
+        if absent.count * 4 <= holders {
             findings.extend(absent.findings(2));
         }
         findings
     }
 
-    pub fn summary(&self, total: usize, unit: &str) -> Option<(Rank, String)> {
-        let absent = total - self.present.count;
+    pub fn summary(&self, holders: usize, unit: &str) -> Option<(Rank, String)> {
+        let absent = holders.saturating_sub(self.present.count);
         let is_scalar = self.children.is_empty() && self.present.count > 0;
         let is_listed = self.values.are_few() || (self.values.values.len() == 1 && absent > 0);
         let mut facts = if is_listed { self.list_values(unit) } else { self.describe(unit) };
@@ -107,14 +127,14 @@ impl<'a> Field<'a> {
             (true, _) => Rank::Varied,
             (false, _) => Rank::Range,
         };
-        if is_scalar && absent > 0 && !self.path.contains("[]") {
+        if is_scalar && absent > 0 && !self.path.ends_with("[]") {
             if facts.is_empty() {
                 facts.push(format!("present {}", grouped(self.present.count)));
             }
             facts.push(format!("absent {}", grouped(absent)));
             rank = Rank::Varied;
         }
-        if !self.findings(total).is_empty() {
+        if !self.findings(holders).is_empty() {
             rank = Rank::Uneven;
         }
         let name = if self.path.is_empty() { "values" } else { &self.path };
@@ -171,6 +191,10 @@ fn value_name(text: &str) -> String {
         && !["null", "true", "false", "none", "absent"].iter().any(|word| bare.eq_ignore_ascii_case(word));
     match text {
         "" => "(empty)".to_owned(),
+        // A table's cell, which has no quotes of its own.
+        _ if bare == text && text.contains([',', ' ']) => {
+            format!("\"{}\"", on_one_line(&clipped(text, LONGEST_VALUE)))
+        }
         _ => on_one_line(&clipped(if is_word { bare } else { text }, LONGEST_VALUE)),
     }
 }

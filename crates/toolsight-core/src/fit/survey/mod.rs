@@ -46,7 +46,7 @@ impl<'a> Survey<'a> {
                 (None, Some(table)) => fields.note_row(table.cells(record.raw), record),
                 (None, None) => {}
             }
-            fields.note_absences(record);
+
             if bytes <= reach {
                 first.push(record);
             }
@@ -56,14 +56,10 @@ impl<'a> Survey<'a> {
             last.push_back(record);
             (total, bytes, last_bytes) = (total + 1, bytes + record.raw.len(), last_bytes + record.raw.len());
         }
-        Self {
-            total,
-            bytes,
-            first,
-            last,
-            unusual: fields.unusual(total),
-            summary: fields.summary(total, unit),
+        if table.is_some() {
+            fields.all.iter_mut().for_each(Field::settle_column);
         }
+        Self { total, bytes, first, last, unusual: fields.unusual(), summary: fields.summary(unit) }
     }
 }
 
@@ -75,8 +71,6 @@ const SURPLUS: &str = "(further cells)";
 /// The tree of fields seen so far.
 struct Fields<'a> {
     all: Vec<Field<'a>>,
-    /// The fields that still want examples of records without them.
-    watched: Vec<usize>,
 }
 
 /// How a field is reached from its parent.
@@ -89,28 +83,33 @@ enum Key<'a> {
 
 impl<'a> Fields<'a> {
     fn new(table: Option<&Table<'a>>) -> Self {
-        let mut all = vec![Field::new(String::new())];
+        let mut all = vec![Field::new(String::new(), None)];
         if let Some(table) = table {
-            all.extend(table.names().iter().map(|name| Field::new(head(name, 80).to_owned())));
-            all.push(Field::new(SURPLUS.to_owned()));
+            let names = table.names().into_iter().chain([SURPLUS.into()]);
+            all.extend(names.map(|name| Field::new(head(&name, 80).to_owned(), Some(ROOT))));
+            all[ROOT].watched = (1..all.len()).collect();
         }
-        Self { watched: (1..all.len()).collect(), all }
+        Self { all }
     }
 
     fn note_row(&mut self, cells: impl Iterator<Item = Cell<'a>>, record: Record<'a>) {
+        self.all[ROOT].note(Kind::Object, record.raw, record, record.index);
+        let row = self.all[ROOT].containers();
         for (field, cell) in self.all[1..].iter_mut().zip(cells) {
             let kind = match cell.raw.as_bytes() {
                 [] => Kind::Null,
                 [b'-' | b'0'..=b'9', ..] if cell.raw.parse::<f64>().is_ok() => Kind::Number,
                 _ => Kind::String,
             };
-            field.note(kind, cell.raw, record);
+            field.note(kind, cell.raw, record, row);
         }
+        self.note_absences(ROOT, record);
     }
 
     fn note_value(&mut self, field: usize, value: Node<'a>, record: Record<'a>, depth: usize) {
         let kind = value.kind();
-        self.all[field].note(kind, value.raw(), record);
+        let holder = self.holders(&self.all[field]).unwrap_or(record.index);
+        self.all[field].note(kind, value.raw(), record, holder);
         match kind {
             Kind::Object if depth < DEEPEST => {
                 for (place, (key, value)) in value.entries().raw().enumerate() {
@@ -130,8 +129,9 @@ impl<'a> Fields<'a> {
                     }
                 }
             }
-            _ => {}
+            _ => return,
         }
+        self.note_absences(field, record);
     }
 
     /// Records mostly repeat their keys in order, so `place` is tried first.
@@ -153,21 +153,35 @@ impl<'a> Fields<'a> {
             Key::Position(place) => format!("{path}[{place}]"),
             Key::AnyItem => format!("{path}[]"),
         };
-        self.all.push(Field::new(path));
+        self.all.push(Field::new(path, Some(parent)));
         self.all[parent].children.push((key, child));
-        self.watched.push(child);
+        self.all[parent].watched.push(child);
         Some(child)
     }
 
-    fn note_absences(&mut self, record: Record<'a>) {
-        self.watched.retain(|&field| self.all[field].note_if_absent(record));
+    /// How many objects or arrays so far could have held this field; `None` for the record itself.
+    fn holders(&self, field: &Field<'a>) -> Option<usize> {
+        field.parent.map(|parent| self.all[parent].containers())
     }
 
-    fn unusual(&self, total: usize) -> Vec<Record<'a>> {
+    /// Called at the end of each object or array that is the value of `parent`.
+    fn note_absences(&mut self, parent: usize, record: Record<'a>) {
+        let (holder, mut watched) =
+            (self.all[parent].containers(), std::mem::take(&mut self.all[parent].watched));
+        watched.retain(|&child| self.all[child].note_if_absent(record, holder));
+        self.all[parent].watched = watched;
+    }
+
+    fn with_holders(&self) -> impl Iterator<Item = (&Field<'a>, usize)> {
+        self.all.iter().map(|field| (field, self.holders(field).unwrap_or(0)))
+    }
+
+    fn unusual(&self) -> Vec<Record<'a>> {
         let mut findings: Vec<Finding<'a>> =
-            self.all.iter().flat_map(|field| field.findings(total)).collect();
+            self.with_holders().flat_map(|(field, holders)| field.findings(holders)).collect();
         // Where many fields are rare, a rare one says little.
-        let rare: Vec<_> = self.all.iter().filter_map(|field| field.presence_if_rare(total)).collect();
+        let rare: Vec<_> =
+            self.with_holders().filter_map(|(field, holders)| field.presence_if_rare(holders)).collect();
         findings.extend(rare.iter().flat_map(|tally| tally.findings(rare.len().div_ceil(2))));
         findings.sort_by_key(|finding| (finding.commonness, finding.record.index));
         let mut seen = HashSet::new();
@@ -175,8 +189,9 @@ impl<'a> Fields<'a> {
         records.filter(|record| seen.insert(record.index)).take(MOST_UNUSUAL).collect()
     }
 
-    fn summary(&self, total: usize, unit: &str) -> Vec<String> {
-        let mut lines: Vec<_> = self.all.iter().filter_map(|field| field.summary(total, unit)).collect();
+    fn summary(&self, unit: &str) -> Vec<String> {
+        let mut lines: Vec<_> =
+            self.with_holders().filter_map(|(field, holders)| field.summary(holders, unit)).collect();
         lines.sort_by_key(|&(rank, _)| rank);
         lines.into_iter().map(|(_, line)| line).collect()
     }

@@ -18,7 +18,6 @@ const LONGEST_LINE: usize = 600;
 
 pub struct LogViewer<'a> {
     total: usize,
-    patterns: usize,
     /// The lines worth showing, the most urgent first.
     wanted: Vec<Record<'a>>,
     /// The size of each group, by the index of its first line.
@@ -27,8 +26,9 @@ pub struct LogViewer<'a> {
 
 impl<'a> LogViewer<'a> {
     pub fn new(text: &'a str) -> Self {
-        let groups = group(text);
+        let mut groups = group(text);
         let total = groups.iter().map(|group| group.count).sum();
+        groups.retain(|group| !group.examples[0].raw.trim().is_empty());
         let mut wanted: Vec<_> = groups.iter().flat_map(|group| lines_of(text, group)).collect();
         // Whatever else is shown, the reader learns how the log ends and what most of it is.
         let last = text.strip_suffix('\n').unwrap_or(text).rsplit('\n').zip((0..total).rev());
@@ -40,7 +40,6 @@ impl<'a> LogViewer<'a> {
         wanted.sort_by_key(|&(urgency, line)| (urgency, line.index));
         Self {
             total,
-            patterns: groups.len(),
             wanted: wanted.into_iter().map(|(_, line)| line).take(MOST_LINES * 4).collect(),
             counts: groups.iter().map(|group| (group.examples[0].index, group.count)).collect(),
         }
@@ -62,15 +61,19 @@ impl<'a> LogViewer<'a> {
             room = left;
             chosen.insert(line.index, text);
         }
-        let patterns = match chosen.keys().filter(|index| self.counts.contains_key(index)).count() {
-            shown if shown == self.patterns => format!("all {}", counted(shown, "patterns")),
-            shown => format!("{shown} of {}", counted(self.patterns, "patterns")),
-        };
-        let notice = format!(
-            "Shown by line number: {}, with {} and the end. ×N counts the lines of a pattern.",
-            chosen.len(),
-            patterns.replace("all 1 ", "its one ")
-        );
+        let mut notice = format!("Shown: {} of them, with line numbers.", chosen.len());
+        if chosen.keys().any(|index| self.counts.get(index).is_some_and(|&count| count > 1)) {
+            notice += " (×N) means that N lines have that line's pattern.";
+        }
+        let unseen = self.counts.keys().filter(|index| !chosen.contains_key(index)).count();
+        if unseen > 0 {
+            let _ = write!(
+                notice,
+                " Not shown: {} of {}.",
+                grouped(unseen),
+                counted(self.counts.len(), "patterns")
+            );
+        }
         let extent = Extent { unit: "lines", total: self.total, shown: chosen.len() };
         View::new(chosen.into_values().collect::<Vec<_>>().join("\n"), extent, notice)
     }
@@ -80,9 +83,6 @@ impl<'a> LogViewer<'a> {
 /// so that routine errors do not crowd out an odd line.
 fn lines_of<'a>(text: &'a str, group: &Group<'a>) -> Vec<(usize, Record<'a>)> {
     let first = group.examples[0];
-    if first.raw.trim().is_empty() {
-        return Vec::new();
-    }
     let weight = match group.severity {
         Severity::Fatal => 1,
         Severity::Error => 2,

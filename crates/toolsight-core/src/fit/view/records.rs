@@ -72,7 +72,9 @@ impl<'a> Choice<'a> {
             }
         }
         others.iter().for_each(|&record| _ = self.take(record));
-        survey.last.back().filter(|last| last.raw.len() * 4 <= self.room).map(|&last| self.take(last));
+        if let Some(&last) = survey.last.back().filter(|last| last.raw.len() * 4 <= self.room) {
+            self.take(last);
+        }
         // If most of the collection fits, the reader is likely to want it.
         let is_nearly_all = survey.bytes <= size.saturating_mul(2);
         let mut bytes = 0;
@@ -137,8 +139,8 @@ impl<'a> Choice<'a> {
             _ if self.chosen.is_empty() => return "None is shown.".to_owned(),
             Keep::Head => format!("the first {count}"),
             Keep::Tail => format!("the last {count}"),
-            Keep::Auto if has_unusual => format!("{count}, including unusual ones"),
-            Keep::Auto => count,
+            Keep::Auto if has_unusual => format!("{count} of them, including unusual ones"),
+            Keep::Auto => format!("{count} of them"),
         };
         match self.chosen.values().filter(|(record, size)| record.raw.len() > *size).count() {
             0 => format!("Shown: {which}."),

@@ -1,0 +1,119 @@
+//! Estimates how many tokens a text takes, without a vocabulary.
+//!
+//! Tokenizers first split text into runs of letters, digits, signs and space, and never join across them. So
+//! the estimate charges for the start of each run, and for each character by what comes just before it.
+
+mod costs;
+
+use self::costs::Wide;
+
+/// A longer text is estimated from evenly spaced windows that together are this long.
+const LONGEST_READ: usize = 128 << 10;
+const WINDOWS: usize = 128;
+
+/// About how many tokens `text` takes. It errs on the high side, but is never more than the text's bytes.
+///
+/// ```
+/// assert!((4..=6).contains(&toolsight_core::tokens::estimate("The ferry has left.")));
+/// ```
+pub fn estimate(text: &str) -> usize {
+    if text.len() <= LONGEST_READ {
+        return hundredths(text).div_ceil(100).min(text.len());
+    }
+    let window = |index: usize| {
+        let rest = &text[text.floor_char_boundary(text.len() / WINDOWS * index)..];
+        hundredths(&rest[..rest.floor_char_boundary(LONGEST_READ / WINDOWS)])
+    };
+    let sampled: usize = (0..WINDOWS).map(window).sum();
+    ((sampled as f64 / 100.0 * text.len() as f64 / LONGEST_READ as f64) as usize).min(text.len())
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Letter,
+    Digit,
+    Sign,
+    Space,
+    Break,
+}
+
+/// The run of like characters that the text so far ends with.
+struct Run {
+    class: Class,
+    length: usize,
+    last: char,
+    follows_space: bool,
+}
+
+fn hundredths(text: &str) -> usize {
+    let mut run = Run { class: Class::Break, length: 1, last: '\n', follows_space: false };
+    let mut sum = 0;
+    for character in text.chars() {
+        let (class, cost) = run.price(character);
+        if class != run.class {
+            (run.follows_space, run.class, run.length) = (run.class == Class::Space, class, 0);
+        }
+        (sum, run.length, run.last) = (sum + cost, run.length + 1, character);
+    }
+    sum
+}
+
+impl Run {
+    fn price(&self, character: char) -> (Class, usize) {
+        let place = |class| if self.class == class { self.length } else { 0 };
+        match character {
+            'a'..='z' | 'A'..='Z' => (Class::Letter, self.letter(character)),
+            // Digits go in threes, and do not take in the space before them.
+            '0'..='9' if self.class == Class::Space => (Class::Digit, 210),
+            '0'..='9' => (Class::Digit, if place(Class::Digit) % 3 == 0 { 105 } else { 0 }),
+            ' ' | '\t' => match place(Class::Space) {
+                0 => (Class::Space, if character == '\t' { 10 } else { 0 }),
+                1 => (Class::Space, 70),
+                _ => (Class::Space, 3),
+            },
+            '\n' | '\r' => match self.class {
+                Class::Sign => (Class::Break, 0),
+                Class::Break => (Class::Break, 10),
+                _ => (Class::Break, 118),
+            },
+            _ if character.is_ascii_control() => (Class::Sign, 100),
+            _ if character.is_ascii() => (Class::Sign, self.sign(character)),
+            _ => match costs::wide(character, place(Class::Letter)) {
+                Wide::Letter(cost) if self.class != Class::Letter => (Class::Letter, cost + 60),
+                Wide::Letter(cost) | Wide::Ideograph(cost) => (Class::Letter, cost),
+                Wide::Sign(_) if character == self.last && "─━═█—…".contains(character) => {
+                    (Class::Sign, 30)
+                }
+                Wide::Sign(cost) => (Class::Sign, cost),
+            },
+        }
+    }
+
+    fn letter(&self, letter: char) -> usize {
+        match self.class {
+            Class::Letter if !self.last.is_ascii() => 0,
+            Class::Letter if letter.is_ascii_uppercase() && self.last.is_ascii_lowercase() => 76,
+            Class::Letter => {
+                let capital = if letter.is_ascii_uppercase() { 11 } else { 0 };
+                costs::letter_pair(self.last, letter) + capital + if self.length >= 8 { 12 } else { 0 }
+            }
+            // A lone sign, as in `a.b` or `a_b`, mostly joins the word after it.
+            Class::Sign if self.length == 1 && !self.follows_space => 10,
+            Class::Sign => 77,
+            Class::Space => 70,
+            Class::Digit => 124,
+            Class::Break => 128,
+        }
+    }
+
+    fn sign(&self, sign: char) -> usize {
+        let is_separator = |sign| matches!(sign, '"' | ',' | ':' | ';');
+        let is_pair = matches!((self.last, sign), ('(', ')') | ('[', ']') | ('{', '}'));
+        match self.class {
+            Class::Sign if sign == self.last => 10,
+            Class::Sign if self.length < 3 && (is_pair || is_separator(sign) || is_separator(self.last)) => 5,
+            Class::Sign => 38,
+            _ => 99,
+        }
+    }
+}

@@ -1,0 +1,140 @@
+use insta::assert_snapshot;
+use serde_json::{Value, json};
+use toolsight_core::fit::{Budget, Keep, Presentation};
+use toolsight_core::{Body, Status};
+
+use super::samples::{access_log, orders};
+use super::{counts, data_text, show, verdict, view, within};
+
+fn orders_with(field: &str, value: Value) -> Vec<Value> {
+    let mut records = orders(2_000);
+    records[1_234][field] = value;
+    records
+}
+
+#[test]
+fn records_keep_their_envelope_and_are_tallied() {
+    let page = json!({"total": 2000, "items": orders_with("status", json!("declined")), "next": null});
+    assert_snapshot!(view(page, 900).text);
+}
+
+#[test]
+fn a_log_shows_its_odd_line_among_routine_errors() {
+    let mut lines = access_log(5_000);
+    lines
+        .iter_mut()
+        .step_by(5)
+        .for_each(|line| *line = line.replace("INFO", "ERROR").replace(" 200", " 502"));
+    lines[3_001] = "10:50:01 ERROR disk quota exceeded\n\tat Ledger.write(Ledger.java:7)".into();
+    assert_snapshot!(view(lines.join("\n"), 900).text);
+}
+
+#[test]
+fn a_table_keeps_its_header_and_whole_rows() {
+    let row = |i| format!("{i},\"a,\r\n\"\"b\"\"\",{}\r\n", if i == 700 { "lost" } else { "sent" });
+    assert_snapshot!(
+        view(format!("id,note,state\r\n{}", (0..1_000).map(row).collect::<String>()), 650)
+            .text
+            .replace('\r', "␍")
+    );
+}
+
+#[test]
+fn every_kind_of_odd_record_is_shown_in_every_container() {
+    let mut lacking = orders(2_000);
+    lacking[1_234].as_object_mut().unwrap().remove("cents");
+    let odd =
+        [json!(9_000_000), json!(-1), json!(null), json!("n/a")].map(|cents| orders_with("cents", cents));
+    for records in odd.into_iter().chain([lacking, orders_with("refund", json!({"by": "ops"}))]) {
+        let keyed: Value =
+            records.iter().map(|record| (record["id"].as_str().unwrap(), record.clone())).collect();
+        let texts = [
+            json!({"data": {"shop": {"orders": records}}}).to_string(),
+            json!({"users": orders(3_000), "orders": records}).to_string(),
+            json!(records.chunks(200).map(|chunk| json!({"orders": chunk})).collect::<Vec<_>>()).to_string(),
+            keyed.to_string(),
+            format!("Rows:\n```json\n{}\n```", json!(records)),
+            records.iter().map(|record| format!("{record}\n")).collect(),
+        ];
+        for text in texts {
+            let shown = view(text, 2_000).text;
+            assert!(shown.contains(&records[1_234].to_string()), "{shown}");
+        }
+    }
+}
+
+#[test]
+fn a_python_repr_stays_one() {
+    let item = |i| format!("{{'n': Decimal('{i}.50'), 'ok': {}}}", if i == 600 { "False" } else { "True" });
+    let shown = view(format!("[{}]", (0..900).map(item).collect::<Vec<_>>().join(", ")), 900).text;
+    assert!(shown.contains(&item(600)) && shown.contains("ok: True 899, False 1 (item 601)"), "{shown}");
+}
+
+#[test]
+fn a_log_in_a_field_is_viewed_as_a_log() {
+    let mut lines = access_log(5_000);
+    lines[77] = "10:01:17 FATAL out of memory".into();
+    let observation = view(json!({"log": lines.join("\n"), "exit": 3}), 900);
+    let data: Value = observation.data.as_ref().unwrap().read().unwrap();
+    assert!(data["log"].as_str().unwrap().contains("\n78: 10:01:17 FATAL out of memory\n"));
+    assert_eq!((&data["exit"], counts(&observation).1[0]), (&json!(3), Some(5_000)));
+    assert!(observation.text.contains("\"k7.text\""));
+}
+
+#[test]
+fn source_prose_and_diffs_are_one_first_page() {
+    let many = |line: fn(usize) -> String| (0..2_000).map(line).collect::<String>();
+    let texts = [
+        many(|i| format!("def step_{i}(value):\n    return value + {i}\n\n")),
+        many(|i| format!("    log(INFO, \"step {i}\");\n")),
+        many(|i| format!("- name: job{i}\n  retries: {i}\n")),
+        many(|i| format!("Chapter {i} begins at sea, and ends on land.\n")),
+        many(|i| format!("第{i}段。春天来了\n")),
+        format!("--- a\n+++ b\n@@ -0,0 +1,2000 @@\n+{}", access_log(2_000).join("\n+")),
+        include_str!("../../../src/fit/survey/field.rs").to_owned(),
+    ];
+    for text in texts {
+        let observation = view(&text, 1_500);
+        let page = data_text(&observation);
+        assert!(page.len() > 1_000 && text.starts_with(&page), "{}", observation.text);
+        assert!(observation.text.contains(&format!("from {} ", page.lines().count() + 1)));
+    }
+}
+
+#[test]
+fn html_is_shown_as_its_text() {
+    let page = format!(
+        "<!DOCTYPE html><html><script>{}</script><h2>A &amp; B</h2><!-- <p>no</p> -->\
+         <ul><li><a title='x>y' href=\"/b\">Zo&#235;</a></ul><table><tr><td>1 < 2<td>3</table></html>",
+        "let a = '<p>';".repeat(200)
+    );
+    assert_snapshot!(view(page, 900).text);
+}
+
+#[test]
+fn the_config_can_keep_either_end() {
+    let ends = |text: String| {
+        [Keep::Head, Keep::Tail].map(|keep| {
+            let how = Presentation { keep, ..within(Budget::Bytes(900)) };
+            data_text(&show(&verdict(Status::Ok), &Body::of(&text), &how))
+        })
+    };
+    let log = access_log(999).join("\n");
+    let [head, tail] = ends(log.clone());
+    assert!(
+        head.len() > 500 && log.starts_with(&head) && tail.len() > 500 && log.ends_with(&format!("\n{tail}"))
+    );
+    let [head, tail] = ends(json!((1..=999).collect::<Vec<_>>()).to_string());
+    assert!(head.starts_with("[1,2,3,") && head.ends_with("-999 left out …\"]"), "{head}");
+    assert!(tail.starts_with("[\"… items 1-") && tail.ends_with(",997,998,999]"), "{tail}");
+}
+
+#[test]
+fn deep_nesting_is_survived() {
+    for (open, close) in [("[", "]"), ("{\"a\":", "}"), ("<div>", "</div>"), ("[1,2,3,4,", "]")] {
+        assert_eq!(
+            view(format!("{}0{}", open.repeat(20_000), close.repeat(20_000)), 900).status,
+            Status::Partial
+        );
+    }
+}
