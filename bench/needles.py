@@ -105,7 +105,9 @@ def record_shapes(rng: random.Random) -> Iterator[Haystack]:
         "numeric outlier": json.dumps(changed(amount_cents=98_000_000)),
         "negative amount": json.dumps(changed(amount_cents=-250)),
         "rare extra field": json.dumps(changed(chargeback=True)),
-        "missing field": json.dumps([{k: row[k] for k in row if (i, k) != (at, "trace")} for i, row in enumerate(rows)]),
+        "missing field": json.dumps(
+            [{k: row[k] for k in row if (i, k) != (at, "trace")} for i, row in enumerate(rows)]
+        ),
         "one null": json.dumps(changed(customer=None)),
         "JSON Lines": "\n".join(map(json.dumps, odd)),
         "pretty values in a row": "\n".join(json.dumps(row, indent=2) for row in odd),
