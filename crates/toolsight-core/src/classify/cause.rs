@@ -33,7 +33,7 @@ const CAUSES: &[(Status, &str)] = &[
         Status::RateLimited,
         "rate limit|limits|limited|limiting, ratelimit|ratelimited|throttled|throttling|throttle, \
          too many requests|calls|attempts, quota * exceeded|exhausted|reached|used, exceeded|insufficient * quota, \
-         resource exhausted, slow down, over query|daily limit, call|request frequency, \
+         resource exhausted, slow down, over query|daily limit, call|request frequency, reached|exceeded your * limit, \
          calls|requests per second|minute|hour|day, request|usage|daily|api|throughput limit? exceeded|reached",
     ),
     (
@@ -69,7 +69,7 @@ const CAUSES: &[(Status, &str)] = &[
         "not found|exist|exists, notfound|enoent|nonexistent|e404, no such, could|can not be? find|found|locate|located, \
          unable|failed to find|locate, not resolve to, did not match any, no * found|matched, no results|matches, no longer exists, \
          no _ _? named|called|matching|matches, no _ _? with id|name|key|that|this, unknown revision|ref|table|database|user|id, \
-         resource missing, key error, not a git repository, ^ no _ @, has been deleted",
+         resource missing, no rule to make, key error, not a git repository, ^ no _ @, has been deleted",
     ),
     (
         Status::BadOutput,
@@ -79,8 +79,8 @@ const CAUSES: &[(Status, &str)] = &[
     (
         Status::InvalidInput,
         "invalid|malformed|unsupported|unrecognized|illegal|einval|eisdir|enotdir|eexist|wrongtype|unprocessable, \
-         bad request|input|value|argument, is|are required, missing, must|should be|have|not|contain|match|start|provide, \
-         not a|an? valid|supported|allowed, not a|an directory|file|number|integer, is a directory, already, duplicate, \
+         bad request|input|value|argument, is|are required, missing, must|should be|have|not|contain|match|start|provide|specify, \
+         not a|an? valid|supported|allowed, not a|an directory|file|number|integer, is a directory, file exists, already, duplicate, \
          constraint, violates, out of range|bounds, too long|large|big|short|small|many|old, expected * got|received|found, \
          expecting, can not be|specify|parse|convert|use, only * allowed|supported, undefined field|column|variable, \
          unknown field|column|type|operator|property, no field|column, division|divide by zero, value error, wrong type|number|kind, \

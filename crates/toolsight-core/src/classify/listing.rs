@@ -21,6 +21,8 @@ pub(super) struct Listing<'a> {
     pub list: Option<Node<'a>>,
     /// The members of the objects on the way to the list, and of their paging objects.
     pub around: Object<'a>,
+    /// Whether the list has a name that APIs give to their results, such as `items` or `rows`.
+    pub is_results: bool,
     /// Whether the list belongs to a stored thing, as an invoice's lines do.
     pub in_record: bool,
     /// Whether other lists or objects with content stand beside it.
@@ -54,6 +56,7 @@ impl<'a> Listing<'a> {
             self.descend(&only, depth - 1);
         } else if best.value.kind() == Kind::Array {
             self.list = Some(best.value);
+            self.is_results = best.key.is(LIST_NAMES);
         } else if depth > 0 && !object.is_record() && object.members.len() <= WIDEST_WRAPPER {
             self.descend(&Object::of(best.value), depth - 1);
         }

@@ -21,21 +21,21 @@ pub(super) const NOT_LABELS: &str = "^ no|zero|without|last|latest|found|fixed|r
 pub(super) const MARKS: &str = "❌|⛔|🚫|[ERROR]|<error>|(error)|ERROR |ERR |错误|錯誤|エラー:|오류:|Ошибка:|Fehler:|Erreur :|Erreur:|Erro:|Errore:";
 
 /// Refusals that a tool of any kind may open with.
-pub(super) const REFUSALS: &str = "not found|exist $, does|do not exist, no such, \
+pub(super) const REFUSALS: &str = "not found|exist $, does|do not exist|exists, no such, can not be empty|blank|null, ^ syntax error, error in your sql, \
     not found in|at|on|by|for|with|or|@|please|use|check|verify|available|the|try|did|make, \
     ^ invalid|unsupported|unrecognized|unauthorized|forbidden|malformed, ^ bad request|gateway|credentials, \
-    ^ unknown tool|command|action|operation|method|column|field|type|option|format|@, \
+    ^ unknown tool|command|action|operation|method|table|column|field|type|option|format|@, \
     ^ missing required|parameter|parameters|argument|arguments|field, ^ access|permission|request is|was? denied, ^ denied, \
-    ^ not authorized|authenticated|connected|allowed|permitted|logged, is|are not configured|installed|initialized, \
-    ^ only * allowed|supported, ^ expected * but found|got, ^ please provide|specify|authenticate|login|log|sign, \
+    ^ you? are? not authorized|authenticated|connected|allowed|permitted|logged, is|are not configured|installed|initialized, \
+    ^ only * allowed|supported, ^ expected * but found|got, ^ please provide|specify|enter|authenticate|login|log|sign, \
     rate limit|limited exceeded|reached|hit, ^ rate limited, quota exceeded|exhausted, ^ too many requests, \
     ^ you * exceeded|reached * limit|quota, ^ you * not have permission|access, ^ _? _? _? timed out, \
     ^ timeout exceeded|after|waiting, ^ authentication|authorization|login is? required, token|session|key has|is? expired, \
-    key|token _? _? is? not set, key|token is missing|required|invalid, disabled|allowed in read only, \
-    ^ connection refused|reset|closed, ^ _? service|server|api is? temporarily|currently? unavailable|down|overloaded, \
+    key|token _? _? is? not set, key|token is missing|required|invalid, disabled|allowed * read only, aborted due to timeout, \
+    ^ connection refused|reset|closed, ^ _? service|server|api is? temporarily|currently? unavailable|down|overloaded|busy, \
     is|are under heavy|high load, ^ internal server error, ^ no active connection|session, \
     ^ no _ _? is? currently? loaded|open|selected|configured|provided|specified, \
-    ^ # not|bad|unauthorized|forbidden|too|internal|service|gateway";
+    ^ # unauthorized|forbidden, ^ # not|bad|too|internal|service|gateway found|request|gateway|many|server|unavailable|timeout";
 /// Refusals that read like any statement of a rule, so they count only from a write or about an argument.
 pub(super) const OBJECTIONS: &str = "is|are|was not allowed|permitted|supported|valid|running|writable|writeable, is not a|an valid, \
     is|are required $, is|are invalid, ^ _ _? _? _? must be, already exists, out of range|bounds, can|could not be";
@@ -46,12 +46,13 @@ pub(super) const RAW_EXCEPTIONS: &str = "object has no attribute, object is not 
     authentication|authorization needed|required $, ^ expecting value : line";
 /// Words that make a refusal a remark within a success.
 pub(super) const CARRIED_ON: &str = "successfully|succeeded|creating|defaulting|skipping, skipped $, nothing to do, \
-    using * default|instead, so|and * created, ^ * created a|new|it|one, \
+    using * default|instead, so|and * created, was|were|been ~ed and, ^ * created a|new|it|one, \
     ^ found|success|created|added|updated|saved|deleted|removed|set|sent|warning _, ^ warning|note|success :";
 /// How a tool that returns content says that it could not get at it.
 pub(super) const OWN_FAILURES: &str = "^ error :? error? reading|retrieving|getting|fetching|opening|loading|accessing|extracting|downloading, \
     ^ error? :? failed|unable to read|retrieve|get|fetch|open|load|access|extract|download, ^ error executing|calling tool, \
-    ^ error? :? the? file|path|document|note|key|object was? not found $, ^ error # : not found $";
+    ^ error? :? the? file|path|document|note|key|object was? not found $, ^ error # : not found $, \
+    ^ error? :? access denied * path|directory|directories";
 
 pub(super) fn is_labelled_error(opening: &Words) -> bool {
     opening.has(LABELS)

@@ -42,7 +42,7 @@ const WRITING: &str = "create add insert update upsert edit modify patch put set
 const ALSO_NOUNS: &str =
     "commit post book store schedule type charge refund transfer export import reply invite test";
 const RUNNING: &str = "shell bash sh terminal exec powershell cmd repl eval evaluate";
-const CONTENT: &str = "file files content contents text log logs blob raw source body transcript diff output \
+const CONTENT: &str = "file files content contents text log logs blob raw source body diff output \
     stdout stderr clipboard value readme snippet console note cat tail echo hget lindex paste";
 /// Words that make a tool about content without returning it.
 const ABOUT_CONTENT: &str = "info metadata stats size count exists status list search find";
@@ -108,6 +108,7 @@ impl Reading {
             () if is_safe && is_file => Role::Content,
             () if is_safe && id_in_path(&http.url).is_some() => Role::Lookup,
             () if is_safe || asks => Role::Search,
+            () if last.any_of("graphql") && arguments.get("query").is_none() => Role::Unknown,
             () => Role::Write,
         };
         Self { role, only_reads: is_safe || asks }

@@ -11,7 +11,7 @@ const LONGEST_DELAY_S: f64 = 1e8;
 const LEADS: [&str; 5] = [
     "retry|again|retrying|resets|reset|available _? after|in :?",
     "retry after|delay seconds|secs|s? :?",
-    "wait|waiting for|at? least?",
+    "wait for|at? least?",
     "back off for?",
     "backoff :?",
 ];

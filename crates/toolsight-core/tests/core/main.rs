@@ -1,5 +1,6 @@
 //! The core, through its public interface.
 
+mod conventions;
 mod declared;
 mod fit;
 mod json;

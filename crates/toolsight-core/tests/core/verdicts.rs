@@ -13,12 +13,12 @@ fn judge_with(call: &Call, response: &Response, server_log: &ServerLog) -> Verdi
         .settle(call)
 }
 
-fn judge(record: Value) -> Verdict {
+pub fn judge(record: Value) -> Verdict {
     let (call, response, log) = recorded::parse_with_log(&record.to_string()).unwrap();
     judge_with(&call, &response, &log)
 }
 
-fn mcp(tool: impl Into<Value>, arguments: Value, text: &str) -> Verdict {
+pub fn mcp(tool: impl Into<Value>, arguments: Value, text: &str) -> Verdict {
     let result = json!({"content": [{"type": "text", "text": text}]});
     judge(json!({"kind": "mcp", "tool": tool.into(), "arguments": arguments, "response": {"result": result}}))
 }

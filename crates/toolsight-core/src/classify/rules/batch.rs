@@ -84,16 +84,19 @@ pub(super) fn some_failed(counts: Option<(u64, u64)>) -> Verdict {
 fn failed_items(subject: &Subject<'_>) -> Option<Finding> {
     let object = &subject.object;
     subject.json.ok()?;
-    if subject.is_content() && !is_given_list(subject)
-        || matches!(subject.role, Role::Check | Role::Query)
-        || object.is_record()
-    {
+    let names_argument = || {
+        subject.command().is_none()
+            && subject.text.len() < 1000
+            && subject.arguments.mask(subject.text).any_of("@")
+    };
+    let is_stored = subject.is_content() && !is_given_list(subject) && !names_argument();
+    if is_stored || matches!(subject.role, Role::Check | Role::Query) || object.is_record() {
         return None;
     }
     if object.flag("errors haserrors") == Some(true) && subject.text.len() > LARGEST {
         return Some(some_failed(None).into());
     }
-    let is_batch = matches!(subject.role, Role::Write)
+    let is_batch = matches!(subject.role, Role::Write | Role::Content)
         || subject.tool_words().any_of("batch bulk multi multiple many")
         || is_given_list(subject);
     if !is_batch || subject.text.len() > LARGEST {
@@ -207,16 +210,11 @@ fn failed_lines(subject: &Subject<'_>) -> Option<Finding> {
         }
         Role::Write if text.len() < 2000 => {
             let summary = subject.arguments.mask(lines(head(text, 300)).next()?);
-            let [failed, ..] = summary
+            summary
                 .numbers("# _? failed|failures|errors, failed|failures|errors : #")
                 .filter(|[failed, ..]| *failed > 0.0)?;
-            summary
-                .matches("#")
-                .any(|[done, ..]| {
-                    done > 0.0 && done != failed
-                        || summary.matches("#").count() == 2 && done == failed && !summary.any_of("0")
-                })
-                .then(|| some_failed(None).into())
+            let counts_done = summary.matches("#").filter(|[count, ..]| *count > 0.0).count() > 1;
+            counts_done.then(|| some_failed(None).into())
         }
         _ => None,
     }

@@ -99,7 +99,7 @@ pub(super) fn answer(subject: &Subject<'_>, code: i32, stdout: &str, stderr: &st
         return Some(nothing::unchanged(subject));
     } else {
         script
-            .answer(code, !stdout.is_empty())
+            .answer(code, !matches!(stdout, "" | "0"))
             .filter(|_| complaint(stderr).is_none() && (code != 1 || stderr.is_empty()))?
     };
     let message = match status {

@@ -40,6 +40,11 @@ pub(super) const ERROR_FLAG: Rule = Rule {
     spares: &[
         tool(r#"get_build {"id":7}"#, r#"{"id":7,"status":"failed","error":"tests timed out"}"#, Ok),
         tool(r#"get_job_status {"job":"a"}"#, r#"{"status":"failed","message":"out of memory"}"#, Ok),
+        tool(
+            r#"get_task {"task_id":"t1"}"#,
+            r#"{"task_id":"t1","status":"failed","error":"out of memory"}"#,
+            Ok,
+        ),
         tool(r#"read_file {"path":"reply.json"}"#, r#"{"ok":false,"error":"invalid_auth"}"#, Ok),
     ],
     check: |subject| (speaks_for_call(subject) && is_flagged(subject)).then(|| failure(subject, None).into()),
@@ -149,7 +154,18 @@ fn is_about_something_else(subject: &Subject<'_>) -> bool {
     };
     let watches = subject.role != Role::Write
         && subject.tool_words().has("status|state|progress|health|poll|wait, _ result");
-    (subject.object.is_record() || watches || subject.role == Role::Check) && !is_own_refusal()
+    let object = &subject.object;
+    // "Failed" is what became of the thing that was looked up, where "error" is how envelopes put it.
+    let has_failed =
+        || object.get("status state").is_some_and(|it| Words::of(head(it.raw(), 20)).has("^ failed|failure"));
+    (object.is_record() || watches || subject.role == Role::Check || (is_looked_up(subject) && has_failed()))
+        && !is_own_refusal()
+}
+
+/// Whether the object names itself by the id that a look-up asked for.
+fn is_looked_up(subject: &Subject<'_>) -> bool {
+    let mut scalars = subject.object.members.iter().filter(|member| !is_container(member.value));
+    subject.role == Role::Lookup && scalars.any(|member| subject.arguments.holds(&member.value.to_text()))
 }
 
 fn is_flagged(subject: &Subject<'_>) -> bool {
@@ -160,8 +176,10 @@ fn is_flagged(subject: &Subject<'_>) -> bool {
         || object.flag(FAILURE_FLAGS) == Some(true)
         || object.integer("ok success") == Some(0) && object.has("errmsg")
     {
-        let is_stored =
-            object.is_record() && subject.role != Role::Write && payload(subject).next().is_some();
+        let is_unexplained = || !object.has(ERROR_KEYS) && !object.has(MESSAGE_KEYS);
+        let is_stored = (object.is_record() || (is_looked_up(subject) && is_unexplained()))
+            && subject.role != Role::Write
+            && payload(subject).next().is_some();
         let is_verdict = subject.role == Role::Check
             && object.set("error").is_none_or(|error| error.kind() != Kind::String);
         return !is_stored && !is_verdict;
@@ -313,6 +331,14 @@ fn lone_message(subject: &Subject<'_>) -> Option<Finding> {
         };
         return text.filter(|_| !is_row).map(|text| subject.failure(&text).into());
     }
+    // FastAPI lists what it refused.
+    if let [detail] = subject.object.members[..]
+        && detail.key.is("detail")
+        && detail.value.items().any(|it| it.get("loc").is_some())
+    {
+        return speaks_for_call(subject)
+            .then(|| Verdict { status: InvalidInput, ..failure(subject, None) }.into());
+    }
     let message = subject
         .object
         .all(MESSAGE_KEYS)
@@ -330,5 +356,11 @@ fn lone_message(subject: &Subject<'_>) -> Option<Finding> {
     let verdict = failure(subject, None);
     let names_quota =
         subject.only_reads && verdict.status == RateLimited && subject.object.members.len() == 1;
-    (names_quota || prose::is_failure(subject, &message)).then(|| verdict.into())
+    let names_error =
+        subject.object.all("code errorcode type").filter_map(|it| it.value.as_str()).any(|name| {
+            let name = Words::of(head(&name, 80));
+            !name.any_of("no")
+                && name.has("error|exception|denied $, not found $, ^ invalid|unauthorized|forbidden")
+        });
+    (names_quota || names_error || prose::is_failure(subject, &message)).then(|| verdict.into())
 }

@@ -58,7 +58,19 @@ pub(super) fn describe(object: &Object<'_>, depth: usize) -> String {
             let value = member.value.items().next().unwrap_or(member.value);
             match value.kind() {
                 Kind::String => Some(head(&value.to_text(), 600).to_owned()),
-                Kind::Object if depth > 0 => Some(describe(&Object::of(value), depth - 1)),
+                Kind::Object if depth > 0 => {
+                    // Validation errors are often a map from a field to its complaint.
+                    let by_field = || {
+                        value
+                            .entries()
+                            .next()
+                            .filter(|_| member.key.is("errors"))
+                            .map(|(_, it)| head(it.raw(), 300).to_owned())
+                    };
+                    Some(describe(&Object::of(value), depth - 1))
+                        .filter(|text| !text.is_empty())
+                        .or_else(by_field)
+                }
                 _ => None,
             }
         });

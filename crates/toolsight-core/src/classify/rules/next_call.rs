@@ -83,12 +83,19 @@ impl Part<'_> {
         }
         let names = argument_names(subject);
         let named = |known: &str| names.iter().find(|name| Key::of(name).is(known)).cloned();
-        let again = |name: &str, value: &str| {
-            format!("call {} again with {} {value}.", subject.tool(), plain_name(name))
+        let repeat = if is_bare_request(subject) {
+            "repeat the request".to_owned()
+        } else {
+            format!("call {} again", subject.tool())
         };
+        let again = |name: &str, value: &str| format!("{repeat} with {} {value}.", plain_name(name));
+        // SCIM counts its `startIndex` from one.
+        let first = u64::from(subject.listing().around.has("itemsperpage"));
         let by_position = || {
-            let offset =
-                self.skipped.zip(self.returned).map(|(skipped, returned)| skipped.saturating_add(returned));
+            let offset = self
+                .skipped
+                .zip(self.returned)
+                .map(|(skipped, returned)| skipped.saturating_add(returned + first));
             let page = self.page.or_else(|| subject.arguments.count(PAGES)).unwrap_or(1).saturating_add(1);
             (named(OFFSETS).zip(offset).or_else(|| Some((named(PAGES)?, page))))
                 .map(|(name, number)| again(&name, &number.to_string()))
@@ -143,8 +150,7 @@ impl Part<'_> {
             }
             Onward::Unknown => by_position(),
         };
-        let wider =
-            || Some(format!("call {} again with a higher {}.", subject.tool(), plain_name(&named(LIMITS)?)));
+        let wider = || Some(format!("{repeat} with a higher {}.", plain_name(&named(LIMITS)?)));
         step.or_else(wider)
             .unwrap_or_else(|| "narrow the request to see the rest, or say that this is a part.".to_owned())
     }
@@ -155,7 +161,22 @@ pub(super) fn argument_names(subject: &Subject<'_>) -> Vec<String> {
     let properties =
         subject.evidence.call.tool.input_schema.as_ref().and_then(|schema| schema.node().get("properties"));
     let declared = properties.into_iter().flat_map(|it| it.entries()).map(|(name, _)| name.into_owned());
-    declared.chain(subject.arguments.iter().map(|argument| argument.name.to_string())).collect()
+    let mut names: Vec<String> =
+        declared.chain(subject.arguments.iter().map(|argument| argument.name.to_string())).collect();
+    if is_bare_request(subject) {
+        // An API that reports its position takes it under the same name. The others are Stripe's and Spring's.
+        let around = &subject.listing().around;
+        names.extend(
+            around.all(OFFSETS).chain(around.all("page")).map(|member| member.name.to_text().into_owned()),
+        );
+        names.extend((around.has("object") && around.has("hasmore")).then(|| "starting_after".to_owned()));
+        names.extend(around.has("totalelements").then(|| "page".to_owned()));
+    }
+    names
+}
+
+fn is_bare_request(subject: &Subject<'_>) -> bool {
+    subject.http().is_some() && subject.evidence.call.tool.input_schema.is_none()
 }
 
 fn takes_text(subject: &Subject<'_>, name: &str) -> bool {

@@ -16,7 +16,7 @@ use crate::{Effect, Verdict};
 const LONGEST: usize = 2000;
 const DEEPEST: usize = 5;
 
-const NOTHING_FOUND: &str = "^ no * found|matched|matching|returned, ^ nothing _? found|matched|matches|to, ^ found|returned 0|no, \
+const NOTHING_FOUND: &str = "^ no * found|matched|matching|returned|exists, ^ nothing _? found|matched|matches|to, ^ found|returned 0|no, \
     ^ no more? results|result|matches|rows|records|items|data|entries|output|content|hits|files|documents|messages|changes, \
     ^ no _ _? available|yet|exist|exists, ^ 0 results|matches|rows|records|items|hits, ^ empty result|set|list|array|directory? $, \
     ^ _ _? _? _? is empty $, is empty or, ^ reading|read|showing 0, ^ there are|is|were no, ^ * returned|yielded no results|rows|data, ^ * did not return|match any, ^ none found, ^ could not find any, successfully no rows|results";
@@ -62,7 +62,7 @@ pub(super) const SILENT_WRITE: Rule = Rule {
 
 pub(super) const NO_RECORD: Rule = Rule {
     name: "no-record",
-    explanation: "A look-up by id or name returns `{}`, `null` or nothing, or says that it found none.",
+    explanation: "A look-up by id or name returns `{}`, `null` or nothing, or says that it found none. So does a write that finds no match for its target.",
     matches: &[
         tool(r#"get_contact {"id":4821}"#, "{}", NotFound),
         http("GET /contacts/4821", 200, r#"{"data":null}"#, NotFound),
@@ -217,6 +217,12 @@ fn no_record(subject: &Subject<'_>) -> Option<Finding> {
     if subject.role == Role::Lookup && subject.object.flag("found") == Some(false) {
         return subject.arguments.named().map(none_for);
     }
+    if subject.role == Role::Write
+        && subject.prose().is_some_and(|text| text.len() < 600)
+        && subject.opening().has("^ no match|matching * found")
+    {
+        return Some(inferred(NotFound).into());
+    }
     let is_keyed =
         subject.role == Role::Content && subject.arguments.get("key").is_some() && !subject.text.is_empty();
     if !(subject.role == Role::Lookup || is_keyed)
@@ -231,7 +237,10 @@ fn no_record(subject: &Subject<'_>) -> Option<Finding> {
             !subject.text.contains('[')
                 && subject.object.members.iter().any(|it| is_vacant(it.value) || is_container(it.value))
         }
-        Err(_) => subject.opening().has("^ no") && !subject.opening().has("^ no * ~s found|available|in|for"),
+        Err(_) => {
+            subject.opening().has("^ no, ^ there is no")
+                && !subject.opening().has("^ no * ~s found|available|in|for")
+        }
     };
     subject.arguments.named().filter(|_| is_absent).map(none_for)
 }

@@ -12,12 +12,12 @@ use crate::classify::words::{Words, head, lines, tail};
 const WINDOW: usize = 500;
 const LONGEST_NOTICE: usize = 300;
 
-const CUT: &str = "^ truncated, ^ * content|output|result|results|response|list|text|file|data|rows|lines was|were|is|been|has? been? truncated, \
+const CUT: &str = "^ truncated, ^ * content|output|result|results|response|list|text|file|data|rows|lines was|were|is|are|been|has? been? truncated, \
     # _? _? truncated|omitted|hidden, truncated $, truncated at|to|after #, ^ and? # more _? _? $, # more _? not shown, \
     ^ * more results|items|rows|pages|lines|matches|entries|records are? available, ^ there are #? more, \
     ^ showing|displaying only? the? first #, ^ * results|output|rows limited|capped to|at #, ^ has more : true, \
     ^ * full _? _? saved|stored|written to|in|at, ^ next cursor|token :, ^ next page cursor|token :, \
-    to get|see|fetch|read more content|results, ^ * limit reached * more";
+    to get|see|fetch|read more content|results, for|get|fetch the? next page, ^ remaining item count : #, has more lines, ^ * limit reached * more";
 /// Phrases whose numbers are how many are shown and how many exist.
 const SHOWN_OF_TOTAL: &str = "showing|displaying|returned|returning|shown|first only? the? first|top? # _? out? of # , \
     reading|read # lines * total :? #, # of # _ shown|displayed|returned";
@@ -71,7 +71,13 @@ fn cut_notice(subject: &Subject<'_>) -> Option<Finding> {
         .map(|at| &tail(text, 120)[at..])
         .filter(|end| end.contains("runcated"));
     let notices = outer.chain(glued).filter(|line| {
-        line.len() <= LONGEST_NOTICE && (!is_verbatim || is_set_off(line) || is_pointer(line))
+        line.len() <= LONGEST_NOTICE
+            && (!is_verbatim
+                || is_set_off(line)
+                || is_pointer(line)
+                || (subject.role == Role::Content
+                    && text.ends_with(line)
+                    && named_argument(subject, line).is_some()))
     });
     let is_entry = |line: &&str| {
         line.starts_with("- ") || line.starts_with('|') || !(line.contains(' ') || is_set_off(line))
@@ -120,6 +126,7 @@ fn may_be_notice(line: &str) -> bool {
         "next",
         "cursor",
         "offset",
+        "remaining",
     ]
     .iter()
     .any(|word| line.contains(word))
@@ -147,7 +154,7 @@ fn counted(subject: &Subject<'_>, words: &Words) -> Option<Part<'static>> {
         return part(total, last - first + 1.0, (first as u64).saturating_sub(1));
     }
     if let Some([page, pages, _]) = words
-        .numbers("^ * page # of #")
+        .numbers("^ * page :? # of? #")
         .filter(|_| subject.role != Role::Lookup || subject.arguments.get(PAGES).is_some())
     {
         return (page < pages).then(|| Part { unit, page: Some(page as u64), ..Part::default() });

@@ -22,7 +22,7 @@ const WEAK_CURSORS: &str = "next continue continuation cursor after marker";
 const CUT_FLAGS: &str = "truncated istruncated wastruncated incomplete incompleteresults incompletesearch partial \
     ispartial partialresults timedout terminatedearly limitreached limitexceeded exceededtransferlimit capped";
 const TOTALS: &str = "totalcount totalresults totalitems totalelements totalrecords totalrows totalhits totalmatches \
-    totalentries totalsize totalfound totalresultcount odatacount numfound nbhits";
+    totalentries totalfound totalresultcount odatacount numfound nbhits";
 const PAGE_COUNTS: &str = "totalpages pagecount pages nbpages lastpage numpages";
 
 pub(super) const CUT_SHORT: Rule = Rule {
@@ -95,7 +95,12 @@ fn says_more(around: &Object<'_>) -> Option<bool> {
         around.all(CURSORS).chain(around.all("next")).any(|it| !is_set(it.value))
             && around.set(CURSORS).is_none()
     };
-    (around.flag(MORE_FLAGS).or_else(|| around.flag(LAST_FLAGS).map(|is_last| !is_last)))
+    let remains = || {
+        around
+            .count("remainingitemcount remainingitems remainingcount remainingresults")
+            .map(|count| count > 0)
+    };
+    (around.flag(MORE_FLAGS).or_else(|| around.flag(LAST_FLAGS).map(|is_last| !is_last)).or_else(remains))
         .or_else(|| is_ended().then_some(false))
 }
 
@@ -113,18 +118,22 @@ fn total(subject: &Subject<'_>, listing: &Listing<'_>) -> Option<u64> {
             .parse()
             .ok()
     };
+    let is_paged =
+        || [OFFSETS, PAGES, LIMITS, MORE_FLAGS, CURSORS, "next"].iter().any(|names| around.has(names));
+    // In a description of one thing, such as a table, a total is a fact about that thing.
+    let named =
+        || around.count(TOTALS).filter(|_| subject.role != Role::Lookup || listing.is_results || is_paged());
     let plain = || {
-        let is_paged =
-            [OFFSETS, PAGES, LIMITS, MORE_FLAGS, CURSORS, "next"].iter().any(|names| around.has(names));
+        let is_paged = is_paged();
         let is_sum = around.has("currency subtotal tax discount amount aggregations")
             || subject.tool_words().any_of("cart invoice sum summary stats top");
         let is_search =
             subject.role == Role::Search && !listing.has_siblings && !is_sum && !sums_items(listing);
         let nested = || Object::of(around.get("total")?).count("value");
         (around.count("total").or_else(nested).filter(|_| is_paged || is_search))
-            .or_else(|| around.count("count").filter(|_| is_paged))
+            .or_else(|| around.count("count totalsize").filter(|_| is_paged))
     };
-    header().or_else(|| around.count(TOTALS).or_else(plain).filter(|_| !listing.in_record))
+    header().or_else(|| named().or_else(plain).filter(|_| !listing.in_record))
 }
 
 /// Whether `total` is the sum of a number in each item, as with prices or votes.
@@ -230,7 +239,7 @@ fn cursor<'a>(subject: &Subject<'_>, listing: &Listing<'a>) -> Option<Onward<'a>
     // A queue has a `next` too, and an editor a `cursor`.
     let is_paged = || {
         subject.role != Role::Lookup
-            || [LIMITS, TOTALS, MORE_FLAGS, LAST_FLAGS, "count total prev previous href"]
+            || [TOTALS, MORE_FLAGS, LAST_FLAGS, "count total prev previous href"]
                 .iter()
                 .any(|names| around.has(names))
             || around.get("next").is_some_and(|next| next.raw().contains('?'))
@@ -270,6 +279,7 @@ fn more_pages(subject: &Subject<'_>) -> Option<Finding> {
             let page = || around.count(PAGES).map(|page| page + u64::from(around.has("nbpages")));
             let has_later_page = || {
                 listing.list.is_some()
+                    && (subject.role != Role::Lookup || listing.is_results || around.has(LIMITS))
                     && page().zip(around.count(PAGE_COUNTS)).is_some_and(|(page, pages)| page < pages)
             };
             let is_flagged =

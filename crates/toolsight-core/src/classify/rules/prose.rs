@@ -173,7 +173,10 @@ fn error_text(subject: &Subject<'_>) -> Option<Finding> {
     });
     // A lone word heads a column, a check's findings are its answer, and a page may be about errors.
     let is_data = match subject.role {
-        Role::Query => opening.has("^ _ $") && !text.starts_with('#'),
+        Role::Query | Role::Search if opening.has("^ _ $") => !text.starts_with('#'),
+        Role::Search if subject.tool_words().any_of("log logs") => {
+            !opening.has("^ error :? ~ing, failed|unable to, # client|server error")
+        }
         Role::Check => {
             !opening.has("@, ^ error :? ~ing, ^ failed|unable to, ^ could not") || lines(text).count() > 3
         }
@@ -214,9 +217,8 @@ fn refusal_text(subject: &Subject<'_>) -> Option<Finding> {
     let is_own = match subject.role {
         _ if subject.is_content() => is_own_word(subject, text),
         Role::Check => opening.has("@ * not found|exist, not found : @"),
-        Role::Query => {
-            opening.any_of("table column database relation query queries statement sql connection mode")
-        }
+        Role::Query => opening
+            .any_of("table column database relation query queries statement sql syntax connection mode"),
         Role::Write | Role::Unknown => true,
         _ => lines(text).count() == 1 || opening.any_of("@ authentication"),
     };

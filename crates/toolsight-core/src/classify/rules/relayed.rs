@@ -16,6 +16,9 @@ const EXIT_LINES: &str = "^ exit|return code|status :? # $, ^ exit :? # $, ^ ret
 const STATUS_LINES: &str =
     "^ http 1.0|1.1|2|3 #, ^ http|response? status code? :? #, ^ response code :? #, ^ http error? :? #";
 
+/// A code that stands alone or with its reason phrase, as opposed to one in a sentence.
+const BARE_STATUS: &str = "# $, # ok|not|bad|unauthorized|payment|forbidden|method|request|conflict|gone|unprocessable|too|internal|service|gateway";
+
 pub(super) const RELAYED_EXIT: Rule = Rule {
     name: "relayed-exit",
     explanation: "A tool that runs commands often succeeds whatever the command did. Its exit code, in a field or on \
@@ -134,7 +137,10 @@ fn relayed_status(subject: &Subject<'_>) -> Option<Finding> {
             .filter(|line| line.starts_with("HTTP/"))
             .filter_map(|line| Some((line, code_in(line)?)))
             .next_back()?,
-        false => lines(text).take(12).find_map(|line| Some((line, code_in(line)?)))?,
+        false => lines(text)
+            .take(12)
+            .filter(|line| Words::of(head(line, 80)).has(BARE_STATUS))
+            .find_map(|line| Some((line, code_in(line)?)))?,
     };
     let mut verdict = (400..600).contains(&code).then(|| subject.failure_with_code(line, Some(code)))?;
     let header = |name: &str| {
