@@ -15,13 +15,18 @@ pub enum Fault {
     TooLarge { limit_bytes: usize },
     /// The answer broke the protocol.
     Malformed { detail: String },
+    /// A server at a URL, or a gateway before it, gave an HTTP error in place of an answer.
+    Rejected { status: u16, retry_after_s: Option<f64>, detail: String },
 }
 
 impl Fault {
     /// The text to show as data.
     pub fn detail(&self) -> &str {
         match self {
-            Self::Unreachable { detail } | Self::Crashed { detail } | Self::Malformed { detail } => detail,
+            Self::Unreachable { detail }
+            | Self::Crashed { detail }
+            | Self::Malformed { detail }
+            | Self::Rejected { detail, .. } => detail,
             Self::Timeout { .. } | Self::TooLarge { .. } => "",
         }
     }
@@ -57,6 +62,35 @@ impl Fault {
                 "malformed-reply",
                 format!("The answer of {tool} could not be read."),
             ),
+            &Self::Rejected { status, retry_after_s, .. } => {
+                Verdict { retry_after_s, code: Some(status.to_string()), ..rejection(status, &tool) }
+            }
         }
+    }
+}
+
+/// The status is about the way to the server. So a 404 does not mean that the thing asked for is missing.
+fn rejection(code: u16, tool: &str) -> Verdict {
+    let refused = |status, reason: &str| {
+        Verdict::new(status, Basis::Protocol, "server-status")
+            .with_message(format!("{tool} was not called: {reason} (HTTP {code})."))
+            .with_effect(Effect::None)
+    };
+    let failed = |status| {
+        Verdict::new(status, Basis::Protocol, "server-status")
+            .with_message(format!("The server of {tool} failed to answer (HTTP {code})."))
+    };
+    match code {
+        401 | 403 | 407 => refused(Status::Unauthorized, "access to its server was refused").with_next(
+            "do not repeat the call. Tell the user that the credential for this server, which toolsight takes \
+            from --header, is missing, has expired or does not allow this.",
+        ),
+        429 => refused(Status::RateLimited, "its server has had too many requests"),
+        413 => refused(Status::InvalidInput, "the arguments are too large for its server"),
+        408 => refused(Status::Unavailable, "its server did not get the request in time"),
+        300..=399 | 404 | 405 | 410 => refused(Status::Unavailable, "its server is not at the configured URL"),
+        400..=499 => refused(Status::Error, "its server refused the request"),
+        504 => failed(Status::Timeout),
+        _ => failed(Status::Unavailable),
     }
 }

@@ -2,18 +2,20 @@ use std::sync::Arc;
 
 use anyhow::ensure;
 use clap::Args;
+use toolsight::Run;
 use toolsight::declared::DeclaredServer;
-use toolsight::mcp::{Relay, RelayOptions};
-use toolsight::{Run, os};
+use toolsight::mcp::RelayOptions;
 
 use super::declared::{HOW_TO_DECLARE, locate};
 use crate::options::Options;
+use crate::options::listen::ListenOptions;
 use crate::output::Exit;
 
 /// Offer the config's HTTP and command tools as an MCP server
 #[derive(Debug, Args)]
-#[command(after_help = r#"Example:
+#[command(after_help = r#"Examples:
   toolsight serve --config crm.toml
+  toolsight serve --config crm.toml --listen 8080
 
 where crm.toml holds:
   [tools.get_contact]
@@ -27,6 +29,8 @@ pub struct Serve {
     name: String,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    listen: ListenOptions,
 }
 
 impl Serve {
@@ -38,17 +42,7 @@ impl Serve {
         );
         let server = DeclaredServer::load(&run, self.name).map_err(|it| locate(it, &self.options.config))?;
         let server = Arc::new(server);
-        crate::block_on(async {
-            // A task of its own, so that a signal also ends calls that outlast the client's input.
-            let (termination, halting) = (os::termination()?, server.clone());
-            tokio::spawn(async move {
-                termination.await;
-                halting.halt();
-            });
-            let streams = os::standard_streams();
-            Relay::serve_streams(run, server.clone(), RelayOptions::default(), streams, server.halted())
-                .await?;
-            Ok(Exit::Success)
-        })
+        self.listen
+            .serve(run.options().clone(), server.clone(), RelayOptions::default(), move || server.halt())
     }
 }

@@ -1,16 +1,19 @@
 use anyhow::Context;
 use clap::Args;
-use toolsight::mcp::{Relay, RelayOptions};
-use toolsight::{Run, RunOptions, os};
+use toolsight::RunOptions;
+use toolsight::mcp::RelayOptions;
 
 use crate::options::Options;
+use crate::options::listen::ListenOptions;
 use crate::options::server::ServerOptions;
 use crate::output::Exit;
 
 /// Be an MCP server's stand-in, with honest results
 #[derive(Debug, Args)]
 #[command(
-    after_help = "Example:\n  toolsight wrap -- npx -y @modelcontextprotocol/server-filesystem ~/notes"
+    after_help = "Examples:\n  toolsight wrap -- npx -y @modelcontextprotocol/server-filesystem ~/notes\n  \
+    toolsight wrap --url https://mcp.example.com/mcp --header 'Authorization: Bearer ${TOKEN}'\n  \
+    toolsight wrap --listen 8080 -- toolsight demo-server"
 )]
 pub struct Wrap {
     /// The server's name in the history and in its read-back tool [default: the name that it gives]
@@ -26,16 +29,18 @@ pub struct Wrap {
     options: Options,
     #[command(flatten)]
     server: ServerOptions,
+    #[command(flatten)]
+    listen: ListenOptions,
 }
 
 impl Wrap {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let transport = self.server.transport()?.context("name the server: toolsight wrap -- SERVER…")?;
-        let run = Run::new(RunOptions { dry_run: self.dry_run, ..self.options.resolve()? });
+        let transport = self
+            .server
+            .transport()?
+            .context("name the server: toolsight wrap -- SERVER…, or toolsight wrap --url URL")?;
+        let run = RunOptions { dry_run: self.dry_run, ..self.options.resolve()? };
         let options = RelayOptions { name: self.name, keep_structured: self.keep_structured };
-        crate::block_on(async {
-            Relay::serve_streams(run, transport, options, os::standard_streams(), os::termination()?).await?;
-            Ok(Exit::Success)
-        })
+        self.listen.serve(run, transport, options, || {})
     }
 }

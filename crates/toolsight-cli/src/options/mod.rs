@@ -1,6 +1,7 @@
 //! The options that commands share.
 
 mod config;
+pub mod listen;
 pub mod server;
 mod store;
 

@@ -2,11 +2,20 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use clap::Args;
+use toolsight::mcp::http::ServerUrl;
 use toolsight::mcp::{ServerCommand, Transport};
+
+use super::listen::TOKEN_VARIABLE;
 
 /// Which MCP server a command speaks to.
 #[derive(Debug, Args)]
 pub struct ServerOptions {
+    /// The URL of a remote server, in place of a command
+    #[arg(long, conflicts_with = "command")]
+    url: Option<String>,
+    /// A header for the remote server. ${VAR} in it is taken from the environment
+    #[arg(long = "header", value_name = "'NAME: VALUE'", requires = "url", conflicts_with = "command")]
+    headers: Vec<String>,
     /// The command that starts the server
     #[arg(last = true, value_name = "SERVER")]
     command: Vec<OsString>,
@@ -15,6 +24,12 @@ pub struct ServerOptions {
 impl ServerOptions {
     /// The way to the server, if one was named.
     pub fn transport(&self) -> anyhow::Result<Option<Arc<dyn Transport>>> {
-        Ok((!self.command.is_empty()).then(|| Arc::new(ServerCommand::new(&self.command)) as _))
+        if let Some(url) = &self.url {
+            return Ok(Some(Arc::new(ServerUrl::new(url, &self.headers, |name| std::env::var(name).ok())?)));
+        }
+        // The token of our own clients is not the server's to know.
+        let env = std::env::var_os(TOKEN_VARIABLE).map(|_| (TOKEN_VARIABLE.into(), OsString::new()));
+        let command = ServerCommand { env: Vec::from_iter(env), ..ServerCommand::new(&self.command) };
+        Ok((!self.command.is_empty()).then(|| Arc::new(command) as _))
     }
 }

@@ -6,6 +6,7 @@ mod completions;
 mod declared;
 mod hook;
 mod install;
+mod listen;
 mod observe;
 mod read;
 mod run;

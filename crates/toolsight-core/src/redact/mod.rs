@@ -137,7 +137,10 @@ impl Redactor {
             }
             Response::Stated(verdict, data) => self.verdict(verdict) | self.strings(data),
             Response::Fault(
-                Fault::Unreachable { detail } | Fault::Crashed { detail } | Fault::Malformed { detail },
+                Fault::Unreachable { detail }
+                | Fault::Crashed { detail }
+                | Fault::Malformed { detail }
+                | Fault::Rejected { detail, .. },
             ) => self.string(detail),
             Response::Fault(_) => false,
         }

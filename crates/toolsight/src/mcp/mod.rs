@@ -7,6 +7,7 @@ pub mod basics;
 mod catalog;
 mod client;
 mod framing;
+pub mod http;
 mod message;
 mod outbox;
 mod relay;

@@ -4,6 +4,7 @@ mod data;
 mod files;
 mod limits;
 mod program;
+mod sockets;
 #[cfg(not(unix))]
 #[path = "portable.rs"]
 mod system;
@@ -19,6 +20,7 @@ pub use data::{data_folder, open_private};
 pub use files::{copy_access, settings_folder};
 pub use limits::limit_this_process;
 pub use program::{command, find_program};
+pub use sockets::prepare_to_listen;
 pub use system::{exit_signal, standard_streams, termination};
 use tokio::process::{Child, Command};
 

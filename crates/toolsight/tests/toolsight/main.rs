@@ -1,5 +1,7 @@
 //! The library, through its public interface.
 
+#[cfg(feature = "listen")]
+mod http;
 mod passing_on;
 mod relay;
 mod toolbox;

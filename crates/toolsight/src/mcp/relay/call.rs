@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use toolsight_core::json::{Node, ObjectEdit, RawJson};
-use toolsight_core::{Call, Response, Status, Tool, plain_name};
+use toolsight_core::{Call, Fault, Response, Status, Tool, plain_name};
 
 use super::rewrite::{self, Shape};
 use super::{Responder, Shared, response_to, tasks};
 use crate::mcp::catalog::Listed;
+use crate::mcp::http::{HEADER_MISMATCH, INVALID_PARAMS};
 use crate::mcp::message::NO_RESULT;
 use crate::mcp::upstream::{Answer, Patience};
 use crate::mcp::{Message, lock};
@@ -20,10 +21,18 @@ const LISTING_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Errors that the client program must act on, and no model can: a header mismatch, a missing
 /// capability, an unsupported revision, and a URL that the user has to visit first.
-const CLIENT_ERRORS: [i64; 4] = [-32020, -32021, -32022, -32042];
+const CLIENT_ERRORS: [i64; 4] = [HEADER_MISMATCH, -32021, -32022, -32042];
 
 pub(super) fn tool_name(request: &Message) -> Option<String> {
     Some(request.param("name")?.as_str()?.into_owned())
+}
+
+/// Parsers differ on which of two members counts, so the rules might judge another call than the one that runs.
+pub(super) fn is_ambiguous(request: &Message) -> bool {
+    let members = request.params().into_iter().flat_map(Node::entries);
+    let keys: Vec<_> =
+        members.map(|(key, _)| key).filter(|key| key == "name" || key == "arguments").take(3).collect();
+    keys.len() == 3 || (keys.len() == 2 && keys[0] == keys[1])
 }
 
 /// An answer that goes back to the client as it is.
@@ -52,7 +61,9 @@ impl Shared {
         let arguments = arguments.map_or_else(RawJson::empty_object, |it| RawJson::parse_or_string(it.raw()));
         let listed = self.find_tool(&name, &request).await;
         if self.read_tool().is_some_and(|tool| tool.name == name) {
-            let observation = read_back::answer(&self.run, Call::new(listed.tool, arguments)).await;
+            let may_read = |run: &str| run == self.run.id() || self.audience.owns_store();
+            let observation =
+                read_back::answer_within(&self.run, Call::new(listed.tool, arguments), may_read).await;
             let result = rewrite::result(&observation, None, Shape::ForModels, request.is_modern());
             return responder.send(Message::success(request.raw_id(), &result));
         }
@@ -72,7 +83,7 @@ impl Shared {
             }
             Err((interim, pending)) => {
                 match interim.task {
-                    Some(task) => self.tasks.begin(task, pending, shape),
+                    Some(task) => self.tasks.begin(task, &self.run, pending, shape),
                     None => self.run.withdraw(pending),
                 }
                 interim.response.into_bytes()
@@ -83,7 +94,7 @@ impl Shared {
         }
     }
 
-    async fn find_tool(&self, name: &str, request: &Message) -> Listed {
+    pub(super) async fn find_tool(&self, name: &str, request: &Message) -> Listed {
         // Reading back must work while the server is down.
         if let Some(tool) = self.read_tool.get().into_iter().flatten().find(|tool| tool.name == name) {
             return Listed { tool: tool.clone(), is_app: false };
@@ -150,6 +161,22 @@ impl Forwarding<'_> {
         }
     }
 
+    /// Has the list fetched again if the server was away when we asked for it, or wants other headers now.
+    fn doubt_catalog(&self, call: &Call, answer: &Answer) {
+        let is_stale = match answer {
+            Ok(answer) => {
+                answer.error().and_then(|error| error.get("code")?.as_i64()) == Some(HEADER_MISMATCH)
+            }
+            Err(Fault::Unreachable { .. } | Fault::Rejected { .. }) => {
+                self.relay.catalog.get(&call.tool.name).is_none()
+            }
+            Err(_) => false,
+        };
+        if is_stale {
+            self.relay.catalog.forget();
+        }
+    }
+
     fn pass_on_in_dry_run(&self, answer: &Answer) {
         if self.relay.is_dry_run()
             && answer.is_ok()
@@ -170,11 +197,15 @@ impl Source for Forwarding<'_> {
         }
         let patience =
             Patience::for_call(call, if self.relay.is_dry_run() { Duration::MAX } else { timeout });
-        let (answer, server_log) =
-            upstream.with_log(upstream.exchange(self.request_for(call), patience)).await;
+        let request = self.request_for(call);
+        let _origin =
+            self.request.id().zip(request.id()).and_then(|(first, id)| upstream.pass_origin_on(&first, id));
+        let (answer, server_log) = upstream.with_log(upstream.exchange(request, patience)).await;
+        self.doubt_catalog(call, &answer);
         self.pass_on_in_dry_run(&answer);
         *lock(&self.envelope) = None;
-        let response = match answer.map(|response| final_or_interim(response.with_id(self.request.raw_id())))
+        let response = match answer
+            .map(|response| final_or_interim(self.request, response.with_id(self.request.raw_id())))
         {
             Ok(outcome) => match outcome.map_err(|interim| *interim)?.into_result() {
                 Ok((before, result, after)) => {
@@ -189,12 +220,18 @@ impl Source for Forwarding<'_> {
     }
 }
 
-fn final_or_interim(response: Message) -> Result<Message, Box<Interim>> {
+fn final_or_interim(request: &Message, response: Message) -> Result<Message, Box<Interim>> {
     let task = response.result().and_then(tasks::created);
     let kind = response.result().and_then(|result| result.get_str("resultType"));
     let code = response.error().and_then(|error| error.get("code")).and_then(Node::as_i64);
+    // The state of a round trip is the client program's to keep, so its refusal is not for the model.
+    let refuses_state = code == Some(INVALID_PARAMS) && request.param("requestState").is_some();
     // A kind of result that a later revision adds is not ours to judge either.
     let is_interim =
         kind.is_some_and(|kind| kind != "complete") || code.is_some_and(|it| CLIENT_ERRORS.contains(&it));
-    if is_interim || task.is_some() { Err(Box::new(Interim { response, task })) } else { Ok(response) }
+    if is_interim || refuses_state || task.is_some() {
+        Err(Box::new(Interim { response, task }))
+    } else {
+        Ok(response)
+    }
 }

@@ -4,6 +4,9 @@ mod call;
 mod listing;
 mod responder;
 mod rewrite;
+#[cfg_attr(not(feature = "listen"), expect(dead_code))]
+mod sharing;
+mod stand_in;
 mod stdio;
 mod tasks;
 
@@ -32,6 +35,27 @@ pub struct RelayOptions {
     pub keep_structured: bool,
 }
 
+/// Gets what a server sends unasked, and the id of the request that it came with, if that is known.
+pub(super) trait Audience: std::fmt::Debug + Send + Sync {
+    fn hear<'a>(&'a self, message: Message, about: Option<&'a Id>) -> Boxed<'a, ()>;
+
+    /// Whether the client is the store's owner, who may read back the results of other runs too.
+    fn owns_store(&self) -> bool {
+        false
+    }
+}
+
+impl Audience for Outbox {
+    fn hear<'a>(&'a self, message: Message, _about: Option<&'a Id>) -> Boxed<'a, ()> {
+        self.send(message.into_bytes());
+        Box::pin(self.room())
+    }
+
+    fn owns_store(&self) -> bool {
+        true
+    }
+}
+
 /// One client's way to one server. Clones share it, and dropping the last one stops the server.
 #[derive(Clone, Debug)]
 pub struct Relay(Arc<Shared>);
@@ -40,11 +64,11 @@ pub struct Relay(Arc<Shared>);
 struct Shared {
     run: Run,
     options: RelayOptions,
-    upstream: Upstream,
+    upstream: Arc<Upstream>,
     /// Takes the server's own requests and notifications.
-    outbox: Outbox,
-    catalog: Catalog,
-    tasks: tasks::Tasks,
+    audience: Arc<dyn Audience>,
+    catalog: Arc<Catalog>,
+    tasks: Arc<tasks::Tasks>,
     /// The requests that we are working on ourselves, by the client's id.
     working: Mutex<HashMap<Id, AbortHandle>>,
     workload: watch::Sender<usize>,
@@ -55,13 +79,23 @@ struct Shared {
 impl Relay {
     /// Starts the server, on the current runtime. What it sends unasked goes to `outbox`.
     pub fn start(run: Run, transport: Arc<dyn Transport>, options: RelayOptions, outbox: Outbox) -> Self {
+        Self::start_for(run, transport, options, Arc::new(outbox))
+    }
+
+    pub(super) fn start_for(
+        run: Run,
+        transport: Arc<dyn Transport>,
+        options: RelayOptions,
+        audience: Arc<dyn Audience>,
+    ) -> Self {
+        transport.add_secrets_to(run.secrets());
         Self(Arc::new_cyclic(|listener: &Weak<Shared>| Shared {
-            upstream: Upstream::start(transport, listener.clone(), run.log_filter()),
+            upstream: Arc::new(Upstream::start(transport, listener.clone(), run.log_filter())),
             run,
             options,
-            outbox,
-            catalog: Catalog::default(),
-            tasks: tasks::Tasks::default(),
+            audience,
+            catalog: Arc::default(),
+            tasks: Arc::default(),
             working: Mutex::default(),
             workload: watch::Sender::new(0),
             server_name: OnceLock::new(),
@@ -71,7 +105,11 @@ impl Relay {
 
     /// Takes what the client sent, and never waits. The answers to its requests go to `reply_to`.
     pub fn receive(&self, frame: Frame, reply_to: &Outbox) {
-        match Incoming::from(frame) {
+        self.receive_parsed(Incoming::from(frame), reply_to);
+    }
+
+    pub(super) fn receive_parsed(&self, incoming: Incoming, reply_to: &Outbox) {
+        match incoming {
             Incoming::One(message) => self.0.dispatch(message, Responder::single(reply_to)),
             Incoming::Batch(messages) => {
                 let responder = Responder::batch(reply_to);
@@ -109,11 +147,18 @@ impl Shared {
             return responder.send(Message::failure(message.raw_id(), INVALID_REQUEST, reason));
         }
         match message.method() {
+            Some("tools/call") if call::is_ambiguous(&message) => {
+                let reason = "the name or the arguments are given twice; give each once";
+                responder.send(Message::failure(message.raw_id(), INVALID_REQUEST, reason));
+            }
             Some("tools/call") if call::tool_name(&message).is_some() => {
                 self.work_on(id, Box::pin(self.clone().call_tool(message, responder)));
             }
             Some("tasks/get" | "tasks/result") => {
                 self.work_on(id, Box::pin(self.clone().poll_task(message, responder)))
+            }
+            Some("initialize") if self.upstream.transport().is_remote() => {
+                self.greet_remote(message, responder)
             }
             Some("initialize" | "server/discover") => {
                 self.forward(message, responder, Self::rewrite_greeting)
@@ -177,22 +222,27 @@ impl Shared {
     fn is_dry_run(&self) -> bool {
         self.run.options().dry_run
     }
+
+    async fn pass_on(self: Arc<Self>, message: Message, about: Option<Id>) {
+        let message = match message.method() {
+            Some("notifications/tools/list_changed") => {
+                self.catalog.forget();
+                message
+            }
+            Some("notifications/tasks") => self.rewrite_task_state(message).await,
+            _ => message,
+        };
+        self.audience.hear(message, about.as_ref()).await;
+    }
 }
 
 impl Listener for Shared {
     fn hear(self: Arc<Self>, message: Message) -> Boxed<'static, ()> {
-        Box::pin(async move {
-            let message = match message.method() {
-                Some("notifications/tools/list_changed") => {
-                    self.catalog.forget();
-                    message
-                }
-                Some("notifications/tasks") => self.rewrite_task_state(message).await,
-                _ => message,
-            };
-            self.outbox.send(message.into_bytes());
-            self.outbox.room().await;
-        })
+        Box::pin(self.pass_on(message, None))
+    }
+
+    fn hear_about(self: Arc<Self>, message: Message, request: Id) -> Boxed<'static, ()> {
+        Box::pin(self.pass_on(message, Some(request)))
     }
 }
 

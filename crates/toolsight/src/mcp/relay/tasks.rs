@@ -9,8 +9,8 @@ use toolsight_core::{Call, Observation, Response, Tool};
 
 use super::rewrite::{self, Shape};
 use super::{Responder, Shared, response_to};
-use crate::Pending;
 use crate::mcp::{Message, lock};
+use crate::{Pending, Run};
 
 /// Past this many, the oldest task is forgotten. Its result is then judged without its call.
 const MOST_TASKS: usize = 500;
@@ -21,6 +21,8 @@ pub(super) struct Tasks(Mutex<VecDeque<Arc<Task>>>);
 #[derive(Debug)]
 struct Task {
     id: String,
+    /// The run that made the call. Several may share a server.
+    run: Run,
     shape: Shape,
     pending: Mutex<Option<Pending>>,
     /// A finished task can be polled again, and is still one call.
@@ -35,19 +37,26 @@ pub(super) fn created(result: Node<'_>) -> Option<String> {
 }
 
 impl Tasks {
-    pub fn begin(&self, id: String, pending: Pending, shape: Shape) {
+    pub fn begin(&self, id: String, run: &Run, pending: Pending, shape: Shape) {
         lock(&self.0).retain(|task| task.id != id);
-        *lock(&self.find_or_add(&id, shape).pending) = Some(pending);
+        *lock(&self.find_or_add(&id, run, shape).pending) = Some(pending);
+    }
+
+    /// Whether a task is known to belong to another run.
+    #[cfg_attr(not(feature = "listen"), expect(dead_code))]
+    pub fn is_foreign(&self, id: &str, run: &Run) -> bool {
+        self.find(id).is_some_and(|task| task.run.id() != run.id())
     }
 
     fn find(&self, id: &str) -> Option<Arc<Task>> {
         lock(&self.0).iter().rfind(|task| task.id == id).cloned()
     }
 
-    fn find_or_add(&self, id: &str, shape: Shape) -> Arc<Task> {
+    fn find_or_add(&self, id: &str, run: &Run, shape: Shape) -> Arc<Task> {
         self.find(id).unwrap_or_else(|| {
             let task = Arc::new(Task {
                 id: id.into(),
+                run: run.clone(),
                 shape,
                 pending: Mutex::default(),
                 observation: OnceCell::new(),
@@ -112,11 +121,11 @@ impl Shared {
     /// The text of a task's observation, and the result that carries it.
     async fn observe_task(&self, id: &str, mut response: Response) -> (String, String) {
         let shape = if self.keeps_structured() { Shape::KeepStructured } else { Shape::ForModels };
-        let task = self.tasks.find_or_add(id, shape);
+        let task = self.tasks.find_or_add(id, &self.run, shape);
         let observe = async || {
             let pending = lock(&task.pending).take();
             let observed = match pending {
-                Some(pending) => self.run.finish(pending, response.clone().into()).await,
+                Some(pending) => task.run.finish(pending, response.clone().into()).await,
                 None => self
                     .run
                     .observe(Call::new(Tool::named("task"), RawJson::empty_object()), response.clone()),

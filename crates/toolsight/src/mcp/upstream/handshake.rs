@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::{Phase, State};
+use toolsight_core::Fault;
+
+use super::{Haste, Phase, State, Upstream};
 use crate::mcp::Message;
 
 #[derive(Default)]
@@ -13,6 +15,12 @@ pub(super) struct Handshake {
     settings: BTreeMap<(&'static str, String), Message>,
     /// What is left to send again in this life.
     pub replay: VecDeque<Message>,
+    /// Why the replay got no answer in this life.
+    pub failure: Option<Fault>,
+    /// Whether the client was greeted in the name of a server that has not been reached yet.
+    pub is_postponed: bool,
+    /// What tells that client that the server has come up.
+    pub announcement: Option<Message>,
 }
 
 pub(super) fn is_setup(request: &Message) -> bool {
@@ -61,6 +69,21 @@ impl State {
             let id = self.own_id().to_json();
             self.handshake.replay.push_back(setting.with_id(&id));
         }
+        if std::mem::take(&mut self.handshake.is_postponed) {
+            self.handshake.announcement =
+                Some(Message::notification("notifications/tools/list_changed", "{}"));
+        }
         self.phase = Phase::Open;
+    }
+}
+
+impl Upstream {
+    /// Keeps trying `initialize` on a server that cannot be reached, and holds other requests behind it.
+    pub fn postpone_handshake(&self, initialize: Message) {
+        self.0.update(|state| {
+            (state.handshake.initialize, state.handshake.is_postponed) = (Some(initialize), true);
+            (state.has_answered, state.phase) = (true, Phase::Down);
+        });
+        self.0.interruption.send_replace(Some(Haste::Now));
     }
 }

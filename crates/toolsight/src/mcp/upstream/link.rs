@@ -52,9 +52,30 @@ impl Link {
         self.settle(id, Err(fault));
     }
 
+    /// Queues a request again that the server has refused unread, for after [`closing`](Self::closing).
+    /// If that has happened to it before, it ends with `fault`.
+    pub fn send_in_next_life(&self, request: Message, fault: Fault) {
+        let Some(id) = request.id() else { return };
+        let is_queued = self.in_this_life(|state| {
+            let waiting = state.waiting.get_mut(&id).filter(|waiting| !waiting.was_sent_back)?;
+            (waiting.was_sent_back, waiting.active_at) = (true, None);
+            state.queued_bytes += request.size();
+            state.queue.push_front(request);
+            Some(())
+        });
+        if is_queued.flatten().is_none() {
+            self.fail(&id, fault);
+        }
+    }
+
     /// Handles what the server sent. It waits while the client is behind.
     pub async fn receive(&self, frame: Frame) {
-        let messages = match Incoming::from(frame) {
+        self.receive_about(Incoming::from(frame), None).await;
+    }
+
+    /// The same, for what came in the response to the request `about`.
+    pub async fn receive_about(&self, incoming: Incoming, about: Option<&Id>) {
+        let messages = match incoming {
             Incoming::One(message) => vec![message],
             Incoming::Batch(messages) => messages,
         };
@@ -65,12 +86,15 @@ impl Link {
             let unasked = match message.id() {
                 Some(id) if message.method().is_none() => {
                     self.settle(&id, Ok(message));
-                    None
+                    self.in_this_life(|state| state.handshake.announcement.take()).flatten()
                 }
                 _ => self.in_this_life(|state| state.note_unasked(message)),
             };
             if let Some((message, listener)) = unasked.zip(self.shared.listener.upgrade()) {
-                listener.hear(message).await;
+                match about.map(|id| lock(&self.shared.state).as_client_knows(id)) {
+                    Some(request) => listener.hear_about(message, request).await,
+                    None => listener.hear(message).await,
+                }
             }
         }
     }
@@ -105,7 +129,10 @@ impl Link {
             if matches!(&state.phase, Phase::Replaying(replayed) if [id, &id.retyped()].contains(&replayed)) {
                 match is_accepted {
                     true => state.finish_replay(),
-                    false => _ = self.shared.interruption.send_replace(Some(Haste::Now)),
+                    false => {
+                        state.handshake.failure = answer.as_ref().err().cloned();
+                        self.shared.interruption.send_replace(Some(Haste::Now));
+                    }
                 }
             }
             let mut waiting = state.forget(id).or_else(|| state.forget(&id.retyped()))?;
@@ -158,6 +185,10 @@ impl State {
             waiting.into_iter().flat_map(|it| &mut it.active_at).for_each(|at| *at = Instant::now());
         }
         message
+    }
+
+    fn as_client_knows(&self, id: &Id) -> Id {
+        self.origins.get(id).map_or(id, |origin| &origin.request).clone()
     }
 
     /// The one request that an answer without an id can be meant for.

@@ -4,6 +4,7 @@ mod deadline;
 mod handshake;
 mod link;
 mod log;
+mod origin;
 mod questions;
 mod supervisor;
 
@@ -15,12 +16,13 @@ use std::time::Duration;
 pub(super) use deadline::Patience;
 pub use link::Link;
 pub use log::LogFilter;
+pub(super) use origin::NotedOrigin;
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 use toolsight_core::{Call, Fault};
 
 use super::{Boxed, Id, Message, lock};
-use crate::Reply;
+use crate::{Reply, Secrets};
 
 /// Our own requests count from here: far from any client's ids, and still within 32 bits.
 const FIRST_OWN_ID: u64 = 1_900_000_000;
@@ -44,11 +46,24 @@ pub trait Transport: Debug + Send + Sync {
     fn invoke_directly<'a>(&'a self, _call: &'a Call, _timeout: Duration) -> Option<Boxed<'a, Reply>> {
         None
     }
+
+    /// Whether the server runs without us, so that one which cannot be reached now may come up later.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    /// Adds the credentials that are sent to the server, which it might send back.
+    fn add_secrets_to(&self, _secrets: &Secrets) {}
 }
 
 /// Gets what a server sends unasked.
 pub(super) trait Listener: Send + Sync {
     fn hear(self: Arc<Self>, message: Message) -> Boxed<'static, ()>;
+
+    /// The same, for a message that came with the answer to `request`, as only HTTP can tell.
+    fn hear_about(self: Arc<Self>, message: Message, _request: Id) -> Boxed<'static, ()> {
+        self.hear(message)
+    }
 }
 
 /// How soon a server must be gone.
@@ -94,6 +109,7 @@ struct State {
     queue: VecDeque<Message>,
     queued_bytes: usize,
     waiting: HashMap<Id, Waiting>,
+    origins: HashMap<Id, Arc<origin::Origin>>,
     own_ids: u64,
     handshake: handshake::Handshake,
     questions: questions::Questions,
@@ -122,6 +138,8 @@ struct Waiting {
     setup: Option<Message>,
     /// Whether the request only asks which revisions the server knows. Some older servers die of that.
     is_probe: bool,
+    /// Whether a server has refused it unread once already.
+    was_sent_back: bool,
 }
 
 impl State {
@@ -199,6 +217,7 @@ impl Upstream {
             progress_token: request.param("_meta").and_then(|meta| Id::of(meta.get("progressToken")?)),
             setup: handshake::is_setup(&request).then(|| request.clone()),
             is_probe: request.method() == Some("server/discover"),
+            was_sent_back: false,
         };
         let refused = self.0.update(|state| {
             let detail = match &state.phase {
@@ -238,6 +257,20 @@ impl Upstream {
     /// Whether the server has answered anything yet.
     pub fn has_answered(&self) -> bool {
         lock(&self.0.state).has_answered
+    }
+
+    /// How many requests wait for an answer.
+    pub fn load(&self) -> usize {
+        *self.0.load.borrow()
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        lock(&self.0.state).is_stopping
+    }
+
+    /// Whether the server is gone for good.
+    pub fn has_ended(&self) -> bool {
+        self.0.ended.borrow().is_some()
     }
 
     /// Waits until no request is waiting.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use toolsight_core::Fault;
 
 use super::{Haste, Link, Phase, Shared, State, Waiting};
@@ -21,7 +21,11 @@ pub(super) const RESTART_PATIENCE: Duration = Duration::from_secs(30);
 pub(super) async fn supervise(shared: Arc<Shared>) {
     let ended = loop {
         let reason = live(&shared).await;
-        let summary = format!("{} {reason}", shared.transport.describe());
+        let failure = lock(&shared.state).handshake.failure.take();
+        let summary = match failure.as_ref().and_then(|fault| fault.detail().lines().next()) {
+            Some(detail) => detail.to_owned(),
+            None => format!("{} {reason}", shared.transport.describe()),
+        };
         let detail = match lock(&shared.log).last_words() {
             words if words.is_empty() => summary.clone(),
             words => format!("{summary}. Its last lines on stderr:\n{words}"),
@@ -30,15 +34,25 @@ pub(super) async fn supervise(shared: Arc<Shared>) {
             let is_hopeless = state.never_started();
             (state.bury(), state.questions.orphan(), is_hopeless, state.is_stopping)
         });
-        fail(lost, &detail);
+        let was_refused = matches!(failure, Some(Fault::Rejected { status: ..500, .. }));
+        match failure {
+            // Its status, such as a 401, says more than that the server cannot be reached.
+            Some(fault) if was_refused => {
+                lost.into_iter().for_each(|waiting| (waiting.on_answer)(Err(fault.clone())));
+            }
+            _ => fail(lost, &detail),
+        }
         if is_stopping || is_hopeless {
             break if is_stopping { Ok(()) } else { Err(detail) };
         }
-        lock(&shared.log).report(&format!("{summary}; it will be started again"));
+        if !lock(&shared.state).handshake.is_postponed {
+            let next = if shared.transport.is_remote() { "tried" } else { "started" };
+            lock(&shared.log).report(&format!("{summary}; it will be {next} again"));
+        }
         if let Some(listener) = shared.listener.upgrade() {
             cancellations.into_iter().for_each(|message| drop(tokio::spawn(listener.clone().hear(message))));
         }
-        if !back_off(&shared).await {
+        if !back_off(&shared, was_refused).await {
             break Ok(());
         }
     };
@@ -72,19 +86,27 @@ async fn live(shared: &Arc<Shared>) -> String {
 }
 
 /// Waits until it is time for the next life. Returns false if there is to be none.
-async fn back_off(shared: &Shared) -> bool {
-    let failures = {
+async fn back_off(shared: &Shared, was_refused: bool) -> bool {
+    let (failures, is_awaited) = {
         let state = lock(&shared.state);
         // Under the lock, so that a request to stop is not wiped out.
         if !state.is_stopping {
             shared.interruption.send_replace(None);
         }
-        state.failures
+        (state.failures, state.handshake.is_postponed && !was_refused)
     };
+    let pause = FIRST_BACK_OFF.saturating_mul(1 << (failures - 1).min(16)).min(LONGEST_BACK_OFF);
+    let needed = async || drop(shared.load.subscribe().wait_for(|&load| load > 0).await);
     let wait = async {
-        sleep(FIRST_BACK_OFF.saturating_mul(1 << (failures - 1).min(16)).min(LONGEST_BACK_OFF)).await;
-        if failures > EAGER_RESTARTS {
-            let _ = shared.load.subscribe().wait_for(|&load| load > 0).await;
+        // To try a connection costs little, so a request does not wait out the pause for it.
+        if shared.transport.is_remote() {
+            sleep(FIRST_BACK_OFF).await;
+            let _ = timeout(pause - FIRST_BACK_OFF, needed()).await;
+        } else {
+            sleep(pause).await;
+        }
+        if failures > EAGER_RESTARTS && !is_awaited {
+            needed().await;
         }
     };
     let mut interruption = shared.interruption.subscribe();

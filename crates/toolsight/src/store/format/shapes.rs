@@ -96,6 +96,7 @@ pub enum FaultShape {
     Crashed { detail: String },
     TooLarge { limit_bytes: usize },
     Malformed { detail: String },
+    Rejected { status: u16, retry_after_s: Option<f64>, detail: String },
 }
 
 #[derive(Debug, Serialize, Deserialize)]

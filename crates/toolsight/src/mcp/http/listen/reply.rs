@@ -1,0 +1,127 @@
+//! The response to a POST: plain JSON if the answer comes first, and else a stream of events.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER};
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use futures_util::{FutureExt, StreamExt, stream};
+use tokio::time::sleep;
+
+use crate::mcp::http::{EVENT_STREAM, JSON};
+use crate::mcp::message::{INVALID_REQUEST, NO_RESULT};
+use crate::mcp::{Boxed, Message, Outbox, Outflow};
+
+/// A JSON-RPC response, and the status that goes with it.
+#[derive(Debug)]
+pub(super) struct Answer(pub StatusCode, pub Vec<u8>);
+
+impl Answer {
+    pub fn failure(status: StatusCode, id: &str, code: i64, reason: &str) -> Self {
+        Self(status, Message::failure(id, code, reason).into_bytes())
+    }
+
+    /// Refuses a request before anything in it was acted on.
+    pub fn refusal(status: StatusCode, reason: &str) -> Self {
+        Self::failure(
+            status,
+            "null",
+            if status.is_client_error() { INVALID_REQUEST } else { NO_RESULT },
+            reason,
+        )
+    }
+}
+
+impl IntoResponse for Answer {
+    fn into_response(self) -> Response {
+        let mut response = (self.0, [(CONTENT_TYPE, JSON)], self.1).into_response();
+        if matches!(self.0, StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS) {
+            response.headers_mut().insert(RETRY_AFTER, HeaderValue::from(1));
+        }
+        response
+    }
+}
+
+/// Sends something beside an answer. A reader that is far behind loses notifications, and holds nobody up.
+pub(super) fn send_aside(outbox: &Outbox, message: Message) {
+    if message.is_request() || outbox.room().now_or_never().is_some() {
+        outbox.send(message.into_bytes());
+    }
+}
+
+/// What a client is waiting for. It is dropped if the client disconnects.
+pub(super) struct Reply {
+    /// It gives no answer for a cancelled request. Dropping it must close `asides`.
+    answering: Option<Boxed<'static, Option<Answer>>>,
+    answer: Option<Answer>,
+    asides: Outflow,
+    keep_alive: Duration,
+}
+
+enum Part {
+    Aside(Vec<u8>),
+    Answer(Answer),
+    Silence,
+}
+
+impl Reply {
+    pub fn new(
+        answering: impl Future<Output = Option<Answer>> + Send + 'static,
+        asides: Outflow,
+        keep_alive: Duration,
+    ) -> Self {
+        Self { answering: Some(Box::pin(answering)), answer: None, asides, keep_alive }
+    }
+
+    pub async fn into_response(mut self, takes_events: bool) -> Response {
+        loop {
+            match self.next().await {
+                Some(Part::Answer(answer)) => return answer.into_response(),
+                first if takes_events => return self.stream_from(first),
+                None => return StatusCode::NO_CONTENT.into_response(),
+                Some(_) => {}
+            }
+        }
+    }
+
+    /// A response that is a stream from the start.
+    pub fn into_stream(self) -> Response {
+        self.stream_from(Some(Part::Silence))
+    }
+
+    fn stream_from(self, first: Option<Part>) -> Response {
+        let rest = stream::unfold(self, async |mut reply| Some((reply.next().await?, reply)));
+        let events = stream::iter(first).chain(rest).map(|part| Ok::<_, Infallible>(part.into_event()));
+        let headers = [(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache, no-transform")];
+        (headers, [("x-accel-buffering", "no")], Body::from_stream(events)).into_response()
+    }
+
+    /// The answer comes last, after all that was sent before it.
+    async fn next(&mut self) -> Option<Part> {
+        if let Some(answering) = &mut self.answering {
+            tokio::select! {
+                biased;
+                answer = answering => self.answer = answer,
+                Some(aside) = self.asides.next() => return Some(Part::Aside(aside)),
+                () = sleep(self.keep_alive) => return Some(Part::Silence),
+            }
+            self.answering = None;
+        }
+        self.asides.next().await.map(Part::Aside).or_else(|| self.answer.take().map(Part::Answer))
+    }
+}
+
+impl Part {
+    fn into_event(self) -> Vec<u8> {
+        let (Self::Aside(mut message) | Self::Answer(Answer(_, mut message))) = self else {
+            return b": keep-alive\n\n".to_vec();
+        };
+        // In JSON, a line break can only be white space.
+        if memchr::memchr2(b'\n', b'\r', &message).is_some() {
+            message.retain(|byte| !matches!(byte, b'\n' | b'\r'));
+        }
+        [b"event: message\ndata: ", &message[..], b"\n\n"].concat()
+    }
+}

@@ -1,0 +1,34 @@
+//! MCP over HTTP: [`ServerUrl`] reaches a server, and `Listener` serves clients.
+
+mod events;
+#[cfg(feature = "listen")]
+pub mod listen;
+mod marks;
+mod mirror;
+mod remote;
+
+pub use remote::{AddressError, ServerUrl};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName};
+
+use super::Message;
+
+const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
+const PROTOCOL_VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
+
+pub(super) const INVALID_PARAMS: i64 = -32602;
+pub(super) const HEADER_MISMATCH: i64 = -32020;
+const MISSING_CAPABILITY: i64 = -32021;
+const UNSUPPORTED_REVISION: i64 = -32022;
+
+const JSON: &str = "application/json";
+const EVENT_STREAM: &str = "text/event-stream";
+
+/// An error response. `id` and `error` are JSON text.
+fn error_response(id: &str, error: &str) -> Message {
+    Message::ours(format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#))
+}
+
+fn has_type(headers: &HeaderMap, media_type: &str) -> bool {
+    let declared = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
+    declared.is_some_and(|declared| declared.trim().eq_ignore_ascii_case(media_type))
+}

@@ -1,0 +1,183 @@
+//! One POST, and what comes of it.
+
+use std::sync::Arc;
+
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
+use reqwest::{Method, Response, StatusCode};
+use tokio::task::JoinSet;
+use toolsight_core::Fault;
+
+use super::failure::Rejection;
+use super::life::{Life, Session};
+use crate::MESSAGE_LIMIT;
+use crate::mcp::http::{
+    EVENT_STREAM, HEADER_MISMATCH, JSON, MISSING_CAPABILITY, SESSION_ID, UNSUPPORTED_REVISION,
+    error_response, has_type, mirror,
+};
+use crate::mcp::message::METHOD_NOT_FOUND;
+use crate::mcp::{Frame, Id, Incoming, Message, lock};
+
+/// The errors by which a sessionless server shows what it is.
+const MODERN_ERRORS: [i64; 3] = [HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_REVISION];
+
+pub(super) const SESSION_ENDED: &str = "has ended the session";
+
+/// A request whose answer is awaited.
+#[derive(Clone, Copy)]
+pub(super) struct Asked<'a> {
+    pub id: &'a Id,
+    pub request: &'a Message,
+}
+
+impl Life {
+    /// Opens a session, over HTTP+SSE if the server turns out to know nothing newer.
+    pub(super) async fn initialize(self: &Arc<Self>, id: &Id, request: &Message) {
+        *lock(&self.session) = Session::default();
+        *lock(&self.listening) = JoinSet::new();
+        let asked = Asked { id, request };
+        let outcome = match self.post(request).await {
+            Ok(Ok(response)) => {
+                lock(&self.session).id = response.headers().get(SESSION_ID).cloned();
+                self.read_answer(asked, response).await
+            }
+            Ok(Err(rejection)) => {
+                let may_be_older = rejection.suggests_older_server() && !rejection.answers(request);
+                if may_be_older && self.open_older_transport().await {
+                    return self.ask(id, request.clone()).await;
+                }
+                self.take_rejection(asked, rejection).await
+            }
+            Err(fault) => Err(fault),
+        };
+        outcome.unwrap_or_else(|fault| self.link.fail(id, fault));
+    }
+
+    /// Sends a request, and gives the link its answer or its fault.
+    pub(super) async fn ask(&self, id: &Id, request: Message) {
+        let asked = Asked { id, request: &request };
+        let outcome = match self.post(&request).await {
+            Ok(Ok(_)) if self.session().endpoint.is_some() => Ok(()),
+            Ok(Ok(response)) => self.read_answer(asked, response).await,
+            Ok(Err(rejection)) if self.has_expired(&request, &rejection) => {
+                self.end(SESSION_ENDED);
+                // The server has refused it unread, so even a write can be sent again.
+                return self.link.send_in_next_life(request, self.server.rejection_fault(&rejection));
+            }
+            Ok(Err(rejection)) => self.take_rejection(asked, rejection).await,
+            Err(fault) => Err(fault),
+        };
+        outcome.unwrap_or_else(|fault| self.link.fail(id, fault));
+    }
+
+    /// Sends a notification or a response.
+    pub(super) async fn deliver(&self, message: Message) {
+        // A 404 for `initialized` is left for the first request to find, which can then be told of it.
+        let _ = self.post(&message).await;
+    }
+
+    async fn post(&self, message: &Message) -> Result<Result<Response, Rejection>, Fault> {
+        let (server, session) = (&self.server, self.session());
+        let mut headers = session.headers();
+        if message.is_modern() {
+            headers = message.id().map(|id| self.link.client_headers(&id)).unwrap_or_default();
+            mirror::set(&mut headers, message, &server.marks_for(message));
+        }
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
+        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        let request =
+            server.request(Method::POST, session.endpoint.as_ref().unwrap_or(&server.address.url)).await?;
+        match request.headers(headers).body(message.clone().into_bytes()).send().await {
+            Ok(response) if response.status().is_success() => Ok(Ok(response)),
+            Ok(response) => Ok(Err(Rejection::read(response).await)),
+            Err(error) => Err(server.connection_fault(&error)),
+        }
+    }
+
+    fn has_expired(&self, request: &Message, rejection: &Rejection) -> bool {
+        let session = self.session();
+        (session.id.is_some() || session.endpoint.is_some())
+            && !request.is_modern()
+            && rejection.ends_session(request)
+    }
+
+    /// Passes on the server's own error, unless the status says more than it can.
+    async fn take_rejection(
+        &self,
+        Asked { id, request }: Asked<'_>,
+        rejection: Rejection,
+    ) -> Result<(), Fault> {
+        let code = rejection.error.as_ref().and_then(|it| it.error()?.get("code")?.as_i64());
+        let is_modern_error = code.is_some_and(|code| MODERN_ERRORS.contains(&code));
+        let is_answer = is_modern_error
+            || (rejection.answers(request) && matches!(rejection.status.as_u16(), 400 | 404 | 500));
+        let answer = match rejection.error.as_ref().and_then(Message::error) {
+            Some(error) if is_answer => error_response(request.raw_id(), error.raw()),
+            // What such a server would say over stdio, and what makes a client try `initialize`.
+            _ if request.method() == Some("server/discover") && rejection.suggests_older_server() => {
+                Message::failure(request.raw_id(), METHOD_NOT_FOUND, "Method not found")
+            }
+            _ => return Err(self.server.rejection_fault(&rejection)),
+        };
+        self.link.receive_about(Incoming::One(Ok(answer)), Some(id)).await;
+        Ok(())
+    }
+
+    async fn read_answer(&self, asked: Asked<'_>, mut response: Response) -> Result<(), Fault> {
+        if has_type(response.headers(), EVENT_STREAM) {
+            return self.read_answer_stream(asked, response).await;
+        }
+        // Some servers answer on the stream that they speak unasked on.
+        if response.status() == StatusCode::ACCEPTED && self.session().id.is_some() {
+            return Ok(());
+        }
+        if has_type(response.headers(), "text/html") || response.content_length() == Some(0) {
+            return Err(self.server.rejection_fault(&Rejection::read(response).await));
+        }
+        let mut frame = Frame::Whole(Vec::new());
+        while let Some(chunk) =
+            response.chunk().await.map_err(|error| self.server.connection_fault(&error))?
+        {
+            frame.push(&chunk, MESSAGE_LIMIT);
+            if matches!(frame, Frame::Oversized { .. }) {
+                break;
+            }
+        }
+        let is_answered = match Incoming::from(frame) {
+            Incoming::One(Err(unreadable)) => return Err(self.server.unreadable_fault(&unreadable)),
+            incoming => self.pass_on(asked, incoming).await,
+        };
+        let detail =
+            || format!("{} sent a message that is not the answer to the request", self.server.address);
+        is_answered.then_some(()).ok_or_else(|| Fault::Malformed { detail: detail() })
+    }
+
+    /// Gives the link what came in a request's response, and returns whether the answer was part of it.
+    pub(super) async fn pass_on(&self, asked: Asked<'_>, incoming: Incoming) -> bool {
+        let messages = match incoming {
+            Incoming::One(message) => vec![message],
+            Incoming::Batch(messages) => messages,
+        };
+        let mut is_answered = false;
+        for mut message in messages.into_iter().flatten() {
+            let is_ours = |id: Id| [asked.id, &asked.id.retyped()].contains(&&id);
+            if message.method().is_none() && message.id().is_none_or(is_ours) {
+                message = self.note_answer(asked.request, message.with_id(asked.request.raw_id()));
+                is_answered |= message.id().is_some();
+            }
+            self.link.receive_about(Incoming::One(Ok(message)), Some(asked.id)).await;
+        }
+        is_answered
+    }
+
+    fn note_answer(&self, request: &Message, answer: Message) -> Message {
+        match request.method() {
+            Some("initialize") => {
+                let revision = answer.result().and_then(|result| result.get_str("protocolVersion"));
+                lock(&self.session).revision = revision.and_then(|revision| revision.parse().ok());
+                answer
+            }
+            Some("tools/list") if request.is_modern() => self.server.learn_marks(answer),
+            _ => answer,
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! What it means when a message gets no MCP answer.
+
+use std::time::Duration;
+
+use reqwest::header::{HeaderMap, LOCATION, WWW_AUTHENTICATE};
+use reqwest::{Response, StatusCode};
+use toolsight_core::classify::{Evidence, ServerLog, classify};
+use toolsight_core::{Body, Call, Fault, HttpResponse};
+
+use super::Server;
+use crate::mcp::{Message, Unreadable};
+use crate::web;
+
+const LONGEST_BODY: usize = 64 << 10;
+const SHOWN_BYTES: usize = 1_000;
+const BODY_PATIENCE: Duration = Duration::from_secs(2);
+
+/// A response that does not hold what we asked for.
+pub(super) struct Rejection {
+    pub status: StatusCode,
+    headers: HeaderMap,
+    body: String,
+    /// The body, if it is a JSON-RPC error.
+    pub error: Option<Message>,
+}
+
+impl Rejection {
+    pub async fn read(mut response: Response) -> Self {
+        let mut body = Vec::new();
+        let reading = async {
+            while body.len() < LONGEST_BODY
+                && let Ok(Some(chunk)) = response.chunk().await
+            {
+                body.extend_from_slice(&chunk);
+            }
+        };
+        let _ = tokio::time::timeout(BODY_PATIENCE, reading).await;
+        let body = String::from_utf8_lossy(&body).into_owned();
+        let has_code = |message: &Message| message.error().is_some_and(|error| error.get("code").is_some());
+        let error = Message::parse(body.clone()).ok().filter(has_code);
+        Self { status: response.status(), headers: response.headers().clone(), body, error }
+    }
+
+    /// Whether this is the server's own answer to `request`.
+    pub fn answers(&self, request: &Message) -> bool {
+        self.error.as_ref().is_some_and(|error| error.id().is_some() && error.id() == request.id())
+    }
+
+    /// Whether the server no longer knows the session. Many say so with 400, in place of 404.
+    pub fn ends_session(&self, message: &Message) -> bool {
+        let names_session = || self.body.to_ascii_lowercase().contains("session") && !self.answers(message);
+        self.status == StatusCode::NOT_FOUND || (self.status == StatusCode::BAD_REQUEST && names_session())
+    }
+
+    /// The seconds to wait, as the classifier reads them in any response's headers.
+    fn wait(&self) -> Option<f64> {
+        let headers = self
+            .headers
+            .iter()
+            .filter_map(|(name, it)| Some((name.to_string(), it.to_str().ok()?.to_owned())));
+        let response = HttpResponse {
+            status: self.status.as_u16(),
+            headers: headers.collect(),
+            ..HttpResponse::default()
+        };
+        let evidence = Evidence {
+            call: &Call::of_request("POST", ""),
+            response: &crate::Response::Http(response),
+            body: &Body::default(),
+            server_log: &ServerLog::default(),
+            now: jiff::Timestamp::now(),
+            disabled_rules: &[],
+        };
+        classify(&evidence).retry_after_s
+    }
+
+    /// Whether a server of an earlier generation would answer a greeting this way.
+    pub fn suggests_older_server(&self) -> bool {
+        matches!(self.status.as_u16(), 400 | 404 | 405)
+    }
+}
+
+impl Server {
+    pub(super) fn connection_fault(&self, error: &reqwest::Error) -> Fault {
+        let (address, cause) = (&self.address, self.address.redact(&web::explain(error)));
+        if !error.is_connect() && !error.is_builder() {
+            return Fault::Crashed { detail: format!("the connection to {address} broke: {cause}") };
+        }
+        let advice = match cause.contains("UnknownIssuer") {
+            true => {
+                ". To trust a private authority, add it to the system's store or name it in SSL_CERT_FILE"
+            }
+            false => "",
+        };
+        Fault::Unreachable { detail: format!("cannot connect to {address}: {cause}{advice}") }
+    }
+
+    pub(super) fn unreadable_fault(&self, unreadable: &Unreadable) -> Fault {
+        match unreadable.fault() {
+            Fault::Malformed { detail } => Fault::Malformed { detail: self.address.redact(&detail) },
+            fault => fault,
+        }
+    }
+
+    pub(super) fn rejection_fault(&self, rejection: &Rejection) -> Fault {
+        let Rejection { status, headers, body, .. } = rejection;
+        let advice = match status.as_u16() {
+            401 if self.address.headers.is_empty() => {
+                " It needs a credential: start toolsight with --header 'Authorization: Bearer ${TOKEN}', \
+                with the token in that environment variable."
+            }
+            401 => " Renew the credential that toolsight is given with --header, and start it again.",
+            403 => " Check what the credential that toolsight is given with --header is allowed to do.",
+            407 => " Put the proxy's user and password in HTTPS_PROXY or HTTP_PROXY.",
+            200..=299 | 404 | 405 => {
+                " Check that --url is the server's MCP endpoint, which often ends in /mcp."
+            }
+            300..=399 => " If you trust the new address, give it as --url.",
+            _ => "",
+        };
+        let mut detail = format!("{} answered HTTP {status}.{advice}", self.address);
+        let header = |name: &str| headers.get(name)?.to_str().ok();
+        if let Some(challenge) = header(WWW_AUTHENTICATE.as_str()) {
+            detail.extend(["\nWWW-Authenticate: ", challenge]);
+        }
+        if let Some(location) = header(LOCATION.as_str()).and_then(|it| it.split('?').next()) {
+            detail.extend(["\nLocation: ", location]);
+        }
+        // Redacted before it is cut, so that no half of a secret is left.
+        let body = self.address.redact(body.trim());
+        let mut detail = self.address.redact(&detail);
+        if !body.is_empty() {
+            let cut = if body.len() > SHOWN_BYTES { " […]" } else { "" };
+            detail.extend(["\n", &body[..body.floor_char_boundary(SHOWN_BYTES)], cut]);
+        }
+        if status.is_success() {
+            return Fault::Malformed { detail };
+        }
+        Fault::Rejected { status: status.as_u16(), retry_after_s: rejection.wait(), detail }
+    }
+}

@@ -1,0 +1,142 @@
+//! A server at a URL, spoken to over Streamable HTTP or the older HTTP+SSE.
+
+mod address;
+mod exchange;
+mod failure;
+mod life;
+mod streams;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use address::Address;
+pub use address::AddressError;
+use reqwest::redirect::Policy;
+use reqwest::{Client, Method, RequestBuilder, StatusCode, Url};
+use tokio::sync::OnceCell;
+use toolsight_core::json::{self, Kind, Node};
+use toolsight_core::{Fault, plain_name};
+
+use super::marks::{self, Mark};
+use crate::mcp::{Boxed, Link, Message, Transport, lock};
+use crate::{Secrets, diagnostics, web};
+
+const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Node and uvicorn close an idle connection after five seconds. A call that crossed that moment could
+/// not be told from one that ran.
+const IDLE_CONNECTION: Duration = Duration::from_secs(4);
+
+const MOST_REDIRECTS: usize = 5;
+
+/// The URL of an MCP server, and the headers that it needs. Clones share their connections.
+#[derive(Clone, Debug)]
+pub struct ServerUrl(Arc<Server>);
+
+#[derive(Debug)]
+struct Server {
+    address: Address,
+    client: OnceCell<Client>,
+    /// By tool, for those that have any.
+    marks: Mutex<HashMap<String, Vec<Mark>>>,
+}
+
+impl ServerUrl {
+    /// Each header is `Name: value`. In them and in the URL, `${NAME}` stands for `variable("NAME")`.
+    pub fn new(
+        url: &str,
+        headers: &[impl AsRef<str>],
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, AddressError> {
+        let address = Address::parse(url, headers, &variable)?;
+        Ok(Self(Arc::new(Server { address, client: OnceCell::new(), marks: Mutex::default() })))
+    }
+}
+
+impl Transport for ServerUrl {
+    fn describe(&self) -> String {
+        self.0.address.to_string()
+    }
+
+    fn server_name(&self) -> String {
+        self.0.address.url.host_str().unwrap_or_default().to_owned()
+    }
+
+    fn run(&self, link: Link) -> Boxed<'_, String> {
+        Box::pin(life::live(self.0.clone(), link))
+    }
+
+    fn is_remote(&self) -> bool {
+        true
+    }
+
+    fn add_secrets_to(&self, secrets: &Secrets) {
+        self.0.address.add_secrets_to(secrets);
+    }
+}
+
+impl Server {
+    /// A request with the owner's headers, and none of a client's.
+    async fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder, Fault> {
+        let client = self.client.get_or_try_init(async || self.build_client()).await;
+        let client = client.map_err(|error| self.connection_fault(&error))?;
+        Ok(client.request(method, url.clone()).headers(self.address.headers.clone()))
+    }
+
+    fn build_client(&self) -> reqwest::Result<Client> {
+        // These two statuses say that nothing was done. Another origin must not get our headers.
+        let redirects = Policy::custom(|attempt| {
+            let keeps_method =
+                matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
+            let is_near = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+            match keeps_method && is_near && attempt.previous().len() <= MOST_REDIRECTS {
+                true => attempt.follow(),
+                false => attempt.stop(),
+            }
+        });
+        let builder = web::client_builder()
+            .redirect(redirects)
+            .referer(false)
+            .connect_timeout(CONNECT_PATIENCE)
+            .pool_idle_timeout(IDLE_CONNECTION);
+        match (self.address.is_loopback(), self.address.url.scheme()) {
+            // With no TLS in sight, the system's certificates need not be read, nor even exist.
+            (true, "http") => builder.no_proxy().tls_certs_only([]).build(),
+            (true, _) => builder.no_proxy().build(),
+            (false, _) => builder.build(),
+        }
+    }
+
+    fn marks_for(&self, request: &Message) -> Vec<Mark> {
+        let marks = lock(&self.marks);
+        let is_call = request.method() == Some("tools/call") && !marks.is_empty();
+        let tool = is_call.then(|| request.param("name")?.as_str()).flatten();
+        tool.and_then(|tool| marks.get(&*tool).cloned()).unwrap_or_default()
+    }
+
+    /// Notes the marks in a page of `tools/list`, and returns it without the tools whose marks are invalid.
+    fn learn_marks(&self, answer: Message) -> Message {
+        let tools = answer.result().and_then(|result| result.get("tools"));
+        let Some(tools) = tools.filter(|tools| tools.kind() == Kind::Array) else { return answer };
+        let is_usable = |tool: &Node<'_>| {
+            let [Some(name), Some(schema)] = tool.fields(["name", "inputSchema"]) else { return true };
+            let name = name.to_text().into_owned();
+            match marks::read(schema) {
+                Ok(marks) if marks.is_empty() => drop(lock(&self.marks).remove(&name)),
+                Ok(marks) => drop(lock(&self.marks).insert(name, marks)),
+                Err(reason) => {
+                    diagnostics::say(format!("{} is left out: its x-mcp-header {reason}", plain_name(&name)));
+                    return false;
+                }
+            }
+            true
+        };
+        let usable: Vec<_> = tools.items().filter(is_usable).map(Node::raw).collect();
+        if usable.len() == tools.items().count() {
+            answer
+        } else {
+            answer.replacing(tools, &json::array(usable))
+        }
+    }
+}

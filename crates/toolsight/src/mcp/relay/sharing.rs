@@ -1,0 +1,63 @@
+//! What serving many clients over HTTP needs of a relay.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use reqwest::header::HeaderMap;
+use tokio::sync::watch;
+use toolsight_core::Tool;
+use toolsight_core::json::Node;
+
+use super::{Relay, Shared, call};
+use crate::Run;
+use crate::mcp::upstream::NotedOrigin;
+use crate::mcp::{Id, Message};
+
+impl Relay {
+    /// A relay to the same server for another run. The caller keeps the ids of all their requests apart.
+    pub(in crate::mcp) fn for_run(&self, run: Run) -> Self {
+        Self(Arc::new(Shared {
+            run,
+            options: self.0.options.clone(),
+            upstream: self.0.upstream.clone(),
+            audience: self.0.audience.clone(),
+            catalog: self.0.catalog.clone(),
+            tasks: self.0.tasks.clone(),
+            working: Mutex::default(),
+            workload: watch::Sender::new(0),
+            server_name: OnceLock::new(),
+            read_tool: OnceLock::new(),
+        }))
+    }
+
+    /// About how many requests are in flight.
+    pub(in crate::mcp) fn load(&self) -> usize {
+        self.0.upstream.load().max(*self.0.workload.borrow())
+    }
+
+    pub(in crate::mcp) fn has_ended(&self) -> bool {
+        self.0.upstream.has_ended()
+    }
+
+    /// Has `headers` sent on with the request `id`, for as long as the result is held.
+    pub(in crate::mcp) fn note_origin(&self, id: &Id, headers: HeaderMap) -> NotedOrigin {
+        self.0.upstream.note_origin(id, headers)
+    }
+
+    pub(in crate::mcp) async fn tool_called_by(&self, request: &Message) -> Option<Arc<Tool>> {
+        let name = (request.method() == Some("tools/call")).then(|| call::tool_name(request))??;
+        Some(self.0.find_tool(&name, request).await.tool)
+    }
+
+    /// Whether a request names no task of another run. To the shared server, we are all one client.
+    pub(in crate::mcp) fn may_see_tasks_in(&self, request: &Message) -> bool {
+        fn members<'a>(object: Node<'a>, key: &'static str) -> impl Iterator<Item = Node<'a>> {
+            object.entries().filter(move |(name, _)| name == key).map(|(_, value)| value)
+        }
+        let Some(params) = request.params() else { return true };
+        let watched =
+            members(params, "notifications").flat_map(|it| members(it, "taskIds")).flat_map(Node::items);
+        !members(params, "taskId")
+            .chain(watched)
+            .any(|id| self.0.tasks.is_foreign(&id.to_text(), &self.0.run))
+    }
+}

@@ -1,0 +1,180 @@
+//! A server at a URL that is down, stalls, refuses or forgets.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse, Response};
+use serde_json::{Value, json};
+use toolsight::RunOptions;
+use toolsight::mcp::Transport;
+use toolsight::mcp::http::ServerUrl;
+use toolsight_core::config::Config;
+
+use super::site::{Site, body, events, open_events};
+use super::{call, initialize, modern, request, says, status, text, until};
+
+/// The answer to a write that gets `response`, which is sent once and after which the next call works.
+async fn answer_to_write(response: impl IntoResponse) -> Value {
+    let mut response = Some(response.into_response());
+    let site = Site::down().up(move |visit| response.take_if(|_| visit.is("tools/call")));
+    let mut host = site.session().await;
+    let answer = host.ask(&call("echo", json!({}))).await;
+    assert_eq!(site.visits("tools/call").len(), 1);
+    assert_eq!(status(&host.ask(&call("echo", json!({"n": 2}))).await), "ok");
+    serde_json::from_str(&answer.to_string().replace(&site.url, "URL")).unwrap()
+}
+
+#[tokio::test]
+async fn a_401_says_what_to_do_and_hides_the_token() {
+    let response =
+        (StatusCode::UNAUTHORIZED, [("www-authenticate", "Bearer")], "the-owners-token has expired");
+    insta::assert_snapshot!(text(&answer_to_write(response).await), @r#"
+    <observation tool="echo" status="unauthorized">
+    echo was not called: access to its server was refused (HTTP 401).
+    Next: do not repeat the call. Tell the user that the credential for this server, which toolsight takes from --header, is missing, has expired or does not allow this.
+    <data>
+    URL answered HTTP 401 Unauthorized. Renew the credential that toolsight is given with --header, and start it again.
+    WWW-Authenticate: Bearer
+    [redacted] has expired
+    </data>
+    </observation>
+    "#);
+}
+
+#[tokio::test]
+async fn a_429_gives_its_wait() {
+    let response = (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "120")]);
+    let answer = answer_to_write(response).await;
+    assert!(
+        text(&answer).contains(r#"status="rate_limited" retryable="true" retry_after_s="120""#),
+        "{answer}"
+    );
+    assert!(text(&answer).contains("echo was not called"));
+}
+
+#[tokio::test]
+async fn a_write_that_may_have_run_is_reported_so() {
+    let cases: [(Response, &str); 7] = [
+        (StatusCode::BAD_GATEWAY.into_response(), "unavailable"),
+        (StatusCode::GATEWAY_TIMEOUT.into_response(), "timeout"),
+        (events(": closed with no answer\n\n"), "unavailable"),
+        (events("data: {\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{\n\n"), "bad_output"),
+        (Html("<h1>Sign in</h1>").into_response(), "bad_output"),
+        (body(&json!({"hello": 1})), "bad_output"),
+        (body(&says(&json!({"id": 99}), "for another")), "bad_output"),
+    ];
+    for (response, expected) in cases {
+        let answer = answer_to_write(response).await;
+        assert_eq!(status(&answer), expected, "{answer}");
+        assert!(text(&answer).contains("may or may not have taken effect"), "{answer}");
+    }
+}
+
+#[tokio::test]
+async fn a_token_that_a_result_echoes_is_hidden() {
+    let answer = answer_to_write(body(&says(&json!({"id": 1}), "you sent the-owners-token"))).await;
+    assert!(text(&answer).contains("you sent [redacted]"));
+}
+
+#[tokio::test]
+async fn calls_in_an_expired_session_run_once_in_a_new_one() {
+    for expiry in [StatusCode::NOT_FOUND, StatusCode::BAD_REQUEST] {
+        let mut sessions = ["old", "new"].into_iter();
+        let site = Site::down().up(move |visit| match visit.header("mcp-session-id") {
+            "" => {
+                Some(([("mcp-session-id", sessions.next()?)], body(&visit.usual_answer()?)).into_response())
+            }
+            "old" if visit.is("tools/call") => Some((expiry, "No valid session ID provided").into_response()),
+            _ => None,
+        });
+        let mut host = site.session().await;
+        for id in 1..=5 {
+            let mut echo = call("echo", json!({}));
+            echo["id"] = id.into();
+            host.send(&echo);
+        }
+        for _ in 1..=5 {
+            assert_eq!(status(&host.next().await), "ok");
+        }
+        let in_new =
+            |method| site.visits(method).iter().filter(|it| it.header("mcp-session-id") == "new").count();
+        assert_eq!((in_new("notifications/initialized"), in_new("tools/call")), (1, 5));
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_knows_no_session_is_not_tried_for_ever() {
+    let site = Site::down().up(|visit| visit.is("tools/call").then(|| StatusCode::NOT_FOUND.into_response()));
+    let answer = site.session().await.ask(&call("echo", json!({}))).await;
+    assert!(status(&answer) == "unavailable" && text(&answer).contains("was not called"));
+    assert_eq!(site.visits("tools/call").len(), 2);
+}
+
+#[tokio::test]
+async fn a_stalled_call_times_out_and_is_cancelled() {
+    let mut streams = Vec::new();
+    let site = Site::down().up(move |visit| {
+        let (outbox, response) = visit.is("tools/call").then(open_events)?;
+        streams.push(outbox);
+        Some(response)
+    });
+    let config = Arc::new(Config { timeout: Some(Duration::from_millis(100)), ..Config::default() });
+    let mut host = site.relay(RunOptions { config, ..RunOptions::default() }).greet().await;
+    assert_eq!(status(&host.ask(&call("echo", json!({}))).await), "timeout");
+    until(|| !site.visits("notifications/cancelled").is_empty()).await;
+    assert!(host.ask(&request("tools/list", json!({}))).await["result"]["tools"].is_array());
+}
+
+#[tokio::test]
+async fn a_server_that_is_down_at_the_start_is_announced_when_it_comes_up() {
+    let site = Site::down();
+    let mut host = site.session().await;
+    let answer = host.ask(&call("echo", json!({}))).await;
+    assert!(status(&answer) == "unavailable" && text(&answer).contains("echo was not called"), "{answer}");
+    let error = host.ask(&request("tools/list", json!({}))).await;
+    assert!(error["error"]["message"].as_str().unwrap().contains("cannot connect"), "{error}");
+    let site = site.up(|_| None);
+    assert_eq!(host.next().await["method"], "notifications/tools/list_changed");
+    assert_eq!(status(&host.ask(&call("echo", json!({}))).await), "ok");
+    assert_eq!(site.visits("notifications/initialized").len(), 1);
+}
+
+#[tokio::test]
+async fn without_a_session_the_tools_are_learnt_once_the_server_is_up() {
+    let (site, locate) = (Site::down(), modern(call("locate", json!({"region": "eu"}))));
+    let mut host = site.relay(RunOptions::default());
+    assert_eq!(status(&host.ask(&locate).await), "unavailable");
+    let site = site.up(|_| None);
+    assert_eq!(status(&host.ask(&locate).await), "ok");
+    assert_eq!(site.visits("tools/call")[0].header("mcp-param-region"), "eu");
+}
+
+#[tokio::test]
+async fn a_refused_handshake_is_an_error_that_names_the_fix() {
+    for (code, fix) in [(StatusCode::UNAUTHORIZED, "--header"), (StatusCode::NOT_FOUND, "--url")] {
+        let site = Site::down().up(move |_| Some(code.into_response()));
+        let answer = site.relay(RunOptions::default()).ask(&initialize()).await;
+        assert!(answer["error"]["message"].as_str().unwrap().contains(fix), "{answer}");
+    }
+}
+
+#[test]
+fn no_message_about_an_address_shows_its_secrets() {
+    let of = |url, header| {
+        let variable = |name: &str| (name == "BROKEN").then(|| "hush\r\nOther: header".to_owned());
+        ServerUrl::new(url, &[header], variable)
+            .map_or_else(|it| it.to_string(), |it| format!("{} {it:?}", it.describe()))
+    };
+    let url = "https://user:hush@mcp.test/s/hush0123456789abcdefghij/mcp?key=hush";
+    for (url, header, expected) in [
+        (url, "Key: ${UNSET:-hush}", "https://mcp.test/s/***/mcp "),
+        ("ftp://user:hush@mcp.test", "Key: a", "write the URL as"),
+        (url, "Bearer hush", "write header number 1 as"),
+        (url, "Key: hush ${UNSET}", "the header key needs the environment variable UNSET"),
+        (url, "Key: ${BROKEN}", "the header key holds a line break"),
+    ] {
+        let message = of(url, header);
+        assert!(message.starts_with(expected) && !message.contains("hush"), "{message}");
+    }
+}
