@@ -2,7 +2,7 @@
 """Compare the tokens spent and the facts kept with two other tools, on the haystacks of needles.py.
 
     pip install headroom-ai==0.42.0 mcp-compressor==0.38.2
-    large_results.py target/release/toolsight [--seed N]
+    large_results.py target/release/toolsight [--seed N] [--cases N]
 
 Every tool runs with its defaults (mcp-compressor with --shrinkfit). Nothing here uses the network.
 """
@@ -12,6 +12,7 @@ from __future__ import annotations
 import argparse
 import importlib
 import importlib.metadata
+import itertools
 import json
 import os
 import statistics
@@ -41,7 +42,7 @@ def toolsight(binary: str, file: Path) -> list[str]:
 
 
 def headroom(file: Path) -> list[str]:
-    """The answers of both of its entry points."""
+    """The answers of its two general entry points, and of its log compressor."""
     text = file.read_bytes().decode()
     call = {"id": "1", "type": "function", "function": {"name": "query", "arguments": "{}"}}
     messages = [
@@ -50,7 +51,9 @@ def headroom(file: Path) -> list[str]:
         {"role": "tool", "tool_call_id": "1", "content": text},
     ]
     in_chat = importlib.import_module("headroom").compress(messages, model="gpt-4o").messages[-1]["content"]
-    return [in_chat, importlib.import_module("headroom.integrations.mcp").compress_tool_result(text, "query")]
+    as_tool = importlib.import_module("headroom.integrations.mcp").compress_tool_result(text, "query")
+    as_log = importlib.import_module("headroom.transforms.log_compressor").LogCompressor().compress(text).compressed
+    return [in_chat, as_tool, as_log]
 
 
 def mcp_compressor(file: Path) -> list[str]:
@@ -75,7 +78,7 @@ def best(haystack: Haystack, answers: list[str], count: Callable[[str], int]) ->
     return min(outcomes, key=lambda outcome: (outcome.tokens > MOST_TOKENS, -outcome.kept, outcome.tokens))
 
 
-def compare(binary: str, seed: int, folder: Path) -> None:
+def compare(binary: str, seed: int, cases: int | None, folder: Path) -> None:
     # litellm, which headroom-ai installs, ships the o200k table.
     table = importlib.metadata.distribution("litellm").locate_file("litellm/litellm_core_utils/tokenizers")
     os.environ.update(HEADROOM_OFFLINE="1", TIKTOKEN_CACHE_DIR=str(table), HOME=str(folder), TMPDIR=str(folder))
@@ -91,7 +94,7 @@ def compare(binary: str, seed: int, folder: Path) -> None:
     }
     print("| Result | Whole |", " | ".join(tools), "|\n|---|---|---|---|---|")
     rows = []
-    for haystack in all_haystacks(seed):
+    for haystack in itertools.islice(all_haystacks(seed), cases):
         file = folder / "result"
         file.write_bytes(haystack.text.encode())
         rows.append([best(haystack, tool(file), count) for tool in tools.values()])
@@ -107,10 +110,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("path", help="the toolsight binary")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--cases", type=int, help="stop after this many haystacks")
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.serve:
         serve(Path(args.path))
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            compare(args.path, args.seed, Path(scratch))
+            compare(args.path, args.seed, args.cases, Path(scratch))

@@ -16,7 +16,7 @@ const LEVELS: [&str; 10] =
 const TEST_OPENINGS: [&str; 8] = ["--- PASS", "--- FAIL", "=== RUN", "ok ", "not ok ", "PASS ", "FAIL ", "✓"];
 const TEST_BANNERS: [&str; 4] =
     [" test session starts =", " short test summary info =", "test result: ", "Test Suites: "];
-const KEYWORDS: [&str; 16] = [
+const KEYWORDS: [&str; 18] = [
     "def ",
     "class ",
     "return ",
@@ -29,6 +29,8 @@ const KEYWORDS: [&str; 16] = [
     "const ",
     "var ",
     "#include",
+    "#define",
+    "/*",
     "if ",
     "end\n",
     "//",
@@ -114,6 +116,8 @@ fn is_code(line: &str) -> bool {
         || is_call
         || words.ends_with(['{', ';', ','])
         || words == "}"
+        || words.ends_with("*/")
+        || words.contains(", // ")
         || KEYWORDS.iter().any(|keyword| line.trim_start().starts_with(keyword))
 }
 
@@ -122,7 +126,10 @@ fn is_prose(line: &str) -> bool {
     (line.ends_with(['.', '!', '?', '。', '！', '？', '।', '؟']) && !line.ends_with(".."))
         || head(line, 400).contains('。')
         || head(line, 400).split(". ").skip(1).any(|next| next.starts_with(char::is_uppercase))
-        || line.starts_with('#') && line.trim_start_matches('#').starts_with(' ')
+        // Markdown's headings, lists and link targets.
+|| (line.starts_with('#') && line.trim_start_matches('#').starts_with(' '))
+|| ["- ", "* "].iter().any(|bullet| line.trim_start().starts_with(bullet))
+|| (line.starts_with('[') && line.contains("]: http"))
 }
 
 /// Whether few patterns, or few opening words, cover most lines.

@@ -90,6 +90,8 @@ fn source_prose_and_diffs_are_one_first_page() {
         many(|i| format!("- name: job{i}\n  retries: {i}\n")),
         many(|i| format!("Chapter {i} begins at sea, and ends on land.\n")),
         many(|i| format!("第{i}段。春天来了\n")),
+        many(|i| format!("## 1.{i}\n- Fix bug {i}\n[1.{i}]: https://example.com/{i}\n")),
+        many(|i| format!("#define FLAG_{i} {i}\n")),
         format!("--- a\n+++ b\n@@ -0,0 +1,2000 @@\n+{}", access_log(2_000).join("\n+")),
         include_str!("../../../src/fit/survey/field.rs").to_owned(),
     ];
