@@ -38,7 +38,7 @@ impl Repeats {
         Some(verdict.with_message(message).with_next(next).with_effect(Effect::None))
     }
 
-    /// Notes how a call ended, and returns how many times in a row it has now failed.
+    /// Notes how a call that was not held back ended, and returns how many times in a row it has now failed.
     pub fn record(&mut self, call: &Call, status: Status, effect: Effect) -> u32 {
         if status.is_ok() && effect != Effect::Unknown && self.failures.is_empty() {
             return 0;
@@ -84,7 +84,7 @@ impl Repeats {
 impl Verdict {
     /// Adds to a settled verdict that the same call has now failed this many times in a row.
     pub fn note_failures(&mut self, failures: u32) {
-        if failures < 2 || self.rule == REPEATED_WRITE_RULE {
+        if failures < 2 {
             return;
         }
         let message = self.message.take().map(|message| message + " ").unwrap_or_default();

@@ -36,8 +36,17 @@ impl ConfigError {
                 Self { line, key: key_in_table(document.as_table(), &span), problem: reword(error.message()) }
             }
             Err(_) => {
-                let key = key_on_line(text.lines().nth(line - 1).unwrap_or_default());
-                Self { line, key, problem: format!("this is not valid TOML: {}", error.message().trim()) }
+                let source = text.lines().nth(line - 1).unwrap_or_default();
+                let hint = match source.contains(['\u{a0}', '\u{201c}', '\u{201d}', '\u{2018}', '\u{2019}']) {
+                    true => "; the line has a no-break space or a curly quote, so retype it",
+                    false => "",
+                };
+                let key = key_on_line(source);
+                Self {
+                    line,
+                    key,
+                    problem: format!("this is not valid TOML: {}{hint}", error.message().trim()),
+                }
             }
         }
     }

@@ -8,9 +8,11 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
+use crate::classify;
 use crate::contract::{self, DataPath};
 use crate::fit::Budget;
 use crate::json::RawJson;
+use crate::planted::PLANTED_RULE;
 
 pub fn budget<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Budget>, D::Error> {
     let value = Value::deserialize(input)?;
@@ -43,7 +45,12 @@ pub fn seconds<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, 
 }
 
 pub fn rule_names<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    Vec::deserialize(input)
+    let names = Vec::<String>::deserialize(input)?;
+    let known: Vec<_> = classify::rules().map(|rule| rule.name).chain([PLANTED_RULE]).collect();
+    match names.iter().find(|name| !known.contains(&name.as_str())) {
+        Some(name) => Err(D::Error::custom(super::unknown_name("rule", name, &known))),
+        None => Ok(names),
+    }
 }
 
 pub fn tables<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<RawJson>, D::Error> {

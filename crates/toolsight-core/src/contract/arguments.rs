@@ -141,7 +141,7 @@ fn fix(fault: &Problem, extras: &[Problem]) -> String {
             misnamed
                 .map_or(format!("add {place}"), |extra| format!("rename {} to {place}", extra.place(WHOLE)))
         }
-        (Wrong::Value { options, .. }, Value::String(given)) => {
+        (Wrong::Value { options, .. }, Value::String(given)) if !options.is_empty() => {
             let meant = closest(given, options.iter().filter_map(Value::as_str));
             meant.map_or(format!("correct {place}"), |meant| format!("set {place} to {}", quoted(meant)))
         }

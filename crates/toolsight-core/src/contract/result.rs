@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Contract, fields, paging};
+use super::{Contract, Template, fields, paging};
 use crate::config::{Condition, ToolConfig};
 use crate::json::{Dialect, Kind, Node, RawJson};
 use crate::policy::Data;
@@ -23,13 +23,11 @@ impl Contract {
             verdict = self.revise(call, response, body, verdict);
             fields::reshape(own, call, body, &mut verdict);
         }
-        // The words of a condition are more particular than those of its status.
-        let is_open = |words: &Option<String>| words.is_none() || verdict.rule != CONDITION_RULE;
-        if let Some(message) = own.messages.get(&verdict.status).filter(|_| is_open(&verdict.message)) {
-            verdict.message = Some(message.fill(&call.arguments));
-        }
-        if let Some(next) = own.next.get(&verdict.status).filter(|_| is_open(&verdict.next)) {
-            verdict.next = Some(next.fill(&call.arguments));
+        // A condition has chosen its words already.
+        if verdict.rule != CONDITION_RULE {
+            let fill = |words: Option<&Template>| words.map(|words| words.fill(&call.arguments));
+            verdict.message = fill(own.messages.get(&verdict.status)).or(verdict.message);
+            verdict.next = fill(own.next.get(&verdict.status)).or(verdict.next);
         }
         verdict
     }
@@ -53,9 +51,11 @@ impl Contract {
         if let Some(mismatch) = self.mismatch(call, response, &data) {
             return mismatch;
         }
-        let keeps_status = is_stated && verdict.status == Status::Partial;
+        // Knowing only where the items are says nothing against signs that there are more.
+        let keeps_status =
+            verdict.status == Status::Partial && (is_stated || (own.total.is_none() && own.cursor.is_none()));
         match paging::verdict(own, call, &data) {
-            Some(page) if keeps_status => Verdict { counts: page.counts, cursor: page.cursor, ..verdict },
+            Some(page) if keeps_status && page.status.is_ok() => verdict,
             page => page.unwrap_or(verdict),
         }
     }
@@ -122,7 +122,8 @@ fn in_place_of(inferred: Verdict, stated: Verdict) -> Verdict {
 fn by_condition(own: &ToolConfig, call: &Call, response: &Response, data: &Data<'_>) -> Option<Verdict> {
     let Condition { status, message, next, .. } =
         own.conditions.iter().find(|condition| condition.when.holds(call, response, data))?;
-    let [message, next] = [message, next].map(|words| Some(words.as_ref()?.fill(&call.arguments)));
+    let words = [message.as_ref().or(own.messages.get(status)), next.as_ref().or(own.next.get(status))];
+    let [message, next] = words.map(|words| Some(words?.fill(&call.arguments)));
     Some(Verdict { message, next, ..Verdict::new(*status, Basis::Contract, CONDITION_RULE) })
 }
 

@@ -135,6 +135,8 @@ fn keys(parts: &[Vec<Value>]) -> Vec<u64> {
     let mut keys = parts.iter().fold(vec![0], |keys, values| {
         keys.iter().flat_map(|key| values.iter().map(move |value| hashed((key, digest(value))))).collect()
     });
+    // An entry with an empty list is filed too, for a call that is tried against every entry.
+    keys.extend(keys.is_empty().then_some(0));
     keys.sort_unstable();
     keys.dedup();
     keys

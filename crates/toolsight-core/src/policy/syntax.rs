@@ -8,8 +8,9 @@ use cel::{Context, Env, ExecutionError, IdedExpr, Value, extensions};
 
 use crate::config::unknown_name;
 
-/// The parser and every walk over its tree recurse.
-const LONGEST_SOURCE: usize = 8_000;
+/// The parser and every walk over its tree recurse, on brackets and on chains such as `a + b + c`.
+const MOST_OPERATORS: usize = 200;
+const DEEPEST_NESTING: u16 = 16;
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut environment = Env::stdlib();
@@ -26,19 +27,20 @@ pub(super) fn context<'v>() -> Context<'v, 'v> {
 
 /// Parses an expression that may use only these variables.
 pub(super) fn compile(source: &str, variables: &[&str]) -> Result<IdedExpr, String> {
-    if source.len() > LONGEST_SOURCE {
-        return Err(format!("the expression is over {LONGEST_SOURCE} bytes; split it into several"));
+    if operator_count(source) > MOST_OPERATORS {
+        return Err(format!("the expression has over {MOST_OPERATORS} operators; split it into several"));
     }
-    let program = ENVIRONMENT.compile(source).map_err(|errors| match errors.errors.first() {
-        Some(error) => {
-            format!(
-                "this is not valid CEL at line {}, column {} of it: {}",
-                error.pos.0, error.pos.1, error.msg
-            )
-        }
-        None => "this is not valid CEL".to_owned(),
-    })?;
-    let expression = program.expression().clone();
+    let expression = ENVIRONMENT.parser().max_recursion_depth(DEEPEST_NESTING).parse(source).map_err(
+        |errors| match errors.errors.first() {
+            Some(error) => {
+                format!(
+                    "this is not valid CEL at line {}, column {} of it: {}",
+                    error.pos.0, error.pos.1, error.msg
+                )
+            }
+            None => "this is not valid CEL".to_owned(),
+        },
+    )?;
     let is_type = |name: &str| context().resolve(&node(Expr::Ident(name.to_owned()))).is_ok();
     if let Some(name) =
         free_variables(&expression).iter().find(|name| !variables.contains(name) && !is_type(name))
@@ -47,6 +49,12 @@ pub(super) fn compile(source: &str, variables: &[&str]) -> Result<IdedExpr, Stri
     }
     descendants(&expression).into_iter().try_for_each(|part| check_names(part, variables))?;
     Ok(expression)
+}
+
+/// Counts the signs that can deepen a tree. Text in quotes is left out, so a long list of names is fine.
+fn operator_count(source: &str) -> usize {
+    let code = source.split(['"', '\'']).step_by(2);
+    code.flat_map(str::chars).filter(|sign| "+-*/%.([{?<>!".contains(*sign)).count()
 }
 
 fn check_names(expression: &IdedExpr, variables: &[&str]) -> Result<(), String> {

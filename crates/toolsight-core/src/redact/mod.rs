@@ -76,7 +76,7 @@ impl Redactor {
 
     /// Adds the credential in a header, if its name says that it holds one.
     pub fn add_header(&mut self, name: &str, value: &str) {
-        if spellings::is_credential_name(name) {
+        if spellings::is_credential_name(name) || name.to_ascii_lowercase().ends_with("-key") {
             spellings::in_header(value).iter().for_each(|secret| self.add(secret));
         }
     }

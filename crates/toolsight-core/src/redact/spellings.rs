@@ -54,9 +54,24 @@ fn character_pattern(character: char) -> String {
 
 /// Whether a header or a query parameter with this name usually holds a credential.
 pub(super) fn is_credential_name(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let signs = ["auth", "token", "secret", "passw", "cookie", "credential", "signature"];
-    signs.iter().any(|sign| name.contains(sign)) || name.ends_with("key") || name == "sig"
+    let name = name.to_ascii_lowercase().replace(['-', '_'], "");
+    let ends = [
+        "auth",
+        "authorization",
+        "token",
+        "secret",
+        "password",
+        "passwd",
+        "cookie",
+        "credential",
+        "signature",
+    ];
+    let kinds_of_key =
+        ["api", "app", "access", "auth", "secret", "private", "subscription", "license", "service"];
+    let is_key = |kind: &str| kind.is_empty() || kinds_of_key.iter().any(|known| kind.ends_with(known));
+    ends.iter().any(|end| name.ends_with(end))
+        || name.strip_suffix("key").is_some_and(is_key)
+        || name == "sig"
 }
 
 /// The secrets in a header's value: what follows its scheme, and for Basic also the password.

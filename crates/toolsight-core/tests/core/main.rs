@@ -1,10 +1,16 @@
 //! The core, through its public interface.
 
+mod arguments;
+mod config;
+mod contracts;
 mod conventions;
 mod declared;
 mod fit;
 mod json;
+mod planted;
+mod policy;
 mod reading;
+mod redact;
 mod rules;
 mod tokens;
 mod verdicts;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::Notify;
 use toolsight_core::policy::{Decision, Ledger, Outcome, Rule};
-use toolsight_core::repeats::Repeats;
+use toolsight_core::repeats::{REPEATED_WRITE_RULE, Repeats};
 use toolsight_core::{Body, Call, Effect, Status, Verdict};
 
 use super::lock;
@@ -42,6 +42,9 @@ impl Memory {
     pub fn record(&mut self, call: &Call, verdict: &Verdict, body: &Body) -> u32 {
         let outcome = Outcome::of(verdict, body);
         self.ledger.record(call, outcome);
+        if verdict.rule == REPEATED_WRITE_RULE {
+            return 0;
+        }
         self.repeats.record(call, outcome.status, outcome.effect)
     }
 

@@ -4,4 +4,5 @@
 mod http;
 mod passing_on;
 mod relay;
+mod run;
 mod toolbox;

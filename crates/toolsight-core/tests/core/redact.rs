@@ -1,0 +1,82 @@
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::json;
+use toolsight_core::config::Config;
+use toolsight_core::redact::Redactor;
+
+const SECRET: &str = r#"p@ss/"wörd" &42+x"#;
+
+fn knowing(secret: &str) -> Redactor {
+    let mut redactor = Redactor::default();
+    redactor.add(secret);
+    redactor
+}
+
+fn masking(settings: &str) -> Redactor {
+    let mut redactor = Redactor::default();
+    redactor.mask(&Config::parse(&format!("[redact]\n{settings}")).unwrap().redact);
+    redactor
+}
+
+#[test]
+fn a_credential_is_found_in_every_spelling() {
+    let spellings = [
+        SECRET,
+        r#"p@ss\/\"w\u00f6rd\" \u002642+x"#,
+        r#"p@ss/\\\"w\\u00F6rd\\\" &42+x"#,
+        "p%40ss%2F%22w%C3%B6rd%22%20%2642%2Bx",
+        "p%40ss/%22w%c3%b6rd%22+%2642%2bx",
+        "p@ss/&quot;wörd&quot; &amp;42+x",
+    ];
+    let redactor = knowing(SECRET);
+    for spelling in spellings {
+        assert_eq!(redactor.text(&format!("key={spelling};")), "key=[redacted];");
+    }
+    for user in ["a", "ab", "abc"] {
+        let header = STANDARD.encode(format!("{user}:{SECRET}"));
+        let left = redactor.text(&header).replace("[redacted]", "");
+        assert!(left.len() <= 9, "{left}");
+    }
+}
+
+#[test]
+fn json_stays_json_with_its_other_bytes() {
+    let inner = json!({"echo": SECRET}).to_string();
+    let result = format!(r#"{{"n": 19.90, "s": "\u00e9", "text": {}}}"#, json!(inner));
+    assert_eq!(
+        knowing(SECRET).text(&result),
+        r#"{"n": 19.90, "s": "\u00e9", "text": "{\"echo\":\"[redacted]\"}"}"#
+    );
+    assert_eq!(knowing("48214821").text("[48214821, 1]"), r#"["[redacted]", 1]"#);
+    assert_eq!(
+        masking(r"patterns = ['tok_\S+']").text(r#"{"a":"x\ntok_1","b":2}"#),
+        r#"{"a":"x\n[masked]","b":2}"#
+    );
+}
+
+#[test]
+fn credentials_are_taken_from_headers_and_urls() {
+    let mut redactor = Redactor::default();
+    redactor.add_header("Authorization", &format!("Basic {}", STANDARD.encode("jo:first-one")));
+    redactor.add_header("X-Api-Key", "second-one");
+    redactor.add_header("Accept", "application/json");
+    redactor.add_url("https://jo:third%2Fone@example.com/mcp?sort_key=json&author=json&max_tokens=json&access_token=fourth-one#top");
+    assert_eq!(
+        redactor.text("first-one second-one third/one fourth-one application/json"),
+        "[redacted] [redacted] [redacted] [redacted] application/json"
+    );
+    assert!(!format!("{redactor:?}").contains("one"));
+}
+
+#[test]
+fn masking_is_opt_in() {
+    let text = format!(
+        r#"{{"Password": {{"old": "x"}}, "note": "AKIA{}", "password": null, "of": "password", "id": 7}}"#,
+        "A".repeat(16)
+    );
+    assert_eq!(masking("").text(&text), text);
+    assert_eq!(
+        masking("known_tokens = true\nkeys = ['password']").text(&text),
+        r#"{"Password": "[masked]", "note": "[masked]", "password": null, "of": "password", "id": 7}"#
+    );
+}
