@@ -68,3 +68,15 @@ fn a_signal_ends_a_call_in_flight_with_an_observation() {
     let stdout = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
     assert!(stdout.contains("may or may not have taken effect"), "{stdout}");
 }
+
+#[test]
+fn what_is_cut_is_read_back_without_running_the_command_again() {
+    let sandbox = sandbox(r#"tools.t.command = ["sh", "-c", "echo >> runs; seq -f 'line %g' 5000"]"#);
+    let mut session = Session::start(&sandbox, &["serve", "--name", "crm", "--budget", "300"]);
+    assert_eq!(session.request("tools/list", json!({}))["result"]["tools"][1]["name"], "crm_read_result");
+    let cut = session.call("t", json!({}));
+    let id = cut.split_once("id \"").and_then(|(_, rest)| rest.split('"').next()).expect(&cut);
+    let read = session.call("crm_read_result", json!({"id": id, "grep": "line 2500"}));
+    assert!(read.contains("line 2500"), "{read}");
+    assert_eq!(std::fs::read_to_string(sandbox.path("runs")).unwrap(), "\n");
+}
