@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use toolsight_core::Tool;
 use toolsight_core::json::{Node, ObjectEdit};
+use toolsight_core::{Fault, Tool};
 
 use super::upstream::{Answer, Patience, Upstream};
 use super::{Message, basics, lock};
@@ -18,6 +18,8 @@ pub(super) struct Catalog {
     known: Mutex<Known>,
     /// Held while we fetch the list, so that calls which arrive together fetch it once.
     fetching: tokio::sync::Mutex<()>,
+    /// Set once the server has been sent our own `server/discover`.
+    discovered: tokio::sync::OnceCell<()>,
 }
 
 #[derive(Debug, Default)]
@@ -63,6 +65,25 @@ impl Catalog {
         let name = basics::server_info(result).and_then(|info| info.get_str("name"));
         if let Some(name) = name.filter(|name| !name.is_empty()) {
             lock(&self.known).server_name = Some(name.into_owned());
+        }
+    }
+
+    /// Asks a sessionless server for its name, unless it has given one. `meta` goes with the request.
+    #[cfg_attr(not(feature = "listen"), expect(dead_code))]
+    pub async fn find_name(&self, upstream: &Upstream, meta: Option<&str>, timeout: Duration) {
+        let discover = async || {
+            let params = ObjectEdit::default().set_some([("_meta", meta)]).finish();
+            let request = Message::request(&upstream.own_id(), "server/discover", &params);
+            match upstream.exchange(request, Patience::for_read(timeout)).await {
+                Ok(answer) => answer.result().into_iter().for_each(|result| self.learn_name(result)),
+                // Only a server that was away is asked again, so one that ignores this delays one call.
+                Err(fault @ (Fault::Unreachable { .. } | Fault::Rejected { .. })) => return Err(fault),
+                Err(_) => {}
+            }
+            Ok(())
+        };
+        if self.server_name().is_none() {
+            let _ = tokio::time::timeout(timeout * 2, self.discovered.get_or_try_init(discover)).await;
         }
     }
 

@@ -17,7 +17,7 @@ use crate::mcp::{Message, lock};
 use crate::{Observed, Reply, Source, diagnostics, read_back};
 
 /// The most that looking up an unlisted tool may delay its call.
-const LISTING_PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const LISTING_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Errors that the client program must act on, and no model can: a header mismatch, a missing
 /// capability, an unsupported revision, and a URL that the user has to visit first.
@@ -25,6 +25,12 @@ const CLIENT_ERRORS: [i64; 4] = [HEADER_MISMATCH, -32021, -32022, -32042];
 
 pub(super) fn tool_name(request: &Message) -> Option<String> {
     Some(request.param("name")?.as_str()?.into_owned())
+}
+
+/// The `_meta` for a request of our own that a sessionless client's request calls for.
+pub(super) fn borrowed_meta(request: &Message) -> Option<String> {
+    let meta = request.param("_meta").filter(|_| request.is_modern())?;
+    Some(ObjectEdit::of(meta).remove("progressToken").finish())
 }
 
 /// Parsers differ on which of two members counts, so the rules might judge another call than the one that runs.
@@ -99,8 +105,7 @@ impl Shared {
         if let Some(tool) = self.read_tool.get().into_iter().flatten().find(|tool| tool.name == name) {
             return Listed { tool: tool.clone(), is_app: false };
         }
-        let meta = request.param("_meta").filter(|_| request.is_modern());
-        let meta = meta.map(|meta| ObjectEdit::of(meta).remove("progressToken").finish());
+        let meta = borrowed_meta(request);
         let listed = self.catalog.find(name, &self.upstream, meta.as_deref(), LISTING_PATIENCE).await;
         // An unlisted tool may still exist, so the server decides.
         listed.unwrap_or_else(|| Listed { tool: Tool::named(name).into(), is_app: false })

@@ -43,6 +43,17 @@ impl Relay {
         self.0.upstream.note_origin(id, headers)
     }
 
+    /// The read-back tool is named after the server, and must have that name on every replica, also on one
+    /// that the client has not greeted.
+    pub(in crate::mcp) async fn settle_server_name(&self, request: &Message) {
+        let Shared { options, catalog, upstream, .. } = &*self.0;
+        if options.name.is_none() && matches!(request.method(), Some("tools/list" | "tools/call")) {
+            catalog
+                .find_name(upstream, call::borrowed_meta(request).as_deref(), call::LISTING_PATIENCE)
+                .await;
+        }
+    }
+
     pub(in crate::mcp) async fn tool_called_by(&self, request: &Message) -> Option<Arc<Tool>> {
         let name = (request.method() == Some("tools/call")).then(|| call::tool_name(request))??;
         Some(self.0.find_tool(&name, request).await.tool)

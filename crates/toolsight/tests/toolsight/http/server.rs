@@ -57,6 +57,7 @@ impl Server {
             let params = &message["params"];
             let answer = match (message["method"].as_str(), params["name"].as_str()) {
                 (Some("initialize"), _) => Some(success(&message, json!({"protocolVersion": "2025-11-25"}))),
+                (Some("server/discover"), _) => Some(success(&message, json!({}))),
                 (Some("tools/list"), _) => Some(success(&message, json!({"tools": tools()}))),
                 (_, Some("echo" | "locate")) => Some(says(&message, &params["arguments"].to_string())),
                 _ => None,

@@ -67,6 +67,7 @@ impl Service {
         if !relay.may_see_tasks_in(&request) {
             return Err(refusal(&request, INVALID_PARAMS, "no such task"));
         }
+        relay.settle_server_name(&request).await;
         if let Some(tool) = relay.tool_called_by(&request).await {
             check_marked(headers, &request, &tool)?;
         }
