@@ -1,5 +1,6 @@
 //! A client of one server, for calling its tools ourselves.
 
+use std::borrow::Cow;
 use std::convert::Infallible;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
@@ -13,7 +14,7 @@ use super::catalog::Catalog;
 use super::message::{METHOD_NOT_FOUND, PROTOCOL_VERSION_KEY};
 use super::upstream::{Answer, Listener, Patience, Upstream};
 use super::{Boxed, Haste, LogFilter, Message, Transport};
-use crate::{Reply, Source};
+use crate::{Reply, Secrets, Source};
 
 /// How long a server may take to start. Package runners may have to download it first.
 const START_PATIENCE: Duration = Duration::from_secs(60);
@@ -26,6 +27,8 @@ pub struct Client(Arc<Connection>);
 struct Connection {
     upstream: Upstream,
     greeting: OnceLock<Greeting>,
+    /// What the transport sends to the server. The run that observes a call may not know of it.
+    secrets: Secrets,
 }
 
 #[derive(Debug, Default)]
@@ -53,9 +56,12 @@ impl Client {
         transport: Arc<dyn Transport>,
         log: LogFilter,
     ) -> Result<Self, ConnectError> {
+        let secrets = Secrets::default();
+        transport.add_secrets_to(&secrets);
         let connection = Arc::new_cyclic(|listener: &Weak<Connection>| Connection {
             upstream: Upstream::start(transport, listener.clone(), log),
             greeting: OnceLock::new(),
+            secrets,
         });
         match connection.greet().await {
             Ok(greeting) => _ = connection.greeting.set(greeting),
@@ -142,12 +148,19 @@ impl Connection {
         Ok(Greeting { name, version: field("version"), meta, tools })
     }
 
+    fn without_secrets(&self, text: String) -> String {
+        match self.secrets.redact(&text) {
+            Cow::Owned(clean) => clean,
+            Cow::Borrowed(_) => text,
+        }
+    }
+
     fn failure(&self, step: &str, answer: &Answer) -> ConnectError {
         let server = self.upstream.transport().describe();
         ConnectError(match answer {
             Ok(answer) => format!(
                 "{server} refused {step}: {}",
-                answer.error().or(answer.result()).map_or("", Node::raw)
+                self.secrets.redact(answer.error().or(answer.result()).map_or("", Node::raw))
             ),
             Err(Fault::Timeout { seconds }) => {
                 format!("{server} did not answer {step} in {seconds} s; is it an MCP server?")
@@ -194,8 +207,8 @@ impl Source for Client {
         let (answer, server_log) = upstream.with_log(exchange).await;
         let response = match answer.map(Message::into_result) {
             Ok(Ok((_, result, _))) if asks_for_input(&result) => unanswerable(call, result),
-            Ok(Ok((_, result, _))) => Response::Mcp(result),
-            Ok(Err(error)) => Response::RpcError(error),
+            Ok(Ok((_, result, _))) => Response::Mcp(self.0.without_secrets(result)),
+            Ok(Err(error)) => Response::RpcError(self.0.without_secrets(error)),
             Err(fault) => Response::Fault(fault),
         };
         Ok(Reply { response, server_log })

@@ -6,9 +6,9 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use serde_json::{Value, json};
-use toolsight::RunOptions;
-use toolsight::mcp::Transport;
 use toolsight::mcp::http::ServerUrl;
+use toolsight::mcp::{Client, Transport};
+use toolsight::{Call, Run, RunOptions};
 use toolsight_core::config::Config;
 
 use super::site::{Site, body, events, open_events};
@@ -75,6 +75,18 @@ async fn a_write_that_may_have_run_is_reported_so() {
 async fn a_token_that_a_result_echoes_is_hidden() {
     let answer = answer_to_write(body(&says(&json!({"id": 1}), "you sent the-owners-token"))).await;
     assert!(text(&answer).contains("you sent [redacted]"));
+}
+
+#[tokio::test]
+async fn our_own_client_hides_it_too() {
+    let site = Site::down()
+        .up(|it| it.is("tools/call").then(|| body(&says(&it.message, it.header("authorization")))));
+    let client = Client::connect(site.transport()).await.unwrap();
+    let Ok(observed) =
+        Run::new(RunOptions::default()).call(&client, Call::new(client.tool("echo"), json!({}))).await;
+    assert!(
+        observed.observation.text.contains("[redacted]") && !observed.observation.text.contains("owners")
+    );
 }
 
 #[tokio::test]
