@@ -5,6 +5,7 @@ mod support;
 mod completions;
 mod config;
 mod declared;
+mod history;
 mod hook;
 mod install;
 mod listen;

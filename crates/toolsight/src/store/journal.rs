@@ -25,7 +25,7 @@ pub const DEFINITION_RENEWAL_MS: i64 = 3_600_000;
 const REMEMBERED_DEFINITIONS: usize = 1024;
 
 /// The rows that are in no index yet. They are few.
-pub const FRESH: &str = "seq > (SELECT indexed_to FROM state) AND indexed = 0";
+const FRESH: &str = "seq > (SELECT indexed_to FROM state) AND indexed = 0";
 
 /// A query for `columns` of the rows that meet a condition, whether they are indexed yet or not.
 pub fn select(columns: &str, condition: &str) -> String {
@@ -33,6 +33,16 @@ pub fn select(columns: &str, condition: &str) -> String {
         "SELECT {columns} FROM journal WHERE indexed = 1 AND {condition} \
         UNION ALL SELECT {columns} FROM journal WHERE {FRESH} AND {condition}"
     )
+}
+
+/// A query for the columns of `order` in the first rows that meet a condition. Each half has its own limit,
+/// without which PostgreSQL would sort all that match.
+pub fn select_first(order: &str, condition: &str, limit: usize) -> String {
+    let (columns, first) = (order.replace(" DESC", ""), format!("ORDER BY {order} LIMIT {limit}"));
+    let half = |rows| {
+        format!("SELECT * FROM (SELECT {columns} FROM journal WHERE {rows} AND {condition} {first}) AS half")
+    };
+    format!("{} UNION ALL {} {first}", half("indexed = 1"), half(FRESH))
 }
 
 /// A stable hash that tool text cannot be made to collide in.
@@ -92,7 +102,7 @@ pub fn append(
 ) -> Result<()> {
     let definition = draft.tool.as_ref().map(|tool| definitions.store(db, tool)).transpose()?;
     let (content, rest) = draft.sections.split(ROW_BYTES);
-    let add_row = |overflow| db.execute(db.append_sql(), &draft.head.values(definition, overflow, &content));
+    let add_row = |overflow| db.append(&[draft.head.values(definition, overflow, &content)]);
     if rest.is_empty() {
         return add_row(None);
     }
@@ -124,6 +134,22 @@ pub fn append(
         let _ = remove_parts(db, overflow);
     }
     written
+}
+
+/// Adds rows in their order, inside the caller's transaction, with as few round trips as can be.
+pub fn append_all(db: &dyn Connection, definitions: &Definitions, drafts: &[Draft<'_>]) -> Result<()> {
+    let is_small = |draft: &Draft<'_>| draft.head.size <= ROW_BYTES as i64;
+    drafts.chunk_by(|one, next| is_small(one) && is_small(next)).try_for_each(|group| {
+        if let [draft] = group {
+            return append(db, definitions, draft, Commit::Later);
+        }
+        let contents: Vec<_> = group.iter().map(|draft| draft.sections.split(ROW_BYTES).0).collect();
+        let rows = group.iter().zip(&contents).map(|(draft, content)| {
+            let definition = draft.tool.as_ref().map(|tool| definitions.store(db, tool)).transpose()?;
+            Ok(draft.head.values(definition, None, content))
+        });
+        db.append(&rows.collect::<Result<Vec<_>>>()?)
+    })
 }
 
 pub fn remove_parts(db: &dyn Connection, overflow: i64) -> Result<()> {

@@ -12,7 +12,7 @@ use super::filter::Condition;
 use super::format::row::{HEAD, Head, Kind};
 use super::format::sections::{Content, Tag};
 use super::format::shapes::ObservationShape;
-use super::journal::{Reader, head_and_content, is_superseded, select};
+use super::journal::{Reader, head_and_content, is_superseded, select_first};
 use super::sieve::{BLOCK, Needle};
 use super::{Event, Filter, History, Item, Measures, Position, Result, StoreError, timestamp};
 
@@ -184,10 +184,8 @@ fn first_rows(
     order: &str,
     limit: usize,
 ) -> Result<Vec<Cursor>> {
-    // Nothing but the order's own columns, of which `seq` is the last.
-    let columns = order.replace(" DESC", "");
-    let position = columns.matches(',').count();
-    let sql = format!("{} ORDER BY {order} LIMIT {}", select(&columns, &condition.sql), limit.min(1000));
+    // The order's last column is `seq`.
+    let (sql, position) = (select_first(order, &condition.sql, limit.min(1000)), order.matches(',').count());
     db.all(&sql, &condition.values, |row| Cursor { at: row.int(0), position: row.int(position) })
 }
 

@@ -1,8 +1,10 @@
 //! Reading whole records.
 
 use super::format::row::{Kind, column_text};
-use super::journal::{Reader, select};
+use super::journal::{Reader, select, select_first};
 use super::{History, Item, Lookup, Position, Record, Result, id};
+
+const BATCH: usize = 256;
 
 impl History {
     /// All that is known of the call with this id.
@@ -29,8 +31,8 @@ impl History {
         after: Position,
         limit: usize,
     ) -> Result<Vec<(Position, Record)>> {
-        let calls = select("seq", &format!("run = ?1 AND seq > ?2 AND kind <= {}", Kind::Intent as i64));
-        let (sql, run) = (format!("{calls} ORDER BY seq LIMIT 256"), column_text(run));
+        let condition = format!("run = ?1 AND seq > ?2 AND kind <= {}", Kind::Intent as i64);
+        let (sql, run) = (select_first("seq", &condition, BATCH), column_text(run));
         self.read(|db| {
             let (mut reader, mut found, mut after) = (Reader::new(db), Vec::new(), after);
             loop {
@@ -42,7 +44,7 @@ impl History {
                         found.push((position, *record));
                     }
                 }
-                match positions.get(255) {
+                match positions.get(BATCH - 1) {
                     Some(&last) if found.len() < limit => after = last,
                     _ => return Ok(found),
                 }

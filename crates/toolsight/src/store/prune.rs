@@ -8,7 +8,7 @@ use toolsight_core::config::Config;
 use super::db::{Connection, Purpose};
 use super::format::row::{HEAD, Head};
 use super::history::COMMAND_PATIENCE;
-use super::journal::{DEFINITION_RENEWAL_MS, select};
+use super::journal::{DEFINITION_RENEWAL_MS, select_first};
 use super::sieve::BLOCK;
 use super::{History, Result, index, now};
 
@@ -73,7 +73,7 @@ impl History {
         self.connected(COMMAND_PATIENCE, |db| {
             let pruned = Sweep { retention, deadline: None }.run(db)?;
             // The records are gone either way, and new ones will use their room.
-            let _ = db.shrink();
+            let _ = db.settle();
             Ok(pruned)
         })
     }
@@ -94,7 +94,7 @@ impl Sweep {
 
     pub fn run(&self, db: &dyn Connection) -> Result<Pruned> {
         let (cutoff, mut pruned) = (self.retention.cutoff(), Pruned::default());
-        let expired = format!("{} LIMIT 1", select("at", "at < ?1"));
+        let expired = select_first("at", "at < ?1", 1);
         if db.number(&expired, &[cutoff.into()])?.is_none() && self.retention.excess(db)? <= 0 {
             return Ok(pruned);
         }
@@ -143,8 +143,7 @@ impl Sweep {
 fn remove_leftovers(db: &dyn Connection) -> Result<()> {
     let first = db.number("SELECT min(seq) FROM journal", &[])?.unwrap_or(i64::MAX);
     db.execute("DELETE FROM sieves WHERE block < ?1", &[(first / BLOCK).into()])?;
-    let oldest =
-        db.number(&format!("{} ORDER BY at LIMIT 1", select("at", "kind >= 0")), &[])?.unwrap_or(i64::MAX);
+    let oldest = db.number(&select_first("at", "1 = 1", 1), &[])?.unwrap_or(i64::MAX);
     let margin = 2 * DEFINITION_RENEWAL_MS;
     db.execute("DELETE FROM definitions WHERE used_at < ?1", &[(oldest.min(now()) - margin).into()])?;
     db.execute(

@@ -1,22 +1,23 @@
 //! Appending for the call path, which must go on whatever state the database is in.
 
 use std::collections::VecDeque;
-use std::io::Write;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use super::db::Pool;
+use super::db::{LOCKED, Pool};
 use super::format::Draft;
 use super::format::row::Kind;
 use super::journal::{self, Commit, Definitions};
 use super::{Location, Result, StoreError, lock};
 
-/// How long a call waits for another writer. A record that misses its turn goes to the backlog.
-const PATIENCE: Duration = Duration::from_millis(250);
+/// How long a call waits for another writer, who on a busy machine may be waiting for a processor. A
+/// record that misses its turn goes to the backlog.
+const PATIENCE: Duration = Duration::from_secs(1);
 /// A cut result is worth a longer wait, since the model may need the rest of it.
 const PATIENCE_WHEN_CUT: Duration = Duration::from_secs(2);
+const PATIENCE_WHEN_CUT_AND_DOWN: Duration = Duration::from_millis(100);
 const BACKLOG_BYTES: i64 = 4 << 20;
 /// What a row in the backlog takes beside its content.
 const DRAFT_BYTES: i64 = 512;
@@ -77,7 +78,7 @@ impl Writer {
         if self.is_remote() {
             return Err(failure);
         }
-        let patience = if is_cut { PATIENCE } else { Duration::ZERO };
+        let patience = if is_cut { PATIENCE_WHEN_CUT_AND_DOWN } else { Duration::ZERO };
         if let Ok(alone) = self.flushing.try_lock() {
             self.flush_holding(alone, patience)?;
         }
@@ -145,13 +146,13 @@ impl Writer {
     }
 
     fn fail(&self, error: StoreError) -> StoreError {
-        let error = self.named(error);
-        if self.is_remote() {
+        if self.is_remote() && error.0 != LOCKED {
             self.reconnect();
         }
+        let error = self.named(error);
         if !self.has_warned.swap(true, Relaxed) {
             let advice = "Calls go on, but what is cut cannot be read back until it works again.";
-            let _ = writeln!(std::io::stderr(), "toolsight: warning: {error}. {advice}");
+            crate::diagnostics::say(format_args!("warning: {error}. {advice}"));
         }
         lock(&self.failure).insert(error).clone()
     }

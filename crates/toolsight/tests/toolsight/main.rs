@@ -5,4 +5,5 @@ mod http;
 mod passing_on;
 mod relay;
 mod run;
+mod store;
 mod toolbox;

@@ -1,5 +1,7 @@
 //! The little that differs between the two databases. All other SQL is common to both.
 
+#[cfg(feature = "postgres")]
+mod postgres;
 mod sqlite;
 
 use std::fmt::Debug;
@@ -9,8 +11,16 @@ use std::time::Duration;
 
 use super::{Location, Result, RunLock, StoreError, lock};
 
-const SCHEMA: &str = include_str!("schema.sql");
+/// Why a write failed that ran out of patience.
+pub const LOCKED: &str = "it is locked by another process";
 const IDLE_CONNECTIONS: usize = 4;
+
+/// The tables, given one database's words for a serial key, a number, bytes, the `indexed` of a new row, and
+/// a table that is kept in the order of its key.
+fn schema(words: [&str; 5]) -> String {
+    let blanks = ["{SERIAL}", "{INT}", "{BYTES}", "{INDEXED}", "{CLUSTERED}"].into_iter().zip(words);
+    blanks.fold(include_str!("schema.sql").to_owned(), |sql, (blank, word)| sql.replace(blank, word))
+}
 
 /// A parameter of a statement, or a column of its answer.
 #[derive(Clone, Copy, Debug)]
@@ -44,6 +54,9 @@ impl<'a> From<&'a [u8]> for Value<'a> {
         Self::Bytes(bytes)
     }
 }
+
+/// The values of a row of the journal, after its `seq` and `indexed`.
+pub type NewRow<'a> = [Value<'a>; 15];
 
 /// One row of an answer. A column of another type reads as empty.
 #[derive(Clone, Copy, Debug)]
@@ -95,8 +108,8 @@ pub trait Connection: Debug + Send {
     /// How long to wait for another writer.
     fn set_patience(&self, patience: Duration) -> Result<()>;
 
-    /// The statement that adds a row to the journal, given [`Head::values`](super::format::row::Head::values).
-    fn append_sql(&self) -> &'static str;
+    /// Adds rows to the journal. Several need a transaction around them.
+    fn append(&self, rows: &[NewRow<'_>]) -> Result<()>;
 
     /// The size that retention goes by.
     fn used_bytes(&self) -> Result<i64>;
@@ -104,8 +117,8 @@ pub trait Connection: Debug + Send {
     /// Does the housekeeping that writes put off.
     fn tidy(&self) -> Result<()>;
 
-    /// Gives the space of removed rows back to the system.
-    fn shrink(&self) -> Result<()>;
+    /// Puts the database in order after many rows have come or gone: space given back, statistics renewed.
+    fn settle(&self) -> Result<()>;
 }
 
 impl dyn Connection + '_ {
@@ -180,6 +193,9 @@ impl Pool {
     pub fn new(location: &Location) -> Self {
         let database: Result<Box<dyn Database>> = match location {
             Location::File(path) => Ok(Box::new(sqlite::File::new(path))),
+            #[cfg(feature = "postgres")]
+            Location::Postgres(url) => postgres::Postgres::new(url).map(|server| Box::new(server) as _),
+            #[cfg(not(feature = "postgres"))]
             Location::Postgres(_) => {
                 Err("this build has no PostgreSQL; turn on the `postgres` feature".into())
             }

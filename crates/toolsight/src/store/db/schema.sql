@@ -24,7 +24,7 @@ CREATE INDEX journal_by_id ON journal (id) WHERE indexed = 1;
 -- These carry the columns that lists filter by, so that a filter which matches nothing reads no rows.
 CREATE INDEX journal_by_time ON journal (at, seq, kind, status, flags, elapsed_us, server) WHERE indexed = 1;
 CREATE INDEX journal_by_tool ON journal (tool, at, seq, kind, status, flags, elapsed_us, server) WHERE indexed = 1;
-CREATE INDEX journal_by_run ON journal (run, seq, kind, status, flags, elapsed_us) WHERE indexed = 1;
+CREATE INDEX journal_by_run ON journal (run, seq, kind, status, flags, elapsed_us, server, tool, at) WHERE indexed = 1;
 
 -- The content that does not fit in a row of the journal.
 CREATE TABLE parts (

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use rusqlite::types::ValueRef;
 use rusqlite::{ErrorCode, OpenFlags};
 
-use super::{Connection, Database, Purpose, Row, SCHEMA, Value};
+use super::{Connection, Database, LOCKED, NewRow, Purpose, Row, Value, schema};
 use crate::os::open_private;
 use crate::store::format::{self, VERSION};
 use crate::store::{Result, RunLock, StoreError, lock};
@@ -50,7 +50,7 @@ fn wait_briefly(patience: Arc<Mutex<Duration>>) -> impl FnMut(i32) -> bool {
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseBusy) => "it is locked by another process".into(),
+            Some(ErrorCode::DatabaseBusy) => LOCKED.into(),
             Some(ErrorCode::DiskFull) => "the disk is full".into(),
             Some(ErrorCode::NotADatabase) => "it is not a history file; name another file".into(),
             Some(ErrorCode::DatabaseCorrupt) => "the file is damaged; move it away to start a new one".into(),
@@ -169,14 +169,7 @@ impl Sqlite {
             if self.has_tables()? {
                 return Ok(());
             }
-            let words = [
-                ("{SERIAL}", "INTEGER"),
-                ("{INT}", "INTEGER"),
-                ("{BYTES}", "BLOB"),
-                ("{INDEXED}", "0"),
-                ("{CLUSTERED}", "WITHOUT ROWID"),
-            ];
-            let schema = words.iter().fold(SCHEMA.to_owned(), |sql, (word, ours)| sql.replace(word, ours));
+            let schema = schema(["INTEGER", "INTEGER", "BLOB", "0", "WITHOUT ROWID"]);
             let header =
                 format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};");
             Ok(self.inner.execute_batch(&(schema + &header))?)
@@ -229,8 +222,8 @@ impl Connection for Sqlite {
         Ok(())
     }
 
-    fn append_sql(&self) -> &'static str {
-        APPEND
+    fn append(&self, rows: &[NewRow<'_>]) -> Result<()> {
+        rows.iter().try_for_each(|row| self.db().execute(APPEND, row))
     }
 
     fn used_bytes(&self) -> Result<i64> {
@@ -251,7 +244,7 @@ impl Connection for Sqlite {
         Ok(())
     }
 
-    fn shrink(&self) -> Result<()> {
+    fn settle(&self) -> Result<()> {
         if self.pages("freelist_count")? * 4 > self.pages("page_count")? {
             self.db().execute("VACUUM", &[])?;
         }

@@ -76,7 +76,8 @@ pub(super) fn read(record: Node<'_>, judge: &Run) -> Result<Item, BadItem> {
     let observation = Observation { id: id_at(at), timestamp: timestamp(at), elapsed_ms, ..observation };
     let mut imported = Record::observed(judge.id(), response, observation, true);
     if let Some(outcome) = &mut imported.outcome {
-        outcome.aiecs = Some(record.raw().to_owned());
+        // In JSON, a bare carriage return can only be layout.
+        outcome.aiecs = Some(record.raw().replace('\r', ""));
     }
     Ok(Item::Call(Box::new(imported)))
 }

@@ -14,7 +14,7 @@ use super::db::{Connection, Purpose, Value};
 use super::format::Draft;
 use super::format::row::{HEAD, Head, Kind};
 use super::history::COMMAND_PATIENCE;
-use super::journal::{self, Commit, Definitions, Reader, head_and_content, select};
+use super::journal::{self, Definitions, Reader, head_and_content, select};
 use super::list::latest;
 use super::sieve::Needle;
 use super::{Filter, History, Item, Result, Retention, StoreError, index};
@@ -136,16 +136,16 @@ impl History {
                 bytes += draft.head.size;
                 batch.push(draft);
                 if count % BATCH_ITEMS == 0 || bytes > BATCH_BYTES {
-                    import.add(&std::mem::take(&mut batch)).map_err(named)?;
+                    import.add(std::mem::take(&mut batch)).map_err(named)?;
                     bytes = 0;
                 }
                 if count % INDEX_BATCH == 0 {
                     import.index().map_err(named)?;
                 }
             }
-            import.add(&batch).and_then(|()| import.index()).map_err(named)
+            import.add(batch).and_then(|()| import.index()).map_err(named)
         })?;
-        let _ = db.tidy();
+        let _ = if import.done.calls >= INDEX_BATCH as u64 { db.settle() } else { db.tidy() };
         Ok(import.done)
     }
 }
@@ -159,20 +159,19 @@ struct Import<'a> {
 }
 
 impl Import<'_> {
-    fn add(&mut self, drafts: &[Draft<'_>]) -> Result<()> {
-        let mut known = self.known(drafts)?;
-        for draft in drafts {
-            let head = &draft.head;
+    fn add(&mut self, mut drafts: Vec<Draft<'_>>) -> Result<()> {
+        let mut known = self.known(&drafts)?;
+        drafts.retain(|Draft { head, .. }| {
             if known.get(&head.id).is_some_and(|&kind| (kind, head.kind) != (Kind::Intent, Kind::Call)) {
                 self.done.already_there += 1;
-                continue;
+                return false;
             }
             known.insert(head.id.clone(), head.kind);
-            journal::append(self.db, &self.definitions, draft, Commit::Later)?;
             *(if head.is_call() { &mut self.done.calls } else { &mut self.done.events }) += 1;
             self.done.past_retention += u64::from(head.at < self.cutoff);
-        }
-        Ok(())
+            true
+        });
+        journal::append_all(self.db, &self.definitions, &drafts)
     }
 
     /// What the history has under the ids of these rows.

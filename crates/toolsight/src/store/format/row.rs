@@ -2,7 +2,7 @@
 
 use toolsight_core::Status;
 
-use crate::store::db::{Row, Value};
+use crate::store::db::{NewRow, Row};
 use crate::store::{Measures, Position};
 
 /// What a row of the journal is. The numbers are part of the format.
@@ -86,7 +86,7 @@ impl Head {
         definition: Option<i64>,
         overflow: Option<i64>,
         content: &'a [u8],
-    ) -> [Value<'a>; 15] {
+    ) -> NewRow<'a> {
         let Measures { hidden_failure, cut, dry_run, tokens_before, tokens_after } = self.measures;
         let flags =
             i64::from(hidden_failure) * HIDDEN_FAILURE + i64::from(cut) * CUT + i64::from(dry_run) * DRY_RUN;

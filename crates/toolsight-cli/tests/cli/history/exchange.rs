@@ -1,0 +1,97 @@
+use super::*;
+
+/// As Python's `json.dump(…, indent=2)` writes it.
+const AIECS: &str = r#"[
+  {
+    "tool_name": "search",
+    "parameters": {
+      "query": "Zo\u00eb"
+    },
+    "result": [19.90, 123456789012345678901234567890, NaN],
+    "success": true,
+    "error": null,
+    "execution_time_ms": 250.5,
+    "timestamp": "2026-01-31T10:27:13.465783"
+  },
+  {"tool_name": "fetch", "parameters": {}, "result": null, "success": false, "error": "boom", "execution_time_ms": null, "timestamp": "yesterday", "extra": 1},
+  {"tool_name": "fetch", "result": "Error: connection refused", "success": true}
+]
+"#;
+
+fn aiecs(sandbox: &Sandbox) -> String {
+    sandbox.run(&["export", "--format", "aiecs"]).stdout
+}
+
+#[test]
+fn aiecs_comes_back_unchanged_even_by_way_of_our_own_format() {
+    let (first, second) = (Sandbox::new(), Sandbox::new());
+    assert_eq!(first.pipe(&["import"], AIECS).stdout, "Imported 3 calls.\n");
+    assert_eq!(aiecs(&first), AIECS);
+    second.pipe(&["import"], first.run(&["export"]).stdout);
+    assert_eq!(aiecs(&second), AIECS);
+    let slow = &log(&second, &["--slower-than", "250ms"])[0];
+    assert_eq!([&slow["timestamp"], &slow["status"]], ["2026-01-31T10:27:13.465Z", "ok"]);
+    assert_eq!((log(&second, &["--failed"]).len(), log(&second, &["--hidden"]).len()), (2, 1));
+}
+
+#[test]
+fn our_calls_export_as_aiecs_with_honest_success() {
+    let sandbox = Sandbox::new();
+    assert_eq!(aiecs(&sandbox), "[]\n");
+    observe(&sandbox, "get", r#"{"price": 19.90}"#);
+    observe(&sandbox, "search", "Error: connection refused");
+    let text = aiecs(&sandbox);
+    assert!(
+        text.contains(r#""parameters": {"id":7}, "result": {"price":19.90}, "success": true, "error": null"#)
+    );
+    let failure = &serde_json::from_str::<Value>(&text).unwrap()[1];
+    assert_eq!((failure.as_object().unwrap().len(), &failure["success"]), (7, &json!(false)));
+    assert!(failure["error"].as_str().unwrap().contains("connection refused"));
+}
+
+#[test]
+fn a_bad_record_is_named_and_nothing_is_imported() {
+    let good = r#"{"tool_name": "a", "success": true}"#;
+    for (input, message) in [
+        (format!("{good}\n\n{{oops\n"), "line 3: not JSON"),
+        (format!("{good}\n{{\"format\": 2}}"), "line 2: it has format 2, which is newer"),
+        (format!("{good}\n{{\"format\": 1, \"type\": \"call\"}}"), "line 2: missing field `run`"),
+        (format!("{good}\n{}", recorded("a", "1")), "line 2: this is a recorded call"),
+        (format!("[{good},\n 7]"), "record 2 (line 2): a record must be a JSON object"),
+        (format!("[{good},\n{good},\n{{\"tool_name\": \"a\"}}]"), r#"record 3 (line 3): "success" must be"#),
+        (AIECS.replace("250.5", "-1"), r#"record 1 (line 2): "execution_time_ms" must be"#),
+        (format!("[{good}, {{\n\"tool_na"), "record 2 (line 2): not JSON"),
+        (format!("[{good},"), "record 2 (line 1): the file ends inside its array"),
+    ] {
+        let sandbox = Sandbox::new();
+        let done = sandbox.pipe(&["import"], &input);
+        assert!(
+            done.code == 2 && done.stderr.contains(&format!("nothing was imported: {message}")),
+            "{done:?}"
+        );
+        assert_eq!(aiecs(&sandbox), "[]\n");
+    }
+}
+
+#[test]
+fn files_as_people_save_them_import_the_same() {
+    let source = Sandbox::new();
+    source.pipe(&["import"], AIECS);
+    for text in [AIECS.to_owned(), source.run(&["export"]).stdout] {
+        let saved = format!("\u{feff}\r\n{}\r\n", text.replace('\n', "\r\n"));
+        for bytes in [saved.clone().into_bytes(), saved.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+            let sandbox = Sandbox::new();
+            sandbox.pipe(&["import"], bytes);
+            assert_eq!(aiecs(&sandbox), AIECS);
+        }
+    }
+}
+
+#[test]
+fn json_forms_can_be_imported() {
+    let sandbox = Sandbox::new();
+    let form = sandbox.pipe(&["observe", "--jsonl", "--store", "none"], recorded("get", r#"{"id": 7}"#));
+    sandbox.pipe(&["import"], &form.stdout);
+    let line = sandbox.run(&["export"]).json();
+    assert!(form.json().as_object().unwrap().iter().all(|(key, value)| line[key] == *value), "{line}");
+}

@@ -1,0 +1,119 @@
+use std::io::{BufRead, BufReader, Write};
+use std::time::{Duration, Instant};
+
+use super::*;
+
+const NOT_AVAILABLE: &str = "not available";
+
+#[test]
+fn an_unusable_store_costs_calls_one_warning_and_is_left_untouched() {
+    let sandbox = Sandbox::new();
+    sandbox.pipe(&["observe", "--store", "good.db"], "1");
+    let patched = |offset: usize| {
+        let mut bytes = std::fs::read(sandbox.path("good.db")).unwrap();
+        bytes[offset] += 1;
+        bytes
+    };
+    // SQLite's header has the user's version in bytes 60 to 63, and the application's id in 68 to 71.
+    for (bytes, reason) in [
+        (patched(63), "it has format 2, which is newer than this toolsight reads"),
+        (patched(71), "it is another program's database"),
+        ("notes\n".repeat(100).into_bytes(), "it is not a history file"),
+    ] {
+        let file = sandbox.write("bad.db", &bytes);
+        let input = recorded("get", "7") + &recorded("logs", &long_log());
+        let done = sandbox.pipe(&["observe", "--jsonl", "--store", "bad.db"], input);
+        assert!(
+            done.code == 0 && done.stderr.lines().count() == 1 && done.stderr.contains(reason),
+            "{done:?}"
+        );
+        assert!(done.json_lines()[1]["text"].as_str().unwrap().contains(NOT_AVAILABLE));
+        for command in ["log", "prune", "import"] {
+            let done = sandbox.run(&[command, "--store", "bad.db"]);
+            assert!(done.code == 2 && done.stderr.contains(reason), "{done:?}");
+        }
+        assert!(std::fs::read(file).unwrap() == bytes);
+    }
+}
+
+#[test]
+fn twenty_processes_share_one_file() {
+    let sandbox = Sandbox::new();
+    let mut children: Vec<_> =
+        (0..20).map(|_| sandbox.command(&["observe", "--jsonl"]).spawn().unwrap()).collect();
+    for child in &mut children {
+        child.stdin.as_mut().unwrap().write_all(recorded("get", "7").repeat(15).as_bytes()).unwrap();
+    }
+    // They stay alive, as proxies do, since on a busy machine some records wait in a backlog.
+    let end = Instant::now() + Duration::from_secs(120);
+    while sandbox.run(&["log", "--all"]).stdout.lines().count() < 300 && Instant::now() < end {
+        std::thread::sleep(Duration::from_millis(200));
+    }
+    children.into_iter().for_each(|child| assert!(child.wait_with_output().unwrap().status.success()));
+    assert_eq!(log(&sandbox, &["--all"]).len(), 300);
+    assert_eq!(sandbox.run(&["stats", "--format", "json"]).json()["calls"], 300);
+}
+
+#[test]
+fn every_id_that_was_shown_survives_a_kill() {
+    let (sandbox, mut shown) = (Sandbox::new(), Vec::new());
+    for answers in [1, 40, 600] {
+        let mut child = sandbox.command(&["observe", "--jsonl"]).spawn().unwrap();
+        let (mut stdin, input) =
+            (child.stdin.take().unwrap(), recorded("logs", &long_log()) + &recorded("get", "7").repeat(200));
+        std::thread::spawn(move || while stdin.write_all(input.as_bytes()).is_ok() {});
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        shown.extend(
+            lines.by_ref().take(answers).map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap()),
+        );
+        child.kill().and_then(|()| child.wait()).unwrap();
+    }
+    let stored = sandbox.run(&["export"]).json_lines();
+    // A cut result's text names its id, which promises that it can be read back.
+    shown.retain(|answer| answer["text"].as_str().unwrap().contains(answer["id"].as_str().unwrap()));
+    assert!(shown.len() >= 3);
+    for answer in shown {
+        assert!(stored.iter().any(|record| record["id"] == answer["id"] && record["text"] == answer["text"]));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_full_disk_fails_no_call_and_promises_no_result_that_it_lost() {
+    let sandbox = Sandbox::new();
+    sandbox.write("calls.jsonl", recorded("logs", &long_log()).repeat(12));
+    // A limit on the size of files fails writes as a full disk does.
+    let script = r#"trap '' XFSZ; ulimit -f 1500; exec "$0" observe --jsonl --store full.db calls.jsonl"#;
+    let mut shell = std::process::Command::new("sh");
+    let output =
+        shell.args(["-c", script, crate::support::TOOLSIGHT]).current_dir(sandbox.path("")).output().unwrap();
+    assert!(
+        output.status.success() && String::from_utf8_lossy(&output.stderr).lines().count() == 1,
+        "{output:?}"
+    );
+    let answers = output.stdout.lines().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+    let (lost, promised): (Vec<_>, Vec<_>) =
+        answers.partition(|it| it["text"].as_str().unwrap().contains(NOT_AVAILABLE));
+    assert!(!lost.is_empty() && !promised.is_empty() && lost.len() + promised.len() == 12);
+    let stored = log(&sandbox, &["--store", "full.db"]);
+    assert!(promised.iter().all(|answer| stored.iter().any(|call| call["id"] == answer["id"])));
+}
+
+#[test]
+fn a_password_is_never_printed() {
+    let sandbox = Sandbox::new();
+    let no_socket = sandbox.path("none").display().to_string().replace('/', "%2F");
+    for url in [format!("postgres://app:s3cret@{no_socket}/calls"), "mysql://app:s3cret@db/calls".to_owned()]
+    {
+        for arguments in [&["log"][..], &["observe"], &["log", "--help"]] {
+            let output = sandbox
+                .command(arguments)
+                .env("TOOLSIGHT_STORE", &url)
+                .stdin(std::process::Stdio::null())
+                .output()
+                .unwrap();
+            let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+            assert!(printed.contains("postgres://") && !printed.contains("s3cret"), "{printed}");
+        }
+    }
+}

@@ -1,0 +1,74 @@
+use std::sync::{Barrier, mpsc};
+
+use super::*;
+
+#[test]
+fn twenty_writers_that_start_together_lose_nothing_and_a_reader_misses_nothing() {
+    let (place, start, call) = (Place::new(), Barrier::new(20), record("a", Status::Ok, "1"));
+    let mut seen = std::collections::HashSet::new();
+    std::thread::scope(|scope| {
+        for _ in 0..20 {
+            scope.spawn(|| {
+                let history = place.open();
+                start.wait();
+                for record in (0..50).map(|_| again(&call)) {
+                    let _ = history.record_intent(&intent(&record));
+                    if history.save(&entry(&record)).is_err() {
+                        history.save_later(&entry(&record));
+                    }
+                }
+                wait_until(|| !history.is_down());
+            });
+        }
+        let (reader, mut after) = (place.open(), 0);
+        wait_until(|| {
+            for (position, record) in reader.run_history("run", after, 300).unwrap_or_default() {
+                after = position;
+                seen.extend(record.outcome.map(|_| record.stamp.id));
+            }
+            seen.len() == 1000
+        });
+    });
+    let totals = place.open().run("run").unwrap().unwrap().totals;
+    assert_eq!((totals.calls, totals.unknown), (1000, 0));
+}
+
+#[test]
+fn a_run_is_locked_by_one_holder_at_a_time() {
+    let place = Place::new();
+    let (one, other) = (place.open(), place.open());
+    let held = one.try_lock_run("run").unwrap().unwrap();
+    assert!(one.try_lock_run("run").unwrap().is_none() && other.try_lock_run("run").unwrap().is_none());
+    assert!(other.try_lock_run("another").unwrap().is_some());
+    drop(held);
+    wait_until(|| other.try_lock_run("run").unwrap().is_some());
+}
+
+#[test]
+fn calls_that_meet_a_locked_store_are_kept_when_it_is_free() {
+    let place = Place::new();
+    let (history, call) = (place.open(), record("a", Status::Ok, "1"));
+    let (locked, (release, released)) = (Barrier::new(2), mpsc::channel::<()>());
+    std::thread::scope(|scope| {
+        // An import holds the lock for as long as its input lasts.
+        let stall = std::iter::from_fn({
+            let locked = &locked;
+            move || {
+                locked.wait();
+                released.recv().ok().map(|()| unreachable!())
+            }
+        });
+        scope.spawn(|| {
+            import(&place.open(), (0..300).map(|_| again(&call).in_run("imported")).chain(stall.fuse()))
+        });
+        locked.wait();
+        let error = history.save(&entry(&call)).unwrap_err();
+        assert!(error.0.ends_with("it is locked by another process"), "{error}");
+        history.save_later(&entry(&call));
+        assert!(history.is_down() && history.run_history("run", 0, 9).is_err());
+        assert_eq!(ids(&place.open(), &Filter::default(), 9), [""; 0]);
+        drop(release);
+    });
+    wait_until(|| !history.is_down());
+    assert_eq!(history.run_history("run", 0, 9).unwrap()[0].1.stamp, call.stamp);
+}

@@ -1,0 +1,67 @@
+use toolsight::store::Span;
+
+use super::*;
+
+fn with_tokens(record: Record, tokens_before: u32, tokens_after: u32) -> Record {
+    record.with(|outcome| outcome.measures = Measures { tokens_before, tokens_after, ..outcome.measures })
+}
+
+#[test]
+fn totals_agree_with_the_calls_for_any_stretch_of_time() {
+    let place = Place::new();
+    let history = place.open();
+    let start: Timestamp = "2026-03-01T21:17:00Z".parse().unwrap();
+    let minute = |minutes: i64| start + SignedDuration::from_mins(minutes);
+    let [good, bad] = [Status::Ok, Status::Timeout].map(|status| record("a", status, "1"));
+    let call =
+        |step: i64| again(if step % 5 == 0 { &bad } else { &good }).at(minute(step * 7)).taking(step as f64);
+    import(&history, (1..=1000).map(call));
+    for (since, until) in [(0, 9000), (1, 15), (43, 163), (100, 4000), (163, 1603), (50, 50)] {
+        let filter = Filter { since: Some(minute(since)), until: Some(minute(until)), ..Filter::default() };
+        let steps: Vec<i64> = (1..=1000).filter(|step| (since..until).contains(&(step * 7))).collect();
+        let Some(stats) = history.tool_stats(&filter).unwrap().pop() else {
+            assert_eq!(steps, [0; 0]);
+            continue;
+        };
+        assert_eq!(stats.totals.calls as usize, steps.len());
+        assert_eq!(stats.totals.failed as usize, steps.iter().filter(|&step| step % 5 == 0).count());
+        for (measured, percent) in [(stats.p50_ms, 50), (stats.p95_ms, 95)] {
+            let exact = steps[(steps.len() * percent).div_ceil(100) - 1] as f64;
+            assert!((measured.unwrap() / exact - 1.0).abs() < 0.04, "{measured:?} for {exact}");
+        }
+        assert_eq!(history.periods(&filter, Span::Minute).unwrap().len(), steps.len());
+    }
+    let days = history.periods(&Filter::default(), Span::Day).unwrap();
+    assert_eq!((&*days[0].start, days[0].totals.calls), ("2026-03-01T00:00:00.000Z", 23));
+    assert_eq!(days.iter().map(|day| day.totals.statuses[&Status::Timeout]).sum::<i64>(), 200);
+}
+
+#[test]
+fn tokens_count_again_on_each_later_turn_of_their_own_run() {
+    let call = |tool, before, after| with_tokens(record(tool, Status::Ok, "1"), before, after);
+    let dry = call("logs", 7000, 10).in_run("dry").with(|outcome| outcome.measures.dry_run = true);
+    let calls = [
+        call("logs", 1100, 100),
+        call("get", 10, 35),
+        call("get", 5, 30).in_run("other"),
+        dry,
+        call("get", 10, 35),
+    ];
+    // The answer must not depend on how the calls fall into batches.
+    for batch in [1, 2, 5] {
+        let place = Place::new();
+        let history = place.open();
+        calls.chunks(batch).for_each(|calls| import(&history, calls.to_vec()));
+        let figures = |filter: Filter| {
+            let stats = history.tool_stats(&filter).unwrap().into_iter().map(|tool| tool.totals);
+            stats
+                .map(|it| [it.tokens_saved, it.tokens_saved_resent, it.tokens_added, it.tokens_added_resent])
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(figures(Filter::default()), [[0, 0, 75, 25], [1000, 2000, 0, 0]]);
+        assert_eq!(
+            figures(Filter { run: Some("run".into()), ..Filter::default() }),
+            [[0, 0, 50, 25], [1000, 2000, 0, 0]]
+        );
+    }
+}
