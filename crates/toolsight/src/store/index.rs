@@ -1,6 +1,6 @@
 //! Takes new rows of the journal into the indexes and totals, and old ones out.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use super::db::{Connection, Purpose, number_list};
@@ -61,19 +61,22 @@ pub fn index_batch(db: &dyn Connection, limit: i64) -> Result<bool> {
     let Some(to) = rows.last().map(|head| head.position) else { return Ok(false) };
     let range = [from.into(), to.into()];
 
-    // Only the last row with an id stands, which is how a result replaces its intent.
+    // One row stands for an id: its last result, or else its last row. An outage can put an intent after its result.
     let columns = HEAD.split(", ").map(|column| format!("old.{column}")).collect::<Vec<_>>().join(", ");
     let sql = format!(
         "SELECT DISTINCT {columns} FROM journal AS new CROSS JOIN journal AS old \
         WHERE new.seq > ?1 AND new.seq <= ?2 AND old.indexed = 1 AND old.id = new.id AND old.seq <= ?1"
     );
-    let replaced = db.all(&sql, &range, Head::read)?;
-    let mut seen = HashSet::new();
-    let (mut kept, dropped): (Vec<_>, Vec<_>) = rows
-        .into_iter()
-        .rev()
-        .partition(|head| seen.insert(head.id.clone()) && head.kind != Kind::Withdrawal);
-    kept.reverse();
+    let mut replaced = db.all(&sql, &range, Head::read)?;
+    let rank = |head: &Head| (head.kind == Kind::Call, head.position);
+    let mut best: HashMap<String, (bool, i64)> = HashMap::new();
+    for head in replaced.iter().chain(&rows) {
+        let best = best.entry(head.id.clone()).or_default();
+        *best = rank(head).max(*best);
+    }
+    let stands = |head: &Head| head.kind != Kind::Withdrawal && best[&head.id] == rank(head);
+    replaced.retain(|head| !stands(head));
+    let (kept, dropped): (Vec<_>, Vec<_>) = rows.into_iter().partition(stands);
 
     delete(db, &dropped)?;
     db.execute("UPDATE journal SET indexed = 1 WHERE seq > ?1 AND seq <= ?2 AND indexed = 0", &range)?;

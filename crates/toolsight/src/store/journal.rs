@@ -161,12 +161,13 @@ pub fn head_and_content(row: Row<'_>) -> (Head, Content<'_>) {
     (Head::read(row), Content(row.bytes(CONTENT_COLUMN)))
 }
 
-/// Whether a later row holds the result of this intent, or withdraws it. Indexing removes such intents.
+/// Whether another row holds the result of this intent, or a later one withdraws it.
+/// Indexing removes such intents.
 pub fn is_superseded(db: &dyn Connection, head: &Head) -> Result<bool> {
     if head.kind != Kind::Intent {
         return Ok(false);
     }
-    let later = select("seq", "id = ?1 AND seq > ?2");
+    let later = select("seq", &format!("id = ?1 AND (seq > ?2 OR kind = {})", Kind::Call as i64));
     Ok(db.number(&later, &[head.id.as_str().into(), head.position.into()])?.is_some())
 }
 

@@ -1,5 +1,6 @@
 //! Lists of calls: by page, as they come, and as a run's timeline.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
@@ -303,15 +304,15 @@ fn read_summaries(
             .is_none_or(|needle| needle.is_in(&head, content))
             .then(|| (Summary::new(head, content), intent))
     })?;
-    let mut calls: Vec<(Summary, Option<Head>)> = rows.into_iter().flatten().collect();
+    let calls: Vec<(Summary, Option<Head>)> = rows.into_iter().flatten().collect();
     // Most intents have their result among these rows, which saves asking about each.
-    let mut seen = std::collections::HashSet::new();
-    calls.reverse();
-    calls.retain(|(call, _)| seen.insert(call.id.clone()));
+    let finished: HashSet<_> =
+        calls.iter().filter(|(_, intent)| intent.is_none()).map(|(call, _)| call.id.clone()).collect();
     let mut current = Vec::with_capacity(calls.len());
-    for (call, intent) in calls.into_iter().rev() {
-        if !intent.map_or(Ok(false), |head| is_superseded(db, &head))? {
-            current.push(call);
+    for (call, intent) in calls {
+        match intent {
+            Some(head) if finished.contains(&head.id) || is_superseded(db, &head)? => {}
+            _ => current.push(call),
         }
     }
     Ok(current)

@@ -1,5 +1,6 @@
 //! Reading whole records.
 
+use super::db::Row;
 use super::format::row::{Kind, column_text};
 use super::journal::{Reader, select, select_first};
 use super::{History, Item, Lookup, Position, Record, Result, id};
@@ -10,9 +11,9 @@ impl History {
     /// All that is known of the call with this id.
     pub fn record(&self, id: &str) -> Result<Lookup<Record>> {
         self.read(|db| {
-            let positions =
-                db.all(&select("seq", "id = ?1"), &[column_text(id).as_str().into()], |row| row.int(0))?;
-            if let Some(position) = positions.into_iter().max() {
+            let read = |row: Row<'_>| (row.int(0) == Kind::Call as i64, row.int(1));
+            let rows = db.all(&select("kind, seq", "id = ?1"), &[column_text(id).as_str().into()], read)?;
+            if let Some((_, position)) = rows.into_iter().max() {
                 return Ok(match Reader::new(db).at(position)? {
                     Some(Item::Call(record)) => Lookup::Found(record),
                     _ => Lookup::Unknown,

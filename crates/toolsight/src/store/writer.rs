@@ -79,8 +79,11 @@ impl Writer {
             return Err(failure);
         }
         let patience = if is_cut { PATIENCE_WHEN_CUT_AND_DOWN } else { Duration::ZERO };
-        if let Ok(alone) = self.flushing.try_lock() {
-            self.flush_holding(alone, patience)?;
+        match self.flushing.try_lock() {
+            Ok(alone) => self.flush_holding(alone, patience)?,
+            // Only a result that may be read back is worth storing out of its order.
+            Err(_) if is_cut => {}
+            Err(_) => return Err(failure),
         }
         self.write(draft, patience)
     }

@@ -62,7 +62,7 @@ fn tool_text_cannot_control_the_terminal() {
         for format in ["text", "json"] {
             let printed = sandbox.run(&[command, &["--format", format]].concat()).stdout;
             assert!(
-                printed.contains("gone")
+                printed.contains("title")
                     && !printed.contains(['\u{1b}', '\u{7}', '\u{9b}', '\r', '\u{202e}'])
             );
         }

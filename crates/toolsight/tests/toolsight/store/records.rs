@@ -125,6 +125,24 @@ fn an_intent_stands_until_its_result_or_its_withdrawal() {
 }
 
 #[test]
+fn an_intent_that_an_outage_delayed_does_not_replace_its_result() {
+    for is_indexed_between in [false, true] {
+        let place = Place::new();
+        let (history, call) = (place.open(), record("a", Status::Ok, "1"));
+        history.save(&entry(&call)).unwrap();
+        if is_indexed_between {
+            index(&history);
+        }
+        history.record_intent(&intent(&call)).unwrap();
+        before_and_after_indexing(&history, || {
+            assert!(found(&history, &call.stamp.id).outcome.is_some());
+            assert_eq!(ids(&history, &Filter::default(), 9), [&*call.stamp.id]);
+        });
+        assert_eq!(history.run("run").unwrap().unwrap().totals.unknown, 0);
+    }
+}
+
+#[test]
 fn export_and_import_move_everything_once() {
     let (from, to) = (Place::new(), Place::new());
     let (from, to) = (from.open(), to.open());
