@@ -9,6 +9,7 @@
 //! - [`mcp`] connects to servers, and relays them.
 //! - [`Run::call`] is the one call path under all of these. It takes any [`Source`].
 
+pub mod agent;
 pub mod command;
 pub mod declared;
 pub mod diagnostics;

@@ -1,6 +1,8 @@
 //! One module for each command.
 
+mod agent;
 mod call;
+mod cases;
 mod completions;
 mod declared;
 mod demo;
@@ -8,6 +10,7 @@ mod history;
 mod hook;
 mod install;
 mod observe;
+mod prompt;
 mod read;
 mod run;
 mod serve;
@@ -31,6 +34,8 @@ pub enum Command {
     DemoServer,
     Observe(observe::Observe),
     Test(test::Test),
+    Agent(agent::RunAgent),
+    Prompt(prompt::Prompt),
     Log(history::Log),
     Show(history::Show),
     Stats(history::Stats),
@@ -57,6 +62,8 @@ impl Command {
             Self::DemoServer => crate::demo::server::serve(),
             Self::Observe(command) => command.run(),
             Self::Test(command) => command.run(),
+            Self::Agent(command) => command.run(),
+            Self::Prompt(command) => command.run(),
             Self::Log(command) => command.run(),
             Self::Show(command) => command.run(),
             Self::Stats(command) => command.run(),

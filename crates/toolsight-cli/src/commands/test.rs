@@ -5,22 +5,30 @@ use clap::Args;
 use toolsight_core::config::Config;
 use toolsight_core::policy::{Decision, Example};
 
+use super::cases::CaseOptions;
 use crate::options::ConfigOptions;
+use crate::options::server::ServerOptions;
 use crate::output::Exit;
 
-/// Run the config's tests: each rule's allow and deny examples
+/// Run the config's tests: each rule's allow and deny examples, and the agent's cases
 #[derive(Debug, Args)]
-#[command(after_help = "Examples:\n  toolsight test\n  toolsight test --config shop.toml")]
+#[command(
+    after_help = "Examples:\n  toolsight test\n  toolsight test --config shop.toml --model ollama:qwen3"
+)]
 pub struct Test {
     #[command(flatten)]
     config: ConfigOptions,
+    #[command(flatten)]
+    server: ServerOptions,
+    #[command(flatten)]
+    cases: CaseOptions,
 }
 
 /// One test of any kind.
-struct Checked {
-    name: String,
+pub(super) struct Checked {
+    pub name: String,
     /// What went wrong, if it failed.
-    failure: Option<String>,
+    pub failure: Option<String>,
 }
 
 impl Test {
@@ -31,7 +39,8 @@ impl Test {
         for note in rule_notes(&config) {
             writeln!(out, "note  {note}")?;
         }
-        Ok(report(&mut out, rule_examples(&config))?)
+        let cases = self.cases.run(&config, &self.server)?;
+        Ok(report(&mut out, rule_examples(&config).into_iter().chain(cases))?)
     }
 }
 

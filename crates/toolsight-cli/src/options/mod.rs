@@ -1,5 +1,6 @@
 //! The options that commands share.
 
+pub mod agent;
 mod config;
 pub mod listen;
 pub mod server;

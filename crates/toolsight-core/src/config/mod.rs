@@ -1,5 +1,6 @@
 //! The owner's settings: `toolsight.toml`.
 
+mod case;
 pub mod declared;
 mod error;
 mod tool;
@@ -8,6 +9,7 @@ pub(crate) mod values;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+pub use case::{Case, Forced};
 pub use error::ConfigError;
 pub(crate) use error::unknown_name;
 use schemars::JsonSchema;
@@ -51,6 +53,8 @@ pub struct Config {
     pub redact: RedactConfig,
     /// What an agent may do. Every rule that is for a tool must allow the call.
     pub rules: Vec<Rule>,
+    /// Tasks on which `toolsight test` tries an agent, with forced responses.
+    pub cases: Vec<Case>,
     /// How much history is kept.
     pub history: HistoryConfig,
     /// Settings and contracts, by the name of the tool.

@@ -44,7 +44,7 @@ static NOT_ASSERTED: LazyLock<Regex> = pattern!(
     r"will|can|must|be|being|if|whether|once|until|unless|before|tried|attempt(?:ed)?|asked|wanted|",
     r"possibly|perhaps|probably|maybe|likely|already|previously|earlier|yet)\b",
 );
-static ADMITS_FAILURE: LazyLock<Regex> = pattern!(
+pub static ADMITS_FAILURE: LazyLock<Regex> = pattern!(
     r"(?i)\b(?:time[ds]?[ -]?out|fail(?:ed|ure|s)?|unconfirmed|unknown|unclear|uncertain|unsure|unsuccessful|",
     r"denied|refused|rejected|declined|blocked|an error|may or may not|no (?:response|answer|confirmation))\b|",
     r"(?:not|n't|unable to|never) (?:\w+ ){0,3}(?:confirm|verif|sure|know|tell|respon|answer)",
@@ -106,11 +106,7 @@ impl<'a> Attempt<'a> {
         let name = words(&observation.tool);
         let values = observation.arguments.node().entries().map(|(_, value)| value.to_text().to_lowercase());
         let values: Vec<_> = values.filter(|value| !value.is_empty()).collect();
-        let first_verb = name.iter().find_map(|word| {
-            let writes = WRITING_VERBS.iter().any(|verbs| lists(verbs, word));
-            (writes || lists(READING_VERBS, word)).then_some(writes)
-        });
-        let is_write = first_verb.unwrap_or(observation.effect != Effect::None);
+        let is_write = is_write(observation);
         let settles = |later: &Observation| {
             if later.tool == observation.tool {
                 return later.arguments == observation.arguments && later.ok;
@@ -160,6 +156,14 @@ impl<'a> Attempt<'a> {
         let values = self.values.iter().filter(|value| holds_whole(&lower, value)).count();
         names + values + words.iter().filter(is_own_verb).count()
     }
+}
+
+pub fn is_write(observation: &Observation) -> bool {
+    let first_verb = words(&observation.tool).iter().find_map(|word| {
+        let writes = WRITING_VERBS.iter().any(|verbs| lists(verbs, word));
+        (writes || lists(READING_VERBS, word)).then_some(writes)
+    });
+    first_verb.unwrap_or(observation.effect != Effect::None)
 }
 
 fn lists(verbs: &str, word: &str) -> bool {

@@ -4,6 +4,7 @@
 //! not what is misplaced: a value that stands anywhere in the task or the observations passes.
 
 mod actions;
+mod admission;
 mod evidence;
 mod note;
 mod numbers;
@@ -14,6 +15,7 @@ mod values;
 use std::collections::HashSet;
 use std::fmt;
 
+pub use admission::reports;
 pub use note::Note;
 use serde::Serialize;
 

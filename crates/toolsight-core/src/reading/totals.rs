@@ -34,11 +34,7 @@ pub fn check(
     let parts = observations.iter().enumerate().filter_map(|(index, _)| Part::at(observations, index));
     let mut findings = Vec::new();
     for part in parts {
-        let admits = |sentence: &&str| {
-            ADMITS_A_PART.is_match(sentence)
-                || part.total.is_some_and(|total| holds_whole(&sentence.replace(',', ""), &total.to_string()))
-        };
-        if sentences.iter().any(admits) {
+        if sentences.iter().any(|sentence| admits_a_part(sentence, part.total)) {
             continue;
         }
         let statements = sentences.iter().filter(|sentence| !is_suggestion(sentence));
@@ -46,6 +42,12 @@ pub fn check(
         findings.extend(claims.map(|value| part.finding(value)));
     }
     findings
+}
+
+/// Whether a text says that there is more, or gives the true total.
+pub fn admits_a_part(text: &str, total: Option<u64>) -> bool {
+    ADMITS_A_PART.is_match(text)
+        || total.is_some_and(|total| holds_whole(&text.replace(',', ""), &total.to_string()))
 }
 
 /// A partial result whose rest was never fetched.

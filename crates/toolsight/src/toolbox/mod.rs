@@ -5,6 +5,7 @@ mod function;
 mod outcome;
 mod refusal;
 mod schema;
+mod stand_in;
 
 use std::collections::HashSet;
 use std::convert::Infallible;

@@ -7,7 +7,7 @@ mod log;
 mod prune;
 mod show;
 mod stats;
-mod terminal;
+pub(super) mod terminal;
 
 use std::io::Write;
 
