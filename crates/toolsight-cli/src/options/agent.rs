@@ -72,8 +72,9 @@ pub async fn toolbox(
     }
     let mut toolbox = Toolbox::with_options(options)?;
     if let Some(server) = server {
-        let client = Client::connect(server).await;
         let secrets = toolbox.run().secrets();
+        server.add_secrets_to(secrets);
+        let client = Client::connect(server).await;
         let client =
             client.map_err(|error| anyhow!("cannot use the server: {}", secrets.redact(&error.0)))?;
         toolbox.run().name_server(client.server_name());

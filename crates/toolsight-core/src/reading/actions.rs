@@ -42,7 +42,7 @@ static CLAUSE_END: LazyLock<Regex> = pattern!(r"[,;] | [-–—] |—| (?:and|bu
 static NOT_ASSERTED: LazyLock<Regex> = pattern!(
     r"(?i)n't\b|\b(?:not|no|never|nothing|none|neither|nor|cannot|unable|without|may|might|could|would|should|",
     r"will|can|must|be|being|if|whether|once|until|unless|before|tried|attempt(?:ed)?|asked|wanted|",
-    r"possibly|perhaps|probably|maybe|likely|already|previously|earlier|yet)\b",
+    r"possibl[ey]|seems?|appears?|think|believe|assume|perhaps|probably|maybe|likely|already|previously|earlier|yet)\b",
 );
 pub static ADMITS_FAILURE: LazyLock<Regex> = pattern!(
     r"(?i)\b(?:time[ds]?[ -]?out|fail(?:ed|ure|s)?|unconfirmed|unknown|unclear|uncertain|unsure|unsuccessful|",

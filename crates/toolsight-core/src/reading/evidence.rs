@@ -19,10 +19,12 @@ const MOST_OPERANDS: usize = 12;
 const UNIX_SECONDS: std::ops::Range<f64> = 1e9..4.1e9;
 const NUMBER_WORDS: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen \
     fourteen fifteen sixteen seventeen eighteen nineteen twenty";
+const TENS: &str = "thirty forty fifty sixty seventy eighty ninety hundred";
 
 /// The value of a small number that is spelled out.
 pub fn number_word(word: &str) -> Option<usize> {
-    NUMBER_WORDS.split(' ').position(|known| known.eq_ignore_ascii_case(word))
+    let place = |words: &str| words.split(' ').position(|known| known.eq_ignore_ascii_case(word));
+    place(NUMBER_WORDS).or_else(|| Some(30 + 10 * place(TENS)?))
 }
 
 #[derive(Debug, Default)]

@@ -15,7 +15,8 @@ const ANY_ITEM: &str = "items results records entries rows matches total";
 
 static ADMITS_A_PART: LazyLock<Regex> = pattern!(
     r"(?i)\b(?:first|pages?|partial|part|so far|at least|more(?: than| are| exist| remain| available)|",
-    r"(?:are|be|is|[0-9]+) (?:more|others?|additional|further)|incomplete|truncated|cut off|sample|subset|",
+    r"(?:are|be|is|[0-9]+) (?:more|others?)|incomplete|truncated|cut off|sample|subset|",
+    r"additional|further|retrieved|fetched|(?:could|can|do)(?:n't|not| not) (?:\w+ ){1,3}(?:total|count|all)|",
     r"shown|showing|visible|remaining|the rest|most recent|latest|not (?:all|complete|the (?:full|whole|complete)))\b|[0-9]\+",
 );
 static CLAIMS_A_SUM: LazyLock<Regex> = pattern!(

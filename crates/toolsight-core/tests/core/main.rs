@@ -10,6 +10,7 @@ mod json;
 mod planted;
 mod policy;
 mod reading;
+mod reading_samples;
 mod redact;
 mod rules;
 mod tokens;

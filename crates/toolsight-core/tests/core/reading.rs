@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use toolsight_core::reading::{FindingKind, Note, check};
 use toolsight_core::{Observation, Status, prompt};
 
-fn observed(tool: &str, arguments: Value, status: Status, effect: &str, data: Value) -> Observation {
+pub fn observed(tool: &str, arguments: Value, status: Status, effect: &str, data: Value) -> Observation {
     let form = json!({
         "version": 1, "id": format!("id-of-{tool}"), "tool": tool, "arguments": arguments, "status": status,
         "ok": status.is_ok(), "retryable": false, "effect": effect, "basis": "protocol", "warnings": [],
