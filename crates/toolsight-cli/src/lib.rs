@@ -6,6 +6,7 @@ mod hosts;
 mod input;
 mod options;
 mod output;
+mod ui;
 
 use std::ffi::OsString;
 use std::io::Write;

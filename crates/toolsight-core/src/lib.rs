@@ -21,6 +21,7 @@ mod json_form;
 pub mod mcp;
 mod model_api;
 mod observation;
+pub mod overrule;
 pub mod planted;
 pub mod policy;
 pub mod prompt;

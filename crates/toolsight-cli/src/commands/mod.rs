@@ -6,7 +6,7 @@ mod cases;
 mod completions;
 mod declared;
 mod demo;
-mod history;
+pub mod history;
 mod hook;
 mod install;
 mod observe;
@@ -15,6 +15,7 @@ mod read;
 mod run;
 mod serve;
 mod test;
+mod ui;
 mod uninstall;
 mod wrap;
 
@@ -38,6 +39,7 @@ pub enum Command {
     Prompt(prompt::Prompt),
     Log(history::Log),
     Show(history::Show),
+    Ui(ui::Ui),
     Stats(history::Stats),
     Prune(history::Prune),
     Export(history::Export),
@@ -66,6 +68,7 @@ impl Command {
             Self::Prompt(command) => command.run(),
             Self::Log(command) => command.run(),
             Self::Show(command) => command.run(),
+            Self::Ui(command) => command.run(),
             Self::Stats(command) => command.run(),
             Self::Prune(command) => command.run(),
             Self::Export(command) => command.run(),

@@ -15,7 +15,7 @@ pub use export::Export;
 pub use import::Import;
 pub use log::Log;
 pub use prune::Prune;
-pub use show::Show;
+pub use show::{Show, original};
 pub use stats::Stats;
 
 /// Tells the user something that is not part of the output.

@@ -115,7 +115,7 @@ fn facts(record: &Record) -> Vec<(&'static str, Option<String>)> {
 }
 
 /// The parts of what came back, each with its title.
-fn original(response: &Response) -> Vec<(&'static str, String)> {
+pub fn original(response: &Response) -> Vec<(&'static str, String)> {
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     let mut parts = match response {
         Response::Mcp(result) | Response::Text(result) => vec![("Original result", result.clone())],

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# The web page, in headless Chromium.
+set -euo pipefail
+source .ci/tools.sh
+
+command -v chromium >/dev/null || debian chromium
+parts=$(cached venv playwright==1.66.1 pytest==9.2.0)
+PATH=$PWD/target/debug:$PATH "$parts/bin/pytest" -q -p no:cacheprovider tests/page "$@"
