@@ -6,6 +6,9 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD, URL_SAFE_NO_PAD
 /// Shorter stretches of base64 turn up by chance.
 const SHORTEST_BASE64: usize = 8;
 
+/// In a query, a shorter word or number is a setting, as in `auth=none` or `key=title`.
+const SHORTEST_PLAIN_KEY: usize = 8;
+
 /// A pattern for `secret` in every spelling.
 pub(super) fn pattern(secret: &str) -> String {
     let mut forms = vec![secret.to_owned()];
@@ -92,8 +95,14 @@ pub(super) fn in_url(url: &str) -> Vec<String> {
     let login = host.and_then(|host| host.rsplit_once('@')).map(|(login, _)| secret_of_login(login));
     let parameters =
         query.split('&').filter_map(|pair| pair.split_once('=')).filter(|(name, _)| is_credential_name(name));
-    let values = login.into_iter().chain(parameters.map(|(_, value)| value));
+    let values =
+        login.into_iter().chain(parameters.map(|(_, value)| value).filter(|value| !is_setting(value)));
     values.map(|value| percent_encoding::percent_decode_str(value).decode_utf8_lossy().into_owned()).collect()
+}
+
+fn is_setting(value: &str) -> bool {
+    let is_all = |kind: fn(&u8) -> bool| value.as_bytes().iter().all(kind);
+    value.len() < SHORTEST_PLAIN_KEY && (is_all(u8::is_ascii_alphabetic) || is_all(u8::is_ascii_digit))
 }
 
 /// The password of `user:password`, or the user if that is all, as with many API keys.

@@ -69,6 +69,18 @@ fn credentials_are_taken_from_headers_and_urls() {
 }
 
 #[test]
+fn a_setting_in_a_query_is_no_credential() {
+    let mut redactor = Redactor::default();
+    redactor.add_url(
+        "https://example.com/?sort_key=created_at&key=name&auth=none&signature=False&sig=2026&token=s3cr3t",
+    );
+    assert_eq!(
+        redactor.text("created_at name none False 2026 s3cr3t"),
+        "created_at name none False 2026 [redacted]"
+    );
+}
+
+#[test]
 fn masking_is_opt_in() {
     let text = format!(
         r#"{{"Password": {{"old": "x"}}, "note": "AKIA{}", "password": null, "of": "password", "id": 7}}"#,
