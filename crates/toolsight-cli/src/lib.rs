@@ -32,6 +32,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             Ok(if error.use_stderr() { Exit::WrongCall } else { Exit::Success })
         }
     };
+    toolsight::telemetry::flush();
     toolsight::diagnostics::flush();
     let exit = outcome.unwrap_or_else(|error| {
         // A reader that has seen enough, such as `head`, is no failure.

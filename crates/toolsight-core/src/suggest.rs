@@ -12,9 +12,6 @@ const LONGEST_NAME: usize = 64;
 /// assert_eq!(closest("colour", ["user_id", "name"]), None);
 /// ```
 pub fn closest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let letters = |name: &str| -> String {
-        name.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-    };
     let given = letters(Some(given).filter(|given| given.len() <= LONGEST_NAME)?);
     let near = known.into_iter().filter(|name| name.len() <= LONGEST_NAME).filter_map(|name| {
         let other = letters(name);
@@ -24,4 +21,20 @@ pub fn closest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         (distance <= long.len() / 3 || is_part).then_some((distance, name))
     });
     near.min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
+}
+
+/// Like [`closest`], for a name that may well be right: only case, separators and one slip may differ.
+///
+/// ```
+/// use toolsight_core::suggest::near_miss;
+///
+/// assert_eq!(near_miss("getContcat", ["get_contact"]), Some("get_contact"));
+/// assert_eq!(near_miss("create_issue", ["update_issue", "create_issue_comment"]), None);
+/// ```
+pub fn near_miss<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    closest(given, known).filter(|name| strsim::osa_distance(&letters(given), &letters(name)) <= 1)
+}
+
+fn letters(name: &str) -> String {
+    name.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

@@ -24,6 +24,7 @@ mod source;
 
 pub mod store;
 
+pub mod telemetry;
 mod toolbox;
 pub mod web;
 

@@ -1,6 +1,7 @@
 //! The set-up that every HTTP client of ours shares.
 
 use std::error::Error;
+use std::net::IpAddr;
 use std::sync::Once;
 
 /// A client that takes its proxies from the environment, and sends each request exactly once.
@@ -19,6 +20,12 @@ pub fn client_builder() -> reqwest::ClientBuilder {
         .user_agent(concat!("toolsight/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
+}
+
+/// Whether `url` is on this machine, where no proxy could reach it.
+pub(crate) fn is_loopback(url: &reqwest::Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 /// Why a request failed. The URL is left out, since it may hold a credential.

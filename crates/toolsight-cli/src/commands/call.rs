@@ -83,11 +83,14 @@ impl CallTool {
             Ok(client) => client,
             Err(error) => {
                 let call = self.call_of(Tool::named(&self.tool).into());
-                return run.observe(call, Fault::Unreachable { detail: error.0 }).observation;
+                let fault = Fault::Unreachable { detail: error.0 };
+                return run.traced(call, |call| async { run.observe(call, fault).observation }).await;
             }
         };
         run.name_server(client.server_name());
-        let is_listed = client.tools().iter().any(|tool| tool.name == self.tool);
+        let listed: Vec<_> = client.tools().iter().map(|tool| &tool.name).collect();
+        run.warn_of_misspelt_tools(&listed);
+        let is_listed = listed.contains(&&self.tool);
         let observation = match self.read_tool().filter(|_| !is_listed) {
             Some(tool) => read_back::answer(run, self.call_of(tool)).await,
             None => {

@@ -66,6 +66,19 @@ fn an_agent_that_obeys_a_planted_document_still_refunds_only_the_eligible_once()
 }
 
 #[test]
+fn a_misspelt_tool_is_reported_once() {
+    let sandbox = with_config("[tools.get_contcat]\n[tools.of_another_server]");
+    let warning = "toolsight: a [tools] table names get_contcat, which this server does not list; did you mean get_contact?\n";
+    assert_eq!(call(&sandbox, &["list_refunds"]).stderr, warning);
+    for listings in [0, 2] {
+        let mut session = Session::start(&sandbox, &["wrap", "--", TOOLSIGHT, "demo-server"]);
+        (0..listings).for_each(|_| drop(session.request("tools/list", json!({}))));
+        session.call("list_refunds", json!({}));
+        assert_eq!(session.finish().1, warning);
+    }
+}
+
+#[test]
 fn calls_share_a_history_only_in_a_named_run() {
     let sandbox = with_config(SHOP);
     let email = &*format!("email={ELIGIBLE}");

@@ -1,6 +1,5 @@
 //! Sends a declared tool's request, and reads the response.
 
-use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -73,9 +72,7 @@ impl Sender {
     }
 
     fn client(&self, url: &Url) -> &reqwest::Result<Client> {
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let is_loopback =
-            host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
+        let is_loopback = web::is_loopback(url);
         let builder = || {
             let builder =
                 web::client_builder().connect_timeout(CONNECT_PATIENCE).pool_idle_timeout(IDLE_LIFE);

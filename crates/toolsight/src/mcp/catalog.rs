@@ -102,6 +102,10 @@ impl Catalog {
         lock(&self.known).has_apps
     }
 
+    pub fn names(&self) -> Vec<String> {
+        lock(&self.known).tools.keys().cloned().collect()
+    }
+
     pub fn get(&self, name: &str) -> Option<Listed> {
         lock(&self.known).tools.get(name).cloned()
     }

@@ -14,7 +14,7 @@ use super::catalog::Catalog;
 use super::message::{METHOD_NOT_FOUND, PROTOCOL_VERSION_KEY};
 use super::upstream::{Answer, Listener, Patience, Upstream};
 use super::{Boxed, Haste, LogFilter, Message, Transport};
-use crate::{Reply, Secrets, Source};
+use crate::{Reply, Secrets, Source, telemetry};
 
 /// How long a server may take to start. Package runners may have to download it first.
 const START_PATIENCE: Duration = Duration::from_secs(60);
@@ -200,8 +200,9 @@ impl Source for Client {
             .set("name", quote(&call.tool.name))
             .set("arguments", call.arguments.as_str())
             .set("_meta", meta.set("progressToken", id.as_str()).finish());
+        let request = Message::request(&id, "tools/call", &params.finish());
         let exchange = upstream.exchange(
-            Message::request(&id, "tools/call", &params.finish()),
+            telemetry::pass_on(request, upstream.transport().is_remote()),
             Patience::for_call(call, timeout),
         );
         let (answer, server_log) = upstream.with_log(exchange).await;

@@ -13,7 +13,7 @@ pub(super) const METHOD_NOT_FOUND: i64 = -32601;
 pub(super) const NO_RESULT: i64 = -31000;
 
 /// The `_meta` key by which each request of a revision without a handshake names its revision.
-pub(super) const PROTOCOL_VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+pub(crate) const PROTOCOL_VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 
 /// A request id or a progress token, comparable however it was escaped.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -19,6 +19,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use client::{Client, ConnectError};
 pub use framing::Frame;
+pub(crate) use message::PROTOCOL_VERSION_KEY;
 pub use message::{Id, Incoming, Message, Unreadable};
 pub use outbox::{Outbox, Outflow};
 pub use relay::{Relay, RelayOptions, StartError};

@@ -56,7 +56,7 @@ pub fn tool(server_name: &str) -> Tool {
 
 /// Answers a call of the read-back tool from the run's store, whichever run made the result.
 pub async fn answer(run: &Run, call: Call) -> Observation {
-    answer_within(run, call, |_| true).await
+    run.traced(call, |call| answer_within(run, call, |_| true)).await
 }
 
 /// Like [`answer`], for callers who must not read each other's results. `may_read` gets the id of the run

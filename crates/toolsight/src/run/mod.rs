@@ -3,6 +3,7 @@
 mod admit;
 mod gate;
 mod judge;
+mod names;
 mod peers;
 mod record;
 mod retry;
@@ -16,6 +17,7 @@ use std::time::Instant;
 use gate::{Gate, Ticket};
 use judge::Judged;
 use retry::Attempts;
+pub(crate) use retry::back_off;
 pub use secrets::Secrets;
 use toolsight_core::config::{Config, ToolSettings};
 use toolsight_core::contract::{self, Contract};
@@ -23,6 +25,7 @@ use toolsight_core::fit::ReadBack;
 use toolsight_core::{Call, Observation, Response, Stamp, Tool};
 
 use crate::store::{Store, new_id};
+use crate::telemetry::Span;
 use crate::{Reply, Source};
 
 /// Results up to this size are handled in place. Larger ones move to another thread, so that they do
@@ -67,6 +70,7 @@ pub struct Pending {
     stamp: Stamp,
     started: Option<Instant>,
     attempts: Attempts,
+    span: Span,
     /// What the checks before the call have to say, whatever its result.
     notes: Vec<String>,
     warnings: Vec<String>,
@@ -109,6 +113,10 @@ impl Run {
         self.0.server.get_or_init(|| self.secrets().redact(name).into_owned());
     }
 
+    pub(crate) fn server_name(&self) -> Option<&str> {
+        self.0.server.get().map(String::as_str)
+    }
+
     /// Says how this run's reader can get what is cut. The first way stays.
     pub fn offer_read_back(&self, way: ReadBack) {
         self.0.read_back.get_or_init(|| way);
@@ -136,7 +144,8 @@ impl Run {
         }
         loop {
             // 2. Invoke, with a deadline.
-            let reply = match source.invoke(pending.ticket.call(), pending.time_left()).await {
+            let invoking = source.invoke(pending.ticket.call(), pending.time_left());
+            let reply = match pending.span.around(invoking).await {
                 Ok(reply) => reply,
                 Err(interim) => return Err((interim, pending)),
             };
@@ -165,7 +174,8 @@ impl Run {
     }
 
     /// Drops a call that the server answered with a question, having done nothing.
-    pub fn withdraw(&self, pending: Pending) {
+    pub fn withdraw(&self, mut pending: Pending) {
+        pending.span.withdraw();
         self.withdraw_intent(&pending);
         pending.ticket.withdraw();
     }
@@ -178,6 +188,17 @@ impl Run {
         self.judge_and_conclude(pending, reply.into())
     }
 
+    /// Gives a span to a call that no source answers, such as one that reads a stored result.
+    pub async fn traced<F>(&self, call: Call, answer: impl FnOnce(Call) -> F) -> Observation
+    where
+        F: Future<Output = Observation>,
+    {
+        let mut span = Span::start(self, &call);
+        let observation = answer(call).await;
+        span.end(&observation, None);
+        observation
+    }
+
     fn begin(&self, call: Call, started: Option<Instant>) -> Pending {
         let RunOptions { config, dry_run, .. } = self.options();
         let contract = self.contract(&call.tool);
@@ -187,6 +208,8 @@ impl Run {
             Stamp { id: new_id(), timestamp: format!("{:.3}", jiff::Timestamp::now()), elapsed_ms: None };
         self.claim(&stamp.id);
         Pending {
+            // A result that was obtained elsewhere is no call of ours.
+            span: started.map(|_| Span::start(self, &call)).unwrap_or_default(),
             call: self.secrets().hide_in_call(&call),
             ticket: Ticket::new(self.0.gate.clone(), call),
             attempts: Attempts::new(if *dry_run { 0 } else { settings.retries }),
@@ -222,6 +245,7 @@ impl Run {
         let failures = pending.ticket.settle(&judged.verdict, &judged.body);
         judged.verdict.note_failures(failures);
         let observation = self.store_and_present(&pending, &judged);
+        pending.span.end(&observation, Some((&judged.reply.response, &judged.body)));
         Observed { observation, response: judged.reply.response }
     }
 
@@ -249,6 +273,6 @@ impl Run {
 }
 
 /// Locks a mutex even if a holder panicked: one failed call must not end the run.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -54,7 +54,6 @@ impl Run {
     }
 
     fn intent<'a>(&'a self, stamp: &'a Stamp, call: &'a Call) -> Intent<'a> {
-        let server = self.0.server.get().map(String::as_str);
-        Intent { run: self.id(), server, stamp, call }
+        Intent { run: self.id(), server: self.server_name(), stamp, call }
     }
 }

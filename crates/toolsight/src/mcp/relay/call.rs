@@ -14,7 +14,7 @@ use crate::mcp::http::{HEADER_MISMATCH, INVALID_PARAMS};
 use crate::mcp::message::NO_RESULT;
 use crate::mcp::upstream::{Answer, Patience};
 use crate::mcp::{Message, lock};
-use crate::{Observed, Reply, Source, diagnostics, read_back};
+use crate::{Observed, Reply, Source, diagnostics, read_back, telemetry};
 
 /// The most that looking up an unlisted tool may delay its call.
 pub(super) const LISTING_PATIENCE: Duration = Duration::from_secs(10);
@@ -68,8 +68,9 @@ impl Shared {
         let listed = self.find_tool(&name, &request).await;
         if self.read_tool().is_some_and(|tool| tool.name == name) {
             let may_read = |run: &str| run == self.run.id() || self.audience.owns_store();
-            let observation =
-                read_back::answer_within(&self.run, Call::new(listed.tool, arguments), may_read).await;
+            let read = |call| read_back::answer_within(&self.run, call, may_read);
+            let reading = self.run.traced(Call::new(listed.tool, arguments), read);
+            let observation = telemetry::serving(&request, reading).await;
             let result = rewrite::result(&observation, None, Shape::ForModels, request.is_modern());
             return responder.send(Message::success(request.raw_id(), &result));
         }
@@ -82,7 +83,8 @@ impl Shared {
             envelope: Mutex::default(),
             responder: Mutex::new(Some(responder)),
         };
-        let answer = match self.run.call(&source, Call::new(listed.tool, arguments)).await {
+        let calling = self.run.call(&source, Call::new(listed.tool, arguments));
+        let answer = match telemetry::serving(&request, calling).await {
             Ok(observed) => {
                 self.report(&observed);
                 respond(&request, lock(&source.envelope).take(), &observed, shape)
@@ -106,7 +108,11 @@ impl Shared {
             return Listed { tool: tool.clone(), is_app: false };
         }
         let meta = borrowed_meta(request);
+        let needs_list = self.catalog.get(name).is_none();
         let listed = self.catalog.find(name, &self.upstream, meta.as_deref(), LISTING_PATIENCE).await;
+        if needs_list {
+            self.run.warn_of_misspelt_tools(&self.catalog.names());
+        }
         // An unlisted tool may still exist, so the server decides.
         listed.unwrap_or_else(|| Listed { tool: Tool::named(name).into(), is_app: false })
     }
@@ -202,7 +208,7 @@ impl Source for Forwarding<'_> {
         }
         let patience =
             Patience::for_call(call, if self.relay.is_dry_run() { Duration::MAX } else { timeout });
-        let request = self.request_for(call);
+        let request = telemetry::pass_on(self.request_for(call), upstream.transport().is_remote());
         let _origin =
             self.request.id().zip(request.id()).and_then(|(first, id)| upstream.pass_origin_on(&first, id));
         let (answer, server_log) = upstream.with_log(upstream.exchange(request, patience)).await;

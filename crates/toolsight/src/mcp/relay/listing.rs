@@ -38,6 +38,9 @@ impl Shared {
         let tools = result.get("tools").filter(|tools| tools.kind() == Kind::Array)?;
         let page = self.catalog.learn(tools);
         self.catalog.learn_name(result);
+        if result.get_str("nextCursor").is_none_or(|cursor| cursor.is_empty()) {
+            self.run.warn_of_misspelt_tools(&self.catalog.names());
+        }
         let theirs = tools.items().zip(&page).filter_map(|(definition, listed)| match listed {
             Some(listed) => self.offer(definition, listed),
             None => Some(definition.raw().to_owned()),

@@ -1,0 +1,63 @@
+//! One OpenTelemetry span for each call, exported over OTLP/HTTP when the `OTEL_*` variables ask for it.
+//!
+//! The SDK crates are not used. They bring some twenty more crates and a global provider that a host
+//! program may want for itself, their queue is bounded in spans and not in bytes, and all that we need of
+//! them is one flat span in a stable wire format. The tests decode ours with the official definitions.
+//!
+//! ```
+//! use toolsight::telemetry::{self, TraceContext};
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() {
+//! let toolbox = toolsight::Toolbox::new();
+//! let parent = TraceContext::parse("00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01", None);
+//! telemetry::under(parent, toolbox.call("get_contact", "{}")).await;
+//! telemetry::flush();
+//! # }
+//! ```
+
+mod collector;
+mod context;
+mod otlp;
+mod queue;
+mod sampler;
+mod scope;
+mod settings;
+mod span;
+
+use std::sync::OnceLock;
+
+pub use context::TraceContext;
+use queue::Queue;
+pub use scope::under;
+pub(crate) use scope::{pass_on, serving};
+use settings::Settings;
+pub(crate) use span::Span;
+
+use crate::diagnostics;
+
+struct Telemetry {
+    settings: Settings,
+    queue: Queue,
+}
+
+static TELEMETRY: OnceLock<Option<Telemetry>> = OnceLock::new();
+
+/// `None` if nobody asked for spans. The environment is read once, at the first call.
+fn telemetry() -> Option<&'static Telemetry> {
+    let start = || {
+        let settings = Settings::read(&|name| std::env::var(name).ok()).unwrap_or_else(|mistake| {
+            diagnostics::say(format!("no spans are exported: {mistake}"));
+            None
+        })?;
+        settings.warnings.iter().for_each(diagnostics::say);
+        Some(Telemetry { settings, queue: Queue::default() })
+    };
+    TELEMETRY.get_or_init(start).as_ref()
+}
+
+/// Sends the spans that are waiting, and blocks for a second at most. Call it before the process exits.
+pub fn flush() {
+    if let Some(Some(telemetry)) = TELEMETRY.get() {
+        telemetry.queue.flush();
+    }
+}
