@@ -10,6 +10,7 @@
 //! - [`Run::call`] is the one call path under all of these. It takes any [`Source`].
 
 pub mod agent;
+pub mod audit;
 pub mod command;
 pub mod declared;
 pub mod diagnostics;

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod agent;
+mod audit;
 mod call;
 mod cases;
 mod completions;
@@ -34,6 +35,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  toolsight call get_contact id=4821 -- toolsight demo-server")]
     DemoServer,
     Observe(observe::Observe),
+    Audit(audit::Audit),
     Test(test::Test),
     Agent(agent::RunAgent),
     Prompt(prompt::Prompt),
@@ -63,6 +65,7 @@ impl Command {
             Self::Demo(command) => command.run(),
             Self::DemoServer => crate::demo::server::serve(),
             Self::Observe(command) => command.run(),
+            Self::Audit(command) => command.run(),
             Self::Test(command) => command.run(),
             Self::Agent(command) => command.run(),
             Self::Prompt(command) => command.run(),

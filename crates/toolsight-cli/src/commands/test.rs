@@ -10,7 +10,7 @@ use crate::options::ConfigOptions;
 use crate::options::server::ServerOptions;
 use crate::output::Exit;
 
-/// Run the config's tests: each rule's allow and deny examples, and the agent's cases
+/// Run the config's tests: each rule's allow and deny examples, the regression cases, and the agent's cases
 #[derive(Debug, Args)]
 #[command(
     after_help = "Examples:\n  toolsight test\n  toolsight test --config shop.toml --model ollama:qwen3"
@@ -39,8 +39,9 @@ impl Test {
         for note in rule_notes(&config) {
             writeln!(out, "note  {note}")?;
         }
+        let regressions = super::audit::regressions::run(&config, &self.server)?;
         let cases = self.cases.run(&config, &self.server)?;
-        Ok(report(&mut out, rule_examples(&config).into_iter().chain(cases))?)
+        Ok(report(&mut out, rule_examples(&config).into_iter().chain(regressions).chain(cases))?)
     }
 }
 

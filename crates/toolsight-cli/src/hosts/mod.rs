@@ -22,6 +22,7 @@ mod wrap;
 
 pub use apply::{Consent, apply};
 pub use check::check;
+pub use file::ConfigFile;
 pub use own_path::own_path;
 pub use plan::Goal;
 pub use selection::Selection;

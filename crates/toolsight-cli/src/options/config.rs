@@ -36,14 +36,18 @@ impl ConfigOptions {
 
     /// The file's settings, with the flags in place of its top level.
     pub fn load(&self) -> anyhow::Result<Config> {
-        let config = self.path().map(read).transpose()?.unwrap_or_default();
-        Ok(Config {
+        Ok(self.over(self.path().map(read).transpose()?.unwrap_or_default()))
+    }
+
+    /// These settings, with the flags in place of their top level.
+    pub fn over(&self, config: Config) -> Config {
+        Config {
             budget: self.budget.or(config.budget),
             timeout: self.timeout.or(config.timeout),
             validate_arguments: if self.no_validate { Some(false) } else { config.validate_arguments },
             validate_output: if self.no_validate { Some(false) } else { config.validate_output },
             ..config
-        })
+        }
     }
 }
 

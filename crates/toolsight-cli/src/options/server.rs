@@ -1,3 +1,5 @@
+mod recorded;
+
 use std::ffi::OsString;
 use std::sync::Arc;
 

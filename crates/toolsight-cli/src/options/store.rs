@@ -45,6 +45,13 @@ impl StoreOptions {
         }
     }
 
+    /// The history if there is one, for a command that can do without it.
+    pub fn if_any(&self) -> Option<History> {
+        let location =
+            self.location().ok().filter(|it| !matches!(it, Location::File(path) if !path.exists()));
+        location.map(|location| History::new(location, Retention::NONE))
+    }
+
     fn location(&self) -> anyhow::Result<Location> {
         anyhow::ensure!(
             self.given() != Some("none"),

@@ -3,6 +3,7 @@
 mod case;
 pub mod declared;
 mod error;
+mod regression;
 mod tool;
 pub(crate) mod values;
 
@@ -12,6 +13,7 @@ use std::time::Duration;
 pub use case::{Case, Forced};
 pub use error::ConfigError;
 pub(crate) use error::unknown_name;
+pub use regression::{Expected, Regression, RegressionServer};
 use schemars::JsonSchema;
 use serde::Deserialize;
 pub use tool::{Condition, ToolConfig};
@@ -57,6 +59,10 @@ pub struct Config {
     pub cases: Vec<Case>,
     /// How much history is kept.
     pub history: HistoryConfig,
+    /// Calls that `toolsight test` makes to live tools.
+    pub regressions: Vec<Regression>,
+    /// The servers of those calls, by name.
+    pub regression_servers: BTreeMap<String, RegressionServer>,
     /// Settings and contracts, by the name of the tool.
     pub tools: BTreeMap<String, ToolConfig>,
 }

@@ -1,0 +1,147 @@
+//! `toolsight audit`, and the regression cases of `toolsight test`.
+
+mod junit;
+mod markdown;
+mod merge;
+pub(super) mod regressions;
+mod summary;
+mod text;
+mod write;
+
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{bail, ensure};
+use clap::{Args, ValueEnum};
+use indicatif::{ProgressBar, ProgressStyle};
+use toolsight::audit::{self, Progress, Repairs, Report, Severity};
+use toolsight::store::Filter;
+use toolsight::{Config, Secrets, os};
+use toolsight_core::plain_name;
+
+use super::declared::HOW_TO_DECLARE;
+use super::history::terminal;
+use crate::options::server::ServerOptions;
+use crate::options::{ConfigOptions, StoreOptions};
+use crate::output::Exit;
+
+/// Find the tools that report a failure as a success
+#[derive(Debug, Args)]
+#[command(after_help = "Only tools that are marked read-only, or named with --tool, are called.
+Exits 1 if there is an error-level finding.
+
+Examples:
+  toolsight audit -- toolsight demo-server
+  toolsight audit --write -- toolsight demo-server    # then: toolsight test
+  toolsight audit --history --format markdown")]
+pub struct Audit {
+    /// Call this tool too, although it is not marked read-only. With --history, report only on it
+    #[arg(long = "tool", value_name = "NAME", value_delimiter = ',')]
+    tools: Vec<String>,
+    /// Call only the tools named with --tool
+    #[arg(long, requires = "tools")]
+    only: bool,
+    /// Add the contracts that repair what is found, and regression cases, to the config
+    #[arg(long)]
+    write: bool,
+    /// Report on recorded calls, and call nothing
+    #[arg(long, conflicts_with_all = ["write", "command", "url"])]
+    history: bool,
+    /// The most calls to make
+    #[arg(long, value_name = "N", default_value_t = 500, value_parser = clap::value_parser!(u64).range(1..))]
+    max_calls: u64,
+    /// The most time to spend on calls
+    #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    max_time: u64,
+    /// How to print
+    #[arg(long, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    config: ConfigOptions,
+    #[command(flatten)]
+    store: StoreOptions,
+    #[command(flatten)]
+    server: ServerOptions,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    Junit,
+}
+
+impl Audit {
+    pub fn run(self) -> anyhow::Result<Exit> {
+        let file = self.config.path().unwrap_or(Path::new("toolsight.toml"));
+        let is_new = self.write && file.symlink_metadata().is_err();
+        let config =
+            Arc::new(if is_new { self.config.over(Config::default()) } else { self.config.load()? });
+        let secrets = Secrets::default();
+        let (report, repairs) = match self.history {
+            true => (self.read_history(&config)?, Repairs::default()),
+            false => self.probe(&config, &secrets)?,
+        };
+        let printed = match self.format {
+            Format::Text => text::render(&report, !self.write && !repairs.contracts.is_empty()),
+            Format::Json => terminal::json(&serde_json::to_string_pretty(&report)?) + "\n",
+            Format::Markdown => markdown::render(&report),
+            Format::Junit => junit::render(&report),
+        };
+        // A reader that has left changes neither the exit code nor the config.
+        match anstream::stdout().write_all(printed.as_bytes()) {
+            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => return Err(error.into()),
+            _ => {}
+        }
+        if self.write {
+            for line in write::write(file, &config, &repairs, self.server.to_record(&secrets))? {
+                let _ = writeln!(std::io::stderr(), "{}", terminal::line(&line));
+            }
+        }
+        Ok(if report.count(Severity::Error) == 0 { Exit::Success } else { Exit::Negative })
+    }
+
+    fn read_history(&self, config: &Arc<Config>) -> anyhow::Result<Report> {
+        Ok(match self.store.existing()? {
+            Some(history) => audit::of_history(&history, &Filter::default(), &self.tools, config)?,
+            None => Report { from_history: true, ..Report::default() },
+        })
+    }
+
+    fn probe(&self, config: &Arc<Config>, secrets: &Secrets) -> anyhow::Result<(Report, Repairs)> {
+        ensure!(
+            self.server.is_named() || config.declared_names().next().is_some(),
+            "name a server (toolsight audit -- SERVER…), use --history, or {HOW_TO_DECLARE}"
+        );
+        let audit = audit::Audit {
+            config: config.clone(),
+            server: self.server.transport_for_probes()?,
+            secrets: secrets.clone(),
+            named: self.tools.clone(),
+            only_named: self.only,
+            history: self.store.if_any(),
+            max_calls: self.max_calls,
+            max_time: Duration::from_secs(self.max_time),
+        };
+        let bar = ProgressBar::no_length()
+            .with_style(ProgressStyle::with_template("{bar:30} {percent:>3}% {wide_msg}")?);
+        let show = |Progress { done, total, tool }: Progress<'_>| {
+            bar.set_length(total as u64);
+            bar.set_position(done as u64);
+            bar.set_message(plain_name(tool));
+        };
+        let outcome = crate::block_on(async {
+            let termination = os::termination()?;
+            tokio::select! {
+                outcome = audit.run(show) => outcome.map_err(|error| anyhow::anyhow!(terminal::block(&error.to_string()))),
+                () = termination => bail!("interrupted"),
+            }
+        });
+        bar.finish_and_clear();
+        outcome
+    }
+}

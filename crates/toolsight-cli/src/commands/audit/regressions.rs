@@ -1,0 +1,66 @@
+//! Runs the config's regression cases for `toolsight test`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use toolsight::audit::run_regressions;
+use toolsight::{Config, Secrets, os};
+use toolsight_core::config::Regression;
+use toolsight_core::plain_name;
+
+use crate::commands::history::terminal::line;
+use crate::commands::test::Checked;
+use crate::options::server::ServerOptions;
+
+/// Runs the cases against the server on the command line, or else against the recorded ones.
+pub fn run(config: &Config, given: &ServerOptions) -> anyhow::Result<Vec<Checked>> {
+    let mut groups: BTreeMap<Option<&str>, Vec<&Regression>> = BTreeMap::new();
+    let only_server =
+        config.regression_servers.keys().next().filter(|_| config.regression_servers.len() == 1);
+    for case in &config.regressions {
+        let is_declared = config.declared_names().any(|name| name == case.tool);
+        let server = case.server.as_ref().or(only_server.filter(|_| !is_declared));
+        if server.is_none() && !is_declared && !given.is_named() {
+            bail!(
+                "the regression case for {} has no server; run toolsight test -- SERVER…",
+                plain_name(&case.tool)
+            );
+        }
+        groups.entry(server.filter(|_| !given.is_named()).map(String::as_str)).or_default().push(case);
+    }
+    let (shared, mut tests) = (Arc::new(config.clone()), Vec::new());
+    for (name, cases) in groups {
+        let server = match name {
+            Some(name) => recorded(config, name)?.transport_for_probes()?,
+            None => given.transport_for_probes()?,
+        };
+        let results = crate::block_on(async {
+            let termination = os::termination()?;
+            tokio::select! {
+                results = run_regressions(shared.clone(), Secrets::default(), server, &cases) => Ok(results),
+                () = termination => bail!("interrupted"),
+            }
+        })?;
+        match results {
+            Ok(results) => {
+                tests.extend(results.into_iter().map(|result| checked(result.case, result.failure)))
+            }
+            Err(error) => tests.extend(cases.iter().map(|case| checked(case, Some(error.to_string())))),
+        }
+    }
+    Ok(tests)
+}
+
+fn recorded(config: &Config, name: &str) -> anyhow::Result<ServerOptions> {
+    let server = config.regression_servers.get(name).map(ServerOptions::from).filter(ServerOptions::is_named);
+    server.with_context(|| {
+        format!("nothing says how to reach {}; run toolsight test -- SERVER…, or give its `command` or `url` under [regression_servers]", plain_name(name))
+    })
+}
+
+fn checked(case: &Regression, failure: Option<String>) -> Checked {
+    let expected = case.expect.map(|expected| format!(" is {expected}")).unwrap_or_default();
+    let name = format!("{} {}{expected}", case.tool, serde_json::Value::from(case.arguments.clone()));
+    Checked { name: line(&name), failure: failure.as_deref().map(line) }
+}

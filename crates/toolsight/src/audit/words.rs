@@ -1,0 +1,39 @@
+//! The words in the names of tools, arguments and fields.
+
+/// The lower-case words of a name or a sentence, parted at punctuation and at `camelCase` humps.
+pub(super) fn words(text: &str) -> Vec<String> {
+    let mut spaced = String::with_capacity(text.len());
+    let mut previous = ' ';
+    for character in text.chars() {
+        if character.is_uppercase() && previous.is_lowercase() {
+            spaced.push(' ');
+        }
+        spaced.push(if character.is_alphanumeric() { character } else { ' ' });
+        previous = character;
+    }
+    spaced.split_whitespace().map(str::to_lowercase).collect()
+}
+
+/// The same, each without its plural ending.
+pub(super) fn stems(text: &str) -> Vec<String> {
+    let stem = |word: String| match word.strip_suffix("ies") {
+        Some(start) => format!("{start}y"),
+        None if word.ends_with("ss") || word.ends_with("us") => word,
+        None => word.strip_suffix('s').unwrap_or(&word).to_owned(),
+    };
+    words(text).into_iter().map(stem).collect()
+}
+
+pub(super) fn is_listed(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|entry| entry == word)
+}
+
+/// Whether any word of `text` is in the list.
+pub(super) fn mentions(text: &str, list: &str) -> bool {
+    words(text).iter().any(|word| is_listed(list, word))
+}
+
+/// At most the first `bytes` of a text.
+pub(super) fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
