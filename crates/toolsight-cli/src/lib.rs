@@ -4,6 +4,7 @@ mod commands;
 mod demo;
 mod hosts;
 mod input;
+mod launcher;
 mod options;
 mod output;
 mod ui;
@@ -13,6 +14,7 @@ use std::io::Write;
 
 use clap::Parser;
 
+pub use crate::launcher::Launcher;
 use crate::output::Exit;
 
 /// Turns each tool result into an honest observation for the model.

@@ -1,10 +1,10 @@
 use std::process::ExitCode;
 
-use toolsight::read_back::{JqCommand, set_jq_command};
+use toolsight_cli::Launcher;
 
 fn main() -> ExitCode {
-    if let Ok(program) = std::env::current_exe() {
-        set_jq_command(JqCommand::of_toolsight(program));
+    if let Ok(launcher) = Launcher::current() {
+        launcher.install();
     }
     toolsight_cli::main(std::env::args_os()).into()
 }

@@ -52,7 +52,7 @@ impl Demo {
         let config = Arc::new(config());
         let run =
             Run::new(RunOptions { store: self.store.for_calls(&config)?, config, ..RunOptions::default() });
-        let server = ServerCommand::new([std::env::current_exe()?.into_os_string(), "demo-server".into()]);
+        let server = ServerCommand::new(crate::Launcher::current()?.words("demo-server"));
         let width =
             terminal_size::terminal_size().map_or(WIDEST, |(width, _)| usize::from(width.0).min(WIDEST));
         let (mut out, bold) = (anstream::stdout(), Style::new().bold());
