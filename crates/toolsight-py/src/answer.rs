@@ -1,0 +1,180 @@
+//! How a Python function ended, as the call path knows it.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use pyo3::prelude::*;
+use toolsight::{Basis, Call, CommandOutput, Effect, Fault, HttpResponse, Outcome, Response, Status};
+use toolsight_core::classify::{Evidence, Reading, ServerLog, classify, sort_error};
+use toolsight_core::{Verdict, decode, plain_name};
+
+use crate::job::lock;
+
+/// These are faults of the tool's code. "No module named x" does not mean that a record is missing.
+const BUGS: [&str; 5] = ["ImportError", "NameError", "AttributeError", "SyntaxError", "RecursionError"];
+
+#[derive(Debug)]
+pub enum Ended {
+    With(Box<Response>),
+    /// `classes` are the names of the exception's class and its bases, nearest first.
+    Raised {
+        classes: Vec<String>,
+        text: String,
+    },
+    /// The tool stated its status in a way that has no meaning.
+    Misstated(String),
+}
+
+impl Ended {
+    pub fn into_response(self, call: &Call) -> Response {
+        let (verdict, text) = match self {
+            Self::With(response) => return *response,
+            Self::Raised { classes, text } => (judge_exception(call, &classes, &text), text),
+            Self::Misstated(problem) => {
+                let message = format!("{} did not state a known status.", plain_name(&call.tool.name));
+                (Verdict::new(Status::BadOutput, Basis::Contract, "stated").with_message(message), problem)
+            }
+        };
+        Response::Stated(Box::new(verdict), Some(text))
+    }
+}
+
+/// A class that names a cause outranks the words, which may quote anything: `KeyError: 'timeout'`. Classes
+/// such as `ValueError` are raised for every reason, so they count only where the words say nothing.
+fn judge_exception(call: &Call, classes: &[String], text: &str) -> Verdict {
+    let response = Outcome::from(text).into_response();
+    let by_words = classify(&Evidence {
+        call,
+        response: &response,
+        body: &decode(&response),
+        server_log: &ServerLog::default(),
+        now: jiff::Timestamp::now(),
+        disabled_rules: &[],
+    });
+    let by_class = match classes.iter().any(|class| BUGS.contains(&class.as_str())) {
+        true => Some(Status::Error),
+        false => {
+            let named = classes.iter().map(|class| sort_error(class, "").status);
+            named.filter(|&it| it != Status::Error).min_by_key(|&it| it == Status::InvalidInput)
+        }
+    };
+    let outranks = |&status: &Status| {
+        status != by_words.status && (status != Status::InvalidInput || by_words.status == Status::Error)
+    };
+    let mut verdict = match by_class.filter(outranks) {
+        Some(status) => Verdict { evidence: by_words.evidence, ..Verdict::new(status, Basis::Inferred, "") },
+        None => by_words,
+    };
+    verdict.rule = "exception".into();
+    // The function was running, so it may have changed something before it raised.
+    let only_reads = call.tool.is_read_only() || Reading::of(call).only_reads;
+    if !only_reads && matches!(verdict.status, Status::NotFound | Status::InvalidInput) {
+        verdict.effect = Some(Effect::Unknown);
+    }
+    verdict
+}
+
+/// Can be used once, so that a large result is not copied.
+#[derive(Debug)]
+#[pyclass(frozen, module = "toolsight._native")]
+pub struct Answer(Mutex<Option<Ended>>);
+
+impl Answer {
+    pub fn take(&self) -> Option<Ended> {
+        lock(&self.0).take()
+    }
+
+    fn new(ended: Ended) -> Self {
+        Self(Mutex::new(Some(ended)))
+    }
+
+    fn of(response: Response) -> Self {
+        Self::new(Ended::With(Box::new(response)))
+    }
+}
+
+#[pymethods]
+impl Answer {
+    #[staticmethod]
+    fn text(text: String) -> Self {
+        Self::of(Response::Text(text))
+    }
+
+    #[staticmethod]
+    fn raised(classes: Vec<String>, text: String) -> Self {
+        Self::new(Ended::Raised { classes, text })
+    }
+
+    #[staticmethod]
+    fn timeout(seconds: f64) -> Self {
+        Self::of(Response::Fault(Fault::Timeout { seconds }))
+    }
+
+    #[staticmethod]
+    fn unreadable(detail: String) -> Self {
+        Self::of(Response::Fault(Fault::Malformed { detail }))
+    }
+
+    /// The arguments met the schema, but the function cannot be called with them.
+    #[staticmethod]
+    fn mistyped(detail: String) -> Self {
+        let verdict = Verdict::new(Status::InvalidInput, Basis::Protocol, "argument-types");
+        Self::of(Response::Stated(Box::new(verdict.with_effect(Effect::None)), Some(detail)))
+    }
+
+    #[staticmethod]
+    fn http(method: String, url: String, status: u16, headers: Vec<(String, String)>, body: &[u8]) -> Self {
+        let body = body.to_vec();
+        Self::of(Response::Http(HttpResponse { method, url, status, headers, body, ..Default::default() }))
+    }
+
+    /// `code` is Python's `returncode`, which is negative for a signal.
+    #[staticmethod]
+    fn command(
+        argv: Vec<String>,
+        code: Option<i64>,
+        timed_out_after_s: Option<f64>,
+        stdout: &[u8],
+        stderr: &[u8],
+    ) -> Self {
+        Self::of(Response::Command(CommandOutput {
+            argv,
+            exit_code: code.filter(|&code| code >= 0).map(|code| code as i32),
+            signal: code.filter(|&code| code < 0).map(|code| code.unsigned_abs() as i32),
+            timed_out_after_s,
+            stdout: stdout.to_vec(),
+            stderr: stderr.to_vec(),
+        }))
+    }
+
+    #[staticmethod]
+    fn stated(
+        status: &str,
+        message: &str,
+        data: Option<&str>,
+        next: Option<&str>,
+        effect: Option<&str>,
+        wait: Option<f64>,
+    ) -> Self {
+        let outcome = || -> Result<Outcome, Box<dyn std::error::Error>> {
+            let mut outcome = Outcome::new(status.parse()?, message);
+            if let Some(data) = data {
+                outcome = outcome.with_data(data);
+            }
+            if let Some(next) = next {
+                outcome = outcome.with_next(next);
+            }
+            if let Some(effect) = effect {
+                outcome = outcome.with_effect(serde_json::from_value(effect.into())?);
+            }
+            if let Some(wait) = wait.and_then(|wait| Duration::try_from_secs_f64(wait).ok()) {
+                outcome = outcome.with_wait(wait);
+            }
+            Ok(outcome)
+        };
+        match outcome() {
+            Ok(outcome) => Self::of(outcome.into_response()),
+            Err(problem) => Self::new(Ended::Misstated(problem.to_string())),
+        }
+    }
+}

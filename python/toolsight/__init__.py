@@ -1,0 +1,53 @@
+"""Honest tool results for agents: any function becomes a tool that says what really happened."""
+
+from . import _launcher, _native
+from ._agent import Report, Step
+from ._aiecs import ToolObservation
+from ._observation import Counts, ErrorInfo, History, ModelApi, Observation, Status
+from ._outcome import (
+    ContractError,
+    InvalidInput,
+    NotFound,
+    Outcome,
+    RateLimited,
+    Timeout,
+    ToolError,
+    Unauthorized,
+    Unavailable,
+)
+from ._reading import Finding, Note, check, instructions, parse_note
+from ._tool import Tool, observe, tool
+from ._toolbox import Toolbox
+
+__all__ = [
+    "ContractError",
+    "Counts",
+    "ErrorInfo",
+    "Finding",
+    "History",
+    "InvalidInput",
+    "ModelApi",
+    "NotFound",
+    "Note",
+    "Observation",
+    "Outcome",
+    "RateLimited",
+    "Report",
+    "Status",
+    "Step",
+    "Timeout",
+    "Tool",
+    "ToolError",
+    "ToolObservation",
+    "Toolbox",
+    "Unauthorized",
+    "Unavailable",
+    "check",
+    "instructions",
+    "observe",
+    "parse_note",
+    "tool",
+]
+__version__ = _native.version()
+
+_launcher.offer_jq()
