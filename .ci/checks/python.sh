@@ -32,12 +32,17 @@ new_venv wheel
 pip_into wheel --no-index "$work"/dist/*.whl
 runs wheel
 
-# These two install the last commit.
+# These two install the last commit. Without incremental builds, its crates get other file names than the checkout's.
+export CARGO_INCREMENTAL=0
 new_venv pip-git
 pip_into pip-git "git+file://$root"
 runs pip-git
 
+# cargo install replaces the checkout's binary, which other checks use.
+binary=$CARGO_TARGET_DIR/debug/toolsight
+[ ! -e "$binary" ] || mv "$binary" "$work/built"
 cargo install --quiet --debug --locked --git "file://$root" --root "$work/cargo-git" toolsight-cli
+[ ! -e "$work/built" ] || mv "$work/built" "$binary"
 runs cargo-git
 
 "$tools/bin/mypy" --strict python/toolsight
