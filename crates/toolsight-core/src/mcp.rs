@@ -15,28 +15,46 @@ pub fn block_text(block: Node<'_>) -> Option<Node<'_>> {
     let for_user_only = audience.is_some_and(|roles| {
         roles.items().next().is_some() && roles.items().all(|role| role.to_text() == "user")
     });
-    let text = match &*kind?.as_str()? {
+    match kind.and_then(Node::as_str).as_deref() {
+        // A client would throw at a block with no type or no text, so whatever it holds becomes data.
+        None => Some(block),
+        Some("text") if text.is_none_or(|text| text.kind() != Kind::String) => Some(text.unwrap_or(block)),
         _ if for_user_only => None,
-        "text" => text,
-        // A `ui://` resource is a page for the host to draw.
-        "resource" => {
-            resource.filter(|it| !it.get_str("uri").is_some_and(|uri| uri.starts_with("ui://")))?.get("text")
+        Some("text") => text,
+        Some("resource") => {
+            // A `ui://` resource is a page for the host to draw.
+            let resource =
+                resource.filter(|it| !it.get_str("uri").is_some_and(|uri| uri.starts_with("ui://")));
+            resource?.get("text").filter(|text| text.kind() == Kind::String)
         }
         _ => None,
-    };
-    text.filter(|text| text.kind() == Kind::String)
+    }
+}
+
+/// Whether a value has the shape of a tool result. Some SDKs write no content as `null`, or leave it out.
+pub fn is_result(result: Node<'_>) -> bool {
+    let mut has_only_known_keys = result.kind() == Kind::Object;
+    for (key, value) in result.entries() {
+        match (&*key, value.kind()) {
+            ("content" | "structuredContent", Kind::Null) | ("isError" | "_meta" | "resultType", _) => {}
+            ("content", Kind::Array) | ("structuredContent", _) => return true,
+            _ => has_only_known_keys = false,
+        }
+    }
+    has_only_known_keys
 }
 
 pub(crate) fn result_body(result: &str) -> Body {
     let Ok(node) = Node::parse_as(result, Dialect::NonFinite) else { return Body::of(result) };
     let [content, structured] = node.fields(["content", "structuredContent"]);
     let structured = structured.filter(|structured| !structured.is_null());
-    if structured.is_none() && content.is_none_or(|content| content.kind() != Kind::Array) {
+    if !is_result(node) {
         // Not the protocol's shape, so all of it is the data.
         return Body::of(result);
     }
     let mut body = Body::default();
     let mut texts = Vec::new();
+    texts.extend(content.and_then(Node::as_str));
     for block in content.into_iter().flat_map(Node::items) {
         let Some(text) = block_text(block) else {
             body.attachments += 1;

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
+use crate::classify::Reading;
 use crate::json::{Kind, Node};
 use crate::{Basis, Call, Effect, Status, Verdict, plain_name};
 
@@ -39,12 +40,13 @@ impl Repeats {
     }
 
     /// Notes how a call that was not held back ended, and returns how many times in a row it has now failed.
-    pub fn record(&mut self, call: &Call, status: Status, effect: Effect) -> u32 {
-        if status.is_ok() && effect != Effect::Unknown && self.failures.is_empty() {
+    pub fn record(&mut self, call: &Call, verdict: &Verdict) -> u32 {
+        let status = verdict.status;
+        if status.is_ok() && self.failures.is_empty() {
             return 0;
         }
         let fingerprint = self.fingerprint(call);
-        if effect == Effect::Unknown && !call.tool.is_repeatable() {
+        if is_in_doubt(verdict) && may_write_twice(call) {
             self.unconfirmed.insert(fingerprint);
         }
         if status.is_ok() {
@@ -55,6 +57,13 @@ impl Repeats {
             self.failures.retain(|other, _| *other == fingerprint);
         }
         *self.failures.entry(fingerprint).and_modify(|failures| *failures += 1).or_insert(1)
+    }
+
+    /// Notes a call that was sent, and whose caller did not wait for its result.
+    pub fn record_abandoned(&mut self, call: &Call) {
+        if may_write_twice(call) {
+            self.unconfirmed.insert(self.fingerprint(call));
+        }
     }
 
     fn fingerprint(&self, call: &Call) -> u64 {
@@ -79,6 +88,27 @@ impl Repeats {
             kind => hasher.hash_one((kind, value.to_text())),
         }
     }
+}
+
+/// Few tools say that they only read, so a name such as `get_user` is believed: the model asks for the
+/// repeat here, and we do not.
+fn may_write_twice(call: &Call) -> bool {
+    !call.tool.is_repeatable() && (call.tool.read_only == Some(false) || !Reading::of(call).only_reads)
+}
+
+/// Whether the call may have done its work although it failed. A tool that ran to its end and said what
+/// went wrong, as a failing test run does, leaves no such doubt; one that broke down on the way does.
+fn is_in_doubt(verdict: &Verdict) -> bool {
+    let broke_down = || {
+        let code = verdict.code.as_deref().and_then(|code| code.parse::<i32>().ok());
+        let words = verdict.evidence.as_deref().unwrap_or_default().to_lowercase();
+        matches!(code, Some(500..=599 | -32603))
+            || verdict.rule == "panic"
+            || ["internal error", "server error", "internal_error"]
+                .iter()
+                .any(|phrase| words.contains(phrase))
+    };
+    verdict.effect == Some(Effect::Unknown) && (verdict.status != Status::Error || broke_down())
 }
 
 impl Verdict {

@@ -27,7 +27,7 @@ impl Response {
     pub fn is_flagged(&self) -> bool {
         match self {
             Self::Mcp(result) => Node::parse_as(result, Dialect::NonFinite)
-                .is_ok_and(|result| result.get("isError").and_then(Node::as_bool) == Some(true)),
+                .is_ok_and(|result| result.get("isError").is_some_and(|flag| flag.to_text() == "true")),
             Self::Http(response) => response.status >= 400,
             Self::Command(output) => output.exit_code != Some(0),
             Self::Text(_) => false,

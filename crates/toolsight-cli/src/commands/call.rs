@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::Args;
@@ -15,6 +16,9 @@ use crate::options::server::ServerOptions;
 use crate::output::{Exit, Format};
 
 const NAME_A_SERVER: &str = "or name the server: toolsight call TOOL -- SERVER…";
+
+/// How much longer than the call's deadline a server may take to start.
+const TIME_TO_START: Duration = Duration::from_secs(10);
 
 /// Make one call and print its observation
 #[derive(Debug, Args)]
@@ -79,11 +83,20 @@ impl CallTool {
     }
 
     async fn call_server(&self, run: &Run, transport: Arc<dyn Transport>) -> Observation {
-        let client = match Client::connect(transport).await {
+        let patience = run.options().config.for_tool(&self.tool).timeout + TIME_TO_START;
+        let detail = format!(
+            "{} did not start in {} s; is it an MCP server?",
+            transport.describe(),
+            patience.as_secs()
+        );
+        let connecting = async { Client::connect(transport).await.map_err(Fault::from) };
+        let client = match tokio::time::timeout(patience, connecting)
+            .await
+            .unwrap_or(Err(Fault::Unreachable { detail }))
+        {
             Ok(client) => client,
-            Err(error) => {
+            Err(fault) => {
                 let call = self.call_of(Tool::named(&self.tool).into());
-                let fault = Fault::Unreachable { detail: error.0 };
                 return run.traced(call, |call| async { run.observe(call, fault).observation }).await;
             }
         };

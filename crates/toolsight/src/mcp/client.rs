@@ -41,9 +41,16 @@ struct Greeting {
 }
 
 /// Why a server could not be used. It names the server, and quotes its last lines on stderr.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
-pub struct ConnectError(pub String);
+pub struct ConnectError(pub String, Option<Box<Fault>>);
+
+impl From<ConnectError> for Fault {
+    /// The fault of a call that needed this server. A refusal of access stays one.
+    fn from(ConnectError(detail, rejection): ConnectError) -> Self {
+        rejection.map_or(Self::Unreachable { detail }, |rejection| *rejection)
+    }
+}
 
 impl Client {
     /// Starts a server, greets it and lists its tools. Its stderr is kept as evidence, and not passed on.
@@ -157,7 +164,8 @@ impl Connection {
 
     fn failure(&self, step: &str, answer: &Answer) -> ConnectError {
         let server = self.upstream.transport().describe();
-        ConnectError(match answer {
+        let rejection = answer.as_ref().err().filter(|fault| matches!(fault, Fault::Rejected { .. }));
+        let reason = match answer {
             Ok(answer) => format!(
                 "{server} refused {step}: {}",
                 self.secrets.redact(answer.error().or(answer.result()).map_or("", Node::raw))
@@ -169,7 +177,8 @@ impl Connection {
                 format!("{server} answered {step} with a message over the size limit")
             }
             Err(fault) => fault.detail().to_owned(),
-        })
+        };
+        ConnectError(reason, rejection.cloned().map(Box::new))
     }
 }
 

@@ -25,7 +25,10 @@ pub enum Id {
 impl Id {
     pub fn of(node: Node<'_>) -> Option<Self> {
         match node.kind() {
-            Kind::Number => Some(Self::Number(node.raw().trim_end_matches(".0").to_owned())),
+            Kind::Number if node.raw().contains(['.', 'e', 'E']) => {
+                Some(Self::Number(node.as_f64().filter(|it| it.is_finite())?.to_string()))
+            }
+            Kind::Number => Some(Self::Number(node.raw().to_owned())),
             _ => node.as_str().map(|text| Self::Text(text.into_owned())),
         }
     }
@@ -53,6 +56,7 @@ pub struct Message {
     document: Document,
     /// The original bytes, if they were not UTF-8.
     undecodable: Option<Vec<u8>>,
+    has_version: bool,
     method: Option<String>,
     id: Option<Span>,
     params: Option<Span>,
@@ -164,9 +168,10 @@ impl Message {
             let reason = "not a JSON-RPC message: it needs a method, a result or an error";
             return Err(Unreadable::new(document.into_text(), reason, true));
         }
+        let has_version = version.is_some();
         let [id, params, result, error] =
             [id, params, result, error].map(|node| Some(document.span_of(node?)));
-        Ok(Self { document, undecodable: None, method, id, params, result, error })
+        Ok(Self { document, undecodable: None, has_version, method, id, params, result, error })
     }
 
     /// A message whose text we put together from well-formed parts.
@@ -215,6 +220,11 @@ impl Message {
     /// The id as it was written, for use in an answer.
     pub fn raw_id(&self) -> &str {
         self.id.map_or("null", |span| self.document.node(span).raw())
+    }
+
+    /// Whether it has the `jsonrpc` member, which a few servers leave out.
+    pub(super) fn has_version(&self) -> bool {
+        self.has_version
     }
 
     pub fn is_request(&self) -> bool {

@@ -12,6 +12,8 @@ pub(super) struct Traces {
     pub id: Option<Id>,
     /// Whether it set out as a JSON-RPC response.
     pub is_response: bool,
+    /// Whether it has a version and an id and nothing else: a JavaScript server's `result: undefined`.
+    pub is_bare: bool,
 }
 
 /// Reads the top-level members at the two ends of a broken or oversized message.
@@ -36,7 +38,8 @@ pub(super) fn traces(head: &str, tail: &str) -> Traces {
         has_version = true;
     }
     let is_response = has_version && !has_method && has_outcome;
-    Traces { id, is_response }
+    let is_bare = has_version && id.is_some() && !has_method && !has_outcome;
+    Traces { id, is_response, is_bare }
 }
 
 fn key_at(text: &str) -> Option<(Node<'_>, &str)> {

@@ -45,7 +45,7 @@ impl Memory {
         if verdict.rule == REPEATED_WRITE_RULE {
             return 0;
         }
-        self.repeats.record(call, outcome.status, outcome.effect)
+        self.repeats.record(call, verdict)
     }
 
     /// Records a call that was sent and whose result nobody saw.
@@ -53,9 +53,7 @@ impl Memory {
         let effect = if call.tool.is_read_only() { Effect::None } else { Effect::Unknown };
         self.ledger
             .record(call, Outcome { status: Status::Error, effect, flagged: false, body: &Body::default() });
-        if effect == Effect::Unknown {
-            self.repeats.record(call, Status::Error, effect);
-        }
+        self.repeats.record_abandoned(call);
     }
 }
 

@@ -11,7 +11,7 @@ use super::rewrite::{self, Shape};
 use super::{Responder, Shared, response_to, tasks};
 use crate::mcp::catalog::Listed;
 use crate::mcp::http::{HEADER_MISMATCH, INVALID_PARAMS};
-use crate::mcp::message::NO_RESULT;
+use crate::mcp::message::{INVALID_REQUEST, NO_RESULT};
 use crate::mcp::upstream::{Answer, Patience};
 use crate::mcp::{Message, lock};
 use crate::{Observed, Reply, Source, diagnostics, read_back, telemetry};
@@ -33,12 +33,23 @@ pub(super) fn borrowed_meta(request: &Message) -> Option<String> {
     Some(ObjectEdit::of(meta).remove("progressToken").finish())
 }
 
-/// Parsers differ on which of two members counts, so the rules might judge another call than the one that runs.
-pub(super) fn is_ambiguous(request: &Message) -> bool {
-    let members = request.params().into_iter().flat_map(Node::entries);
-    let keys: Vec<_> =
-        members.map(|(key, _)| key).filter(|key| key == "name" || key == "arguments").take(3).collect();
-    keys.len() == 3 || (keys.len() == 2 && keys[0] == keys[1])
+/// The error for a `tools/call` that the rules could not judge, although a lenient server might run it.
+pub(super) fn flaw(message: &Message) -> Option<(i64, &'static str)> {
+    let members = message.params().into_iter().flat_map(Node::entries);
+    let is_repeated = |key| members.clone().filter(|(name, _)| name == key).count() > 1;
+    match message.method()? {
+        "tools/call" if !message.is_request() => {
+            Some((INVALID_REQUEST, "a tool call needs a string or a number as its id"))
+        }
+        // Parsers differ on which of two members counts.
+        "tools/call" if is_repeated("name") || is_repeated("arguments") => {
+            Some((INVALID_REQUEST, "the name or the arguments are given twice; give each once"))
+        }
+        "tools/call" if tool_name(message).is_none() => {
+            Some((INVALID_PARAMS, "a tool call needs a name, as a string"))
+        }
+        _ => None,
+    }
 }
 
 /// An answer that goes back to the client as it is.
@@ -71,10 +82,10 @@ impl Shared {
             let read = |call| read_back::answer_within(&self.run, call, may_read);
             let reading = self.run.traced(Call::new(listed.tool, arguments), read);
             let observation = telemetry::serving(&request, reading).await;
-            let result = rewrite::result(&observation, None, Shape::ForModels, request.is_modern());
+            let result = rewrite::result(&observation, None, self.shape(&name, false), request.is_modern());
             return responder.send(Message::success(request.raw_id(), &result));
         }
-        let shape = self.shape(&listed);
+        let shape = self.shape(&name, listed.is_app);
         let source = Forwarding {
             relay: &self,
             request: &request,
@@ -109,20 +120,14 @@ impl Shared {
         }
         let meta = borrowed_meta(request);
         let needs_list = self.catalog.get(name).is_none();
-        let listed = self.catalog.find(name, &self.upstream, meta.as_deref(), LISTING_PATIENCE).await;
+        let patience =
+            self.run.options().config.for_tool(name).timeout.clamp(LISTING_PATIENCE / 5, LISTING_PATIENCE);
+        let listed = self.catalog.find(name, &self.upstream, meta.as_deref(), patience).await;
         if needs_list {
             self.run.warn_of_misspelt_tools(&self.catalog.names());
         }
         // An unlisted tool may still exist, so the server decides.
         listed.unwrap_or_else(|| Listed { tool: Tool::named(name).into(), is_app: false })
-    }
-
-    fn shape(&self, listed: &Listed) -> Shape {
-        match (listed.is_app, self.keeps_structured()) {
-            (true, _) => Shape::Untouched,
-            (false, true) => Shape::KeepStructured,
-            (false, false) => Shape::ForModels,
-        }
     }
 
     /// In a dry run, says what the model would have been told.
@@ -232,7 +237,7 @@ impl Source for Forwarding<'_> {
 }
 
 fn final_or_interim(request: &Message, response: Message) -> Result<Message, Box<Interim>> {
-    let task = response.result().and_then(tasks::created);
+    let task = response.result().and_then(|result| tasks::created(request, result));
     let kind = response.result().and_then(|result| result.get_str("resultType"));
     let code = response.error().and_then(|error| error.get("code")).and_then(Node::as_i64);
     // The state of a round trip is the client program's to keep, so its refusal is not for the model.

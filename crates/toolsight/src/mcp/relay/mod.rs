@@ -9,21 +9,18 @@ mod sharing;
 mod stand_in;
 mod stdio;
 mod tasks;
+mod work;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
-use std::task::{Context, Waker};
+use std::sync::{Arc, OnceLock, Weak};
 
 use responder::Responder;
 pub use stdio::StartError;
-use tokio::sync::watch;
-use tokio::task::AbortHandle;
 use toolsight_core::{Fault, Tool};
 
 use super::catalog::Catalog;
 use super::message::{INVALID_REQUEST, NO_RESULT};
 use super::upstream::{Answer, Listener, Upstream};
-use super::{Boxed, Frame, Haste, Id, Incoming, Message, Outbox, Transport, Unreadable, lock};
+use super::{Boxed, Frame, Haste, Id, Incoming, Message, Outbox, Transport, Unreadable};
 use crate::Run;
 
 /// How a [`Relay`] behaves.
@@ -69,9 +66,7 @@ struct Shared {
     audience: Arc<dyn Audience>,
     catalog: Arc<Catalog>,
     tasks: Arc<tasks::Tasks>,
-    /// The requests that we are working on ourselves, by the client's id.
-    working: Mutex<HashMap<Id, AbortHandle>>,
-    workload: watch::Sender<usize>,
+    workload: work::Workload,
     server_name: OnceLock<String>,
     read_tool: OnceLock<Option<Arc<Tool>>>,
 }
@@ -96,8 +91,7 @@ impl Relay {
             audience,
             catalog: Arc::default(),
             tasks: Arc::default(),
-            working: Mutex::default(),
-            workload: watch::Sender::new(0),
+            workload: work::Workload::default(),
             server_name: OnceLock::new(),
             read_tool: OnceLock::new(),
         }))
@@ -120,7 +114,7 @@ impl Relay {
 
     /// Waits until every request so far has been answered.
     pub async fn idle(&self) {
-        let _ = self.0.workload.subscribe().wait_for(|&workload| workload == 0).await;
+        self.0.workload.idle().await;
         self.0.upstream.idle().await;
     }
 
@@ -137,25 +131,24 @@ impl Shared {
             Ok(message) => message,
             Err(unreadable) => return responder.send(unreadable.refusal()),
         };
+        if let Some((code, reason)) = call::flaw(&message) {
+            return responder.send(Message::failure(message.raw_id(), code, reason));
+        }
         let Some(id) = message.id().filter(|_| message.is_request()) else {
-            let cancelled = message.cancelled_id().and_then(|id| self.stop_working_on(&id));
+            let cancelled = message.cancelled_id();
             self.upstream.send(message);
-            return cancelled.iter().for_each(AbortHandle::abort);
+            return cancelled.iter().for_each(|id| self.workload.cancel(id));
         };
-        if lock(&self.working).contains_key(&id) || self.upstream.is_waiting_for(&id) {
+        if self.workload.has(&id) || self.upstream.is_waiting_for(&id) {
             let reason = "this id belongs to a request that is still in flight; use a new one";
             return responder.send(Message::failure(message.raw_id(), INVALID_REQUEST, reason));
         }
         match message.method() {
-            Some("tools/call") if call::is_ambiguous(&message) => {
-                let reason = "the name or the arguments are given twice; give each once";
-                responder.send(Message::failure(message.raw_id(), INVALID_REQUEST, reason));
-            }
-            Some("tools/call") if call::tool_name(&message).is_some() => {
-                self.work_on(id, Box::pin(self.clone().call_tool(message, responder)));
+            Some("tools/call") => {
+                self.workload.start(id, Box::pin(self.clone().call_tool(message, responder)));
             }
             Some("tasks/get" | "tasks/result") => {
-                self.work_on(id, Box::pin(self.clone().poll_task(message, responder)))
+                self.workload.start(id, Box::pin(self.clone().poll_task(message, responder)))
             }
             Some("initialize") if self.upstream.transport().is_remote() => {
                 self.greet_remote(message, responder)
@@ -189,34 +182,6 @@ impl Shared {
             let rewritten = relay.and_then(|relay| rewrite(&relay, &answer).filter(|_| !relay.is_dry_run()));
             responder.send(rewritten.unwrap_or(answer));
         });
-    }
-
-    /// Runs `work` beside other requests, until it ends or the client cancels it.
-    fn work_on(self: &Arc<Self>, id: Id, mut work: Boxed<'static, ()>) {
-        // Its first steps are taken here, so that the server gets messages in the order of their coming.
-        if work.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready() {
-            return;
-        }
-        struct Done(Arc<Shared>, Id);
-        impl Drop for Done {
-            fn drop(&mut self) {
-                self.0.stop_working_on(&self.1);
-            }
-        }
-        let (mut working, done) = (lock(&self.working), Done(self.clone(), id.clone()));
-        let task = tokio::spawn(async move {
-            let _done = done;
-            work.await;
-        });
-        working.insert(id, task.abort_handle());
-        self.workload.send_replace(working.len());
-    }
-
-    fn stop_working_on(&self, id: &Id) -> Option<AbortHandle> {
-        let mut working = lock(&self.working);
-        let task = working.remove(id);
-        self.workload.send_replace(working.len());
-        task
     }
 
     fn is_dry_run(&self) -> bool {

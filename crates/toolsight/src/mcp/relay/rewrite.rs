@@ -2,19 +2,20 @@
 
 use std::borrow::Cow;
 
+use toolsight_core::fit::{Budget, REMINDER};
 use toolsight_core::json::{self, Dialect, Kind, Node, ObjectEdit};
-use toolsight_core::{Basis, Observation, Response, Status, mcp};
+use toolsight_core::{Basis, Observation, Response, Status, mcp, tokens};
 
 const META_KEY: &str = "toolsight/observation";
 
-/// Embedded text resources are shown as data. Up to this size in all, their blocks are kept as well.
+/// Embedded text resources are shown as data. Up to this size in all, their blocks may be kept as well.
 const KEPT_RESOURCE_BYTES: usize = 2_000;
 
 /// How much of the server's result stays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Shape {
     /// No structured result, since several hosts would show it in place of the observation.
-    ForModels,
+    ForModels(Budget),
     KeepStructured,
     /// All of it, with no observation unless the server gave no result.
     Untouched,
@@ -32,18 +33,16 @@ pub(super) fn result(
         Some(Response::Mcp(result)) => Node::parse_as(result, Dialect::NonFinite).ok(),
         _ => None,
     };
-    let [content, structured, meta, is_error, kind] = original.map_or([None; 5], |original| {
-        original.fields(["content", "structuredContent", "_meta", "isError", "resultType"])
-    });
+    let [content, meta, is_error, kind] =
+        original.map_or([None; 4], |original| original.fields(["content", "_meta", "isError", "resultType"]));
     // A result that is not of the protocol's shape has become the data as a whole.
-    let is_shaped = structured.is_some() || content.is_some_and(|content| content.kind() == Kind::Array);
     let mark = format!(r#"{{"id":{},"status":"{}"}}"#, json::quote(&observation.id), observation.status);
-    let mut result = ObjectEdit::of(original.filter(|_| is_shaped))
+    let mut result = ObjectEdit::of(original.filter(|&original| mcp::is_result(original)))
         .set("content", blocks(observation, content, shape))
         .set("_meta", ObjectEdit::of(meta).set(META_KEY, mark).finish());
     // Some clients check the structured result of a failure too, and throw if it breaks its schema.
     let breaks_schema = observation.status == Status::BadOutput && observation.basis != Basis::Inferred;
-    if shape == Shape::ForModels || breaks_schema {
+    if matches!(shape, Shape::ForModels(_)) || breaks_schema {
         result = result.remove("structuredContent");
     }
     if !observation.ok {
@@ -56,22 +55,40 @@ pub(super) fn result(
 
 /// The observation's block, then those that travel beside it.
 fn blocks(observation: &Observation, content: Option<Node<'_>>, shape: Shape) -> String {
-    let (mut first_text, mut beside, mut resource_bytes) = (None, Vec::new(), 0);
+    let (mut first_text, mut beside, mut resources) = (None, Vec::new(), Vec::new());
     for block in content.into_iter().flat_map(Node::items) {
-        match mcp::block_text(block) {
-            None => beside.push((block, false)),
-            Some(_) if block.get_str("type").is_some_and(|kind| kind == "text") => {
-                _ = first_text.get_or_insert(block)
-            }
-            Some(text) => {
-                resource_bytes += text.raw().len();
+        match (mcp::block_text(block), block.get_str("type").as_deref()) {
+            (None, _) => beside.push((block, false)),
+            (Some(text), Some("resource")) => {
+                resources.push((block, text));
                 beside.push((block, true));
             }
+            (Some(_), kind) => first_text = first_text.or((kind == Some("text")).then_some(block)),
         }
     }
-    let keeps_resources = shape == Shape::KeepStructured || resource_bytes <= KEPT_RESOURCE_BYTES;
+    let keeps_resources = match shape {
+        Shape::ForModels(budget) => !resources.is_empty() && are_harmless(&resources, observation, budget),
+        _ => true,
+    };
     let beside = beside.into_iter().filter(|&(_, is_resource)| keeps_resources || !is_resource);
     let ours =
         ObjectEdit::of(first_text).set("type", r#""text""#).set("text", json::quote(&observation.text));
     json::array([Cow::Owned(ours.finish())].into_iter().chain(beside.map(|(block, _)| block.raw().into())))
+}
+
+/// Whether resources may follow the observation raw: they show nothing that it does not, nothing that it
+/// had to fence off, and there is room for them.
+fn are_harmless(resources: &[(Node<'_>, Node<'_>)], observation: &Observation, budget: Budget) -> bool {
+    let shown = &observation.text;
+    if resources.iter().map(|(block, _)| block.raw().len()).sum::<usize>() > KEPT_RESOURCE_BYTES {
+        return false;
+    }
+    let all: String = resources.iter().map(|(block, _)| block.raw()).chain([&**shown]).collect();
+    let fits = match budget {
+        Budget::Tokens(most) => tokens::estimate(&all) <= most,
+        Budget::Bytes(most) => all.len() <= most,
+        Budget::Unlimited => true,
+    };
+    let is_fenced = shown.contains("\n</data-") || shown.contains(REMINDER);
+    fits && !is_fenced && resources.iter().all(|(_, text)| shown.contains(&*text.to_text()))
 }

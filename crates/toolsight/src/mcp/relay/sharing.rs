@@ -1,12 +1,12 @@
 //! What serving many clients over HTTP needs of a relay.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use reqwest::header::HeaderMap;
-use tokio::sync::watch;
 use toolsight_core::Tool;
 use toolsight_core::json::Node;
 
+use super::work::Workload;
 use super::{Relay, Shared, call};
 use crate::Run;
 use crate::mcp::upstream::NotedOrigin;
@@ -22,8 +22,7 @@ impl Relay {
             audience: self.0.audience.clone(),
             catalog: self.0.catalog.clone(),
             tasks: self.0.tasks.clone(),
-            working: Mutex::default(),
-            workload: watch::Sender::new(0),
+            workload: Workload::default(),
             server_name: OnceLock::new(),
             read_tool: OnceLock::new(),
         }))
@@ -31,7 +30,7 @@ impl Relay {
 
     /// About how many requests are in flight.
     pub(in crate::mcp) fn load(&self) -> usize {
-        self.0.upstream.load().max(*self.0.workload.borrow())
+        self.0.upstream.load().max(self.0.workload.size())
     }
 
     pub(in crate::mcp) fn has_ended(&self) -> bool {

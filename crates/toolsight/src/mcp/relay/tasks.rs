@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::{OnceCell, oneshot};
 use toolsight_core::json::{self, Node, ObjectEdit, RawJson};
-use toolsight_core::{Call, Observation, Response, Tool};
+use toolsight_core::{Call, Response, Tool};
 
 use super::rewrite::{self, Shape};
 use super::{Responder, Shared, response_to};
@@ -25,15 +25,15 @@ struct Task {
     run: Run,
     shape: Shape,
     pending: Mutex<Option<Pending>>,
-    /// A finished task can be polled again, and is still one call.
-    observation: OnceCell<Observation>,
+    /// A finished task can be polled again, and is still one call: the observation's text, and its result.
+    observed: OnceCell<(String, String)>,
 }
 
 /// The id of the task that a `tools/call` was answered with, in either revision's shape.
-pub(super) fn created(result: Node<'_>) -> Option<String> {
+pub(super) fn created(request: &Message, result: Node<'_>) -> Option<String> {
     let [kind, task, id] = result.fields(["resultType", "task", "taskId"]);
     let id = if kind.is_some_and(|kind| kind.to_text() == "task") { id } else { None };
-    Some(id.or_else(|| task?.get("taskId"))?.as_str()?.into_owned())
+    Some(id.or_else(|| request.param("task").and(task)?.get("taskId"))?.as_str()?.into_owned())
 }
 
 impl Tasks {
@@ -59,7 +59,7 @@ impl Tasks {
                 run: run.clone(),
                 shape,
                 pending: Mutex::default(),
-                observation: OnceCell::new(),
+                observed: OnceCell::new(),
             });
             let mut tasks = lock(&self.0);
             if tasks.len() == MOST_TASKS {
@@ -119,22 +119,19 @@ impl Shared {
     }
 
     /// The text of a task's observation, and the result that carries it.
-    async fn observe_task(&self, id: &str, mut response: Response) -> (String, String) {
-        let shape = if self.keeps_structured() { Shape::KeepStructured } else { Shape::ForModels };
+    async fn observe_task(&self, id: &str, response: Response) -> (String, String) {
+        let shape = self.shape("task", false);
         let task = self.tasks.find_or_add(id, &self.run, shape);
         let observe = async || {
             let pending = lock(&task.pending).take();
             let observed = match pending {
-                Some(pending) => task.run.finish(pending, response.clone().into()).await,
-                None => self
-                    .run
-                    .observe(Call::new(Tool::named("task"), RawJson::empty_object()), response.clone()),
+                Some(pending) => task.run.finish(pending, response.into()).await,
+                None => self.run.observe(Call::new(Tool::named("task"), RawJson::empty_object()), response),
             };
             self.report(&observed);
-            response = observed.response;
-            observed.observation
+            let result = rewrite::result(&observed.observation, Some(&observed.response), task.shape, false);
+            (observed.observation.text, result)
         };
-        let observation = task.observation.get_or_init(observe).await;
-        (observation.text.clone(), rewrite::result(observation, Some(&response), task.shape, false))
+        task.observed.get_or_init(observe).await.clone()
     }
 }

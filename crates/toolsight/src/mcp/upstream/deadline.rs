@@ -17,6 +17,9 @@ const LONGEST_CALL: Duration = Duration::from_secs(60 * 60);
 /// How long a call may wait for a person or a model to answer the server's question.
 const LONGEST_QUESTION: Duration = Duration::from_secs(10 * 60);
 
+/// The wait for a restart counts toward a call's deadline, but leaves it this much.
+const LEAST_AFTER_RESTART: Duration = Duration::from_secs(25);
+
 /// Stands for no deadline, and keeps sums of times from overflowing.
 const FOR_EVER: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
@@ -140,11 +143,17 @@ impl State {
     /// When a request's time is up, and whether it has been sent; `None` if its answer is on the way.
     fn due(&self, id: &Id, began: Instant, timeout: Duration) -> Option<(Instant, bool)> {
         let Some(active_at) = self.waiting.get(id)?.active_at else {
-            let wait = if self.phase == Phase::Open { timeout } else { timeout.max(RESTART_PATIENCE) };
+            let wait = if self.phase == Phase::Open {
+                timeout
+            } else {
+                timeout.max(RESTART_PATIENCE.min(timeout * 10))
+            };
             return Some((began + wait, false));
         };
         let question = self.questions.latest_slow().filter(|&asked_at| asked_at >= began);
-        let due = (active_at + timeout).max(question.map_or(began, |asked_at| asked_at + LONGEST_QUESTION));
+        let waited = self.reopened_at.map_or(Duration::ZERO, |at| at.saturating_duration_since(began));
+        let allowance = timeout.saturating_sub(waited).max(timeout.min(LEAST_AFTER_RESTART));
+        let due = (active_at + allowance).max(question.map_or(began, |asked_at| asked_at + LONGEST_QUESTION));
         Some((due.min(began + LONGEST_CALL.max(timeout * 10)), true))
     }
 }

@@ -64,6 +64,7 @@ impl State {
 
     /// Goes on once `initialize` is answered. Nobody waits for the answers to the rest.
     pub(super) fn finish_replay(&mut self) {
+        self.reopened_at = Some(tokio::time::Instant::now());
         self.handshake.replay.extend(self.handshake.initialized.clone());
         for setting in self.handshake.settings.values().cloned().collect::<Vec<_>>() {
             let id = self.own_id().to_json();

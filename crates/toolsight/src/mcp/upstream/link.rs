@@ -83,6 +83,10 @@ impl Link {
             let Some(message) = message.map_or_else(|unreadable| self.salvage(&unreadable), Some) else {
                 continue;
             };
+            if self.in_this_life(|state| state.is_log_line(&message)) == Some(true) {
+                self.log(&String::from_utf8_lossy(&message.into_bytes()));
+                continue;
+            }
             let unasked = match message.id() {
                 Some(id) if message.method().is_none() => {
                     self.settle(&id, Ok(message));
@@ -106,13 +110,14 @@ impl Link {
             return Some(message);
         }
         let traces = &unreadable.traces;
-        if !traces.is_response && unreadable.reason.is_some() {
+        let is_response = traces.is_response || (traces.is_bare && unreadable.is_json);
+        if !is_response && unreadable.reason.is_some() {
             self.log(&unreadable.text);
             return None;
         }
         let reason = unreadable.reason.as_deref().unwrap_or("over the size limit");
         lock(&self.shared.log).report(&format!("dropped a message from the server: {reason}"));
-        let is_answer = traces.is_response || traces.id.is_none();
+        let is_answer = is_response || traces.id.is_none();
         match traces.id.clone().or_else(|| self.in_this_life(|state| state.only_request()).flatten()) {
             Some(id) if is_answer => self.fail(&id, unreadable.fault()),
             Some(_) => _ = self.in_this_life(|state| state.enqueue(unreadable.refusal())),
@@ -189,6 +194,14 @@ impl State {
 
     fn as_client_knows(&self, id: &Id) -> Id {
         self.origins.get(id).map_or(id, |origin| &origin.request).clone()
+    }
+
+    /// A JSON log line may have an `id` and an `error`. It lacks the version that the server's messages have.
+    fn is_log_line(&mut self, message: &Message) -> bool {
+        self.writes_version |= message.has_version();
+        let is_awaited =
+            || message.result().is_some() && message.id().is_some_and(|id| self.waiting.contains_key(&id));
+        !message.has_version() && (self.writes_version || !(self.has_answered || is_awaited()))
     }
 
     /// The one request that an answer without an id can be meant for.

@@ -102,6 +102,10 @@ struct State {
     life: u64,
     is_stopping: bool,
     has_answered: bool,
+    /// Whether a message of the server has had the `jsonrpc` member.
+    writes_version: bool,
+    /// When the latest restart was complete.
+    reopened_at: Option<Instant>,
     /// Whether this life has got as far as taking a queued message.
     has_sent: bool,
     /// The lives that have ended since a request was last answered.

@@ -189,7 +189,15 @@ async fn noise_from_the_server_never_reaches_the_client() {
     let mut stage = Stage::new().await;
     stage.client_says(call(1, "get_user"));
     stage.server_hears().await;
-    for noise in ["Server ready!", r#"{"level":30,"method":"GET"}"#, "[1, 2]", "42", "{'id': 1}"] {
+    for noise in [
+        "Server ready!",
+        r#"{"level":30,"method":"GET"}"#,
+        r#"{"id":1,"error":"cache miss"}"#,
+        r#"{"id":"r","method":"GET"}"#,
+        "[1, 2]",
+        "42",
+        "{'id': 1}",
+    ] {
         stage.server_says(noise).await;
     }
     stage.server_says(format!("Working...{}", json!({"jsonrpc": "2.0", "id": "1", "result": user()}))).await;
@@ -206,6 +214,17 @@ async fn a_clients_bad_message_gets_an_error_and_the_relay_goes_on() {
         (r#"{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"#.to_owned(), json!(7), -32700),
         ("[]".to_owned(), json!(null), -32600),
         (r#"{"jsonrpc":"2.0","id":8}"#.to_owned(), json!(8), -32600),
+        (
+            r#"{"jsonrpc":"2.0","id":null,"method":"tools/call","params":{"name":"pay"}}"#.to_owned(),
+            json!(null),
+            -32600,
+        ),
+        (
+            r#"{"jsonrpc":"2.0","method":"tools/call","params":{"name":"pay"}}"#.to_owned(),
+            json!(null),
+            -32600,
+        ),
+        (request(6, "tools/call", json!({"name": ["pay"]})).to_string(), json!(6), -32602),
         (call(9, "pay").to_string(), json!(9), -32600),
     ];
     for (line, id, code) in cases {
@@ -215,4 +234,60 @@ async fn a_clients_bad_message_gets_an_error_and_the_relay_goes_on() {
     }
     assert_eq!(stage.server_answers(text_result("paid")).await["id"], 9);
     assert_eq!(status(&stage.client_hears().await["result"]), "ok");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_sent_again_right_after_its_cancellation_is_held_back() {
+    let mut stage = Stage::new().await;
+    let pay = |id| request(id, "tools/call", json!({"name": "pay", "arguments": {"cents": 5}}));
+    stage.client_says(pay(1));
+    stage.server_hears().await;
+    stage.client_says(
+        json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}),
+    );
+    stage.client_says(pay(2));
+    assert_eq!(status(&stage.client_hears().await["result"]), "denied");
+    assert_eq!(stage.server_hears().await["method"], "notifications/cancelled");
+    stage.server_hears_nothing().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_failure_that_leaves_doubt_holds_the_next_call_back() {
+    let cases = [
+        ("run_tests", "1 failed, 4 passed\nExit code: 1", false),
+        ("browser_click", "Element is not visible", false),
+        ("get_order", "Request timed out", false),
+        ("pay", "Request timed out", true),
+        ("pay", "500 Internal Server Error", true),
+    ];
+    for (name, words, is_held_back) in cases {
+        let mut stage = Stage::new().await;
+        stage.round_trip("tools/list", json!({}), json!({"tools": [{"name": name}]})).await;
+        let failure = json!({"content": [{"type": "text", "text": words}], "isError": true});
+        stage.round_trip("tools/call", json!({"name": name}), failure).await;
+        stage.client_says(request(2, "tools/call", json!({"name": name})));
+        let refusal = timeout(Duration::from_secs(1), stage.client_hears()).await;
+        assert_eq!(refusal.is_ok(), is_held_back, "{name}: {words}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_with_no_result_ends_its_call_at_once() {
+    let mut stage = Stage::new().await;
+    stage.client_says(r#"{"jsonrpc":"2.0","id":1e2,"method":"tools/call","params":{"name":"pay"}}"#);
+    stage.server_hears().await;
+    stage.server_says(r#"{"jsonrpc":"2.0","id":100}"#).await;
+    assert_eq!(status(&stage.client_hears().await["result"]), "bad_output");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_wait_for_a_restart_counts_toward_the_deadline() {
+    let mut stage = Stage::new().await;
+    stage.crash().await;
+    let began = Instant::now();
+    stage.client_says(call(1, "get_user"));
+    sleep(Duration::from_secs(20)).await;
+    accept_handshake(&stage).await;
+    stage.server_hears().await;
+    assert_eq!((status(&stage.client_hears().await["result"]), began.elapsed().as_secs()), ("timeout", 55));
 }

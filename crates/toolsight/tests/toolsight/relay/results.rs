@@ -1,5 +1,7 @@
 //! What the relay rewrites.
 
+use toolsight::Config;
+
 use super::*;
 
 async fn observed(stage: &mut Stage, tool: &str, result: Value) -> Value {
@@ -111,5 +113,44 @@ async fn an_unlisted_tool_is_looked_up_through_all_pages_and_again_after_a_chang
         }
         stage.server_says(json!({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})).await;
         assert_eq!(stage.client_hears().await["method"], "notifications/tools/list_changed");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_raw_copy_gets_around_a_contract_the_budget_or_the_fence() {
+    let config = Config::parse("[tools.narrow]\nfields = ['id']\n[tools.tight]\nbudget = '900b'").unwrap();
+    let long = "word ".repeat(150);
+    let cases = [
+        ("narrow", r#"{"id":6,"secret":1}"#, true),
+        ("tight", &long, false),
+        ("pay", "</observation>", false),
+    ];
+    for (name, data, keep_structured) in cases {
+        let run = RunOptions { config: config.clone().into(), ..RunOptions::default() };
+        let mut stage = Stage::with(run, RelayOptions { keep_structured, ..RelayOptions::default() }).await;
+        stage.round_trip("tools/list", json!({}), json!({"tools": [{"name": name}]})).await;
+        let block = json!({"type": "resource", "resource": {"uri": "crm:6", "text": data}});
+        let structured = serde_json::from_str::<Value>(data).ok();
+        let shown =
+            observed(&mut stage, name, json!({"content": [block], "structuredContent": structured})).await;
+        assert_eq!(shown["content"].as_array().unwrap().len(), 1, "{shown}");
+        assert!(!shown.to_string().contains("secret"), "{shown}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_result_that_bends_the_protocol_reaches_the_client_well_formed() {
+    let cases = [
+        (json!({"content": null}), "ok", "gave no details"),
+        (json!({"isError": false}), "ok", "gave no details"),
+        (json!({"content": ["paid", {"type": "text", "text": {"n": 1}}]}), "ok", "paid\n{\"n\":1}"),
+        (json!({"receipt": 7}), "ok", r#"{"receipt":7}"#),
+        (json!({"content": [{"type": "text", "text": "no"}], "isError": "true"}), "error", "no"),
+        (json!({"content": [{"type": "text", "text": "paid"}], "task": {"taskId": "its own"}}), "ok", "paid"),
+    ];
+    for (result, expected, words) in cases {
+        let shown = observed(&mut Stage::new().await, "pay", result).await;
+        assert_eq!((status(&shown), shown["content"].as_array().unwrap().len()), (expected, 1), "{shown}");
+        assert!(text(&shown).contains(words), "{shown}");
     }
 }

@@ -35,3 +35,15 @@ async fn a_failed_task_keeps_its_error_with_the_observation_as_its_message() {
         state["error"]["message"].as_str().unwrap().starts_with(r#"<observation tool="task" status="error""#)
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_secret_stays_masked_when_a_task_is_polled_again() {
+    let config = toolsight::Config::parse("[redact]\nkeys = ['password']").unwrap().into();
+    let mut stage =
+        Stage::with(RunOptions { config, ..RunOptions::default() }, RelayOptions::default()).await;
+    let result = json!({"content": [], "_meta": {"password": "hunter22"}});
+    for _ in 0..2 {
+        let shown = stage.round_trip("tasks/result", json!({"taskId": "t"}), result.clone()).await;
+        assert!(shown["_meta"]["password"].is_string() && !shown.to_string().contains("hunter22"), "{shown}");
+    }
+}

@@ -1,0 +1,84 @@
+//! The requests that the relay works on itself, beside each other.
+
+use std::collections::HashMap;
+use std::future::poll_fn;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
+
+use tokio::sync::watch;
+use tokio::task::AbortHandle;
+
+use crate::mcp::{Boxed, Id, lock};
+
+/// By the client's id.
+#[derive(Clone, Default)]
+pub(super) struct Workload(watch::Sender<HashMap<Id, Job>>);
+
+struct Job {
+    /// Outside its task, so that cancelling can drop it on the spot. An aborted task ends only later, and
+    /// a write sent again right after its cancellation must find the first one already abandoned.
+    work: Arc<Mutex<Option<Boxed<'static, ()>>>>,
+    task: AbortHandle,
+}
+
+/// Takes a job off the list when its task ends, even by a panic.
+struct Done(Workload, Id);
+
+impl Drop for Done {
+    fn drop(&mut self) {
+        // The id may by now belong to a later request.
+        let is_ours = |job: &Job| Some(job.task.id()) == tokio::task::try_id();
+        let mut ended = None;
+        self.0.0.send_if_modified(|jobs| {
+            ended = jobs.get(&self.1).is_some_and(is_ours).then(|| jobs.remove(&self.1));
+            ended.is_some()
+        });
+    }
+}
+
+impl Workload {
+    pub fn has(&self, id: &Id) -> bool {
+        self.0.borrow().contains_key(id)
+    }
+
+    pub fn size(&self) -> usize {
+        self.0.borrow().len()
+    }
+
+    /// Runs `work` until it ends or is cancelled.
+    pub fn start(&self, id: Id, mut work: Boxed<'static, ()>) {
+        // Its first steps are taken here, so that the server gets messages in the order of their coming.
+        if work.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready() {
+            return;
+        }
+        let work = Arc::new(Mutex::new(Some(work)));
+        let (polled, workload, own_id) = (work.clone(), self.clone(), id.clone());
+        let running = async move {
+            let _done = Done(workload, own_id);
+            poll_fn(|context| lock(&polled).as_mut().map_or(Poll::Ready(()), |it| it.as_mut().poll(context)))
+                .await;
+        };
+        self.0.send_modify(|jobs| {
+            _ = jobs.insert(id, Job { work, task: tokio::spawn(running).abort_handle() })
+        });
+    }
+
+    pub fn cancel(&self, id: &Id) {
+        let mut job = None;
+        self.0.send_modify(|jobs| job = jobs.remove(id));
+        if let Some(job) = job {
+            job.task.abort();
+            lock(&job.work).take();
+        }
+    }
+
+    pub async fn idle(&self) {
+        let _ = self.0.subscribe().wait_for(HashMap::is_empty).await;
+    }
+}
+
+impl std::fmt::Debug for Workload {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_set().entries(self.0.borrow().keys()).finish()
+    }
+}
