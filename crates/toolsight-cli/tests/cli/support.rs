@@ -49,6 +49,7 @@ impl Sandbox {
         ] {
             command.env_remove(name);
         }
+        command.env("OTEL_SDK_DISABLED", "true");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
