@@ -52,6 +52,17 @@ fn files_as_people_save_them_read_the_same() {
 }
 
 #[test]
+fn a_logged_outage_is_not_taken_for_the_emptiness_that_a_contract_describes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("toolsight.toml", "[tools.get_user]\nempty_means = 'not_found'");
+    for (stderr, status) in [("ERROR connection refused", "unavailable"), ("INFO served", "not_found")] {
+        let response = json!({"result": {"content": [{"type": "text", "text": "{}"}]}, "stderr": stderr});
+        let call = json!({"kind": "mcp", "tool": "get_user", "arguments": {"id": 7}, "response": response});
+        assert_eq!(sandbox.pipe(&["observe", "--jsonl"], call.to_string()).json()["status"], status);
+    }
+}
+
+#[test]
 fn a_missing_file_is_a_wrong_call() {
     let done = Sandbox::new().run(&["observe", "absent.json"]);
     assert_eq!(done.code, 2);

@@ -151,6 +151,10 @@ fn by_content(own: &ToolConfig, response: &Response, data: &Data<'_>, inferred: 
     if own.label.is_some() && data.node().is_some_and(is_value) {
         return Some(Verdict::new(Status::Ok, Basis::Contract, "contract-label"));
     }
+    // The owner says what nothing means as an answer. A server that logged a failure gave none.
+    if inferred.rule == "server-log" {
+        return None;
+    }
     let has_listed_items = own.items.is_some() && !data.is_blank();
     let is_empty = data.is_blank() || (inferred.status == Status::Empty && !has_listed_items);
     own.empty_means.filter(|_| is_empty).map(paging::of_emptiness)
