@@ -85,7 +85,7 @@ def test_a_large_result_pages_to_its_end(page, history):
         ("two_rules_agree", '{"success": false, "error": "service unavailable"}', "unavailable", "ok"),
         ("get_user", "{}", "not_found", "empty"),
         ("search", "[]", "empty", "not_found"),
-        ("ask", "{\"answer\": \"it's \\\"fine\\\"\"}", "ok", "error"),
+        ("ask", '{"answer": "it\'s \\"fine\\""}', "ok", "error"),
         ("list_users", '{"users": [1, 2], "has_more": true}', "partial", "ok"),
         pytest.param("read_log", LOG, "partial", "ok", id="cut"),
     ],
