@@ -5,6 +5,7 @@ use crate::{Call, Effect, Status, Verdict, plain_name};
 
 const CHECK_FIRST: &str =
     "check whether it did before calling it again. Tell the user that it could not be confirmed.";
+const MEND_FIRST: &str = "read the error, and check what has changed before calling it again.";
 
 impl Verdict {
     /// Fills in whatever the deciding rule left open. Call it once, on the final verdict.
@@ -18,6 +19,14 @@ impl Verdict {
         self.retryable.get_or_insert(status.is_transient() && is_safe);
         let Some((what, next)) = sentences(status) else { return self };
         let message = self.message.get_or_insert_with(|| format!("{} {what}", plain_name(&call.tool.name)));
+        // The tool said what went wrong, so the failure is certain. A 5xx may hide a success.
+        let is_server_fault =
+            self.code.as_deref().is_some_and(|code| code.len() == 3 && code.starts_with('5'));
+        let is_explained = status == Status::Error && self.evidence.is_some() && !is_server_fault;
+        if is_explained && effect == Effect::Unknown && !is_safe && self.next.is_none() {
+            message.push_str(" It may have made some changes.");
+            self.next = Some(MEND_FIRST.to_owned());
+        }
         // A rule that words its own next step for a plain error has already said what is known.
         if effect == Effect::Unknown && !(status == Status::Error && self.next.is_some()) {
             message.push_str(" It may or may not have taken effect.");

@@ -54,12 +54,12 @@ const CAUSES: &[(Status, &str)] = &[
          token|session|credentials has|is|have|are? expired|revoked, please|must _? log|sign in, \
          please|must _? login|authenticate|reauthenticate, readonly, read only, account inactive|suspended|disabled, \
          command|access|path|operation|page|directory * not allowed, outside * allowed|workspace|root|sandbox, \
-         security violation, refused|refusing to, payment required, is blocked, captcha",
+         set|configure|provide * token|credentials|apikey, set|configure|provide * api key, security violation, refused|refusing to, payment required, is blocked, captcha",
     ),
     (
         Status::Unavailable,
         "unavailable|unreachable|overloaded|maintenance|econnreset|epipe|ebusy|deadlock|offline, bad gateway, \
-         connection _? reset|closed|aborted|lost|terminated|error|failed|failure|issue, connecting to, broken pipe, \
+         connection _? reset|closed|aborted|lost|terminated|error|failed|failure|issue, connecting to, ^ no _? connection, broken pipe, \
          socket hang up, network error, fetch failed, is locked|busy|down, not running|ready|responding, \
          service|server|backend|daemon * not available, too many connections|clients, server disconnected|closed, \
          another * process|operation * running|progress, could not * lock, heavy|high load|demand, at capacity, try again later, temporarily|temporary",

@@ -20,6 +20,9 @@ pub(super) const NOT_LABELS: &str = "^ no|zero|without|last|latest|found|fixed|r
 /// Labels that are signs, or words of other languages.
 pub(super) const MARKS: &str = "❌|⛔|🚫|[ERROR]|<error>|(error)|ERROR |ERR |错误|錯誤|エラー:|오류:|Ошибка:|Fehler:|Erreur :|Erreur:|Erro:|Errore:";
 
+/// "Failed", as it ends a label in languages that put no spaces between words.
+pub(super) const FAILED_MARKS: &str = "失败:|失败：|失敗:|失敗：|出错:|出错：|失敗しました";
+
 /// Refusals that a tool of any kind may open with.
 pub(super) const REFUSALS: &str = "not found|exist $, does|do not exist|exists, no such, can not be empty|blank|null, ^ syntax error, error in your sql, \
     not found in|at|on|by|for|with|or|@|please|use|check|verify|available|the|try|did|make, \
@@ -35,6 +38,8 @@ pub(super) const REFUSALS: &str = "not found|exist $, does|do not exist|exists, 
     ^ connection refused|reset|closed, ^ _? service|server|api is? temporarily|currently? unavailable|down|overloaded|busy, \
     is|are under heavy|high load, ^ internal server error, ^ no active connection|session, \
     ^ no _ _? is? currently? loaded|open|selected|configured|provided|specified, \
+    ^ there? is? no _ _? with the? id|name|key|title|slug :? @, ^ no _? connection $, \
+    ^ please set|configure|provide * token|key|credentials|variable, ^ please log|sign in, ^ please login|authenticate, \
     ^ # unauthorized|forbidden, ^ # not|bad|too|internal|service|gateway found|request|gateway|many|server|unavailable|timeout";
 /// Refusals that read like any statement of a rule, so they count only from a write or about an argument.
 pub(super) const OBJECTIONS: &str = "is|are|was not allowed|permitted|supported|valid|running|writable|writeable, is not a|an valid, \
@@ -48,6 +53,13 @@ pub(super) const RAW_EXCEPTIONS: &str = "object has no attribute, object is not 
 pub(super) const CARRIED_ON: &str = "successfully|succeeded|creating|defaulting|skipping, skipped $, nothing to do, \
     using * default|instead, so|and * created, was|were|been ~ed and, ^ * created a|new|it|one, \
     ^ found|success|created|added|updated|saved|deleted|removed|set|sent|warning _, ^ warning|note|success :";
+/// An error that owns up to work already done.
+pub(super) const HALF_DONE: &str = "~ed but, partially|partly, failed after ~ing, \
+    succeeded|successful|successfully|completed|created|saved|sent|paid|charged|written|updated|deleted|posted|applied * but|however|then, \
+    after * was|were|been ~ed, after * was|were|been sent, went through";
+/// The same grammar, about what was wanted.
+pub(super) const ONLY_WANTED: &str =
+    "required|expected|needed|tried|attempted|requested|specified|provided but";
 /// How a tool that returns content says that it could not get at it.
 pub(super) const OWN_FAILURES: &str = "^ error :? error? reading|retrieving|getting|fetching|opening|loading|accessing|extracting|downloading, \
     ^ error? :? failed|unable to read|retrieve|get|fetch|open|load|access|extract|download, ^ error executing|calling tool, \

@@ -37,7 +37,8 @@ const WRITING: &str = "create add insert update upsert edit modify patch put set
     approve reject close reopen assign upload apply append replace start stop restart kill deploy install mark \
     archive invite submit schedule click type press fill checkout format convert export import generate store \
     ack claim pop consume increment incr lock unlock revoke grant enable disable trigger sync make reply exchange \
-    return hset hdel sadd srem lpush rpush lpop rpop expire purge truncate destroy register reserve acquire fix select";
+    return hset hdel sadd srem lpush rpush lpop rpop expire purge truncate destroy register reserve acquire fix select \
+    transition star unstar subscribe unsubscribe follow unfollow dismiss acknowledge deny";
 /// Verbs that are nouns in a name such as `commit_list`.
 const ALSO_NOUNS: &str =
     "commit post book store schedule type charge refund transfer export import reply invite test";
@@ -46,7 +47,8 @@ const CONTENT: &str = "file files content contents text log logs blob raw source
     stdout stderr clipboard value readme snippet console note cat tail echo hget lindex paste";
 /// Words that make a tool about content without returning it.
 const ABOUT_CONTENT: &str = "info metadata stats size count exists status list search find";
-const PROBLEMS: &str = "error errors diagnostics problems violations exceptions failures health tests";
+const PROBLEMS: &str =
+    "error errors diagnostics problems violations exceptions failures health tests errno valid";
 
 /// What a call is, and whether it evidently changes nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,6 +139,8 @@ fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool)
     let verb = match name.iter().find(is_verb) {
         Some(noun) if is_listed(ALSO_NOUNS, noun) && is_listed("get list search find show", last) => last,
         Some(verb) => verb,
+        None if name.has("^ all _") => "list",
+        None if name.any_of("console clipboard") => "read",
         None => {
             described = summary();
             let first = described.iter().next().unwrap_or_default();
@@ -175,6 +179,10 @@ fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool)
 
 fn returns_content(name: &Words, arguments: &Arguments<'_>, summary: impl Fn() -> Words) -> bool {
     if name.any_of(ABOUT_CONTENT) {
+        return false;
+    }
+    // Stored values go by key or path. What goes by id is a record.
+    if name.has("^ get $") && arguments.get("id").is_some() {
         return false;
     }
     name.any_of(CONTENT)

@@ -7,6 +7,7 @@ use super::arguments::{Arguments, url_path};
 use super::cause::{Cause, LONGEST_ERROR};
 use super::listing::Listing;
 use super::object::Object;
+use super::phrases::{HALF_DONE, ONLY_WANTED};
 use super::programs::Script;
 use super::role::{Reading, Role};
 use super::words::{Words, head, lines};
@@ -162,7 +163,8 @@ impl<'a> Subject<'a> {
     /// The same, where an HTTP status is known apart from the text.
     pub fn failure_with_code(&self, text: &str, http_status: Option<u16>) -> Verdict {
         let text = head(text.trim(), LONGEST_ERROR);
-        let cause = Cause::of(&self.arguments.mask(text), http_status);
+        let words = self.arguments.mask(text);
+        let cause = Cause::of(&words, http_status);
         let mut verdict = inferred(cause.status);
         verdict.evidence = Some(head(text, LONGEST_EVIDENCE).to_owned()).filter(|text| !text.is_empty());
         verdict.code = cause.http_status.map(|code| code.to_string());
@@ -171,7 +173,9 @@ impl<'a> Subject<'a> {
             verdict.retry_after_s = (cause.retry_after_s.or_else(|| wait::in_words(&Words::of(whole))))
                 .or_else(|| wait::until_named_time(whole, self.evidence.now));
         }
-        if cause.unreached {
+        if !self.only_reads && words.has(HALF_DONE) && !words.has(ONLY_WANTED) {
+            verdict.effect = Some(Effect::Unknown);
+        } else if cause.unreached {
             verdict.effect = Some(Effect::None);
         } else if cause.http_status.is_some_and(|code| code >= 500) && !self.only_reads {
             verdict.effect = Some(Effect::Unknown);

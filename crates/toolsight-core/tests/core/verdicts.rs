@@ -121,6 +121,39 @@ fn only_what_cannot_have_happened_is_retryable() {
 }
 
 #[test]
+fn a_write_that_failed_halfway_is_never_retryable() {
+    for text in [
+        "Error: the order was placed, but the mail server said 429 Too Many Requests",
+        "Error: Booked, but the calendar was not found",
+        "Error: payment succeeded for order 7, but notifying failed: connection refused",
+    ] {
+        let verdict = mcp("pay", json!({}), text);
+        assert_eq!((verdict.effect, verdict.retryable), (Some(Effect::Unknown), Some(false)), "{text}");
+    }
+    assert_eq!(mcp("pay", json!({}), "Error: amount is required but missing").effect, Some(Effect::None));
+}
+
+#[test]
+fn an_explained_error_is_not_called_unconfirmed() {
+    assert_eq!(
+        said(mcp("click", json!({}), "Error: the button is covered")),
+        "click failed. It may have made some changes. | read the error, and check what has changed before calling it again."
+    );
+    assert!(said(http("POST", 500, json!({}), "Oops")).ends_with("could not be confirmed."));
+}
+
+#[test]
+fn structured_items_outrank_an_empty_text() {
+    let status = |structured: Value| {
+        let result =
+            json!({"content": [{"type": "text", "text": "No pots found"}], "structuredContent": structured});
+        judge(json!({"kind": "mcp", "tool": "list_pots", "response": {"result": result}})).status
+    };
+    assert_eq!(status(json!({"items": [1, 2]})), Status::Ok);
+    assert_eq!(status(json!({"items": []})), Status::Empty);
+}
+
+#[test]
 fn a_logged_error_is_only_a_warning_with_several_calls_in_flight() {
     let call = Call::new(Tool::named("list_projects"), json!({}));
     let log = ServerLog { text: "2030-01-01 ERROR api: Service Unavailable (503)".into(), shared: true };

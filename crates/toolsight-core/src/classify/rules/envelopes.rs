@@ -45,6 +45,8 @@ pub(super) const ERROR_FLAG: Rule = Rule {
             r#"{"task_id":"t1","status":"failed","error":"out of memory"}"#,
             Ok,
         ),
+        tool(r#"update_job {"status":"failed"}"#, r#"{"status":"failed"}"#, Ok),
+        tool("is_valid", r#"{"ok":false}"#, Ok),
         tool(r#"read_file {"path":"reply.json"}"#, r#"{"ok":false,"error":"invalid_auth"}"#, Ok),
     ],
     check: |subject| (speaks_for_call(subject) && is_flagged(subject)).then(|| failure(subject, None).into()),
@@ -56,6 +58,7 @@ pub(super) const ERROR_FIELD: Rule = Rule {
         most hand-made tools. With data beside the errors, the result is `partial`.",
     matches: &[
         tool("get_rates", r#"{"error":{"code":401,"message":"Who are you?"}}"#, Unauthorized),
+        tool("save", r#"{"status":"ok","errors":["row 3 has no date"]}"#, Ok),
         http(
             "POST /graphql",
             200,
@@ -185,17 +188,28 @@ fn is_flagged(subject: &Subject<'_>) -> bool {
         return !is_stored && !is_verdict;
     }
     let words = |member: &Member<'_>| Words::of(head(member.value.raw(), 60));
-    object.all(STATUS_KEYS).filter(|member| member.value.kind() == Kind::String).map(words).any(|status| {
+    let is_own = |member: &&Member<'_>| {
+        // A status that the call set comes back as it was sent, unless an error explains it.
+        member
+            .value
+            .as_str()
+            .is_some_and(|status| !subject.arguments.holds(&status) || object.set(ERROR_KEYS).is_some())
+    };
+    let is_refusal = || {
+        payload(subject).count() == 1
+            && object.get("message").is_some_and(|it| prose::is_failure(subject, &it.to_text()))
+    };
+    object.all(STATUS_KEYS).filter(is_own).map(words).any(|status| {
         if status.has("^ error|err|exception $") {
             let has_data = payload(subject).count() > 2 || object.is_record();
             let is_explained = object.members.len() == 1 || object.has(MESSAGE_KEYS) || object.has(ERROR_KEYS) || object.has("code data");
-(is_explained && !has_data) || (subject.role == Role::Write && !object.is_record())
+            (is_explained && !has_data) || (subject.role == Role::Write && !object.is_record())
         } else {
             status.has(
                 "^ fail|failed|failure|nok|notok|unauthorized|forbidden|timeout $, ^ not found $, ^ _ error|denied $, \
                  ^ invalid request|input|argument, ^ over _ limit, ^ rate limited",
             ) && !is_about_something_else(subject)
-                && (subject.role == Role::Write || payload(subject).next().is_none())
+                && (subject.role == Role::Write || payload(subject).next().is_none() || is_refusal())
         }
     })
 }
@@ -227,7 +241,8 @@ fn error_field(subject: &Subject<'_>) -> Option<Finding> {
     }
     let has_data = payload(subject)
         .any(|member| is_container(member.value) && !member.key.as_str().starts_with("available"));
-    let claims_success = object.flag(SUCCESS_FLAGS) == Some(true);
+    let claims_success = object.flag(SUCCESS_FLAGS) == Some(true)
+        || object.get("status").is_some_and(|it| Words::of(head(it.raw(), 20)).has("^ ok|success $"));
     Some(if has_data && (error.value.kind() == Kind::Array || object.has("data")) {
         inferred(Partial)
             .with_message("The result holds errors beside its data, so a part failed or is missing.")

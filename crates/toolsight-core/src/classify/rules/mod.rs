@@ -13,6 +13,7 @@ mod paging;
 mod prose;
 mod relayed;
 mod server_log;
+mod voice;
 mod wire;
 
 pub use server_log::logged_failure;

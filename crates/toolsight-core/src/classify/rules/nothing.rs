@@ -3,7 +3,7 @@
 use super::{Finding, Rule};
 use crate::Status::*;
 use crate::classify::example::{http, tool};
-use crate::classify::listing::SIDE_LISTS;
+use crate::classify::listing::{Listing, SIDE_LISTS};
 use crate::classify::object::{Object, is_container, is_set, is_vacant};
 use crate::classify::programs::Program;
 use crate::classify::role::Role;
@@ -38,8 +38,12 @@ pub(super) const SILENT_WRITE: Rule = Rule {
     name: "silent-write",
     explanation: "A write returns nothing. It is `ok`, and the model is told that there were no details, so that it \
         neither invents some nor repeats the call.",
-    matches: &[tool(r#"delete_pot {"id":4}"#, "", Ok), http("PUT /pots/4", 204, "", Ok)],
-    spares: &[tool("list_pots", "", Empty)],
+    matches: &[
+        tool(r#"delete_pot {"id":4}"#, "", Ok),
+        http("PUT /pots/4", 204, "", Ok),
+        tool("glaze_pot", "{}", Ok),
+    ],
+    spares: &[tool("list_pots", "", Empty), tool("all_pots", "", Empty)],
     check: |subject| {
         let is_write = match subject.role {
             _ if !subject.text.is_empty() && subject.role == Role::Shell => false,
@@ -47,9 +51,7 @@ pub(super) const SILENT_WRITE: Rule = Rule {
                 !subject.script().last().is_some_and(Program::is_silent_when_empty)
             }
             Role::Write => true,
-            Role::Query | Role::Unknown => {
-                !subject.only_reads && (subject.role == Role::Query || subject.text.is_empty())
-            }
+            Role::Query | Role::Unknown => !subject.only_reads,
             _ => subject.http().is_some_and(|http| http.method == "HEAD"),
         };
         let is_silent =
@@ -102,9 +104,21 @@ fn is_file(subject: &Subject<'_>) -> bool {
         && (subject.path().is_some() || subject.command().is_some() || subject.role == Role::Shell)
 }
 
+/// Whether structured content beside the text holds items, or points to more.
+fn has_structured_items(subject: &Subject<'_>) -> bool {
+    Node::parse(subject.section("structured")).is_ok_and(|json| {
+        let listing = Listing::find(json, &Object::of(json));
+        listing.list.is_some_and(|list| !list.is_empty())
+            || listing.around.set("nextcursor hasmore").is_some()
+    })
+}
+
 pub(super) fn is_nothing(subject: &Subject<'_>) -> bool {
     if is_blank(subject) || subject.text.len() > LONGEST || subject.evidence.body.attachments > 0 {
         return is_blank(subject);
+    }
+    if has_structured_items(subject) {
+        return false;
     }
     let is_heading = || {
         let words = subject.opening();

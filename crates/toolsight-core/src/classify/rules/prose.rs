@@ -1,11 +1,11 @@
 //! Errors in plain text. Only the opening of a short text speaks for the call.
 
-use super::{Finding, Rule, nothing, wire};
+use super::{Finding, Rule, nothing, voice, wire};
 use crate::Status::*;
 use crate::classify::example::tool;
 use crate::classify::phrases::{
-    CARRIED_ON, MARKS, NOT_LABELS, OBJECTIONS, OWN_FAILURES, RAW_EXCEPTIONS, REFUSALS, SOMETHING_FAILED,
-    is_labelled_error,
+    CARRIED_ON, FAILED_MARKS, MARKS, NOT_LABELS, OBJECTIONS, OWN_FAILURES, RAW_EXCEPTIONS, REFUSALS,
+    SOMETHING_FAILED, is_labelled_error,
 };
 use crate::classify::role::Role;
 use crate::classify::subject::Subject;
@@ -40,9 +40,7 @@ pub(super) const STACK_TRACE: Rule = Rule {
     )],
     check: |subject| {
         let text = subject.prose().filter(|_| !subject.is_content() && subject.role != Role::Check)?;
-        let is_about_traces =
-            || subject.tool_words().any_of("trace stacktrace traceback stack exception crash issue event");
-        let trace = Trace::find(text).filter(|trace| trace.is_whole && !is_about_traces())?;
+        let trace = Trace::find(text).filter(|trace| trace.is_whole && !is_about_traces(subject))?;
         Some(wire::trace_failure(subject, trace, None).into())
     },
 };
@@ -50,14 +48,23 @@ pub(super) const STACK_TRACE: Rule = Rule {
 pub(super) const ERROR_TEXT: Rule = Rule {
     name: "error-text",
     explanation: "A short text opens with an error label: \"Error:\", \"Database error:\", \"Failed to …\". From a tool \
-        that returns content, it must also name an argument or the tool's own work. A long text gets a warning.",
+        that returns content, it must also name an argument or the tool's own work. A long text gets a warning, and \
+        so does one that a tool may have composed, such as a translation or a summary.",
     matches: &[
         tool(r#"read_query {"query":"select * from pots"}"#, "Database error: no such table: pots", NotFound),
         tool("book_kiln", "❌ Failed to book: not enough free slots", InvalidInput),
         tool(r#"read_file {"path":"a.txt"}"#, "Error: a.txt: permission denied", Unauthorized),
+        tool(r#"get {"id":4}"#, "Error: connection refused", Unavailable),
+        tool("translate", "Could not translate: the service is overloaded", Unavailable),
+        tool("summarize", "Unable to agree on a glaze, the potters went home.", Ok),
+        tool(r#"get_commit_message {"sha":"a1"}"#, "Error: cope with a cold kiln", Ok),
     ],
     spares: &[
         tool(r#"read_file {"path":"app.log"}"#, "Error: connection refused\n", Ok),
+        tool(r#"read_file {"path":"kiln"}"#, "Error: kiln overheated\n", Ok),
+        tool(r#"shout {"text":"error: too hot"}"#, "ERROR: TOO HOT", Ok),
+        tool("console_messages", "Error: the icon did not load", Ok),
+        tool("get_crash", "TypeError: pot is null\n    at fire (/srv/kiln.js:9:14)", Ok),
         tool("fit_curve", "Standard error: 0.03", Ok),
         tool(r#"get_build {"id":7}"#, "Build failed", Ok),
         tool(r#"get_issue {"id":7}"#, "Cannot save a draft\nState: open\nAuthor: ada", Ok),
@@ -75,9 +82,13 @@ pub(super) const REFUSAL_TEXT: Rule = Rule {
         tool("send_sms", "Rate limit exceeded. Try again in 2 minutes.", RateLimited),
         tool("list_pots", "'NoneType' object has no attribute 'rows'", Error),
         tool("add_row", "Invalid row index. The table has 3 rows.", InvalidInput),
+        tool(r#"get_pot {"id":4}"#, "No pot with id 4", NotFound),
+        tool("list_pots", "Please set the KILN_TOKEN environment variable.", Unauthorized),
+        tool("decrypt", "Access denied", Ok),
     ],
     spares: &[
         tool(r#"get {"key":"motd"}"#, "Service unavailable", Ok),
+        tool(r#"deny_request {"id":4}"#, "Request denied.", Ok),
         tool("get_policy", "Gift cards cannot be refunded.", Ok),
         tool("create_issue", "Created issue 12: Page not found", Ok),
         tool(r#"file_exists {"path":"a.txt"}"#, "a.txt does not exist", Ok),
@@ -85,10 +96,14 @@ pub(super) const REFUSAL_TEXT: Rule = Rule {
     check: refusal_text,
 };
 
+fn is_about_traces(subject: &Subject<'_>) -> bool {
+    subject.tool_words().any_of("trace stacktrace traceback stack exception crash issue event")
+}
+
 /// Whether a line opens with an error label, or says that something failed which can only be the call.
 fn is_error_line(subject: &Subject<'_>, line: &str, words: &Words) -> bool {
     let has_failed = || {
-        words.has(SOMETHING_FAILED)
+        (words.has(SOMETHING_FAILED) || FAILED_MARKS.split('|').any(|mark| head(line, 60).contains(mark)))
             && !words.has(NOT_LABELS)
             && !matches!(subject.role, Role::Lookup | Role::Check)
             && (subject.role != Role::Search || words.any_of(":"))
@@ -134,7 +149,7 @@ fn is_own_word(subject: &Subject<'_>, text: &str) -> bool {
     subject.role == Role::Content
         && matches!(subject.evidence.response, Response::Mcp(_) | Response::Text(_))
         && (opening.has("not found : @ $, @ not found $, @ does not exist")
-            || (is_brief && (opening.any_of("@") || (is_unterminated && opening.has(OWN_FAILURES)))))
+            || (is_brief && is_unterminated && (opening.any_of("@") || opening.has(OWN_FAILURES))))
 }
 
 /// Whether the first line is the title of a record, such as an issue, whose fields follow.
@@ -187,7 +202,8 @@ fn error_text(subject: &Subject<'_>) -> Option<Finding> {
         }
         _ => false,
     };
-    if is_data || was_asked_for || is_titled_record(subject, text) {
+    let is_stored_trace = subject.only_reads && is_about_traces(subject) && Trace::find(text).is_some();
+    if is_data || is_stored_trace || was_asked_for || is_titled_record(subject, text) {
         None
     } else if text.len() > LONGEST_ERROR || lines(text).count() > MOST_ERROR_LINES || is_log(text) {
         (!subject.only_reads)
@@ -196,7 +212,7 @@ fn error_text(subject: &Subject<'_>) -> Option<Finding> {
         // The page was fetched, so an error with no cause is only about converting it.
         Some(Finding::Doubt("The page's text could not be extracted.".into()))
     } else {
-        Some(verdict.into())
+        voice::weigh(subject, verdict)
     }
 }
 
@@ -226,12 +242,12 @@ fn refusal_text(subject: &Subject<'_>) -> Option<Finding> {
     if !(is_own && (is_tagged || is_refusal(subject, line))) {
         return None;
     }
-    let is_answer = subject.tool_words().any_of("exists exist translate echo")
+    let is_answer = subject.tool_words().any_of("exists exist echo")
         || opening.has("is empty or")
         || is_titled_record(subject, text);
     let verdict = subject.failure(line);
     // A refusal that names no other cause is about what was asked.
     let is_objection = verdict.status == Error && !opening.any_of("error") && !opening.has(RAW_EXCEPTIONS);
-    (!is_answer)
-        .then(|| if is_objection { Verdict { status: InvalidInput, ..verdict } } else { verdict }.into())
+    let verdict = if is_objection { Verdict { status: InvalidInput, ..verdict } } else { verdict };
+    if is_answer { None } else { voice::weigh(subject, verdict) }
 }

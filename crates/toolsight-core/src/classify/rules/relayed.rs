@@ -42,9 +42,10 @@ pub(super) const RELAYED_EXIT: Rule = Rule {
 pub(super) const RELAYED_STATUS: Rule = Rule {
     name: "relayed-status",
     explanation: "A status line near the top of what a fetcher, a browser or `curl -i` returns is the status of \
-        the request. After redirects the last one counts.",
+        the request. After redirects the last one counts. So does the status in an HTTP client's `response` object.",
     matches: &[
         command("curl -i example.com", 0, "HTTP/2 429\r\nretry-after: 5\r\n\r\nslow down", RateLimited),
+        tool(r#"send_request {"url":"/pots/4"}"#, r#"{"request":{},"response":{"status":404}}"#, NotFound),
         tool(
             r#"fetch {"url":"https://example.com"}"#,
             "URL: https://example.com\nStatus: 503\n\nBack soon",
@@ -55,7 +56,7 @@ pub(super) const RELAYED_STATUS: Rule = Rule {
         tool(r#"read_file {"path":"reply.txt"}"#, "HTTP/1.1 404 Not Found\n", Ok),
         tool(r#"get_monitor {"id":3}"#, "Monitor 3\nStatus: 503", Ok),
     ],
-    check: relayed_status,
+    check: |subject| relayed_status(subject).or_else(|| status_in_response(subject)),
 };
 
 fn relayed_exit(subject: &Subject<'_>) -> Option<Finding> {
@@ -123,12 +124,28 @@ fn still_running(text: &str) -> Option<Finding> {
         })
 }
 
+fn makes_request(subject: &Subject<'_>) -> bool {
+    subject.role == Role::Page || subject.tool_words().any_of("browser http request curl")
+}
+
+/// The status in a `response` object, which an HTTP client returns beside the request that it sent.
+fn status_in_response(subject: &Subject<'_>) -> Option<Finding> {
+    let response = Object::of(subject.object.get("response")?);
+    let code = u16::try_from(response.integer("status statuscode")?).ok()?;
+    let is_own = subject.arguments.get("url uri endpoint path").is_some()
+        && subject.http().is_none()
+        && !subject.object.is_record()
+        && !subject.is_content()
+        && makes_request(subject);
+    let body = response.get("body data").map_or("", Node::raw);
+    (is_own && (400..600).contains(&code)).then(|| subject.failure_with_code(body, Some(code)).into())
+}
+
 fn relayed_status(subject: &Subject<'_>) -> Option<Finding> {
     let text =
         head(subject.prose().filter(|_| subject.http().is_none() && subject.role != Role::Content)?, 3000);
     let is_raw = text.starts_with("HTTP/");
-    let is_request = subject.role == Role::Page || subject.tool_words().any_of("browser http request curl");
-    if !(is_raw || is_request) || subject.is_content() {
+    if !(is_raw || makes_request(subject)) || subject.is_content() {
         return None;
     }
     let code_in = |line: &str| Words::of(head(line, 80)).numbers(STATUS_LINES).map(|[code, ..]| code as u16);

@@ -4,6 +4,7 @@ use super::{Finding, Rule, nothing};
 use crate::Status::*;
 use crate::classify::cause::sort_error;
 use crate::classify::example::tool;
+use crate::classify::role::Role;
 use crate::classify::subject::Subject;
 use crate::classify::trace::Trace;
 use crate::classify::words::{Words, head, lines, tail};
@@ -15,9 +16,10 @@ const LEVELS: &str = "error err fatal critical severe warn warning info debug tr
 pub(super) const SERVER_LOG: Rule = Rule {
     name: "server-log",
     explanation: "An empty result came while the server logged an error on stderr. With one call in flight this is the \
-        call's failure. With several it is a warning, since the line may be another's.",
+        call's failure. With several it is a warning, since the line may be another's. So it is for a write.",
     matches: &[
-        tool("list_projects", "[]", Unauthorized).beside("ERROR shop.api: GET /projects: Unauthorized (401)")
+        tool("list_projects", "[]", Unauthorized).beside("ERROR shop.api: GET /projects: Unauthorized (401)"),
+        tool("delete_project", "", Ok).beside("ERROR cache: flush failed"),
     ],
     spares: &[
         tool("list_projects", "[]", Empty).beside("INFO shop.api: 0 projects, 0 errors"),
@@ -60,6 +62,12 @@ fn server_log(subject: &Subject<'_>) -> Option<Finding> {
         return None;
     }
     let line = logged_failure(&log.text)?;
+    // Many writes are silent when they succeed, so here silence is no second sign.
+    if subject.role == Role::Write {
+        return Some(Finding::Doubt(
+            "The server logged an error meanwhile, so check that this took effect.".into(),
+        ));
+    }
     if log.shared {
         return Some(Finding::Doubt(
             "The server logged an error meanwhile, so this may be a failure rather than an empty result."
