@@ -6,13 +6,12 @@ use super::words::Words;
 const LABELS: &str = "^ error|err|fatal|exception|failure|failed|panic|traceback :, ^ error|exception $, ^ error #, \
     ^ error while|during|when|from|on|at|with|occurred|code|response, ^ error in * :, ^ error ~ing, \
     ^ _ _? _? error|exception :, ^ _ _? error # :, ^ _ _? error occurred, ^ an? unexpected|unknown|internal error, \
-    ^ failed|unable to, ^ could|can not, ^ something went wrong, ^ sorry * not|unable|error, \
+    ^ security|policy violation :, ^ failed|unable to, ^ could|can not, ^ something went wrong, ^ sorry * not|unable|error, \
     ^ i|we could|can not, ^ i|we am|was|were unable, ^ # validation error|errors, \
     ^ enoent|eacces|eperm|eisdir|enotdir|eexist|econnrefused|etimedout|errno|wrongtype|noauth|noperm, \
     ^ _? _? request|query|search|operation|call|command|connection|authentication|fetch|lookup|execution|read failed";
 /// From a write, the thing that failed is the write. From a read, it may be the thing read about.
-pub(super) const SOMETHING_FAILED: &str =
-    "^ _ _? _? failed :, ^ _ _? _? failed $, ^ _ _? _? failed to|with|for|because|due";
+pub(super) const SOMETHING_FAILED: &str = "^ _ _? _? failed :, ^ _ _? _? failed $, ^ _ _? _? failed to|with|for|because|due, ^ _ _? was? unsuccessful";
 /// Openings that only look like labels: topics, measurements and good news.
 pub(super) const NOT_LABELS: &str = "^ no|zero|without|last|latest|found|fixed|resolved|created|added|logged|saved|recorded * error|exception|failed, \
     ^ # _? error|failed, passed, standard|squared|absolute|relative|mean|percent|of|std|max error, \
@@ -22,6 +21,14 @@ pub(super) const MARKS: &str = "❌|⛔|🚫|[ERROR]|<error>|(error)|ERROR |ERR 
 
 /// "Failed", as it ends a label in languages that put no spaces between words.
 pub(super) const FAILED_MARKS: &str = "失败:|失败：|失敗:|失敗：|出错:|出错：|失敗しました";
+
+/// "Fetch", "query", "read" and "request" in Chinese: what failed is then the look-up itself.
+pub(super) const FETCHING_MARKS: &str = "获取|查询|读取|请求";
+/// How a shell tool says that it did not run the command.
+pub(super) const BARRED_COMMANDS: &str =
+    "^ security|policy violation :, ^ error? :? command * not allowed|permitted";
+/// A lack, and the step that must come before the call.
+pub(super) const UNREADY: &str = "^ no|not * _ _ first $";
 
 /// Refusals that a tool of any kind may open with.
 pub(super) const REFUSALS: &str = "not found|exist $, does|do not exist|exists, no such, can not be empty|blank|null, ^ syntax error, error in your sql, \
@@ -40,10 +47,11 @@ pub(super) const REFUSALS: &str = "not found|exist $, does|do not exist|exists, 
     ^ no _ _? is? currently? loaded|open|selected|configured|provided|specified, \
     ^ there? is? no _ _? with the? id|name|key|title|slug :? @, ^ no _? connection $, \
     ^ please set|configure|provide * token|key|credentials|variable, ^ please log|sign in, ^ please login|authenticate, \
+    ^ _ _? _? not configured|initialized $, ^ this|the? server|database is in? read only, ^ _? timeout of # _? exceeded, \
     ^ # unauthorized|forbidden, ^ # not|bad|too|internal|service|gateway found|request|gateway|many|server|unavailable|timeout";
 /// Refusals that read like any statement of a rule, so they count only from a write or about an argument.
 pub(super) const OBJECTIONS: &str = "is|are|was not allowed|permitted|supported|valid|running|writable|writeable, is not a|an valid, \
-    is|are required $, is|are invalid, ^ _ _? _? _? must be, already exists, out of range|bounds, can|could not be";
+    is|are required $, is|are invalid, ^ _ _? _? _? must be, ^ _ _? should be, ^ unknown _ _? $, already exists, out of range|bounds, can|could not be";
 /// What runtimes say, when a tool returns an exception's message with no label.
 pub(super) const RAW_EXCEPTIONS: &str = "object has no attribute, object is not subscriptable|iterable|callable, \
     is not a function $, ^ name _ is not defined, ^ _ is not defined $, ^ _ index out of range $, ^ dial tcp, \

@@ -7,10 +7,17 @@ use crate::Status;
 const SHELLS: &str = "sh bash zsh dash ksh";
 const INTERPRETERS: &str = "python python3 node ruby perl php deno bun make";
 /// Programs that run the command that follows their own options.
-const LAUNCHERS: &str = "env sudo time timeout nice nohup command exec stdbuf npx uvx";
+const LAUNCHERS: &str = "env sudo time timeout nice nohup command exec stdbuf npx uvx xargs";
+/// Shell words that come before a command.
+const KEYWORDS: &str = "if then elif else while until do";
+/// What may end a script without being the source of its output.
+const CLOSERS: &str = "done fi esac true";
 /// Programs that print stored or given text.
 const PRINTERS: &str = "cat head tail less more echo printf sed awk cut sort uniq tr jq yq tac nl strings zcat \
     base64 xxd od diff cmp comm tee journalctl dmesg printenv man";
+/// Programs that pass text or names through, and may write files as well.
+const FILTERS: &str = "fold fmt paste join column expand unexpand rev iconv gzip gunzip bzcat xzcat zstdcat tar unzip \
+    pandoc pdftotext xmllint json.tool bat hexdump shuf basename dirname";
 const SEARCHERS: &str =
     "grep egrep fgrep zgrep rg ag ack find fd ls tree locate pgrep which whereis lsof pidof";
 const OTHER_READERS: &str = "wc stat file du df ps pwd whoami id uname test [ true false seq cd sleep readlink \
@@ -72,6 +79,7 @@ impl Program {
             |word: &str| word.rsplit(['/', '\\']).next().unwrap_or(word).trim_end_matches(".exe").to_owned();
         let is_preamble = |word: &String| {
             is_listed(LAUNCHERS, &base(word))
+                || is_listed(KEYWORDS, word)
                 || word.contains('=')
                 || word.starts_with(|first: char| first == '-' || first.is_ascii_digit())
         };
@@ -111,6 +119,16 @@ impl Program {
             .any(|word| word.starts_with('-') && !word.starts_with("--") && word.contains(letters))
     }
 
+    /// Whether this is a one-liner that reads a file and handles no errors, so that none that it prints is its own.
+    fn prints_file(&self) -> bool {
+        let reads = || {
+            let code = Words::of(&self.arguments.join(" "));
+            code.has("open, read file|text") && !code.any_of("except catch rescue")
+        };
+        (self.is("perl ruby") && self.has_letter(&['p', 'n']))
+            || (self.is(INTERPRETERS) && self.has_letter(&['c', 'e', 'p']) && reads())
+    }
+
     fn reading(&self) -> Reading {
         let (role, only_reads) = if self.is(FETCHERS) {
             let sends = self.has_letter(&['X', 'd', 'F', 'T', 'o', 'O'])
@@ -122,6 +140,8 @@ impl Program {
             (Role::Content, !writes)
         } else if self.is(SEARCHERS) || self.is("git-grep git-ls-files") {
             (Role::Content, !self.has_option("-delete -exec -ok -fprint --exec"))
+        } else if self.is(FILTERS) || self.prints_file() {
+            (Role::Content, self.is(OTHER_READERS))
         } else if self.is(DATABASES) {
             let words = Words::of(&self.arguments.join(" "));
             (
@@ -197,7 +217,8 @@ impl Script {
 
     pub fn reading(&self) -> Reading {
         let only_reads = !self.is_opaque && self.programs.iter().all(|program| program.reading().only_reads);
-        let role = self.last().map_or(Role::Shell, |program| program.reading().role);
+        let speaker = self.programs.iter().rfind(|program| !is_listed(CLOSERS, &program.name));
+        let role = speaker.map_or(Role::Shell, |program| program.reading().role);
         Reading { role, only_reads: only_reads && !self.programs.is_empty() }
     }
 

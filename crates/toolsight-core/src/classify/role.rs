@@ -178,7 +178,7 @@ fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool)
 }
 
 fn returns_content(name: &Words, arguments: &Arguments<'_>, summary: impl Fn() -> Words) -> bool {
-    if name.any_of(ABOUT_CONTENT) {
+    if name.any_of(ABOUT_CONTENT) || name.has("from content|text|string") {
         return false;
     }
     // Stored values go by key or path. What goes by id is a record.

@@ -15,6 +15,8 @@ use crate::classify::words::{Words, head};
 use crate::json::{Kind, Node};
 
 const SUCCESS_FLAGS: &str = "ok success successful succeeded issuccess issuccessful";
+/// Where a checker puts its answer.
+const VERDICT_KEYS: &str = "valid isvalid passed";
 const FAILURE_FLAGS: &str = "error iserror haserror failed";
 pub(super) const STATUS_KEYS: &str = "status stat result outcome type kind resultcode";
 pub(super) const ERROR_KEYS: &str = "error errors err errormessage errormessages errormsg errordescription errordetails \
@@ -105,6 +107,7 @@ pub(super) const LONE_MESSAGE: Rule = Rule {
         tool("list_files", r#"["Error: the share is not reachable: connection refused"]"#, Unavailable),
     ],
     spares: &[
+        tool("validate_glaze", r#"{"valid":false,"reason":"Invalid colour"}"#, Ok),
         tool("update_plan", r#"{"message":"Rate limit raised to 50 calls per minute"}"#, Ok),
         tool(r#"get_alert {"id":9}"#, r#"{"id":9,"message":"Error: disk full"}"#, Ok),
     ],
@@ -220,7 +223,7 @@ fn error_field(subject: &Subject<'_>) -> Option<Finding> {
         return mutation_errors(subject).or_else(|| errors_for_list(subject));
     };
     let is_list = error.key.is("errors") && !object.has("data jsonrpc");
-    let is_answer = object.has("valid isvalid passed")
+    let is_answer = object.has(VERDICT_KEYS)
         || (subject.role == Role::Check && (is_list || payload(subject).next().is_some()));
     let has_own_status = object.get("status state").is_some_and(|it| it.kind() == Kind::String)
         && is_about_something_else(subject);
@@ -363,6 +366,7 @@ fn lone_message(subject: &Subject<'_>) -> Option<Finding> {
     let is_lone =
         speaks_for_call(subject) && !subject.object.is_record() && payload(subject).next().is_none();
     if !is_lone
+        || subject.object.has(VERDICT_KEYS)
         || subject.object.flag(SUCCESS_FLAGS) == Some(true)
         || subject.object.has("timestamp time") && subject.only_reads
     {

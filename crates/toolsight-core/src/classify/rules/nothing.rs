@@ -19,7 +19,7 @@ const DEEPEST: usize = 5;
 const NOTHING_FOUND: &str = "^ no * found|matched|matching|returned|exists, ^ nothing _? found|matched|matches|to, ^ found|returned 0|no, \
     ^ no more? results|result|matches|rows|records|items|data|entries|output|content|hits|files|documents|messages|changes, \
     ^ no _ _? available|yet|exist|exists, ^ 0 results|matches|rows|records|items|hits, ^ empty result|set|list|array|directory? $, \
-    ^ _ _? _? _? is empty $, is empty or, ^ reading|read|showing 0, ^ there are|is|were no, ^ * returned|yielded no results|rows|data, ^ * did not return|match any, ^ none found, ^ could not find any, successfully no rows|results";
+    ^ _ _? _? _? is empty $, is empty or, ^ reading|read|showing 0, ^ there are|is|were no, ^ you have no _? ~s $, ^ * returned|yielded no results|rows|data, ^ * did not return|match any, ^ none found, ^ could not find any, successfully no rows|results";
 const CHANGE_COUNTS: &str =
     "affectedrows rowsaffected changes rowcount matchedcount deletedcount numupdated numdeleted replacements";
 
@@ -157,7 +157,8 @@ pub(super) fn says_nothing_found(text: &str, subject: &Subject<'_>) -> bool {
     };
     let is_listing =
         lines(text).any(|line| line.starts_with("- ") || line.starts_with("1. ") || line.starts_with('|'));
-    let mut candidates = lines(text).take(if subject.role == Role::Search && !is_listing { 8 } else { 1 });
+    let may_have_heading = subject.role == Role::Search && !is_listing && subject.command().is_none();
+    let mut candidates = lines(text).take(if may_have_heading { 8 } else { 1 });
     text.len() < 600 && subject.role != Role::Check && candidates.any(says)
 }
 

@@ -2,10 +2,10 @@
 
 use super::{Finding, Rule, nothing, voice, wire};
 use crate::Status::*;
-use crate::classify::example::tool;
+use crate::classify::example::{command, tool};
 use crate::classify::phrases::{
-    CARRIED_ON, FAILED_MARKS, MARKS, NOT_LABELS, OBJECTIONS, OWN_FAILURES, RAW_EXCEPTIONS, REFUSALS,
-    SOMETHING_FAILED, is_labelled_error,
+    BARRED_COMMANDS, CARRIED_ON, FAILED_MARKS, FETCHING_MARKS, MARKS, NOT_LABELS, OBJECTIONS, OWN_FAILURES,
+    RAW_EXCEPTIONS, REFUSALS, SOMETHING_FAILED, UNREADY, is_labelled_error,
 };
 use crate::classify::role::Role;
 use crate::classify::subject::Subject;
@@ -54,6 +54,9 @@ pub(super) const ERROR_TEXT: Rule = Rule {
         tool(r#"read_query {"query":"select * from pots"}"#, "Database error: no such table: pots", NotFound),
         tool("book_kiln", "❌ Failed to book: not enough free slots", InvalidInput),
         tool(r#"read_file {"path":"a.txt"}"#, "Error: a.txt: permission denied", Unauthorized),
+        command("./fire.sh", 0, "Error: connection refused\n", Unavailable),
+        tool(r#"shell {"command":"ls -R"}"#, "Policy violation: -R is off limits", Error),
+        tool("close_alert", r#"Alert "Kiln connection failed" closed"#, Ok),
         tool(r#"get {"id":4}"#, "Error: connection refused", Unavailable),
         tool("translate", "Could not translate: the service is overloaded", Unavailable),
         tool("summarize", "Unable to agree on a glaze, the potters went home.", Ok),
@@ -65,6 +68,9 @@ pub(super) const ERROR_TEXT: Rule = Rule {
         tool(r#"shout {"text":"error: too hot"}"#, "ERROR: TOO HOT", Ok),
         tool("console_messages", "Error: the icon did not load", Ok),
         tool("get_crash", "TypeError: pot is null\n    at fire (/srv/kiln.js:9:14)", Ok),
+        command("for f in *.log; do cat $f; done", 0, "Error: too hot\n", Ok),
+        command("find . -name '*.log' | xargs fold", 0, "Error: too hot\n", Ok),
+        command(r#"python3 -c 'print(open("a.log").read())'"#, 0, "Error: too hot\n", Ok),
         tool("fit_curve", "Standard error: 0.03", Ok),
         tool(r#"get_build {"id":7}"#, "Build failed", Ok),
         tool(r#"get_issue {"id":7}"#, "Cannot save a draft\nState: open\nAuthor: ada", Ok),
@@ -76,7 +82,8 @@ pub(super) const ERROR_TEXT: Rule = Rule {
 pub(super) const REFUSAL_TEXT: Rule = Rule {
     name: "refusal-text",
     explanation: "The first clause of a short text is a refusal with no label: something does not exist, is required, \
-        is not allowed, or a limit was reached. From a tool that returns content, it must name an argument.",
+        is not allowed, or a limit was reached. From a tool that returns content, it must name an argument. \
+        From a command that exits with 0, or a tool that composes text, it is only a warning.",
     matches: &[
         tool(r#"get_document_text {"filename":"plan.docx"}"#, "Document plan.docx does not exist", NotFound),
         tool("send_sms", "Rate limit exceeded. Try again in 2 minutes.", RateLimited),
@@ -84,6 +91,8 @@ pub(super) const REFUSAL_TEXT: Rule = Rule {
         tool("add_row", "Invalid row index. The table has 3 rows.", InvalidInput),
         tool(r#"get_pot {"id":4}"#, "No pot with id 4", NotFound),
         tool("list_pots", "Please set the KILN_TOKEN environment variable.", Unauthorized),
+        tool("fire", "No kiln is lit. Light one first.", InvalidInput),
+        command("git tag", 0, "not-found\n", Ok),
         tool("decrypt", "Access denied", Ok),
     ],
     spares: &[
@@ -102,14 +111,18 @@ fn is_about_traces(subject: &Subject<'_>) -> bool {
 
 /// Whether a line opens with an error label, or says that something failed which can only be the call.
 fn is_error_line(subject: &Subject<'_>, line: &str, words: &Words) -> bool {
+    let has_mark = |marks: &str| marks.split('|').any(|mark| head(line, 60).contains(mark));
     let has_failed = || {
-        (words.has(SOMETHING_FAILED) || FAILED_MARKS.split('|').any(|mark| head(line, 60).contains(mark)))
+        (words.has(SOMETHING_FAILED) || has_mark(FAILED_MARKS))
             && !words.has(NOT_LABELS)
             && !matches!(subject.role, Role::Lookup | Role::Check)
             && (subject.role != Role::Search || words.any_of(":"))
     };
     !is_item(line)
-        && (MARKS.split('|').any(|mark| line.starts_with(mark)) || is_labelled_error(words) || has_failed())
+        && (MARKS.split('|').any(|mark| line.starts_with(mark))
+            || is_labelled_error(words)
+            || has_failed()
+            || (has_mark(FETCHING_MARKS) && has_mark(FAILED_MARKS)))
 }
 
 fn is_item(line: &str) -> bool {
@@ -128,7 +141,8 @@ fn is_refusal(subject: &Subject<'_>, line: &str) -> bool {
     };
     let is_plain = !is_item(line) && clause.iter().count() <= 20 && !clause.any_of("that if when why");
     let refuses = || {
-        (clause.has(REFUSALS) && (!line.starts_with('#') || words.any_of("@")))
+        words.has(UNREADY)
+            || (clause.has(REFUSALS) && (!line.starts_with('#') || words.any_of("@")))
             || (clause.has(OBJECTIONS) && (subject.role == Role::Write || names_argument()))
     };
     (words.has(RAW_EXCEPTIONS) && !is_item(line)) || (is_plain && refuses() && !words.has(CARRIED_ON))
@@ -146,6 +160,9 @@ fn is_own_word(subject: &Subject<'_>, text: &str) -> bool {
     // A stored text ends with a line break far more often than a message does.
     let is_unterminated = !subject.evidence.body.main.ends_with('\n');
     let is_brief = text.len() < 600 && lines(text).count() <= 3;
+    if subject.role == Role::Shell {
+        return subject.command().is_none() && is_brief && is_unterminated && opening.has(BARRED_COMMANDS);
+    }
     subject.role == Role::Content
         && matches!(subject.evidence.response, Response::Mcp(_) | Response::Text(_))
         && (opening.has("not found : @ $, @ not found $, @ does not exist")

@@ -1,7 +1,8 @@
 //! Whether words that read like a failure are the tool's own, or text that it was asked to produce.
 
-use super::Finding;
+use super::{Finding, prose};
 use crate::Verdict;
+use crate::classify::phrases::is_labelled_error;
 use crate::classify::role::Role;
 use crate::classify::subject::Subject;
 use crate::classify::words::{Words, head};
@@ -47,8 +48,19 @@ fn is_what_was_ordered(subject: &Subject<'_>) -> bool {
 
 fn may_be_answer(subject: &Subject<'_>) -> bool {
     let (name, opening) = (subject.tool_words(), subject.opening());
-    if subject.http().is_some() || subject.command().is_some() {
+    if subject.command().is_some() {
+        // A program that exits with 0 and means to complain puts a label on it. A fetcher only relays.
+        return subject.role != Role::Page
+            && !is_labelled_error(opening)
+            && !opening.any_of("failed error err");
+    }
+    if subject.http().is_some() {
         return false;
+    }
+    if only_quotes_failure(subject)
+        || (name.any_of("status state health") && opening.has("^ _? @ is not running"))
+    {
+        return true;
     }
     let is_field = subject.role == Role::Lookup && name.has(FIELD_NAMES) && !name.has("get message $");
     let composes = name.any_of(COMPOSING) && (subject.role != Role::Write || name.any_of("grammar"));
@@ -61,6 +73,17 @@ fn may_be_answer(subject: &Subject<'_>) -> bool {
             || (is_field && opening.has("not found|exist, ^ failed|unable to"))
     };
     (subject.role != Role::Write && opening.has(EXPLAINING)) || ((composes || is_field) && !is_own())
+}
+
+/// Whether the failure stands in quotation marks within a sentence that is otherwise calm.
+fn only_quotes_failure(subject: &Subject<'_>) -> bool {
+    let mut parts = head(subject.text, 300).splitn(3, '"');
+    let (Some(before), Some(quoted), Some(after)) = (parts.next(), parts.next(), parts.next()) else {
+        return false;
+    };
+    after.starts_with(' ')
+        && prose::is_failure(subject, quoted)
+        && !prose::is_failure(subject, &format!("{before}it{after}"))
 }
 
 /// Whether the text has a word of the tool's name, in any form: "Translation failed" from `translate`.
