@@ -23,7 +23,12 @@ FILES = {
     "fake.xlsx": "not a workbook",
     "fake.docx": "not a document",
 }
-SETTINGS = {"ALLOW_COMMANDS": "cat,grep,ls,sleep", "FASTMCP_CHECK_FOR_UPDATES": "off", "DO_NOT_TRACK": "1"}
+SETTINGS = {
+    "ALLOW_COMMANDS": "cat,grep,ls,sleep",
+    "DB_URL": "sqlite:///a.db",
+    "FASTMCP_CHECK_FOR_UPDATES": "off",
+    "DO_NOT_TRACK": "1",
+}
 IDS = itertools.count(1)
 
 
@@ -64,7 +69,7 @@ def main() -> None:
             for name, content in FILES.items():
                 Path(folder, name).write_text(content)
             command, *probes = section.replace("$D", folder).strip().splitlines()
-            argv, environment = command.split(), os.environ | SETTINGS | {"HOME": folder}
+            argv, environment = command.split(), os.environ | SETTINGS | {"HOME": folder, "TMPDIR": folder}
             pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
             with subprocess.Popen(
                 argv, stdin=pipe, stdout=pipe, stderr=quiet, text=True, cwd=folder, env=environment
