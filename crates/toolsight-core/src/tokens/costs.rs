@@ -61,6 +61,16 @@ pub(super) fn letter_pair(before: char, letter: char) -> usize {
     usize::from(LETTER_PAIRS[place(before)][place(letter)] - b'0') * 25 / 2
 }
 
+/// A sign in a long row of its like. Vocabularies have long tokens only for those that draw rules.
+pub(super) fn repeated_sign(sign: char) -> usize {
+    match sign {
+        '[' | ']' | '{' | '}' | '&' | '`' => 52,
+        '(' | ')' | '"' | '\'' | ',' | '$' | '\\' | '|' => 26,
+        '<' | '>' | '?' | '@' | '^' => 13,
+        _ => 10,
+    }
+}
+
 /// A character beyond ASCII, with its cost.
 pub(super) enum Wide {
     /// Of a script that puts spaces between words.
@@ -95,13 +105,15 @@ pub(super) fn wide(character: char, place: usize) -> Wide {
         0xe00..0xe80 => Letter(44),                                   // Thai
         0x10a0..0x1100 => Letter(28),                                 // Georgian
         0x1e00..0x1f00 => Letter(10),                                 // Vietnamese
-        0x2070..0x2c00 => Sign(160),                                  // arrows, boxes and other symbols
-        0x3040..0x30a0 => Ideograph(74),                              // Hiragana
-        0x30a0..0x3100 => Ideograph(68),                              // Katakana
+        0x2190..0x2195 | 0x2500..0x25a0 => Sign(160),                 // plain arrows and boxes
+        0x2070..0x2340 | 0x2440..0x26c0 | 0x2700..0x27c0 | 0x2b00..0x2b40 => Sign(200), // other common symbols
+        0x3040..0x30a0 => Ideograph(74),                                                // Hiragana
+        0x30a0..0x3100 => Ideograph(68),                                                // Katakana
         code @ 0x4e00..0xa000 if IS_COMMON_HAN[code / 8] >> (code % 8) & 1 == 1 => Ideograph(52),
         0x4e00..0xa000 => Ideograph(136),
-        0xac00..0xd7b0 => Letter(58),    // Hangul
-        0x1_f000..0x2_0000 => Sign(190), // emoji
+        0xac00..0xd7b0 => Letter(58), // Hangul
+        0x1_f300..0x1_f540 | 0x1_f600..0x1_f6c0 | 0x1_f900..0x1_f980 => Sign(200), // common emoji
+        0x1_f000..0x2_0000 => Sign(300),
         // Anything else may take a token for each byte.
         _ => Sign(100 * character.len_utf8()),
     }

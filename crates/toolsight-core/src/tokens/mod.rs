@@ -69,10 +69,12 @@ impl Run {
             ' ' | '\t' => match place(Class::Space) {
                 0 => (Class::Space, if character == '\t' { 10 } else { 0 }),
                 1 => (Class::Space, 70),
-                _ => (Class::Space, 3),
+                _ if character != self.last => (Class::Space, 55),
+                _ => (Class::Space, if character == '\t' { 7 } else { 3 }),
             },
             '\n' | '\r' => match self.class {
                 Class::Sign => (Class::Break, 0),
+                Class::Break if [self.last, character] == ['\r'; 2] => (Class::Break, 50),
                 Class::Break => (Class::Break, 10),
                 _ => (Class::Break, 118),
             },
@@ -110,7 +112,10 @@ impl Run {
         let is_separator = |sign| matches!(sign, '"' | ',' | ':' | ';');
         let is_pair = matches!((self.last, sign), ('(', ')') | ('[', ']') | ('{', '}'));
         match self.class {
+            Class::Sign if sign == self.last && self.length >= 4 => costs::repeated_sign(sign),
             Class::Sign if sign == self.last => 10,
+            // No idiom of code or JSON is this long.
+            Class::Sign if self.length >= 8 => 72,
             Class::Sign if self.length < 3 && (is_pair || is_separator(sign) || is_separator(self.last)) => 5,
             Class::Sign => 38,
             _ => 99,

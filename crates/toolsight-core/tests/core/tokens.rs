@@ -25,6 +25,27 @@ fn the_estimate_is_at_most_5_percent_under_and_25_over() {
 }
 
 #[test]
+fn odd_signs_and_space_are_not_underestimated() {
+    let jumble = |alphabet: &str| {
+        let (signs, mut state) = (alphabet.chars().collect::<Vec<_>>(), 1_u64);
+        let pick = |_| {
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            signs[(state >> 33) as usize % signs.len()]
+        };
+        (0..2_000).map(pick).collect::<String>()
+    };
+    let punctuation: String = ('!'..='~').filter(char::is_ascii_punctuation).collect();
+    let blocks = (0x2100..0x2c00).chain(0x1_f000..0x1_fb00).step_by(64);
+    let blocks = blocks.map(|start| (start..start + 64).filter_map(char::from_u32).collect());
+    let alphabets = punctuation.chars().chain(['\t', '\r']).map(String::from).chain(blocks);
+    let alphabets = alphabets.chain([punctuation.clone(), " \t".to_owned()]);
+    // The blocks of box drawing are priced for their few common characters.
+    let under = alphabets
+        .filter(|it| ratio(&jumble(it)) < if it.contains(['─', '═', '█']) { 0.8 } else { 0.9 });
+    assert_eq!(under.collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
 fn a_long_text_costs_about_the_sum_of_its_pieces() {
     let lines = access_log(10_000);
     let pieces: usize = lines.chunks(500).map(|chunk| estimate(&chunk.join("\n"))).sum();
