@@ -1,8 +1,31 @@
-//! Loading the JSON form, and its schema.
+//! The JSON form: its data, loading it, and its schema.
 
 use schemars::generate::SchemaSettings;
 
 use crate::Observation;
+use crate::json::RawJson;
+
+/// Common parsers refuse more levels than this or a little over, and would lose the whole observation.
+const DEEPEST: usize = 100;
+
+/// The form's `data`: the value that `text` spells if any reader can load it, or else `text` as a string.
+pub(crate) fn data_of(text: &str) -> RawJson {
+    if is_too_deep(text) { RawJson::string(text) } else { RawJson::parse_or_string(text) }
+}
+
+fn is_too_deep(json: &str) -> bool {
+    let (mut bytes, mut depth, mut in_string) = (json.bytes(), 0_usize, false);
+    while let Some(byte) = bytes.next().filter(|_| depth <= DEEPEST) {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => in_string = !in_string,
+            b'[' | b'{' if !in_string => depth += 1,
+            b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    depth > DEEPEST
+}
 
 impl Observation {
     /// Loads the JSON form.

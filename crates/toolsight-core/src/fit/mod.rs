@@ -108,7 +108,7 @@ fn observation(stamp: &Stamp, call: &Call, frame: Frame<'_>, text: String, shown
     };
     let sentences: Vec<_> = verdict.message.iter().chain(&content.notices).map(String::as_str).collect();
     let main = content.elements.iter().find(|element| element.source.is_none());
-    let to_json = if is_text { RawJson::string } else { RawJson::parse_or_string };
+    let to_json = if is_text { RawJson::string } else { crate::json_form::data_of };
     Observation {
         version: Observation::VERSION,
         id: stamp.id.clone(),

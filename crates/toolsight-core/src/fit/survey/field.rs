@@ -176,9 +176,11 @@ impl<'a> Field<'a> {
 
 /// A name and its count. A single one gets its place too, in case there is no room for the record.
 fn counted_at(name: &str, tally: &Tally<'_>, unit: &str) -> String {
+    // A bare count would run together with a value that has digits.
+    let times = if name.contains(|it: char| it.is_ascii_digit()) { "×" } else { "" };
     match tally.examples[..] {
-        [only] if tally.count == 1 => format!("{name} 1 ({} {})", singular(unit), only.index + 1),
-        _ => format!("{name} {}", grouped(tally.count)),
+        [only] if tally.count == 1 => format!("{name} {times}1 ({} {})", singular(unit), only.index + 1),
+        _ => format!("{name} {times}{}", grouped(tally.count)),
     }
 }
 

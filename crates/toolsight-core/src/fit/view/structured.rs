@@ -222,11 +222,15 @@ impl<'a> StructuredViewer<'a> {
     }
 }
 
-/// A view of a string's content, as a string that ends by saying what it leaves out.
+/// A view of a string's content, as a string that says what it leaves out.
 fn draw_string(canvas: &mut Canvas, viewer: &Viewer<'_>, size: usize) -> View {
     let view = viewer.draw(size.saturating_sub(SHORT_VALUE));
     let Extent { unit, total, shown } = view.extent;
-    canvas.data += &quote(&format!("{}… {} left out …", view.data, counted(total - shown, unit)));
+    canvas.data += &match viewer {
+        // It has marked its gaps in place.
+        Viewer::Structured(_) => quote(&view.data),
+        _ => quote(&format!("{}… {} left out …", view.data, counted(total - shown, unit))),
+    };
     canvas.summary += &view.summary;
     View { part: Some(TEXT), resume: view.resume.filter(|_| view.part.is_none()), ..view }
 }

@@ -140,3 +140,29 @@ fn deep_nesting_is_survived() {
         );
     }
 }
+
+#[test]
+fn json_too_deep_for_common_parsers_is_a_string_in_the_json_form() {
+    let nested = |depth| format!(r#"{}"\"[[["{}"#, "[".repeat(depth), "]".repeat(depth));
+    let data = |depth| {
+        let form = serde_json::to_string(&view(nested(depth), 9_000)).unwrap();
+        serde_json::from_str::<Value>(&form).unwrap()["data"].take()
+    };
+    assert!(data(100).is_array());
+    assert_eq!([data(101), data(2_000)], [nested(101), nested(2_000)]);
+}
+
+#[test]
+fn json_in_a_string_stays_json_and_marks_each_gap_once() {
+    let observation = view(json!({"result": json!(orders(600)).to_string()}), 1_200);
+    let data: Value = observation.data.unwrap().read().unwrap();
+    let items: Vec<Value> = serde_json::from_str(data["result"].as_str().unwrap()).unwrap();
+    assert!(items.iter().any(|item| item.as_str().is_some_and(|gap| gap.ends_with(" left out …"))));
+}
+
+#[test]
+fn a_count_stands_apart_from_a_numeric_value() {
+    let rows: Value = (0..600).map(|index| json!({"n": if index == 7 { 9 } else { index % 2 }})).collect();
+    let shown = view(rows, 1_200).text;
+    assert!(shown.contains("n: 0 ×300, 1 ×299, 9 ×1 (item 8)"), "{shown}");
+}
