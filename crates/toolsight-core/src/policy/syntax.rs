@@ -25,7 +25,7 @@ pub(super) fn context<'v>() -> Context<'v, 'v> {
     Context::with_env(ENVIRONMENT.clone())
 }
 
-/// Parses an expression that may use only these variables.
+/// Parses a condition that may use only these variables.
 pub(super) fn compile(source: &str, variables: &[&str]) -> Result<IdedExpr, String> {
     if operator_count(source) > MOST_OPERATORS {
         return Err(format!("the expression has over {MOST_OPERATORS} operators; split it into several"));
@@ -48,7 +48,36 @@ pub(super) fn compile(source: &str, variables: &[&str]) -> Result<IdedExpr, Stri
         return Err(unknown_name("variable", name, variables));
     }
     descendants(&expression).into_iter().try_for_each(|part| check_names(part, variables))?;
+    if is_never_boolean(&expression) {
+        return Err(
+            "this gives a value, not true or false; compare it with something, as in `… > 0`".to_owned()
+        );
+    }
     Ok(expression)
+}
+
+/// Whether the syntax alone shows that an expression, or a part that must be true or false, is neither.
+fn is_never_boolean(expression: &IdedExpr) -> bool {
+    use operators::{
+        ADD, CONDITIONAL, DIVIDE, LOGICAL_AND, LOGICAL_NOT, LOGICAL_OR, MODULO, MULTIPLY, NEGATE, SUBSTRACT,
+    };
+
+    match &expression.expr {
+        Expr::Literal(literal) => !matches!(literal, LiteralValue::Boolean(_)),
+        Expr::List(_) | Expr::Map(_) | Expr::Struct(_) => true,
+        // Of the variables, only a result's data can be a bare boolean.
+        Expr::Ident(name) => name != "data",
+        // `map` and `filter` start from an empty list.
+        Expr::Comprehension(looping) => matches!(looping.accu_init.expr, Expr::List(_)),
+        Expr::Call(call) => match &*call.func_name {
+            CONDITIONAL | LOGICAL_AND | LOGICAL_NOT | LOGICAL_OR => call.args.iter().any(is_never_boolean),
+            ADD | DIVIDE | MODULO | MULTIPLY | NEGATE | SUBSTRACT => true,
+            name => {
+                matches!(name, "size" | "int" | "uint" | "double" | "string" | "lowerAscii" | "upperAscii")
+            }
+        },
+        Expr::Select(_) | Expr::Unspecified => false,
+    }
 }
 
 /// Counts the signs that can deepen a tree. Text in quotes is left out, so a long list of names is fine.

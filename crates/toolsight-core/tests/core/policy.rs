@@ -142,7 +142,7 @@ fn a_rule_that_cannot_be_evaluated_denies_and_says_why() {
     assert!(warning(r#"{"amount": 1, "Amount": 900}"#).contains("given twice"));
     assert!(warning(r#"{"amount": 900, "amount": 1}"#).contains("given twice"));
     assert!(warning(r#"{"amount": "5"}"#).contains("could not be evaluated"));
-    assert!(matches!(decide(&Ledger::new(&config("1").rules), json!({})), Decision::Deny(_)));
+    assert!(matches!(decide(&Ledger::new(&config("arguments.n").rules), json!({"n": 1})), Decision::Deny(_)));
 }
 
 #[test]
@@ -164,4 +164,24 @@ fn rules_pick_their_tools_by_pattern() {
     let config = Config::parse("[[rules]]\ntool = ['a*b*a', 'x_*']\nexcept = '*_ok'\nhide = true").unwrap();
     let names = ["aba", "a_b_a", "aa", "x_", "x_ok", "ax_"];
     assert_eq!(names.map(|name| config.rules[0].names(name)), [true, true, false, true, false, false]);
+}
+
+#[test]
+fn a_condition_that_cannot_be_true_or_false_does_not_load() {
+    let load = |require: &str| Config::parse(&format!("[[rules]]\ntool = 'a'\nrequire = '{require}'"));
+    let values = [
+        "1",
+        "\"yes\"",
+        "arguments.n + 1",
+        "history",
+        "history.filter(o, o.flagged)",
+        "true && size(history)",
+    ];
+    for require in values {
+        let error = load(require).unwrap_err().to_string();
+        assert!(error.contains("not true or false"), "{require}: {error}");
+    }
+    for require in ["arguments.sure", "arguments.n > 1 ? arguments.sure : true", "!has(arguments.n)"] {
+        assert!(load(require).is_ok(), "{require}");
+    }
 }
