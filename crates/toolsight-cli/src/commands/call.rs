@@ -1,3 +1,4 @@
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -111,8 +112,18 @@ impl CallTool {
                 observed.observation
             }
         };
+        // A server may answer to a name that it does not list, so the call was made all the same.
+        if !is_listed && !observation.ok && self.read_tool().is_none() && !client.tools().is_empty() {
+            self.suggest_listed(client.tools());
+        }
         client.close().await;
         observation
+    }
+
+    fn suggest_listed(&self, tools: &[Arc<Tool>]) {
+        let meant = closest(&self.tool, tools.iter().map(|tool| &*tool.name));
+        let fix = meant.map(|meant| format!("; did you mean {}?", plain_name(meant))).unwrap_or_default();
+        let _ = writeln!(io::stderr(), "toolsight: the server lists no tool {}{fix}", plain_name(&self.tool));
     }
 
     /// The read-back tool, if that of any server is named: they all read the same store.

@@ -207,3 +207,12 @@ fn no_read_tool_is_listed_without_a_store() {
     let mut session = Session::start(&sandbox, &["wrap", "--store", "none", "--", TOOLSIGHT, "demo-server"]);
     assert!(!session.request("tools/list", json!({})).to_string().contains("read_result"));
 }
+
+#[test]
+fn a_call_to_an_unlisted_tool_names_the_likely_one() {
+    let call =
+        |tool| Sandbox::new().run(&["call", tool, "id=1", "--", crate::support::TOOLSIGHT, "demo-server"]);
+    let (mistyped, listed) = (call("get_contct"), call("get_contact"));
+    assert!(mistyped.stderr.contains("lists no tool get_contct; did you mean get_contact?"), "{mistyped:?}");
+    assert!(!listed.stderr.contains("lists no tool"), "{listed:?}");
+}
