@@ -61,7 +61,7 @@ fn mcp(fields: Fields<'_>) -> Result<(Call, Response), BadRecord> {
 fn http(fields: Fields<'_>) -> Result<(Call, Response), BadRecord> {
     let request = fields.request.ok_or_else(|| lacks(r#"a "request""#))?;
     let [status, headers, body] = fields.response.fields(["status", "headers", "body"]);
-    let status = status.and_then(|status| status.to_text().parse().ok());
+    let status = status.and_then(Node::to_integer);
     let response = HttpResponse {
         method: request.get_str("method").map_or_else(|| "GET".to_owned(), |method| method.to_uppercase()),
         url: request.get_str("url").ok_or_else(|| lacks(r#"a "url" in its "request""#))?.into_owned(),
@@ -82,7 +82,7 @@ fn command(fields: Fields<'_>) -> Result<(Call, Response), BadRecord> {
     }
     let [exit_code, signal, stdout, stderr] =
         fields.response.fields(["exit_code", "signal", "stdout", "stderr"]);
-    let [exit_code, signal] = [exit_code, signal].map(|number| number?.to_text().parse().ok());
+    let [exit_code, signal] = [exit_code, signal].map(|number| number?.to_integer());
     if exit_code.is_none() && signal.is_none() {
         return Err(lacks(r#"a numeric "exit_code" or "signal" in its "response""#));
     }

@@ -91,7 +91,7 @@ impl<'a> Object<'a> {
 
     /// An integer, also one written as a string.
     pub fn integer(&self, names: &str) -> Option<i64> {
-        self.all(names).find_map(|member| member.value.raw().trim_matches(['"', '\'']).parse().ok())
+        self.all(names).find_map(|member| member.value.to_integer())
     }
 
     pub fn count(&self, names: &str) -> Option<u64> {

@@ -13,6 +13,9 @@ const EXPLANATIONS: [&str; 7] = ["error", "errors", "message", "code", "detail",
 /// Lists within lists are followed this deep, and then shown as `null`.
 const DEEPEST: usize = 32;
 
+/// Records are looked for this many objects down, as in `data.shop.orders.edges`.
+const DEEPEST_ENVELOPE: usize = 5;
+
 /// The members to keep, in order. With none, all of a value is kept.
 #[derive(Debug, Default)]
 pub(super) struct Selection(pub Vec<(String, Selection)>);
@@ -20,15 +23,32 @@ pub(super) struct Selection(pub Vec<(String, Selection)>);
 impl Selection {
     /// The contract's fields, below its items if it names them, and the parts that it reads itself.
     pub fn of(own: &ToolConfig) -> Option<Self> {
+        Self::of_fields(own).map(|fields| fields.with_parts(own))
+    }
+
+    pub fn of_fields(own: &ToolConfig) -> Option<Self> {
         let items = own.items.as_ref().map_or(&[][..], |path| &path.0);
         let mut selection = Self::default();
         for field in own.fields.as_ref()? {
             selection.add(items.iter().chain(&field.0));
         }
-        for DataPath(keys) in [&own.total, &own.cursor, &own.status_field].into_iter().flatten() {
-            selection.add(keys.iter());
-        }
         Some(selection)
+    }
+
+    fn with_parts(mut self, own: &ToolConfig) -> Self {
+        for DataPath(keys) in [&own.total, &own.cursor, &own.status_field].into_iter().flatten() {
+            self.add(keys.iter());
+        }
+        self
+    }
+
+    fn member(&self, key: &str) -> Option<&Self> {
+        self.0.iter().find(|(name, _)| name == key).map(|(_, inner)| inner)
+    }
+
+    /// How many of the members an object has.
+    fn count_in(&self, object: Node<'_>) -> usize {
+        object.entries().filter(|(key, _)| self.member(key).is_some()).count()
     }
 
     fn add<'a>(&mut self, keys: impl Iterator<Item = &'a String>) {
@@ -40,6 +60,14 @@ impl Selection {
             &mut members[place].1
         });
     }
+}
+
+/// What to keep of an object that only wraps the records, where the contract does not say where they are.
+struct Envelope<'a> {
+    fields: Selection,
+    /// The parts that the contract reads itself.
+    parts: Selection,
+    cursor: Option<&'a str>,
 }
 
 struct Writer {
@@ -90,15 +118,80 @@ impl Writer {
         self.text.push('}');
     }
 
+    /// Writes the members that hold records or the cursor, under their own keys. If `object` has none, or
+    /// is a record itself, this writes nothing and returns false.
+    fn write_envelope(
+        &mut self,
+        object: Node<'_>,
+        envelope: &Envelope<'_>,
+        parts: Option<&Selection>,
+        depth: usize,
+    ) -> bool {
+        let Envelope { fields, cursor, .. } = envelope;
+        // An envelope may share a name such as `status` with its records, but it has no id.
+        let own = fields.count_in(object);
+        if own >= fields.0.len() || (own > 0 && object.get("id").is_some()) || depth == DEEPEST_ENVELOPE {
+            return false;
+        }
+        let (start, mut separator, mut has_records) = (self.text.len(), "", false);
+        self.text.push('{');
+        for (key, value) in object.entries() {
+            let before = self.text.len();
+            self.text.extend([separator, &quote(&key), ": "]);
+            let part = parts.and_then(|parts| parts.member(&key));
+            let is_found = match value.kind() {
+                Kind::Array if value.items().any(|item| fields.count_in(item) > own) => {
+                    self.write(value, fields, 0);
+                    true
+                }
+                Kind::Object if own > 0 => false,
+                Kind::Object if self.write_envelope(value, envelope, part, depth + 1) => true,
+                Kind::Object if fields.count_in(value) > 0 => {
+                    self.write(value, fields, 0);
+                    true
+                }
+                Kind::String | Kind::Number if cursor.is_some_and(|cursor| cursor == value.to_text()) => {
+                    self.text.push_str(value.raw());
+                    has_records |= own == 0;
+                    separator = ", ";
+                    continue;
+                }
+                _ => false,
+            };
+            has_records |= is_found;
+            match part {
+                _ if is_found => separator = ", ",
+                Some(part) => {
+                    self.write(value, part, 0);
+                    separator = ", ";
+                }
+                None => self.text.truncate(before),
+            }
+        }
+        self.text.push('}');
+        if !has_records {
+            self.text.truncate(start);
+        }
+        self.found_any |= has_records;
+        has_records
+    }
+
     /// Writes the records that `text` holds, one or several in a row; `None` if it holds anything else.
-    fn records(mut self, mut text: &str, selection: &Selection) -> Option<Self> {
+    fn records(
+        mut self,
+        mut text: &str,
+        selection: &Selection,
+        envelope: Option<&Envelope<'_>>,
+    ) -> Option<Self> {
         while !text.is_empty() {
             let parse = |dialect| Node::parse_prefix(text, dialect);
             let (record, rest) = parse(Dialect::NonFinite).or_else(|_| parse(Dialect::Python)).ok()?;
             if !matches!(record.kind(), Kind::Array | Kind::Object) {
                 return None;
             }
-            self.write(record, selection, 0);
+            if !envelope.is_some_and(|it| self.write_envelope(record, it, Some(&it.parts), 0)) {
+                self.write(record, selection, 0);
+            }
             self.text.push_str(if rest.is_empty() { "" } else { "\n" });
             text = rest;
         }
@@ -112,7 +205,7 @@ pub(super) fn reshape(own: &ToolConfig, call: &Call, body: &mut Body, verdict: &
         add_label(label, body);
     }
     if let Some(selection) = Selection::of(own).filter(|_| !Data::new(body).is_blank()) {
-        select(selection, call, body, verdict);
+        select(selection, own, call, body, verdict);
     }
     if has_data {
         body.notes.extend(own.units.iter().map(|(field, unit)| format!("{field} is in {unit}.")));
@@ -129,15 +222,19 @@ fn add_label(label: &str, body: &mut Body) {
     body.main = format!("{{{}: {value}}}", quote(label));
 }
 
-fn select(mut selection: Selection, call: &Call, body: &mut Body, verdict: &mut Verdict) {
+fn select(mut selection: Selection, own: &ToolConfig, call: &Call, body: &mut Body, verdict: &mut Verdict) {
     let fills = matches!(verdict.status, Status::Ok | Status::Partial);
     if !fills {
         EXPLANATIONS.map(str::to_owned).iter().for_each(|key| selection.add([key].into_iter()));
     }
     let structured = body.extras.iter().position(|section| section.name == "structured");
     let structured = structured.map(|place| body.extras.remove(place).text);
-    let read =
-        |text: &String| Writer { text: String::new(), fills, found_any: false }.records(text, &selection);
+    let envelope = Selection::of_fields(own).filter(|_| fills && own.items.is_none()).map(|fields| {
+        Envelope { fields, parts: Selection::default().with_parts(own), cursor: verdict.cursor.as_deref() }
+    });
+    let read = |text: &String| {
+        Writer { text: String::new(), fills, found_any: false }.records(text, &selection, envelope.as_ref())
+    };
     let chosen = match read(&body.main) {
         Some(main) if main.found_any => Some(main),
         main => structured.as_ref().and_then(read).or(main),

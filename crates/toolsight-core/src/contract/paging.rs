@@ -26,7 +26,7 @@ pub(super) fn verdict(own: &ToolConfig, call: &Call, data: &Data<'_>) -> Option<
         let problem = if items.is_some() { "is not a list" } else { "is missing" };
         return Some(broken(call, RULE, &path.to_string(), &format!("{path} {problem}")));
     }
-    let total = find(&own.total).and_then(|total| total.to_text().parse::<u64>().ok());
+    let total = find(&own.total).and_then(Node::to_integer::<u64>);
     let cursor = find(&own.cursor).filter(|it| matches!(it.kind(), Kind::String | Kind::Number));
     let cursor = cursor.map(|cursor| cursor.to_text().into_owned()).filter(|cursor| !cursor.is_empty());
     let argument = own.cursor_argument.as_deref().unwrap_or("cursor");

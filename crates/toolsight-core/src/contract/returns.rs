@@ -57,7 +57,9 @@ fn shape(tool: &Tool, own: &ToolConfig, room: usize) -> Option<String> {
         schema = json!({"properties": {label: value}, "required": [label]});
     }
     if let Some(selection) = Selection::of(own) {
-        schema = selected(&schema, &selection, &root);
+        let fields = Selection::of_fields(own).filter(|_| own.items.is_none());
+        let wrapped = fields.and_then(|fields| selected_in_envelope(&schema, &fields, &root));
+        schema = wrapped.unwrap_or_else(|| selected(&schema, &selection, &root));
     }
     let outlines = [3, 2, 1].map(|depth| outline::of(&schema, &root, depth));
     let mut outlines = outlines.into_iter().flatten().filter(|outline| outline.contains(['{', '|']));
@@ -74,15 +76,36 @@ fn unwrapped(schema: &Value) -> &Value {
     only.and_then(|properties| properties.get("result")).unwrap_or(schema)
 }
 
+fn resolved<'a>(schema: &'a Value, root: &'a Value) -> &'a Value {
+    let target = schema["$ref"].as_str().and_then(|target| root.pointer(target.strip_prefix('#')?));
+    target.unwrap_or(schema)
+}
+
+/// The schema of a list's items, or else the schema itself.
+fn record_of<'a>(schema: &'a Value, root: &'a Value) -> &'a Value {
+    let schema = resolved(schema, root);
+    if schema["type"] == "array" { resolved(&schema["items"], root) } else { schema }
+}
+
+/// Like [`selected`], if only the members of the object have the fields.
+fn selected_in_envelope(schema: &Value, fields: &Selection, root: &Value) -> Option<Value> {
+    let has_fields = |schema: &Value| {
+        fields.0.iter().any(|(name, _)| record_of(schema, root)["properties"].get(name).is_some())
+    };
+    let members = resolved(schema, root)["properties"].as_object().filter(|_| !has_fields(schema))?;
+    let holders = members.iter().filter(|(_, member)| has_fields(member));
+    let kept: Map<_, _> =
+        holders.map(|(name, member)| (name.clone(), selected(member, fields, root))).collect();
+    (!kept.is_empty()).then(|| json!({"required": kept.keys().collect::<Vec<_>>(), "properties": kept}))
+}
+
 /// The schema of what is left of a value when only these fields are shown.
 fn selected(schema: &Value, Selection(members): &Selection, root: &Value) -> Value {
-    let resolve = |schema: &Value| root.pointer(schema["$ref"].as_str()?.strip_prefix('#')?);
     if members.is_empty() {
         return schema.clone();
     }
-    let schema = resolve(schema).unwrap_or(schema);
-    let is_list = schema["type"] == "array";
-    let record = if is_list { resolve(&schema["items"]).unwrap_or(&schema["items"]) } else { schema };
+    let is_list = resolved(schema, root)["type"] == "array";
+    let record = record_of(schema, root);
     let properties = members.iter().map(|(name, inner)| {
         let field = selected(&record["properties"][name], inner, root);
         let is_certain = record["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name));

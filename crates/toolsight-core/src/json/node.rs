@@ -92,6 +92,16 @@ impl<'a> Node<'a> {
         self.0.parse().ok()
     }
 
+    /// A whole number however it is written: `42`, `42.0`, `4.2e1` or `"42"`.
+    pub fn to_integer<T: TryFrom<i64>>(self) -> Option<T> {
+        const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
+        let text = self.0.trim_matches(['"', '\'']);
+        let is_whole = |number: &f64| number.fract() == 0.0 && number.abs() <= LARGEST_EXACT;
+        // A string such as "12e3" is more likely an id.
+        let float = || self.as_f64().or_else(|| text.strip_suffix(".0")?.parse().ok()).filter(is_whole);
+        text.parse::<i64>().ok().or_else(|| float().map(|number| number as i64))?.try_into().ok()
+    }
+
     pub fn as_f64(self) -> Option<f64> {
         (self.kind() == Kind::Number).then(|| self.0.parse().ok()).flatten()
     }

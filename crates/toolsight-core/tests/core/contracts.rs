@@ -216,3 +216,32 @@ fn a_description_never_crosses_a_hosts_limit() {
         assert!(described.is_none_or(|text| text.len() <= limit));
     }
 }
+
+#[test]
+fn fields_are_picked_from_the_records_inside_an_envelope() {
+    let shown = |text: &str| judge("fields = ['id', 'status']", text).1.main;
+    let (record, picked) = (r#"{"id": 1, "ssn": "2"}"#, r#"{"id": 1, "status": null}"#);
+    for (result, expected) in [
+        (r#"{"items": [@], "total": 9, "next_cursor": "c"}"#, r#"{"items": [@], "next_cursor": "c"}"#),
+        (r#"{"data": {"shop": {"orders": [@, @], "ssn": 3}}}"#, r#"{"data": {"shop": {"orders": [@, @]}}}"#),
+        (r#"{"contact": @, "meta": {"ssn": 3}}"#, r#"{"contact": @}"#),
+        (r#"{"new": [@], "tags": ["a"], "old": [@]}"#, r#"{"new": [@], "old": [@]}"#),
+        (r#"{"id": 1, "friends": [{"id": 2, "status": "away"}]}"#, "@"),
+    ] {
+        assert_eq!(shown(&result.replace('@', record)), expected.replace('@', picked));
+    }
+    let rows = r#""rows": [{"id": 1, "status": "new"}]"#;
+    assert_eq!(shown(&format!(r#"{{"status": "ok", {rows}}}"#)), format!("{{{rows}}}"));
+    let counted =
+        judge("fields = ['id']\ntotal = 'm.n'", r#"{"rows": [{"id": 1}], "m": {"n": 4, "ssn": 2}}"#);
+    assert_eq!(counted.1.main, r#"{"rows": [{"id": 1}], "m": {"n": 4}}"#);
+    let page = json!({"properties": {"rows": {"type": "array", "items": ticket_schema()}, "total": {}}});
+    let described = describe(&with_schema(page), config("fields = ['id']").tool("it")).unwrap();
+    assert!(described.contains("Returns: {rows: ") && described.contains("{id: integer}"), "{described}");
+}
+
+#[test]
+fn a_total_may_be_written_as_a_float() {
+    let (verdict, _) = judge("items = 'rows'\ntotal = 'n'", r#"{"rows": [1], "n": 42.0}"#);
+    assert_eq!((verdict.status, verdict.counts.unwrap().total), (Status::Partial, Some(42)));
+}
