@@ -8,16 +8,16 @@ use anyhow::{Context, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use toolsight::MESSAGE_LIMIT;
 
-/// Opens a file, or stdin for `None` and `-`. A byte order mark is dropped, and UTF-16 becomes UTF-8.
+/// Opens a file, or stdin for `None` and `-`.
+pub fn open_raw(path: Option<&Path>) -> anyhow::Result<Box<dyn Read>> {
+    let Some(path) = path.filter(|path| *path != Path::new("-")) else { return Ok(Box::new(io::stdin())) };
+    ensure!(!path.is_dir(), "{} is a folder; name a file", path.display());
+    Ok(Box::new(File::open(path).with_context(|| format!("cannot read {}", path.display()))?))
+}
+
+/// Like [`open_raw`], but a byte order mark is dropped, and UTF-16 becomes UTF-8.
 pub fn open(path: Option<&Path>) -> anyhow::Result<impl BufRead + use<>> {
-    let source: Box<dyn Read> = match path.filter(|path| *path != Path::new("-")) {
-        Some(path) => {
-            ensure!(!path.is_dir(), "{} is a folder; name a file", path.display());
-            Box::new(File::open(path).with_context(|| format!("cannot read {}", path.display()))?)
-        }
-        None => Box::new(io::stdin()),
-    };
-    let mut source = BufReader::with_capacity(1 << 16, source);
+    let mut source = BufReader::with_capacity(1 << 16, open_raw(path)?);
     let encoding = unmarked_utf16(source.fill_buf()?);
     let mut decoder = DecodeReaderBytesBuilder::new();
     decoder.encoding(encoding).bom_override(true).strip_bom(true).utf8_passthru(true);
@@ -52,17 +52,35 @@ pub fn read_all(input: impl Read) -> anyhow::Result<Vec<u8>> {
 /// A line that is not blank: its number, and its text or why it has none.
 pub type Line = (usize, Result<String, String>);
 
-/// The lines of a JSON Lines input.
-pub fn lines(mut input: impl BufRead) -> impl Iterator<Item = io::Result<Line>> {
-    let mut number = 0;
-    let mut next = move || loop {
-        let mut bytes = Vec::new();
-        if input.by_ref().take(MESSAGE_LIMIT as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
-            return Ok(None);
+/// The next line and the LF or CR that ends it, if one does. Bytes beyond the size limit are skipped.
+fn next_line(input: &mut impl BufRead) -> io::Result<(Vec<u8>, Option<u8>)> {
+    let mut line = Vec::new();
+    loop {
+        let buffer = match input.fill_buf() {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            buffer => buffer?,
+        };
+        let end = memchr::memchr2(b'\n', b'\r', buffer);
+        let (length, ending) = (end.unwrap_or(buffer.len()), end.map(|end| buffer[end]));
+        line.extend_from_slice(&buffer[..length.min(MESSAGE_LIMIT + 1 - line.len())]);
+        input.consume(length + usize::from(ending.is_some()));
+        if ending.is_some() || length == 0 {
+            return Ok((line, ending));
         }
-        number += 1;
-        if bytes.len() > MESSAGE_LIMIT && !bytes.ends_with(b"\n") {
-            input.skip_until(b'\n')?;
+    }
+}
+
+/// The lines of a JSON Lines input. They may end in LF, CRLF or CR.
+pub fn lines(mut input: impl BufRead) -> impl Iterator<Item = io::Result<Line>> {
+    let (mut number, mut last_ending) = (0, None);
+    let mut next = move || loop {
+        let (bytes, ending) = next_line(&mut input)?;
+        match (std::mem::replace(&mut last_ending, ending), ending) {
+            (_, None) if bytes.is_empty() => return Ok(None),
+            (Some(b'\r'), Some(b'\n')) if bytes.is_empty() => continue,
+            _ => number += 1,
+        }
+        if bytes.len() > MESSAGE_LIMIT {
             return Ok(Some((
                 number,
                 Err(format!("the line is over the limit of {} MiB", MESSAGE_LIMIT >> 20)),

@@ -18,7 +18,8 @@ pub fn decode(response: &Response) -> Body {
         Response::RpcError(error) => mcp::error_body(error),
         Response::Http(response) => http_body(response),
         Response::Command(output) => command_body(output),
-        Response::Text(text) => Body::of(text),
+        Response::Text(text) => text_body(text.as_bytes()),
+        Response::Bytes(bytes) => text_body(bytes),
         Response::Stated(_, data) => Body::of(data.as_deref().unwrap_or_default()),
         Response::Fault(fault) => Body::of(fault.detail()),
     }
@@ -81,6 +82,11 @@ fn guess(bytes: &[u8], first_bad: usize) -> &'static Encoding {
     detector.guess(None, Utf8Detection::Deny)
 }
 
+fn text_body(bytes: &[u8]) -> Body {
+    let (text, note) = decode_text(bytes, None);
+    Body { notes: Vec::from_iter(note), ..Body::of(text) }
+}
+
 fn http_body(response: &HttpResponse) -> Body {
     let parameters = response.header("content-type").into_iter().flat_map(|media_type| media_type.split(';'));
     let charset = parameters
@@ -118,13 +124,11 @@ fn command_body(output: &CommandOutput) -> Body {
     Body { extras, notes, ..Body::of(stdout) }
 }
 
-/// What a terminal would be left showing, if that differs from the text.
+/// The text without terminal codes and redrawn progress, if it has any.
 fn as_on_screen(text: &str) -> Option<String> {
     let overwrites = |at: usize| !matches!(text.as_bytes().get(at + 1), None | Some(b'\n' | b'\r'));
-    // With no line feed and no percentage in sight, a carriage return is an old Mac's line ending.
-    let has_progress =
-        memchr::memchr_iter(b'\r', text.as_bytes()).any(overwrites) && text.contains(['\n', '%']);
-    if !(has_progress || text.contains(ESCAPE)) || text.contains('\0') {
+    let may_redraw = memchr::memchr_iter(b'\r', text.as_bytes()).any(overwrites);
+    if !(may_redraw || text.contains(ESCAPE)) || text.contains('\0') {
         return None;
     }
     let mut shown = String::with_capacity(text.len());
@@ -135,8 +139,28 @@ fn as_on_screen(text: &str) -> Option<String> {
             line.into()
         };
         let content = plain.trim_end_matches(['\r', '\n']);
-        let last = content.rsplit('\r').find(|draft| !draft.trim().is_empty()).filter(|_| has_progress);
+        let mut drafts = content.rsplit('\r').filter(|draft| !draft.trim().is_empty());
+        // A carriage return may also be data, or an old Mac's line ending.
+        let erases = || ["\r\x1b[K", "\r\x1b[2K", "\x1b[2K\r"].iter().any(|code| line.contains(code));
+        let last = drafts.next().filter(|_| drafts.all(is_progress) || erases());
         shown.extend([last.unwrap_or(content), &plain[content.len()..]]);
     }
-    Some(shown)
+    (shown != text).then_some(shown)
+}
+
+/// Whether this reads like a meter: `45%`, `3/10`, `Loading...`, a spinner, or curl's clocks.
+fn is_progress(draft: &str) -> bool {
+    let draft = draft.trim();
+    let is_number =
+        |text: &str| text.starts_with(|it: char| it.is_ascii_digit()) && text.parse::<f64>().is_ok();
+    let is_share = |word: &str| match word.split_once('/') {
+        Some((done, all)) => is_number(done) && is_number(all),
+        None => word.strip_suffix('%').is_some_and(is_number),
+    };
+    let mut words = draft.split([' ', '(', ')', '[', ']', '|', ':']);
+    words.any(|word| is_share(word.trim_end_matches([',', '.'])))
+        || ["...", "…", " /", " -", " \\"].iter().any(|end| draft.ends_with(end))
+        || matches!(draft, "|" | "/" | "-" | "\\")
+        || draft.starts_with(|it| matches!(it, '\u{2800}'..='\u{28ff}'))
+        || draft.contains("--:--")
 }

@@ -14,8 +14,10 @@ pub enum Response {
     RpcError(String),
     Http(HttpResponse),
     Command(CommandOutput),
-    /// A function's return value or a saved result: JSON or any other text.
+    /// A function's return value: JSON or any other text.
     Text(String),
+    /// A saved result, in any encoding.
+    Bytes(Vec<u8>),
     /// A verdict that needs no inference, with any data: a function's own status, or a refusal of ours.
     Stated(Box<Verdict>, Option<String>),
     /// No usable answer came.
@@ -30,7 +32,7 @@ impl Response {
                 .is_ok_and(|result| result.get("isError").is_some_and(|flag| flag.to_text() == "true")),
             Self::Http(response) => response.status >= 400,
             Self::Command(output) => output.exit_code != Some(0),
-            Self::Text(_) => false,
+            Self::Text(_) | Self::Bytes(_) => false,
             Self::Stated(verdict, _) => !verdict.status.is_ok(),
             Self::RpcError(_) | Self::Fault(_) => true,
         }
@@ -40,6 +42,7 @@ impl Response {
     pub fn size(&self) -> usize {
         match self {
             Self::Mcp(text) | Self::RpcError(text) | Self::Text(text) => text.len(),
+            Self::Bytes(bytes) => bytes.len(),
             Self::Http(response) => response.body.len(),
             Self::Command(output) => output.stdout.len() + output.stderr.len(),
             Self::Stated(_, data) => data.as_ref().map_or(0, String::len),

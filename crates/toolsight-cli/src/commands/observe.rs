@@ -5,7 +5,7 @@ use clap::Args;
 use serde_json::json;
 use toolsight::{Call, Reply, Response, Run, Tool};
 use toolsight_core::json::RawJson;
-use toolsight_core::{decode_text, recorded};
+use toolsight_core::recorded;
 
 use crate::input;
 use crate::options::Options;
@@ -35,18 +35,14 @@ pub struct Observe {
 impl Observe {
     pub fn run(self) -> anyhow::Result<Exit> {
         let run = Run::new(self.options.resolve()?);
-        let input = input::open(self.file.as_deref())?;
+        let file = self.file.as_deref();
         if self.jsonl {
-            return observe_lines(&run, input, self.format.unwrap_or(Format::Json));
+            return observe_lines(&run, input::open(file)?, self.format.unwrap_or(Format::Json));
         }
-        let text = String::from_utf8(input::read_all(input)?).unwrap_or_else(|error| {
-            let (text, note) = decode_text(error.as_bytes(), None);
-            let _ = writeln!(io::stderr(), "toolsight: {}", note.unwrap_or_default());
-            text.into_owned()
-        });
+        let response = Response::Bytes(input::read_all(input::open_raw(file)?)?);
         let call =
             Call::new(Tool { read_only: Some(true), ..Tool::named(self.tool) }, RawJson::empty_object());
-        Ok(self.format.unwrap_or_default().print(&run.observe(call, Response::Text(text)).observation)?)
+        Ok(self.format.unwrap_or_default().print(&run.observe(call, response).observation)?)
     }
 }
 

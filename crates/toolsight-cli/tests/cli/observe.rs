@@ -68,3 +68,20 @@ fn a_missing_file_is_a_wrong_call() {
     assert_eq!(done.code, 2);
     assert!(done.stderr.starts_with("toolsight: cannot read absent.json: "), "{done:?}");
 }
+
+#[test]
+fn a_total_may_be_written_as_a_float() {
+    let page = r#"{"items": [{"id": 1}], "total": 42.0, "next_cursor": "c"}"#;
+    let form = Sandbox::new().pipe(&["observe", "--tool", "list_orders", "--format", "json"], page).json();
+    assert_eq!(form["counts"]["total"], 42);
+}
+
+#[test]
+fn whole_numbers_may_be_written_as_floats() {
+    let command = |code| format!(r#"{{"kind":"command","argv":["make"],"response":{{"exit_code":{code}}}}}"#);
+    let http = r#"{"kind":"http","request":{"url":"/a"},"response":{"status":404.0}}"#.to_owned();
+    let lines = [command("0.0"), http, command("0.5")].join("\r");
+    let answers = Sandbox::new().pipe(&["observe", "--jsonl"], lines).json_lines();
+    assert_eq!((&answers[0]["ok"], &answers[1]["status"]), (&json!(true), &json!("not_found")));
+    assert_eq!(answers[2]["error"]["code"], "bad_record");
+}

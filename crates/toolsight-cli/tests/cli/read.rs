@@ -108,3 +108,42 @@ fn an_unknown_id_is_not_found() {
     assert!(raw.code == 1 && raw.stdout.is_empty() && !sandbox.path("copy").exists(), "{raw:?}");
     assert_eq!(sandbox.run(&["read", "abc", "--store", "none"]).code, 3);
 }
+
+#[test]
+fn a_file_in_any_encoding_comes_back_exactly_and_its_decoding_is_told() {
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    for (bytes, data, note) in [
+        (b"un caf\xe9 et une cr\xe8me".to_vec(), "un café et une crème", "windows-1252, which is a guess"),
+        (b"\xff\x00\x01abc".to_vec(), "\u{fffd}\0\u{1}abc", "Bytes that are not text"),
+        (utf16("\u{feff}Zoë"), "Zoë", "UTF-16LE"),
+        (utf16("unmarked"), "unmarked", "UTF-16LE"),
+        ("\u{feff}marked".into(), "marked", "status=\"ok\">\n<data>"),
+    ] {
+        let (sandbox, copy) = (Sandbox::new(), Sandbox::new());
+        let form = sandbox.pipe(&["observe", "--format", "json"], &bytes).json();
+        assert!(form["data"] == data && form["text"].as_str().unwrap().contains(note), "{form}");
+        copy.pipe(&["import"], sandbox.run(&["export"]).stdout);
+        let id = form["id"].as_str().unwrap();
+        assert_eq!(copy.run(&["read", id, "--format", "json"]).json()["data"], data);
+        copy.run(&["read", id, "--out", "copy"]);
+        assert_eq!(std::fs::read(copy.path("copy")).unwrap(), bytes);
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("masking.toml", "redact.keys = ['pin']");
+    let arguments = ["observe", "--format", "json", "--config", "masking.toml"];
+    let form = sandbox.pipe(&arguments, utf16("\u{feff}{\"pin\": 4821}")).json();
+    assert_eq!(
+        sandbox.run(&["read", form["id"].as_str().unwrap(), "--raw"]).stdout,
+        r#"{"pin": "[masked]"}"#
+    );
+}
+
+#[test]
+fn an_id_that_was_pruned_has_expired() {
+    let saved = Saved::new("[1]");
+    assert_eq!(saved.sandbox.run(&["prune", "--all"]).code, 0);
+    let answer = saved.read(&[]);
+    assert_eq!(answer["status"], "not_found");
+    assert_eq!(answer["message"], format!("The result with id \"{}\" has expired.", saved.id));
+    assert_eq!(answer["next"], "if it is safe to, call the original tool again for less.");
+}

@@ -99,3 +99,17 @@ fn a_recorded_call_may_carry_its_servers_stderr() {
     let call = r#"{"kind":"mcp","tool":"list_projects","response":{"result":{"content":[{"type":"text","text":"[]"}]},"stderr":"ERROR Unauthorized (401)"}}"#;
     assert_eq!(Sandbox::new().pipe(&["observe", "--jsonl"], call).json()["status"], "unauthorized");
 }
+
+#[test]
+fn a_carriage_return_drops_only_progress() {
+    let shown = |output: &str| Sandbox::new().pipe(&["run", "--format", "json", "--", "cat"], output).json();
+    for data in ["a,b\rc,d\n", "a,5%\rb,6%\r", "Rates\rup 5%\rdown 2%\n", "25/12/2026\r26/12/2026\n"] {
+        let observation = shown(data);
+        assert!(observation["data"] == data && !text(&observation).contains("removed"), "{observation}");
+    }
+    for progress in
+        ["Got:  9% (1/11)\r", "\r[1/2] a\r[2/2] b\r", "⠋ wait\r⠙ wait\r", "Wait...\r", "a\r\x1b[K"]
+    {
+        assert_eq!(shown(&format!("a\rb\n{progress}done\n"))["data"], "a\rb\ndone\n", "{progress:?}");
+    }
+}

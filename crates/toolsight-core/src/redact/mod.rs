@@ -1,5 +1,6 @@
 //! Keeps credentials out of observations, the history and logs, and masks other secrets on request.
 
+mod keys;
 mod spellings;
 
 use std::borrow::Cow;
@@ -7,9 +8,10 @@ use std::fmt;
 
 use regex::bytes::{Regex, RegexBuilder};
 
+use self::keys::KeyFinder;
 use crate::config::RedactConfig;
 use crate::json::{Dialect, Node, RawJson, quote};
-use crate::{Body, Fault, Response, Verdict};
+use crate::{Body, Fault, Response, Verdict, decode_text};
 
 /// Stands in for a credential.
 pub const REDACTED: &str = "[redacted]";
@@ -46,6 +48,7 @@ pub struct Redactor {
     credentials: Vec<(String, Regex)>,
     patterns: Vec<Regex>,
     keys: Vec<String>,
+    key_finder: Option<KeyFinder>,
 }
 
 impl fmt::Debug for Redactor {
@@ -61,6 +64,7 @@ impl Redactor {
         let known = known.map(|pattern| pattern.expect("the patterns are valid"));
         self.patterns = config.patterns.iter().map(|pattern| pattern.0.clone()).chain(known).collect();
         self.keys = config.keys.clone();
+        self.key_finder = KeyFinder::new(&config.keys);
     }
 
     /// Adds a credential.
@@ -124,6 +128,11 @@ impl Redactor {
     pub fn response(&self, response: &mut Response) -> bool {
         match response {
             Response::Mcp(text) | Response::RpcError(text) | Response::Text(text) => self.string(text),
+            // The original bytes are given up only to keep a secret out of the store.
+            Response::Bytes(bytes) => {
+                let clean = self.nested(&decode_text(bytes, None).0, DEEPEST);
+                clean.map(|clean| *response = Response::Text(clean)).is_some()
+            }
             Response::Http(http) => {
                 // These are stored, but never shown.
                 let headers =
@@ -164,7 +173,9 @@ impl Redactor {
         if depth > 0 && is_json(text) {
             return self.within_json(text, depth);
         }
-        self.flat(text.as_bytes()).map(|clean| String::from_utf8_lossy(&clean).into_owned())
+        let masked = self.key_finder.as_ref().and_then(|finder| finder.mask(text));
+        let clean = self.flat(masked.as_deref().unwrap_or(text).as_bytes());
+        clean.map(|clean| String::from_utf8_lossy(&clean).into_owned()).or(masked)
     }
 
     fn flat(&self, text: &[u8]) -> Option<Vec<u8>> {

@@ -92,3 +92,22 @@ fn masking_is_opt_in() {
         r#"{"Password": "[masked]", "note": "[masked]", "password": null, "of": "password", "id": 7}"#
     );
 }
+
+#[test]
+fn a_keys_value_is_masked_in_whatever_text_holds_it() {
+    let redactor = masking("keys = ['password']");
+    for (text, clean) in [
+        ("{'Password': 'hunter22', 'n': 1}", "{'Password': '[masked]', 'n': 1}"),
+        (r#"[{'password': "it's"}, {'password': None}]"#, "[{'password': '[masked]'}, {'password': None}]"),
+        ("{'password': {'old': b'x'}, 'of': 'password'}", "{'password': '[masked]', 'of': 'password'}"),
+        ("User(name='Jo', password='a b')", "User(name='Jo', password='[masked]')"),
+        ("Got:\n{\"password\": 4821}", "Got:\n{\"password\": \"[masked]\"}"),
+        (r#"{"n": 1, "password": "hunt"#, r#"{"n": 1, "password": "[masked]""#),
+        (r#"body="{\"password\":\"a\\\"b\",\"n\":1}""#, r#"body="{\"password\":\"[masked]\",\"n\":1}""#),
+        (r#"{"text": "{'password': 'x'}"}"#, r#"{"text": "{'password': '[masked]'}"}"#),
+        ("Reset your password: it's easy.", "Reset your password: it's easy."),
+    ] {
+        assert_eq!(redactor.text(text), clean);
+        assert!(!redactor.string(&mut clean.to_owned()), "{clean}");
+    }
+}

@@ -87,6 +87,7 @@ pub async fn original(run: &Run, call: Call) -> Result<Vec<u8>, Box<Observation>
             (Response::Command(output), []) => output.stdout,
             (Response::Command(output), ["stderr"]) => output.stderr,
             (Response::Text(text), []) => text.into_bytes(),
+            (Response::Bytes(bytes), []) => bytes,
             _ => read::part(&body, &request)?.into_owned().into_bytes(),
         })
     };

@@ -48,6 +48,11 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Whether this is an imported aiecs record. It counts as a dry run, since no model saw our observation.
+    pub fn is_from_aiecs(&self) -> bool {
+        self.measures.dry_run && self.run.starts_with(super::exchange::AIECS_RUN_PREFIX)
+    }
+
     fn new(head: Head, content: Content<'_>) -> Self {
         let observation = content.read(Tag::Observation, |json| ObservationShape::deserialize(json));
         let (rule, message, error) = observation

@@ -1,7 +1,7 @@
 //! Text search. Each block of the journal has a Bloom filter of the runs of four bytes in its text, so a
 //! search reads only the blocks that may hold a match. A full-text index would cost more than the call.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use memchr::memmem::Finder;
 
@@ -62,17 +62,34 @@ impl Sieves {
     }
 }
 
-/// Text to search for.
+/// `text` as JSON writers that keep to ASCII spell it.
+fn escaped(text: &str) -> String {
+    let unit = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    text.encode_utf16().map(unit).collect()
+}
+
+/// Text to search for, in each of its spellings.
 #[derive(Debug)]
-pub struct Needle(Finder<'static>);
+pub struct Needle(Vec<Finder<'static>>);
 
 impl Needle {
     pub fn new(text: &str) -> Self {
-        Self(Finder::new(&lower_case(text.as_bytes())).into_owned())
+        // Lowering the case of what is stored leaves its escapes as they are, so each likely case is tried.
+        let lower = text.to_lowercase();
+        let (first, rest) = lower.split_at(lower.ceil_char_boundary(1));
+        let cases = [text, &lower, &text.to_uppercase(), &(first.to_uppercase() + rest)].map(escaped);
+        let cases = cases.iter().filter(|_| !text.is_ascii());
+        let escapes = cases.flat_map(|once| [once.clone(), once.replace("\\u", "\\\\u")]);
+        let spellings: BTreeSet<_> =
+            escapes.chain([text.to_owned()]).map(|it| lower_case(it.as_bytes())).collect();
+        Self(spellings.iter().map(|spelling| Finder::new(spelling).into_owned()).collect())
     }
 
     pub fn is_in(&self, head: &Head, content: Content<'_>) -> bool {
-        any_text(head, content, |text| self.0.find(text).is_some())
+        any_text(head, content, |text| self.0.iter().any(|spelling| spelling.find(text).is_some()))
     }
 
     /// The blocks from `first` to `last` that may hold the text, newest first.
@@ -81,7 +98,7 @@ impl Needle {
         let blocks = db.all(sql, &[first.into(), last.into()], |row| {
             let is_set =
                 |(place, mask): (usize, u8)| row.bytes(1).get(place).is_none_or(|byte| byte & mask != 0);
-            bits(self.0.needle()).all(is_set).then_some(row.int(0))
+            self.0.iter().any(|spelling| bits(spelling.needle()).all(is_set)).then_some(row.int(0))
         })?;
         Ok(blocks.into_iter().flatten().collect())
     }

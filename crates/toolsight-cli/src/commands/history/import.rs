@@ -35,13 +35,20 @@ impl Import {
         let config = Arc::new(self.config.load()?);
         let input = input::open(self.file.as_deref())?;
         let history = self.store.open()?;
-        let imported = import(&history, input, &ItemReader::new(config.clone()), Retention::of(&config))
-            .context("nothing was imported")?;
+        let reader = ItemReader::new(config.clone());
+        let imported =
+            import(&history, input, &reader, Retention::of(&config)).context("nothing was imported")?;
         let report = match self.format {
             Format::Json => serde_json::to_string(&imported)?,
             Format::Text => report(imported),
         };
         writeln!(io::stdout(), "{report}")?;
+        if reader.undated() > 0 {
+            remark(format_args!(
+                "filed {} under the present time, for want of a timestamp such as 2026-01-31T09:30:00",
+                count(reader.undated(), "record")
+            ));
+        }
         if imported.past_retention > 0 {
             remark(format_args!(
                 "the next call will remove {} for being too old; to keep them, raise history.keep_days in the config",
@@ -75,7 +82,8 @@ fn import(
     let read = |text: &str| reader.read(text).map_err(|error| terminal::clipped(&error.to_string(), 300));
     let mut start = Vec::new();
     while start.trim_ascii().is_empty() && input.by_ref().take(1 << 16).read_until(b'\n', &mut start)? > 0 {}
-    let is_document = start.trim_ascii().starts_with(b"[") || start.trim_ascii() == b"{";
+    let first = start.trim_ascii().split(|&byte| byte == b'\r').next().unwrap_or_default().trim_ascii();
+    let is_document = first.starts_with(b"[") || first == b"{";
     let input = start.chain(input);
     if !is_document {
         let items = input::lines(input).map(|line| {
@@ -85,7 +93,9 @@ fn import(
         return history.import(items, retention);
     }
     let bytes = input::read_all(input)?;
-    let line_at = |offset: usize| bytes[..offset].split(|&byte| byte == b'\n').count();
+    let ends_line =
+        |&at: &usize| bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'));
+    let line_at = |offset: usize| 1 + (0..offset).filter(ends_line).count();
     let text = match str::from_utf8(&bytes) {
         Ok(text) => text,
         Err(error) => {

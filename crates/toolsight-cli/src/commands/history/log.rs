@@ -140,7 +140,7 @@ fn detail(call: &Summary) -> String {
         (call.status.is_none(), "[write sent, no result recorded] "),
         (call.measures.hidden_failure, "[hidden failure] "),
         (call.measures.cut && call.error.is_none(), "[cut] "),
-        (call.measures.dry_run, "[dry run] "),
+        (call.measures.dry_run, if call.is_from_aiecs() { "[imported] " } else { "[dry run] " }),
     ];
     let marks: String = marks.into_iter().filter_map(|(holds, mark)| holds.then_some(mark)).collect();
     let error = call.error.as_ref().map(|error| format!(" → {}", terminal::clipped(error, 200)));

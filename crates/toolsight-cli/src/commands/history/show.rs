@@ -119,6 +119,9 @@ pub fn original(response: &Response) -> Vec<(&'static str, String)> {
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     let mut parts = match response {
         Response::Mcp(result) | Response::Text(result) => vec![("Original result", result.clone())],
+        Response::Bytes(bytes) => {
+            vec![("Original result", toolsight_core::decode_text(bytes, None).0.into())]
+        }
         Response::RpcError(error) => vec![("JSON-RPC error", error.clone())],
         Response::Http(http) => {
             let headers: String =

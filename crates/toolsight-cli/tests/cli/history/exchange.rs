@@ -57,6 +57,10 @@ fn a_bad_record_is_named_and_nothing_is_imported() {
         (format!("{good}\n{{\"format\": 2}}"), "line 2: it has format 2, which is newer"),
         (format!("{good}\n{{\"format\": 1, \"type\": \"call\"}}"), "line 2: missing field `run`"),
         (format!("{good}\n{}", recorded("a", "1")), "line 2: this is a recorded call"),
+        (format!("{good}\r\n\r\n{{oops\r\n"), "line 3: not JSON"),
+        (format!("{good}\r\r{{oops\r"), "line 3: not JSON"),
+        (format!("[{good},\r 7]"), "record 2 (line 2): a record must be a JSON object"),
+        (r#"{"format": 1, "type": "call", "run": 7}"#.to_owned(), r#"line 1: "run": invalid type"#),
         (format!("[{good},\n 7]"), "record 2 (line 2): a record must be a JSON object"),
         (format!("[{good},\n{good},\n{{\"tool_name\": \"a\"}}]"), r#"record 3 (line 3): "success" must be"#),
         (AIECS.replace("250.5", "-1"), r#"record 1 (line 2): "execution_time_ms" must be"#),
@@ -94,4 +98,34 @@ fn json_forms_can_be_imported() {
     sandbox.pipe(&["import"], &form.stdout);
     let line = sandbox.run(&["export"]).json();
     assert!(form.json().as_object().unwrap().iter().all(|(key, value)| line[key] == *value), "{line}");
+}
+
+#[test]
+fn lines_may_end_in_a_carriage_return_alone() {
+    let source = Sandbox::new();
+    source.pipe(&["import"], AIECS);
+    let one = "{\n\"tool_name\": \"a\",\n\"success\": true\n}\n".to_owned();
+    for (text, calls) in [(AIECS.to_owned(), 3), (source.run(&["export"]).stdout, 3), (one, 1)] {
+        let done = Sandbox::new().pipe(&["import", "--format", "json"], text.replace('\n', "\r"));
+        assert_eq!(done.json()["calls"], calls);
+    }
+}
+
+#[test]
+fn aiecs_records_are_marked_as_imported_and_a_missing_time_is_reported() {
+    let sandbox = Sandbox::new();
+    let done = sandbox.pipe(&["import"], AIECS);
+    assert!(done.stderr.contains("filed 2 records under the present time"), "{done:?}");
+    let listed = sandbox.run(&["log"]).stdout;
+    assert!(listed.matches("[imported]").count() == 3 && !listed.contains("dry run"), "{listed}");
+}
+
+#[test]
+fn a_search_finds_text_that_json_has_escaped() {
+    let sandbox = Sandbox::new();
+    observe(&sandbox, "get", r#"{"name": "\u00c9mile \ud83d\ude00"}"#);
+    // After the call, whose upkeep would remove such old records.
+    sandbox.pipe(&["import"], AIECS);
+    let found = |text| log(&sandbox, &["--search", text]).len();
+    assert_eq!(["Zoë", "ZOË", "Émile 😀", "émile", "Zoé"].map(found), [1, 1, 1, 1, 0]);
 }

@@ -117,3 +117,49 @@ fn a_password_is_never_printed() {
         }
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_read_only_store_can_be_read() {
+    use std::fs::{self, Permissions};
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    use std::os::unix::process::CommandExt;
+    use std::process::Command;
+
+    use crate::support::TOOLSIGHT;
+
+    const NOBODY: u32 = 65534;
+    let (sandbox, store) = (Sandbox::new(), "a 1%?.db");
+    let form = sandbox.pipe(&["observe", "--format", "json", "--store", store], "[4821]").json();
+    let id = form["id"].as_str().unwrap();
+    // Root may write anything, so it reads as another user, who needs the program within reach.
+    let (is_root, program) =
+        (fs::metadata(sandbox.path(store)).unwrap().uid() == 0, sandbox.path("toolsight"));
+    if fs::hard_link(TOOLSIGHT, &program).is_err() {
+        assert!(Command::new("cp").arg(TOOLSIGHT).arg(&program).status().unwrap().success());
+    }
+    let set_mode =
+        |name, mode| fs::set_permissions(sandbox.path(name), Permissions::from_mode(mode)).unwrap();
+    set_mode(store, 0o444);
+    set_mode("", 0o555);
+    let run = |arguments: &[&str]| {
+        let mut command = Command::new(&program);
+        command.args(arguments).args(["--store", store]).current_dir(sandbox.path(""));
+        command.env_clear().env("HOME", sandbox.path(""));
+        if is_root {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        command.output().unwrap()
+    };
+    let reads = [&["log"][..], &["log", "--search", "4821"], &["show", id], &["export"]].map(run);
+    let (raw, prune) = (run(&["read", id, "--raw"]), run(&["prune", "--all"]));
+    set_mode("", 0o700);
+    for output in reads {
+        assert!(
+            output.status.success() && String::from_utf8_lossy(&output.stdout).contains(id),
+            "{output:?}"
+        );
+    }
+    assert_eq!(raw.stdout, b"[4821]");
+    assert!(String::from_utf8_lossy(&prune.stderr).contains("it is read-only; use a copy"), "{prune:?}");
+}

@@ -164,7 +164,7 @@ fn is_own_word(subject: &Subject<'_>, text: &str) -> bool {
         return subject.command().is_none() && is_brief && is_unterminated && opening.has(BARRED_COMMANDS);
     }
     subject.role == Role::Content
-        && matches!(subject.evidence.response, Response::Mcp(_) | Response::Text(_))
+        && matches!(subject.evidence.response, Response::Mcp(_) | Response::Text(_) | Response::Bytes(_))
         && (opening.has("not found : @ $, @ not found $, @ does not exist")
             || (is_brief && is_unterminated && (opening.any_of("@") || opening.has(OWN_FAILURES))))
 }

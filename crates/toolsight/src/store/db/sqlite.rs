@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::types::ValueRef;
 use rusqlite::{ErrorCode, OpenFlags};
 
@@ -16,6 +17,8 @@ use crate::store::{Result, RunLock, StoreError, lock};
 
 /// "tsig", in the file's header.
 const APPLICATION_ID: i64 = 0x7473_6967;
+
+const READ_ONLY: &str = "it is read-only; use a copy in a folder where you can write";
 
 /// Checkpoints belong to [`Connection::tidy`]. The automatic one is only a backstop.
 const SETTINGS: &str = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 32768; \
@@ -51,6 +54,7 @@ impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy) => LOCKED.into(),
+            Some(ErrorCode::ReadOnly) => READ_ONLY.into(),
             Some(ErrorCode::DiskFull) => "the disk is full".into(),
             Some(ErrorCode::NotADatabase) => "it is not a history file; name another file".into(),
             Some(ErrorCode::DatabaseCorrupt) => "the file is damaged; move it away to start a new one".into(),
@@ -89,6 +93,20 @@ impl File {
             _ => Ok(()),
         }
     }
+
+    fn beside(&self, suffix: &str) -> PathBuf {
+        let mut path = self.0.clone().into_os_string();
+        path.push(suffix);
+        path.into()
+    }
+
+    /// Even a reader must make the log, unless it is told that nobody writes. With no log there, nobody does.
+    fn open_frozen(&self) -> rusqlite::Result<rusqlite::Connection> {
+        let path = percent_encode(self.0.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+        let flags =
+            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        rusqlite::Connection::open_with_flags(format!("file:{path}?immutable=1"), flags)
+    }
 }
 
 impl Database for File {
@@ -98,8 +116,20 @@ impl Database for File {
         let mut inner = rusqlite::Connection::open_with_flags(&self.0, flags)?;
         let patience = Arc::new(Mutex::new(patience));
         inner.busy_handler(Some(wait_briefly(patience.clone())))?;
+        let refusal = inner
+            .query_row("PRAGMA schema_version", [], |_| Ok(()))
+            .err()
+            .and_then(|it| it.sqlite_error_code());
+        if refusal == Some(ErrorCode::DatabaseBusy) {
+            return Err(LOCKED.into());
+        }
+        let is_frozen = matches!(refusal, Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen))
+            && !self.beside("-wal").exists();
+        if is_frozen {
+            inner = self.open_frozen()?;
+        }
         inner.set_prepared_statement_cache_capacity(32);
-        let sqlite = Sqlite { inner, patience };
+        let sqlite = Sqlite { inner, patience, is_frozen };
         let has_tables = sqlite.has_tables()?;
         sqlite.inner.execute_batch(SETTINGS)?;
         if !has_tables {
@@ -109,9 +139,7 @@ impl Database for File {
     }
 
     fn try_lock(&self, key: i64) -> Result<Option<RunLock>> {
-        let mut folder = self.0.clone().into_os_string();
-        folder.push("-locks");
-        let path = Path::new(&folder).join(key.rem_euclid(LOCK_FILES).to_string());
+        let path = self.beside("-locks").join(key.rem_euclid(LOCK_FILES).to_string());
         let file = open_private(&path, OpenOptions::new().create(true))?;
         match file.try_lock() {
             Ok(()) => Ok(Some(RunLock::new(HeldFile(file)))),
@@ -135,6 +163,8 @@ impl Drop for HeldFile {
 struct Sqlite {
     inner: rusqlite::Connection,
     patience: Arc<Mutex<Duration>>,
+    /// It would not see later writes, so it is used only once.
+    is_frozen: bool,
 }
 
 impl Sqlite {
@@ -214,7 +244,7 @@ impl Connection for Sqlite {
     }
 
     fn is_sound(&self) -> bool {
-        self.inner.is_autocommit()
+        !self.is_frozen && self.inner.is_autocommit()
     }
 
     fn set_patience(&self, patience: Duration) -> Result<()> {

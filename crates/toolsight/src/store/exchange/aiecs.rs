@@ -1,13 +1,18 @@
 //! The `ToolObservation` of aiecs.
 
+use std::sync::atomic::Ordering;
+
 use toolsight_core::json::{Kind, Node, RawJson};
 use toolsight_core::{Basis, Call, Observation, Response, Status, Tool, Verdict};
 
-use super::BadItem;
+use super::{BadItem, ItemReader};
+use crate::Observed;
 use crate::store::format::moment;
 use crate::store::id::id_at;
 use crate::store::{Item, Record, now, timestamp};
-use crate::{Observed, Run};
+
+/// Starts the id of the run that a file of aiecs records becomes.
+pub const RUN_PREFIX: &str = "aiecs:";
 
 /// A call as a `ToolObservation`. One that was imported comes back as it was written.
 pub fn to_aiecs(record: &Record) -> String {
@@ -39,7 +44,8 @@ pub fn to_aiecs(record: &Record) -> String {
 }
 
 /// `success` only means that no exception was raised, so the result is judged like any other.
-pub(super) fn read(record: Node<'_>, judge: &Run) -> Result<Item, BadItem> {
+pub(super) fn read(record: Node<'_>, reader: &ItemReader) -> Result<Item, BadItem> {
+    let ItemReader { judge, undated } = reader;
     let [name, parameters, result, success, error, elapsed, time] = record
         .fields(["tool_name", "parameters", "result", "success", "error", "execution_time_ms", "timestamp"])
         .map(|field| field.filter(|field| !field.is_null()));
@@ -72,9 +78,11 @@ pub(super) fn read(record: Node<'_>, judge: &Run) -> Result<Item, BadItem> {
     };
     let Observed { observation, response, .. } = judge.observe(call, response);
     // Its timestamp may be any string. One that is not a time counts as the time of the import.
-    let at = time.and_then(|time| moment(&time.to_text())).unwrap_or_else(now);
+    let at = time.and_then(|time| moment(&time.to_text()));
+    undated.fetch_add(at.is_none().into(), Ordering::Relaxed);
+    let at = at.unwrap_or_else(now);
     let observation = Observation { id: id_at(at), timestamp: timestamp(at), elapsed_ms, ..observation };
-    let mut imported = Record::observed(judge.id(), response, observation, true);
+    let mut imported = Record::observed(&format!("{RUN_PREFIX}{}", judge.id()), response, observation, true);
     if let Some(outcome) = &mut imported.outcome {
         // In JSON, a bare carriage return can only be layout.
         outcome.aiecs = Some(record.raw().replace('\r', ""));

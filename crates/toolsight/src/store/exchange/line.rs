@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use toolsight_core::json::{Node, RawJson};
 use toolsight_core::{Body, Call, Observation, Response, Stamp, Status, Tool, Verdict, decode};
 
-use super::BadItem;
+use super::{BadItem, from_json};
 use crate::store::format::shapes::{BodyShape, Envelope, StoredVerdict, ToolShape};
 use crate::store::format::{VERSION, check_version, moment};
 use crate::store::{Event, Item, Measures, Outcome, Record};
@@ -144,13 +144,13 @@ fn call_line(Record { run, server, stamp, call, outcome }: &Record) -> Joined {
 pub(super) fn read(line: Node<'_>, format: Node<'_>) -> Result<Item, BadItem> {
     check_version(format.as_i64().unwrap_or(VERSION)).map_err(|error| BadItem(error.0))?;
     let text = line.raw();
-    let Header { kind, .. } = serde_json::from_str(text)?;
+    let Header { kind, .. } = from_json(text)?;
     if kind == LineKind::Event {
-        let event: Event = serde_json::from_str(text)?;
+        let event: Event = from_json(text)?;
         return check(&event.id, &event.run, &event.timestamp).map(|()| Item::Event(event));
     }
-    let Context { run, server, definition } = serde_json::from_str(text)?;
-    let Sent { id, tool, arguments, timestamp, .. } = serde_json::from_str(text)?;
+    let Context { run, server, definition } = from_json(text)?;
+    let Sent { id, tool, arguments, timestamp, .. } = from_json(text)?;
     check(&id, &run, &timestamp)?;
     let outcome = (kind == LineKind::Call).then(|| read_outcome(text)).transpose()?;
     let elapsed_ms = outcome.as_ref().and_then(|outcome| outcome.observation.elapsed_ms);
@@ -165,7 +165,7 @@ pub(super) fn read(line: Node<'_>, format: Node<'_>) -> Result<Item, BadItem> {
 }
 
 fn read_outcome(text: &str) -> Result<Outcome, BadItem> {
-    let original: Original<'_> = serde_json::from_str(text)?;
+    let original: Original<'_> = from_json(text)?;
     let response = original.envelope.close(original.result.into_vec()?, original.stderr.into_vec()?);
     Ok(Outcome {
         server_log: original.server_log.into(),
@@ -173,15 +173,15 @@ fn read_outcome(text: &str) -> Result<Outcome, BadItem> {
         body: original.body.map_or_else(|| decode(&response), Body::from),
         response,
         verdict: original.verdict.0,
-        observation: serde_json::from_str(text)?,
-        measures: serde_json::from_str::<Measures>(text)?,
+        observation: from_json(text)?,
+        measures: from_json::<Measures>(text)?,
         aiecs: original.aiecs.map(String::from),
     })
 }
 
 /// Reads a bare JSON form. Its data stands in for the original result, which it does not have.
 pub(super) fn read_observation(line: Node<'_>, run: &str) -> Result<Item, BadItem> {
-    let observation: Observation = serde_json::from_str(line.raw())?;
+    let observation: Observation = from_json(line.raw())?;
     check_version(observation.version.into()).map_err(|error| BadItem(error.0))?;
     check(&observation.id, run, &observation.timestamp)?;
     let verdict =

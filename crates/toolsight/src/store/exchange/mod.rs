@@ -4,7 +4,9 @@ mod aiecs;
 mod line;
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 
+pub(super) use aiecs::RUN_PREFIX as AIECS_RUN_PREFIX;
 pub use aiecs::to_aiecs;
 pub use line::to_line;
 use serde::Serialize;
@@ -31,12 +33,15 @@ const INDEX_BATCH: usize = 4096;
 #[error("{0}")]
 pub struct BadItem(String);
 
-impl From<serde_json::Error> for BadItem {
-    fn from(error: serde_json::Error) -> Self {
+/// Reads a part of a record, or names the field at fault.
+fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, BadItem> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(|error| {
         // The caller knows the position in the file. This one counts from the start of the record.
-        let message = error.to_string();
-        Self(message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason).to_owned())
-    }
+        let message = error.inner().to_string();
+        let reason = message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason);
+        let field = error.path().iter().next().map(|_| format!("\"{}\": ", error.path()));
+        BadItem(field.unwrap_or_default() + reason)
+    })
 }
 
 /// Reads the records of one file: ours, or aiecs `ToolObservation`s, which become one run.
@@ -44,11 +49,17 @@ impl From<serde_json::Error> for BadItem {
 pub struct ItemReader {
     /// Judges the results that come without a verdict.
     judge: Run,
+    undated: AtomicU64,
 }
 
 impl ItemReader {
     pub fn new(config: std::sync::Arc<toolsight_core::config::Config>) -> Self {
-        Self { judge: Run::new(RunOptions { config, ..RunOptions::default() }) }
+        Self { judge: Run::new(RunOptions { config, ..RunOptions::default() }), undated: 0.into() }
+    }
+
+    /// How many aiecs records so far had no readable timestamp, and so got the time of the import.
+    pub fn undated(&self) -> u64 {
+        self.undated.load(Ordering::Relaxed)
     }
 
     pub fn read(&self, text: &str) -> Result<Item, BadItem> {
@@ -56,7 +67,7 @@ impl ItemReader {
             Node::parse_as(text, Dialect::NonFinite).map_err(|it| BadItem(format!("not JSON: {it}")))?;
         let reason = match record.fields(["tool_name", "format", "version", "kind"]) {
             _ if record.kind() != JsonKind::Object => "a record must be a JSON object",
-            [Some(_), ..] => return aiecs::read(record, &self.judge),
+            [Some(_), ..] => return aiecs::read(record, self),
             [_, Some(format), ..] => return line::read(record, format),
             [_, _, Some(_), _] => return line::read_observation(record, self.judge.id()),
             [.., Some(_)] => "this is a recorded call; `toolsight observe --jsonl` judges and stores those",

@@ -159,6 +159,7 @@ impl Envelope {
             Response::Mcp(text) => (Self::Mcp, text.as_bytes(), &[]),
             Response::RpcError(text) => (Self::RpcError, text.as_bytes(), &[]),
             Response::Text(text) => (Self::Text, text.as_bytes(), &[]),
+            Response::Bytes(bytes) => (Self::Text, bytes, &[]),
             Response::Http(HttpResponse {
                 method,
                 url,
@@ -205,7 +206,9 @@ impl Envelope {
         match self {
             Self::Mcp => Response::Mcp(text(content)),
             Self::RpcError => Response::RpcError(text(content)),
-            Self::Text => Response::Text(text(content)),
+            Self::Text => {
+                String::from_utf8(content).map_or_else(|it| Response::Bytes(it.into_bytes()), Response::Text)
+            }
             Self::Http { method, url, request_headers, request_body, status, headers } => {
                 Response::Http(HttpResponse {
                     method,
