@@ -51,7 +51,7 @@ pub(super) const REFUSALS: &str = "not found|exist $, does|do not exist|exists, 
     ^ # unauthorized|forbidden, ^ # not|bad|too|internal|service|gateway found|request|gateway|many|server|unavailable|timeout";
 /// Refusals that read like any statement of a rule, so they count only from a write or about an argument.
 pub(super) const OBJECTIONS: &str = "is|are|was not allowed|permitted|supported|valid|running|writable|writeable, is not a|an valid, \
-    is|are required $, is|are invalid, ^ _ _? _? _? must be, ^ _ _? should be, ^ unknown _ _? $, already exists, out of range|bounds, can|could not be";
+    is|are required $, is|are invalid, ^ _ _? _? _? must be, ^ _ _? should be, ^ unknown|illegal _ _? $, not recognized|recognised $, already exists, out of range|bounds, can|could not be";
 /// What runtimes say, when a tool returns an exception's message with no label.
 pub(super) const RAW_EXCEPTIONS: &str = "object has no attribute, object is not subscriptable|iterable|callable, \
     is not a function $, ^ name _ is not defined, ^ _ is not defined $, ^ _ index out of range $, ^ dial tcp, \

@@ -234,6 +234,7 @@ impl Script {
     pub fn skipped_operand(&self, line: &str) -> bool {
         let speaker = line.split_once(": ").and_then(|(path, _)| path.rsplit('/').next());
         speaker.is_some_and(|name| is_listed(PER_OPERAND, name) && self.runs(name))
+            && !line.contains(": WARNING: ")
     }
 
     /// The status for which this exit code is an answer rather than a failure.

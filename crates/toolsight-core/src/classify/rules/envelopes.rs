@@ -179,6 +179,10 @@ fn is_flagged(subject: &Subject<'_>) -> bool {
     let success =
         object.flag(SUCCESS_FLAGS).or(object.flag("status response").filter(|_| object.has(MESSAGE_KEYS)));
     if success == Some(false)
+        || (subject.role == Role::Write
+            && object.flag("sent saved") == Some(false)
+            && object.has("reason")
+            && !object.is_record())
         || object.flag(FAILURE_FLAGS) == Some(true)
         || object.integer("ok success") == Some(0) && object.has("errmsg")
     {
@@ -205,7 +209,7 @@ fn is_flagged(subject: &Subject<'_>) -> bool {
     object.all(STATUS_KEYS).filter(is_own).map(words).any(|status| {
         if status.has("^ error|err|exception $") {
             let has_data = payload(subject).count() > 2 || object.is_record();
-            let is_explained = object.members.len() == 1 || object.has(MESSAGE_KEYS) || object.has(ERROR_KEYS) || object.has("code data");
+            let is_explained = object.members.len() == 1 || object.has(MESSAGE_KEYS) || object.has(ERROR_KEYS) || object.has("code data errortype errorcode");
             (is_explained && !has_data) || (subject.role == Role::Write && !object.is_record())
         } else {
             status.has(

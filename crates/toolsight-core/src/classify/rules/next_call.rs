@@ -37,7 +37,8 @@ impl<'a> Onward<'a> {
     pub fn token(field: Cow<'a, str>, value: Cow<'a, str>) -> Self {
         let is_address = value.starts_with("http://")
             || value.starts_with("https://")
-            || (value.starts_with('/') && value.contains('?'));
+            || (value.starts_with('/')
+                && (value.contains('?') || field.to_ascii_lowercase().ends_with("url")));
         if is_address { Self::Address(value) } else { Self::Token { field, value } }
     }
 }

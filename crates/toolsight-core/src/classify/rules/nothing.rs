@@ -185,10 +185,13 @@ fn is_hollow(subject: &Subject<'_>, node: Node<'_>, depth: usize) -> Option<bool
         counts_none || (matches!(subject.role, Role::Search | Role::Query) && subject.http().is_none());
     let mut has_empty = false;
     for member in &object.members {
+        // A page has a size of 20, and a shirt has a size of "small".
+        let is_word = member.value.as_str().is_some_and(|text| text.parse::<u64>().is_err());
         let is_trimming = member.key.is(SIDE_LISTS)
+            || (member.key.is("page limit offset size") && !is_word)
             || member.key.is(
                 "ok success status code message msg meta metadata pagination paging pageinfo responsemetadata shards took \
-                 page limit offset size perpage pagesize startat maxresults kind object url apiversion etag query sql islast \
+                 perpage pagesize startat maxresults kind object url apiversion etag query sql islast \
                  last first totalpages jsonrpc id requestid relation scancomplete odatacontext",
             );
         if is_container(member.value) && !is_trimming {

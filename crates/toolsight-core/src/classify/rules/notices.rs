@@ -13,7 +13,7 @@ const WINDOW: usize = 500;
 const LONGEST_NOTICE: usize = 300;
 
 const CUT: &str = "^ truncated, ^ * content|output|result|results|response|list|text|file|data|rows|lines was|were|is|are|been|has? been? truncated, \
-    # _? _? truncated|omitted|hidden, truncated $, truncated at|to|after #, ^ and? # more _? _? $, # more _? not shown, \
+    # _? _? truncated|omitted|hidden, truncated $, truncated at|to|after #, ^ and? # more _? _? $, # more _? not shown, ^ # more _? use|call|pass, \
     ^ * more results|items|rows|pages|lines|matches|entries|records are? available, ^ there are #? more, \
     ^ showing|displaying only? the? first #, ^ * results|output|rows limited|capped to|at #, ^ has more : true, \
     ^ * full _? _? saved|stored|written to|in|at, ^ next cursor|token :, ^ next page cursor|token :, \

@@ -110,7 +110,7 @@ fn is_about_traces(subject: &Subject<'_>) -> bool {
 }
 
 /// Whether a line opens with an error label, or says that something failed which can only be the call.
-fn is_error_line(subject: &Subject<'_>, line: &str, words: &Words) -> bool {
+pub(super) fn is_error_line(subject: &Subject<'_>, line: &str, words: &Words) -> bool {
     let has_mark = |marks: &str| marks.split('|').any(|mark| head(line, 60).contains(mark));
     let has_failed = || {
         (words.has(SOMETHING_FAILED) || has_mark(FAILED_MARKS))
@@ -127,6 +127,7 @@ fn is_error_line(subject: &Subject<'_>, line: &str, words: &Words) -> bool {
 
 fn is_item(line: &str) -> bool {
     ["- ", "* ", "• ", "|"].iter().any(|bullet| line.starts_with(bullet))
+        || line.strip_prefix('#').is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
         || line.split_once(". ").is_some_and(|(number, _)| number.parse::<u32>().is_ok())
 }
 

@@ -2,13 +2,12 @@
 
 use super::{Finding, prose};
 use crate::Verdict;
-use crate::classify::phrases::is_labelled_error;
 use crate::classify::role::Role;
 use crate::classify::subject::Subject;
 use crate::classify::words::{Words, head};
 
 /// Tools that compose or convert text. What they produce may say anything.
-const COMPOSING: &str = "translate transcribe ocr decode decrypt unescape summarize summarise summary paraphrase \
+const COMPOSING: &str = "translate translation transcribe ocr decode decrypt unescape summarize summarise summary paraphrase \
     rewrite rephrase proofread grammar ask chat answer prompt explain define definition caption think uppercase \
     lowercase joke";
 /// Look-ups that return one field of a record, which people wrote.
@@ -41,9 +40,11 @@ fn repeats_argument(subject: &Subject<'_>) -> bool {
     !text.is_empty() && subject.arguments.iter().any(|argument| letters(&argument.value) == text)
 }
 
-/// "Request denied" is a success from a tool that denies requests.
+/// "Request denied" is a success from a tool that denies requests, as "not logged in" is from `logout`.
 fn is_what_was_ordered(subject: &Subject<'_>) -> bool {
-    subject.tool_words().any_of("deny reject decline") && subject.opening().has("^ _? @? denied @? $")
+    let (name, opening) = (subject.tool_words(), subject.opening());
+    (name.any_of("deny reject decline") && opening.has("^ _? @? denied @? $"))
+        || (name.has("logout|signout|disconnect, log|sign out") && opening.has("not logged|signed|connected"))
 }
 
 fn may_be_answer(subject: &Subject<'_>) -> bool {
@@ -51,8 +52,8 @@ fn may_be_answer(subject: &Subject<'_>) -> bool {
     if subject.command().is_some() {
         // A program that exits with 0 and means to complain puts a label on it. A fetcher only relays.
         return subject.role != Role::Page
-            && !is_labelled_error(opening)
-            && !opening.any_of("failed error err");
+            && !prose::is_error_line(subject, subject.text, opening)
+            && !opening.any_of("error err");
     }
     if subject.http().is_some() {
         return false;
