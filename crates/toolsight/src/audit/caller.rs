@@ -55,8 +55,7 @@ impl Caller {
             Some(transport) => {
                 transport.add_secrets_to(run.secrets());
                 let connected = Client::connect(transport.clone()).await;
-                let client =
-                    connected.map_err(|error| ConnectError(run.secrets().redact(&error.0).into_owned()))?;
+                let client = connected.map_err(|error| error.without(run.secrets()))?;
                 Some(Server { transport, client, is_spoilt: false })
             }
             None => None,

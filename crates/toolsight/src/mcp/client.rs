@@ -45,6 +45,12 @@ struct Greeting {
 #[error("{0}")]
 pub struct ConnectError(pub String, Option<Box<Fault>>);
 
+impl ConnectError {
+    pub(crate) fn without(self, secrets: &Secrets) -> Self {
+        Self(secrets.redact(&self.0).into_owned(), self.1)
+    }
+}
+
 impl From<ConnectError> for Fault {
     /// The fault of a call that needed this server. A refusal of access stays one.
     fn from(ConnectError(detail, rejection): ConnectError) -> Self {
