@@ -235,6 +235,6 @@ mod tests {
     async fn endless_output_is_stopped_and_its_start_kept() {
         let observation = observe(Command { size_limit: 1 << 20, ..Command::new(["yes", "again"]) }).await;
         assert_eq!(observation.status, Status::BadOutput);
-        assert!(observation.text.contains("again\nagain\n"), "{}", observation.text);
+        assert!(observation.text.contains("\n1 (×10,922): again\n"), "{}", observation.text);
     }
 }
