@@ -39,7 +39,12 @@ pub struct NewContract {
 pub struct NewCondition {
     pub when: String,
     pub status: Status,
+    pub message: Option<&'static str>,
 }
+
+/// An account that really holds 0 gives the same answer as a default of 0, and the model must know that.
+const DEFAULT_RECORD: &str =
+    "This is the default that the tool gives when it finds nothing. A real record could look the same.";
 
 impl NewContract {
     /// The config with these keys added; `None` if a condition does not compile.
@@ -49,7 +54,7 @@ impl NewContract {
         own.empty_means = own.empty_means.or(self.empty_means);
         own.validate_arguments = own.validate_arguments.or(self.validate_arguments);
         own.timeout = own.timeout.or(self.timeout.map(Duration::from_secs_f64));
-        for NewCondition { when, status } in &self.conditions {
+        for NewCondition { when, status, .. } in &self.conditions {
             own.conditions.push(Condition {
                 when: when.clone().try_into().ok()?,
                 status: *status,
@@ -209,7 +214,8 @@ impl Mender<'_> {
     fn add_condition(&mut self, sample: &Sample, status: Status, is_failure: bool) -> bool {
         let Some(when) = condition::matching(sample, is_failure) else { return false };
         let mut contract = self.contract.clone();
-        contract.conditions.push(NewCondition { when, status });
+        let message = (!is_failure && sample.plain.status == Status::Ok).then_some(DEFAULT_RECORD);
+        contract.conditions.push(NewCondition { when, status, message });
         self.adopt(contract, sample)
     }
 
