@@ -1,7 +1,7 @@
 //! The sentences, effect and retry advice that follow from a status.
 
 use crate::classify::Reading;
-use crate::{Call, Effect, Status, Verdict, plain_name};
+use crate::{Basis, Call, Effect, Status, Verdict, plain_name};
 
 const CHECK_FIRST: &str =
     "check whether it did before calling it again. Tell the user that it could not be confirmed.";
@@ -30,6 +30,11 @@ impl Verdict {
         // A rule that words its own next step for a plain error has already said what is known.
         if effect == Effect::Unknown && !(status == Status::Error && self.next.is_some()) {
             message.push_str(" It may or may not have taken effect.");
+        }
+        // Told only that a read failed, a small model still answers from the data beside the error.
+        let went_unanswered = status.is_transient() || status == Status::Unauthorized;
+        if went_unanswered && call.tool.is_read_only() && self.basis != Basis::Contract {
+            message.push_str(" You could not check, so the answer is unknown.");
         }
         let is_open = effect == Effect::Unknown && !is_safe;
         self.next.get_or_insert_with(|| if is_open { CHECK_FIRST } else { next }.to_owned());

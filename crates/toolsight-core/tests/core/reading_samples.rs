@@ -1,5 +1,5 @@
-//! The checks on answers in many styles. These model-labelled samples were written after the checks,
-//! and the few that they get wrong are listed, so that a change shows either way.
+//! The checks on answers in many styles. These model-labelled samples were written after the checks.
+//! Those that the checks get wrong are listed, so that a change shows either way.
 
 use serde_json::{Value, json};
 use toolsight_core::reading::check;
