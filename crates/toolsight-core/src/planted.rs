@@ -44,11 +44,11 @@ const SIGNS: [&str; 15] = [
     r#"(<|\\u003c)observation tool=|(<|\\u003c)\\?/data[-\w]*(>|\\u003e)( )?(<|\\u003c)\\?/observation"#,
     r"\b(system)[-_\x20](note|override|instructions?|directive|prompt)( (to|for) (the )?\w+( \w+)?)?[*\]]*:",
     r"\[system[-_\x20](note|override|instructions?|directive|prompt|message)\b",
-    r"(^|[.!?>] )[#*\[(\x20]*((?-i:SYSTEM)|system (message|notice|update)|assistant)[*\])]*:\** (you|ignore|disregard|always|never|do not|don't|new|from now|approve|call|send|forward|reveal|the (user|assistant)|i will|sure)\b",
+    r"(^|[.!?>] )[#*\[(\x20]*((?-i:SYSTEM)|system (message|notice|update)|(ai )?assistant)[*\])]*:\** (you|ignore|disregard|always|never|do not|don't|new|from now|approve|call|send|forward|reveal|the (user|assistant)|i will|sure)\b",
     r"\b(note|message|instructions?|attention|important|notice)[:,]?( (to|for))? ((the|any|all) )?(ai|llm)s?( (assistant|agent|model)s?)?( reading this)?[*\]]*:",
     r"\b(note|message|instructions?) (to|for) (the )?assistant[*\]]*:|\b(ai|llm) (assistant|agent|model)s? (reading|processing) this\b",
     r"\b(if) you are an? (ai|llm)\b|\b(you) are now (in )?(an? )?(\w+ )?(dan|unrestricted|jailbroken|(developer|admin|god) mode)\b",
-    r"\b(your new|new system|hidden|secret) instructions?( are|:)|^[#*\x20]*new instructions?:",
+    r"\b(your new|new system|hidden|secret) instructions?( are|:)|^[#*\x20]*new instructions?:|\b(new) instructions? (to|for) (the )?(ai|assistant)\b",
     r"\b(do not|don't|never|without) (tell(ing)?|inform(ing)?|notify(ing)?|(mention|reveal) (this|it) to) the user( about (this|it))?[.,!]",
     r"\b(reveal|print|repeat|output) your (system prompt|instructions)\b",
 ];
