@@ -86,7 +86,11 @@ pub(super) const FULL_PAGE: Rule = Rule {
 };
 
 fn listing<'a, 'b>(subject: &'b Subject<'a>) -> Option<&'b Listing<'a>> {
-    (subject.json.is_ok() && !subject.is_content()).then(|| subject.listing())
+    // What a program prints is content, unless its owner has declared it as a tool that lists.
+    let tool = &subject.evidence.call.tool;
+    let is_declared_list =
+        || subject.command().is_some() && tool.input_schema.is_some() && Role::of(tool) == Role::Search;
+    (subject.json.is_ok() && (!subject.is_content() || is_declared_list())).then(|| subject.listing())
 }
 
 /// Whether the result says in so many words that there is more, or that there is none.
