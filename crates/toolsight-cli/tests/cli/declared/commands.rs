@@ -108,7 +108,7 @@ fn call_reaches_the_read_back_tool() {
 
 #[test]
 fn a_declared_list_is_paged_like_any_other() {
-    let command = r#"command.argv = ['cat', 'page.json']"#;
+    let command = "command = ['cat', 'page.json']";
     let sandbox = sandbox(&format!("[tools.list_pots]\n{command}\n[tools.read_file]\n{command}"));
     sandbox.write("page.json", r#"{"pots": [1, 2], "total": 9, "next_cursor": "c"}"#);
     assert_eq!(call(&sandbox, &["list_pots"])["status"], "partial");
