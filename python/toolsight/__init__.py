@@ -1,5 +1,7 @@
 """Honest tool results for agents: any function becomes a tool that says what really happened."""
 
+import atexit
+
 from . import _launcher, _native
 from ._agent import Report, Step
 from ._aiecs import ToolObservation
@@ -51,3 +53,5 @@ __all__ = [
 __version__ = _native.version()
 
 _launcher.offer_jq()
+
+atexit.register(_native.flush)

@@ -25,7 +25,7 @@ mod _native {
     #[pymodule_export]
     use crate::observations::{check, flattened, instructions, load, parse_note, render, tool_result};
     #[pymodule_export]
-    use crate::process::{run_command_line, set_own_command, version};
+    use crate::process::{flush, run_command_line, set_own_command, version};
     #[pymodule_export]
     use crate::toolbox::{Server, Store, Toolbox, read_config};
 }

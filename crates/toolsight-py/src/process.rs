@@ -102,3 +102,9 @@ pub fn run_command_line(
         Ok(code)
     })
 }
+
+/// Sends the spans that are still waiting.
+#[pyfunction]
+pub fn flush(py: Python<'_>) {
+    py.detach(toolsight::telemetry::flush);
+}
