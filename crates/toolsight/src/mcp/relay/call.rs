@@ -8,7 +8,7 @@ use toolsight_core::json::{Node, ObjectEdit, RawJson};
 use toolsight_core::{Call, Fault, Response, Status, Tool, plain_name};
 
 use super::rewrite::{self, Shape};
-use super::{Responder, Shared, response_to, tasks};
+use super::{Responder, Shared, response_to};
 use crate::mcp::catalog::Listed;
 use crate::mcp::http::{HEADER_MISMATCH, INVALID_PARAMS};
 use crate::mcp::message::{INVALID_REQUEST, NO_RESULT};
@@ -237,8 +237,14 @@ impl Source for Forwarding<'_> {
 }
 
 fn final_or_interim(request: &Message, response: Message) -> Result<Message, Box<Interim>> {
-    let task = response.result().and_then(|result| tasks::created(request, result));
-    let kind = response.result().and_then(|result| result.get_str("resultType"));
+    // Each look at a result's members passes over all of its data.
+    let [kind, task, task_id] =
+        response.result().map_or([None; 3], |it| it.fields(["resultType", "task", "taskId"]));
+    let kind = kind.and_then(Node::as_str);
+    // The two revisions with tasks name them in different places.
+    let task_id = task_id.filter(|_| kind.as_deref() == Some("task"));
+    let task = task_id.or_else(|| request.param("task").and(task)?.get("taskId"));
+    let task = task.and_then(Node::as_str).map(String::from);
     let code = response.error().and_then(|error| error.get("code")).and_then(Node::as_i64);
     // The state of a round trip is the client program's to keep, so its refusal is not for the model.
     let refuses_state = code == Some(INVALID_PARAMS) && request.param("requestState").is_some();

@@ -29,13 +29,6 @@ struct Task {
     observed: OnceCell<(String, String)>,
 }
 
-/// The id of the task that a `tools/call` was answered with, in either revision's shape.
-pub(super) fn created(request: &Message, result: Node<'_>) -> Option<String> {
-    let [kind, task, id] = result.fields(["resultType", "task", "taskId"]);
-    let id = if kind.is_some_and(|kind| kind.to_text() == "task") { id } else { None };
-    Some(id.or_else(|| request.param("task").and(task)?.get("taskId"))?.as_str()?.into_owned())
-}
-
 impl Tasks {
     pub fn begin(&self, id: String, run: &Run, pending: Pending, shape: Shape) {
         lock(&self.0).retain(|task| task.id != id);
