@@ -83,18 +83,18 @@ impl CallTool {
         bail!("no tool {} is declared; {fix}", plain_name(&self.tool))
     }
 
-    async fn call_server(&self, run: &Run, transport: Arc<dyn Transport>) -> Observation {
+    async fn connect(&self, run: &Run, transport: Arc<dyn Transport>) -> Result<Client, Fault> {
         let patience = run.options().config.for_tool(&self.tool).timeout + TIME_TO_START;
-        let detail = format!(
-            "{} did not start in {} s; is it an MCP server?",
-            transport.describe(),
-            patience.as_secs()
-        );
-        let connecting = async { Client::connect(transport).await.map_err(Fault::from) };
-        let client = match tokio::time::timeout(patience, connecting)
-            .await
-            .unwrap_or(Err(Fault::Unreachable { detail }))
-        {
+        let Ok(connected) = tokio::time::timeout(patience, Client::connect(transport.clone())).await else {
+            let (server, seconds) = (transport.describe(), patience.as_secs());
+            let detail = format!("{server} did not start in {seconds} s; is it an MCP server?");
+            return Err(Fault::Unreachable { detail });
+        };
+        Ok(connected?)
+    }
+
+    async fn call_server(&self, run: &Run, transport: Arc<dyn Transport>) -> Observation {
+        let client = match self.connect(run, transport).await {
             Ok(client) => client,
             Err(fault) => {
                 let call = self.call_of(Tool::named(&self.tool).into());
