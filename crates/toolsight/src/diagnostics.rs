@@ -18,7 +18,7 @@ static BACKLOG: Mutex<Backlog> =
 static CHANGED: Condvar = Condvar::new();
 
 fn backlog() -> MutexGuard<'static, Backlog> {
-    BACKLOG.lock().unwrap_or_else(PoisonError::into_inner)
+    crate::locking::lock(&BACKLOG)
 }
 
 /// Writes a line of our own.

@@ -14,6 +14,7 @@ pub mod audit;
 pub mod command;
 pub mod declared;
 pub mod diagnostics;
+mod locking;
 pub mod mcp;
 pub mod os;
 

@@ -15,8 +15,6 @@ mod salvage;
 mod server_command;
 mod upstream;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use client::{Client, ConnectError};
 pub use framing::Frame;
 pub(crate) use message::PROTOCOL_VERSION_KEY;
@@ -26,10 +24,7 @@ pub use relay::{Relay, RelayOptions, StartError};
 pub use server_command::ServerCommand;
 pub use upstream::{Haste, Link, LogFilter, Transport};
 
+use crate::locking::lock;
+
 /// A boxed future, for traits that are used as objects.
 pub type Boxed<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;
-
-/// A panic in one call must not take the others with it, so a poisoned lock is still used.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

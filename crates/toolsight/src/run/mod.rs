@@ -11,7 +11,7 @@ mod secrets;
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use gate::{Gate, Ticket};
@@ -24,6 +24,7 @@ use toolsight_core::contract::{self, Contract};
 use toolsight_core::fit::ReadBack;
 use toolsight_core::{Call, Observation, Response, Stamp, Tool};
 
+use crate::locking::lock;
 use crate::store::{Store, new_id};
 use crate::telemetry::Span;
 use crate::{Reply, Source};
@@ -270,9 +271,4 @@ impl Run {
     fn has_remote_store(&self) -> bool {
         self.options().store.as_ref().is_some_and(|store| store.is_remote())
     }
-}
-
-/// Locks a mutex even if a holder panicked: one failed call must not end the run.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -54,6 +54,8 @@ pub use stats::{Period, RunSummary, ToolStats};
 pub use tally::{Span, Totals};
 use toolsight_core::{Body, Call, Observation, Response, Stamp, Verdict};
 
+use crate::locking::lock;
+
 /// A place that keeps records. Its methods block.
 pub trait Store: Debug + Send + Sync {
     /// Notes that a call which may write is about to be sent.
@@ -177,11 +179,6 @@ impl From<&str> for StoreError {
 }
 
 type Result<T, E = StoreError> = std::result::Result<T, E>;
-
-/// Locks a mutex whose data is sound even if a holder panicked.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
 
 /// The time as the store keeps it: milliseconds since 1970.
 fn now() -> i64 {

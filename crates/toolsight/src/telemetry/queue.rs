@@ -8,7 +8,8 @@ use super::collector::Collector;
 use super::otlp::Finished;
 use super::settings::Settings;
 use crate::diagnostics;
-use crate::run::{back_off, lock};
+use crate::locking::lock;
+use crate::run::back_off;
 
 /// New spans are dropped, and counted, while this much is waiting.
 const BACKLOG_BYTES: usize = 4 << 20;

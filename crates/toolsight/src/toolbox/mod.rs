@@ -10,7 +10,7 @@ mod stand_in;
 use std::collections::HashSet;
 use std::convert::Infallible;
 use std::fmt::Display;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use entry::Entry;
 use function::Function;
@@ -234,7 +234,7 @@ impl Toolbox {
     }
 
     fn lock_history(&self) -> MutexGuard<'_, History> {
-        self.history.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::locking::lock(&self.history)
     }
 
     /// The run that every call goes through.
