@@ -7,6 +7,7 @@ mod audit;
 mod completions;
 mod config;
 mod declared;
+mod faults;
 mod history;
 mod hook;
 mod install;
