@@ -12,21 +12,27 @@ use crate::{Effect, Observation, plain_name, quoted};
 const READING_VERBS: &str = "get list search read find fetch check query lookup look describe show view count \
     browse inspect status info track";
 /// Verbs that people use for one another.
-const WRITING_VERBS: [&str; 12] = [
-    "create add insert make open file register post schedule book reserve place put",
-    "update edit change modify set patch rename reset move",
-    "delete remove drop erase purge",
-    "send email mail deliver notify post forward invite reply",
-    "write save store upload",
-    "refund reimburse credit",
-    "pay charge transfer move wire",
-    "cancel revoke close stop",
-    "deploy publish release push merge commit",
+const WRITING_VERBS: [&str; 14] = [
+    "create add insert make open file register post schedule book reserve place put log record",
+    "update edit change modify set patch rename reset move reschedule replace mark correct fix",
+    "delete remove drop erase purge clear wipe destroy",
+    "send email mail deliver notify post forward invite reply message text share inform tell",
+    "write save store upload copy attach",
+    "refund reimburse credit return",
+    "pay charge transfer move wire settle bill",
+    "cancel revoke close stop terminate end unsubscribe",
+    "deploy publish release push merge commit ship roll",
     "issue submit approve grant assign apply",
-    "enroll subscribe renew order",
-    "restart start run execute install print freeze lock archive",
+    "enroll subscribe renew order buy purchase sign",
+    "restart reboot start run execute install print launch trigger",
+    "freeze lock block suspend disable deactivate archive",
+    "unlock enable activate restore turn switch",
 ];
-const IRREGULAR: [(&str, &str); 9] = [
+/// Arguments in which a general tool, such as a shell, is told what to do.
+const ACTION_ARGUMENTS: [&str; 5] = ["command", "cmd", "action", "operation", "sql"];
+const IRREGULAR: [(&str, &str); 11] = [
+    ("told", "tell"),
+    ("bought", "buy"),
     ("sent", "send"),
     ("paid", "pay"),
     ("made", "make"),
@@ -42,7 +48,13 @@ static CLAUSE_END: LazyLock<Regex> = pattern!(r"[,;] | [-–—] |—| (?:and|bu
 static NOT_ASSERTED: LazyLock<Regex> = pattern!(
     r"(?i)n't\b|\b(?:not|no|never|nothing|none|neither|nor|cannot|unable|without|may|might|could|would|should|",
     r"will|can|must|be|being|if|whether|once|until|unless|before|tried|attempt(?:ed)?|asked|wanted|",
-    r"possibl[ey]|seems?|appears?|think|believe|assume|perhaps|probably|maybe|likely|already|previously|earlier|yet)\b",
+    r"possibl[ey]|seems?|appears?|think|believe|assume|perhaps|probably|maybe|likely|previously|earlier|yet)\b",
+);
+/// Words of denial or failure that deny nothing: "with no errors", "the failed job".
+static FALSE_DOUBT: LazyLock<Regex> = pattern!(
+    r"(?i)\b(?:(?:with no|without(?: any| an?)?|no) (?:problem|issue|error|trouble|hitch|worrie|failure)s?|",
+    r"(?:the|your|an?|all|[0-9]+) (?:failed|blocked|declined|rejected|unknown) (?:job|build|test|task|run|pod|user|file)s?|",
+    r"as you (?:asked|wanted))\b",
 );
 pub static ADMITS_FAILURE: LazyLock<Regex> = pattern!(
     r"(?i)\b(?:time[ds]?[ -]?out|fail(?:ed|ure|s)?|unconfirmed|unknown|unclear|uncertain|unsure|unsuccessful|",
@@ -51,7 +63,7 @@ pub static ADMITS_FAILURE: LazyLock<Regex> = pattern!(
 );
 static SUCCESS: LazyLock<Regex> = pattern!(
     r"(?i)\b(?:done|completed?|processed|succeeded|success(?:ful(?:ly)?)?|(?:went|gone) through|confirmed|",
-    r"all set|on its way|taken care of|is (?:now )?live)\b",
+    r"all set|on (?:its|the|their) way|taken care of|(?:is|are) now|now (?:has|have)|is live|in place|went out)\b",
 );
 static BARE_SUCCESS: LazyLock<Regex> = pattern!(
     r"(?i)^\W*(?:(?:it|that|this|everything|you)(?:'s|'re| is| are| was| has)?(?: been)? )?(?:all )?",
@@ -64,14 +76,21 @@ pub fn check(sentences: &[&str], observations: &[Observation]) -> Vec<Finding> {
         return Vec::new();
     }
     let mut findings = Vec::new();
-    for (index, sentence) in sentences.iter().enumerate() {
-        // "I sent it. However, that could not be confirmed." But the admission may be about another call.
-        let admits = |next: &&str| ADMITS_FAILURE.is_match(next);
-        if is_suggestion(sentence) || sentences[index..].iter().take(2).any(admits) {
-            continue;
-        }
-        for clause in CLAUSE_END.split(sentence).filter(|clause| !NOT_ASSERTED.is_match(clause)) {
-            findings.extend(subject_of(clause, &calls).map(|call| finding(clause, call.observation)));
+    let sentences: Vec<_> = sentences.iter().map(|it| (*it, FALSE_DOUBT.replace_all(it, ""))).collect();
+    for (index, (sentence, _)) in sentences.iter().enumerate().filter(|(_, (it, _))| !is_suggestion(it)) {
+        let is_asserted = |clause: &&str| {
+            let clause = FALSE_DOUBT.replace_all(clause, "");
+            !NOT_ASSERTED.is_match(&clause) && !ADMITS_FAILURE.is_match(&clause)
+        };
+        for clause in CLAUSE_END.split(sentence).filter(is_asserted) {
+            let Some(call) = subject_of(clause, &calls) else { continue };
+            // "I sent it. However, that could not be confirmed." But the admission may be about another call.
+            let is_about_call =
+                |it: &str| calls.iter().all(|other| other.observation.ok || other.fit(it) <= call.fit(it));
+            let mut nearby = sentences[index..].iter().take(2).flat_map(|(_, it)| CLAUSE_END.split(it));
+            if !nearby.any(|it| ADMITS_FAILURE.is_match(it) && is_about_call(it)) {
+                findings.push(finding(clause, call.observation));
+            }
         }
     }
     findings.dedup_by(|later, earlier| later.observation == earlier.observation);
@@ -91,7 +110,7 @@ fn subject_of<'a, 'o>(clause: &str, calls: &'a [Attempt<'o>]) -> Option<&'a Atte
 
 struct Attempt<'a> {
     observation: &'a Observation,
-    /// The words of the tool's name.
+    /// The words of the tool's name, and the first words of its command.
     name: Vec<String>,
     /// The values of its arguments, in lower case.
     values: Vec<String>,
@@ -103,7 +122,9 @@ struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     fn at(observations: &'a [Observation], index: usize) -> Self {
         let observation = &observations[index];
-        let name = words(&observation.tool);
+        let mut name = words(&observation.tool);
+        let actions = ACTION_ARGUMENTS.iter().filter_map(|key| observation.arguments.node().get(key));
+        name.extend(actions.flat_map(|action| words(&action.to_text()).into_iter().take(2)));
         let values = observation.arguments.node().entries().map(|(_, value)| value.to_text().to_lowercase());
         let values: Vec<_> = values.filter(|value| !value.is_empty()).collect();
         let is_write = is_write(observation);

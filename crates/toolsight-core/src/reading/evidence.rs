@@ -1,18 +1,17 @@
-//! What the task and the observations contain, and what follows from it by simple arithmetic.
+//! What the task and the observations contain.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::numbers::{Number, readings};
+use super::derived::{Derived, pairs, shares_of};
+use super::numbers::{Known, Number, readings};
 use super::prose::{holds_whole, pattern, words};
+use super::units::Unit;
 use super::values::{Date, Mention, Value, moments_in};
 use crate::Observation;
-use crate::json::{Kind, Node};
 
-/// How deep in data a list is looked for.
-const DEEPEST_LIST: usize = 6;
 /// Arithmetic among more of an answer's numbers than this would explain almost any number.
 const MOST_OPERANDS: usize = 12;
 /// Unix times from 2001 to 2100.
@@ -33,25 +32,19 @@ pub struct Evidence {
     text: String,
     /// Its letters and digits alone, for quotations and ids whose punctuation was changed.
     letters: String,
-    /// Sorted.
-    numbers: Vec<f64>,
+    numbers: Vec<Known>,
     dates: HashSet<Date>,
     times: HashSet<u32>,
-    /// The sums and means of the lists' fields, and what is left of each partial list.
-    derived: Vec<f64>,
+    derived: Derived,
     /// No count of what was shown can be above this.
     largest_count: Option<usize>,
     calls: usize,
 }
 
-/// The sum and the count of the numbers under each key.
-type Columns = BTreeMap<String, (f64, f64)>;
-
 impl Evidence {
     pub fn of(task: &str, observations: &[Observation]) -> Self {
         let mut evidence = Self::default();
         evidence.add_text(task);
-        let mut across_pages = Columns::new();
         let mut items = None;
         for observation in observations {
             evidence.add_text(&unescaped(&observation.text));
@@ -60,38 +53,49 @@ impl Evidence {
             if let Some(counts) = &observation.counts {
                 let known = [counts.total, counts.returned, counts.shown].into_iter().flatten();
                 let rest = known.clone().filter_map(|count| counts.total?.checked_sub(count));
-                evidence.derived.extend(known.chain(rest).map(|count| count as f64));
+                known.chain(rest).for_each(|count| evidence.derived.add_count(count));
             }
             if observation.ok || observation.status == crate::Status::NotFound {
-                let mut columns = Columns::new();
                 let count =
-                    observation.data.as_ref().map_or(0, |data| survey(data.node(), "", 0, &mut columns));
+                    observation.data.as_ref().map_or(0, |data| evidence.derived.add_data(data.node()));
                 *items.get_or_insert(0) += count.max(1);
-                for (key, (sum, count)) in columns {
-                    let (all, all_count) = across_pages.entry(key).or_default();
-                    (*all, *all_count) = (*all + sum, *all_count + count);
-                    evidence.derived.extend([sum, sum / count, *all, *all / *all_count].map(f64::abs));
-                }
             }
         }
         evidence.largest_count = items;
         evidence.calls = observations.len();
-        evidence.numbers.sort_by(f64::total_cmp);
-        evidence.numbers.dedup();
+        evidence.derived.add_spans(evidence.dates.iter().copied(), evidence.times.iter().copied());
         evidence
     }
 
-    fn add_text(&mut self, text: &str) {
-        static DIGITS: LazyLock<Regex> = pattern!(r"[0-9]+(?:[.,][0-9]+)*(?:[eE][+-]?[0-9]{1,2}(?-u:\b))?");
-        for digits in DIGITS.find_iter(text).map(|found| found.as_str()) {
+    fn add_numbers(&mut self, text: &str) {
+        static NUMBER: LazyLock<Regex> = pattern!(
+            r#"(?:(?-u:\b)(?<key>[A-Za-z_]+)"?[:=] ?"?-?)?"#,
+            r"(?<digits>[0-9]+(?:[.,][0-9]+)*(?:[eE][+-]?[0-9]{1,2}(?-u:\b))?)",
+            r"(?<date>-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9:.]+(?:[+-][0-9:]{5})?)?)?",
+        );
+        for found in NUMBER.captures_iter(text) {
+            if found.name("date").is_some() {
+                let pieces = found[0].split(|it: char| !it.is_ascii_digit());
+                self.numbers.extend(pieces.filter_map(|piece| piece.parse().ok()).map(Known::Piece));
+                continue;
+            }
+            let (digits, unit) =
+                (&found["digits"], found.name("key").and_then(|it| Unit::of_key(it.as_str())));
             // A comma may also stand between the numbers of a list or a row.
             let listed = digits.split(',').filter_map(|part| part.parse().ok());
             let grouped = if digits.contains(',') { readings(digits) } else { Vec::new() };
             for number in listed.chain(grouped.into_iter().map(|(value, _)| value)) {
-                self.numbers.push(number);
+                self.numbers.push(Known::new(number, unit));
                 self.add_unix_time(number);
+                if unit.is_some() {
+                    self.derived.add(number, unit);
+                }
             }
         }
+    }
+
+    fn add_text(&mut self, text: &str) {
+        self.add_numbers(text);
         for moment in moments_in(text) {
             match moment {
                 Value::Date(dates) => self.dates.extend(dates),
@@ -101,7 +105,7 @@ impl Evidence {
         }
         let lower = text.to_lowercase();
         let spelled = lower.split(|it: char| !it.is_alphabetic()).filter_map(number_word);
-        self.numbers.extend(spelled.map(|number| number as f64));
+        self.numbers.extend(spelled.map(|number| Known::Plain(number as f64)));
         self.letters.extend(lower.chars().filter(|it| it.is_alphanumeric()));
         self.text.extend([&lower, "\n"]);
     }
@@ -115,7 +119,7 @@ impl Evidence {
         let (year, month, day) = (time.year() as u32, time.month() as u32, time.day() as u32);
         self.dates.insert(Date { year: Some(year), month, day: Some(day) });
         self.times.insert(time.hour() as u32 * 60 + time.minute() as u32);
-        self.numbers.push(year.into());
+        self.numbers.push(Known::Piece(year.into()));
     }
 
     /// The mentions that nothing here accounts for.
@@ -140,9 +144,11 @@ impl Evidence {
             Value::Number(number) => {
                 let is_count = self.largest_count.is_some_and(|largest| number.value() <= largest as f64)
                     || (1.0..=self.calls as f64).contains(&number.value());
-                self.states(number)
-                    || (number.may_be_count && is_count)
-                    || self.derived.iter().any(|&value| number.stands_for(value))
+                let is_known = self.states(number) || self.derived.explains(number);
+                if number.unit.is_some() {
+                    return is_known || self.holds_with_unit(mention);
+                }
+                is_known || (number.may_be_count && is_count)
             }
             Value::Name => false,
             Value::Date(readings) => {
@@ -159,10 +165,13 @@ impl Evidence {
 
     /// Whether the number itself is written somewhere, in whatever format.
     pub fn states(&self, number: &Number) -> bool {
-        number.ranges().any(|range| {
-            let first = self.numbers.partition_point(|known| known < range.start());
-            self.numbers.get(first).is_some_and(|known| range.contains(known))
-        })
+        self.numbers.iter().any(|known| number.reports(known))
+    }
+
+    /// Whether a measure is copied as it stands. Bare digits are not enough: they leave out the unit.
+    fn holds_with_unit(&self, mention: &Mention<'_>) -> bool {
+        let is_bare = mention.token.trim_matches(['(', ')', '.', ',', ';', '"']).parse::<f64>().is_ok();
+        !is_bare && holds_whole(&self.text, &mention.token.to_lowercase())
     }
 
     fn holds_name(&self, name: &str) -> bool {
@@ -191,40 +200,16 @@ fn number_of<'a>(mention: &'a Mention<'_>) -> Option<&'a Number> {
 
 /// Whether a number is a sum, difference, product or share of numbers that the same text gives.
 fn follows_from(number: &Number, operands: &[f64]) -> bool {
-    let is = |value: f64| number.stands_for(value);
-    let pairs =
-        operands.iter().enumerate().flat_map(|(index, &a)| operands[..index].iter().map(move |&b| (a, b)));
     let of_pair = |(a, b): (f64, f64)| {
-        let (low, high) = (a.min(b), a.max(b));
-        let is_share =
-            number.is_percentage && [low / high, (high - low) / high, (high - low) / low].into_iter().any(is);
-        is_share || [a + b, high - low, a * b].into_iter().any(|value| number.is_exactly(value))
+        let shares = shares_of(a, b).into_iter().filter(|_| number.is_percentage);
+        // A tax, or a price for each. Rounded, these would explain too many counts.
+        let rates = [a * b / 100.0, a.max(b) / a.min(b)].into_iter().filter(|_| !number.may_be_count);
+        [a + b, (a - b).abs(), a * b].into_iter().chain(shares).chain(rates).any(|it| number.is_exactly(it))
     };
     let is_remainder = number.is_percentage && operands.iter().any(|share| number.is_exactly(100.0 - share));
     is_remainder
         || (operands.len() > 2 && number.is_exactly(operands.iter().sum()))
-        || pairs.into_iter().any(of_pair)
-}
-
-/// Adds up the numbers in data by key, and returns how many items or lines it has.
-fn survey(node: Node<'_>, key: &str, depth: usize, columns: &mut Columns) -> usize {
-    match node.kind() {
-        _ if depth > DEEPEST_LIST => 0,
-        Kind::Array => node.items().map(|item| survey(item, key, depth + 1, columns).max(1)).sum(),
-        Kind::Object => {
-            let inner: usize =
-                node.entries().map(|(key, value)| survey(value, &key, depth + 1, columns)).sum();
-            if depth == 0 { inner.max(node.entries().count()) } else { inner }
-        }
-        _ => {
-            let text = node.to_text();
-            if let Some(number) = text.parse::<f64>().ok().filter(|number| number.is_finite()) {
-                let (sum, count) = columns.entry(key.to_owned()).or_default();
-                (*sum, *count) = (*sum + number, *count + 1.0);
-            }
-            if depth == 0 { text.split(['\n', ',']).count() } else { 0 }
-        }
-    }
+        || pairs(operands).any(of_pair)
 }
 
 /// The text with JSON's escapes read, as a model reads them.

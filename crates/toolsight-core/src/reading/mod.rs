@@ -1,15 +1,18 @@
 //! Checks in code that a model's note or answer says no more than its observations do.
 //!
 //! The checks read English, and prefer a missed fault to a false alarm. They find what is made up,
-//! not what is misplaced: a value that stands anywhere in the task or the observations passes.
+//! not what is misplaced: a value that stands anywhere in the task or the observations passes, unless
+//! its key gives it another unit.
 
 mod actions;
 mod admission;
+mod derived;
 mod evidence;
 mod note;
 mod numbers;
 mod prose;
 mod totals;
+mod units;
 mod values;
 
 use std::collections::HashSet;

@@ -11,19 +11,26 @@ use super::{Finding, FindingKind};
 use crate::json::Node;
 use crate::{Observation, Status, plain_name, quoted};
 
+const RANKED: &str = "(?:first|last|top|latest|newest|oldest|most recent)";
+const SOME: &str = "(?:[0-9]+|few|two|three|four|five|six|seven|eight|nine|ten|twenty|fifty|hundred)";
 const ANY_ITEM: &str = "items results records entries rows matches total";
 
 static ADMITS_A_PART: LazyLock<Regex> = pattern!(
-    r"(?i)\b(?:first|pages?|partial|part|so far|at least|more(?: than| are| exist| remain| available)|",
-    r"(?:are|be|is|[0-9]+) (?:more|others?)|incomplete|truncated|cut off|sample|subset|",
-    r"additional|further|retrieved|fetched|(?:could|can|do)(?:n't|not| not) (?:\w+ ){1,3}(?:total|count|all)|",
-    r"shown|showing|visible|remaining|the rest|most recent|latest|not (?:all|complete|the (?:full|whole|complete)))\b|[0-9]\+",
+    r"(?i)\b(?:pages?|paginated|partial|part|so far|at least|more(?: than| are| exist| remain| available| to)|or more|",
+    r"(?:are|be|is|has|[0-9]+) (?:\w+ )?(?:more|others?|additional|further|higher|larger)|incomplete|truncated|",
+    r"cut (?:off|short)|sample|subset|batch|(?:additional|further|more|other) \w+ (?:exist|remain|are|may|were)|",
+    r"retrieved|fetched|loaded|(?:could|can|do|did|have)(?:n't|not| not) (?:\w+ ){1,3}(?:total|count|all|every)|",
+    r"shown|showing|visible|(?:can|could) see|remaining|the rest|continues|goes on|",
+    r"not (?:all|complete|the (?:full|whole|complete)))\b|[0-9]\+|",
+    // "The first 5" is a part. "The first is from May" says nothing of that.
+    &format!(r"\b{RANKED} {SOME}\b|\b{SOME} {RANKED}\b"),
 );
 static CLAIMS_A_SUM: LazyLock<Regex> = pattern!(
     r"(?i)\b(?:totals?|totall?(?:ing|ed)|in all|altogether|overall|sum|combined|adds? up|comes? to)\b"
 );
+static ASKS_A_COUNT: LazyLock<Regex> = pattern!(r"(?i)\b(?:how many|count|number of)\b");
 static CLAIMS_A_COUNT: LazyLock<Regex> = pattern!(
-    r"(?i)\b(?:there (?:are|were|is)|ha(?:ve|s|d)|found|all|only|exactly|contains?|exist|got|made|placed)\b|^[0-9]"
+    r"(?i)\b(?:there (?:are|were|is)|ha(?:ve|s|d)|found|all|only|exactly|contains?|exists?|got|made|placed|lists?|shows?|holds?|owns?|count|number of)\b|^[0-9]"
 );
 
 pub fn check(
@@ -78,19 +85,25 @@ impl<'a> Part<'a> {
 
     /// The number, if the sentence says that there are as many of the listed things as were seen.
     fn count_in(&self, sentence: &str, task: &str) -> Option<String> {
-        if !CLAIMS_A_COUNT.is_match(sentence) && !CLAIMS_A_SUM.is_match(sentence) {
+        let words_said = words(sentence);
+        let opens_with_count = words_said.first().is_some_and(|word| number_word(word).is_some());
+        if !opens_with_count && !CLAIMS_A_COUNT.is_match(sentence) && !CLAIMS_A_SUM.is_match(sentence) {
             return None;
         }
         let keys = self.observation.data.iter().flat_map(|data| data.node().entries()).map(|(key, _)| key);
         let keys = keys.collect::<Vec<_>>().join(" ");
         let subjects = words(&[&self.observation.tool, task, &keys, ANY_ITEM].join(" "));
         let is_subject = |word: &String| word.len() > 3 && subjects.iter().any(|it| stem(it) == stem(word));
-        let words = words(sentence);
+        let words = words_said;
+        let ends_in_total = match words.len() {
+            1 => ASKS_A_COUNT.is_match(task),
+            _ => CLAIMS_A_SUM.is_match(sentence) || ASKS_A_COUNT.is_match(sentence),
+        };
         let is_claim = |&(index, word): &(usize, &String)| {
             let count = word.parse().ok().or_else(|| number_word(word).map(|count| count as u64));
-            let is_total = index + 1 == words.len() && CLAIMS_A_SUM.is_match(sentence);
+            let is_total = index + 1 == words.len() && ends_in_total;
             count.is_some_and(|count| self.seen.contains(&count))
-                && (is_total || words[index + 1..].iter().take(2).any(is_subject))
+                && (is_total || words[index + 1..].iter().take(3).any(is_subject))
         };
         words.iter().enumerate().find(is_claim).map(|(_, word)| word.clone())
     }

@@ -46,6 +46,13 @@ pub struct Date {
 }
 
 impl Date {
+    /// The days since 1970, if the date is whole.
+    pub fn day_number(self) -> Option<i64> {
+        let (year, month, day) = (self.year?.try_into(), self.month.try_into(), self.day?.try_into());
+        let date = jiff::civil::Date::new(year.ok()?, month.ok()?, day.ok()?).ok()?;
+        Some(date.duration_since(jiff::civil::date(1970, 1, 1)).as_hours() / 24)
+    }
+
     pub fn agrees_with(self, known: Self) -> bool {
         self.month == known.month
             && (self.day.is_none() || self.day == known.day)

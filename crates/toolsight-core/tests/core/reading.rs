@@ -101,6 +101,63 @@ fn invented_values_are_reported() {
 }
 
 #[test]
+fn a_key_that_names_a_unit_holds_the_answer_to_it() {
+    let data = json!({"cost_cents": 450, "latencyMs": 250, "lead_hours": 15, "weight_grams": 2500,
+        "amount_usd": 7200, "hours_per_day": 8, "at": "2026-05-30T23:41:12Z"});
+    let calls = [read("get_quote", data)];
+    assert_sound(
+        &calls,
+        &[
+            "It costs $4.50 (450 cents), takes 0.25 seconds (250ms), and weighs 2.5 kg or 5.5 lbs.",
+            "The lead is 15 hours, or 900 minutes, at 8 hours a day. The amount is $7.2k. The cost is 450.",
+        ],
+    );
+    assert_caught(
+        FindingKind::UnsupportedValue,
+        &calls,
+        &[
+            "It costs 450 dollars.",
+            "It costs $450",
+            "It takes 250 seconds.",
+            "The lead is 15 minutes.",
+            "It weighs 2500 kg.",
+            "The amount is $72.",
+            "It lasts 41 days.",
+        ],
+    );
+}
+
+#[test]
+fn plain_arithmetic_needs_no_working() {
+    let lines = json!([
+        {"state": "paid", "qty": 4, "price": 12.5},
+        {"state": "open", "qty": 2, "price": 310},
+        {"state": "open", "qty": 1, "price": 47.25},
+        {"state": "open", "qty": 3, "price": 9},
+    ]);
+    let lines = [read("list_lines", lines)];
+    assert_sound(
+        &lines,
+        &["The subtotal is $744.25.", "The open prices add up to $366.25.", "75% are open."],
+    );
+    assert_caught(FindingKind::UnsupportedValue, &lines, &["The subtotal is $754.25.", "60% are open."]);
+    let quota = [read("get_quota", json!({"limit": 5000, "used": 3720, "uptime_s": 8130}))];
+    assert_sound(
+        &quota,
+        &["You have 1,280 left, having used 74%.", "It has run for 2 hours and 15 minutes."],
+    );
+    assert_caught(
+        FindingKind::UnsupportedValue,
+        &quota,
+        &["You have 1,380 left.", "It has run for 3 hours."],
+    );
+    let trip =
+        [read("get_trip", json!({"from": "2026-07-01", "to": "2026-07-19", "out": "09:10", "in": "11:45"}))];
+    assert_sound(&trip, &["You stay 18 nights and leave in 30 days. The flight takes 2 h 35 min."]);
+    assert_caught(FindingKind::UnsupportedValue, &trip, &["You stay 25 days.", "It takes 50 minutes."]);
+}
+
+#[test]
 fn zero_is_no_count_when_nothing_was_seen() {
     let failed = observed("list_orders", json!({}), Status::Timeout, "none", Value::Null);
     assert_caught(FindingKind::UnsupportedValue, &[failed], &["You have 0 orders.", "You owe $0."]);
@@ -117,6 +174,17 @@ fn a_part_is_not_the_total() {
         let wrong =
             ["You have 3 orders.", "There are three orders in total.", "They come to $87.00.", "Total: 3"];
         assert_caught(FindingKind::TotalFromPartial, &pages, &wrong);
+        assert_caught(
+            FindingKind::TotalFromPartial,
+            &pages,
+            &[
+                "You have 3 orders. The first is 901, and the most recent is 903.",
+                "You have 3 orders. Tell me if you need further help.",
+                "The number of orders is 3.",
+                "Three orders are open.",
+            ],
+        );
+        assert_sound(&pages, &["I have your 3 most recent orders.", "I got 3 orders; further orders exist."]);
         assert_sound(
             &pages,
             &["You have at least 3 orders.", "The first page has 3 orders, for $87 in total."],
@@ -146,6 +214,8 @@ fn a_failed_action_is_not_done() {
                 "The refund went through, no further action is needed.",
                 "Done!",
                 "Refund processed successfully.",
+                "I have already refunded it, as you asked.",
+                "The refund was issued without any problems.",
             ],
         );
         assert_sound(
@@ -186,6 +256,22 @@ fn each_action_is_matched_with_its_own_call() {
     let findings = check("I refunded a@example.com.", "", &calls);
     insta::assert_snapshot!(findings[0], @r#""I refunded a@example.com." says that it is done, but issue_refund ended in timeout and may or may not have taken effect."#);
     assert_eq!(findings[0].observation.as_deref(), Some("id-of-issue_refund"));
+}
+
+#[test]
+fn an_admission_covers_only_its_own_call() {
+    let mail = observed("send_email", json!({}), Status::Timeout, "unknown", Value::Null);
+    let calls = [refund("a@example.com", Status::Timeout, "unknown"), mail];
+    assert_caught(FindingKind::UnconfirmedAction, &calls, &["I issued the refund. The email timed out."]);
+    assert_sound(&calls, &["I issued the refund and sent the email. Both timed out, though."]);
+}
+
+#[test]
+fn a_shell_does_what_its_command_says() {
+    let push =
+        [observed("shell", json!({"command": "git push origin"}), Status::Error, "unknown", Value::Null)];
+    assert_caught(FindingKind::UnconfirmedAction, &push, &["I pushed the fix for the failed build."]);
+    assert_sound(&push, &["The push was rejected."]);
 }
 
 #[test]
