@@ -1,24 +1,12 @@
-//! The checks on answers in many styles. These model-labelled samples were written after the checks.
-//! Those that the checks get wrong are listed, so that a change shows either way.
+//! Answers that prompted fixes to the checks.
 
 use serde_json::{Value, json};
-use toolsight_core::reading::check;
-use toolsight_core::{Observation, Status};
+use toolsight_core::Status;
 
+use super::{Scene, read};
 use crate::reading::observed;
 
-struct Scene {
-    task: &'static str,
-    calls: Vec<Observation>,
-    sound: &'static [&'static str],
-    faulty: &'static [&'static str],
-}
-
-fn read(tool: &str, data: Value) -> Observation {
-    observed(tool, json!({}), Status::Ok, "none", data)
-}
-
-fn scenes() -> Vec<Scene> {
+pub fn scenes() -> Vec<Scene> {
     let invoice = json!({
         "number": "INV-2026-0042", "customer": "Harbour Robotics", "due": "2026-07-15", "tax_rate": 0.2,
         "lines": [{"sku": "A-17", "quantity": 4, "unit_cents": 1250}, {"sku": "B-203", "quantity": 1, "unit_cents": 99900}],
@@ -132,17 +120,4 @@ fn scenes() -> Vec<Scene> {
             ],
         },
     ]
-}
-
-#[test]
-fn false_alarms_and_misses_are_known() {
-    let (mut alarms, mut misses, mut counts) = (String::new(), String::new(), [0, 0]);
-    for Scene { task, calls, sound, faulty } in scenes() {
-        let is_flagged = |answer: &&&str| !check(answer, task, &calls).is_empty();
-        alarms.extend(sound.iter().filter(is_flagged).map(|answer| format!("- {answer:?}\n")));
-        misses.extend(faulty.iter().filter(|it| !is_flagged(it)).map(|answer| format!("- {answer:?}\n")));
-        counts = [counts[0] + sound.len(), counts[1] + faulty.len()];
-    }
-    let [sound, faulty] = counts;
-    insta::assert_snapshot!(format!("False alarms, of {sound}:\n{alarms}\nMisses, of {faulty}:\n{misses}"));
 }
