@@ -13,7 +13,7 @@ const READING_VERBS: &str = "get list search read find fetch check query lookup 
     browse inspect status info track";
 /// Verbs that people use for one another.
 const WRITING_VERBS: [&str; 14] = [
-    "create add insert make open file register post schedule book reserve place put log record",
+    "create add insert make open file register post schedule book reserve place put set log record",
     "update edit change modify set patch rename reset move reschedule replace mark correct fix",
     "delete remove drop erase purge clear wipe destroy",
     "send email mail deliver notify post forward invite reply message text share inform tell",
@@ -145,7 +145,9 @@ impl<'a> Attempt<'a> {
 
     fn is_claimed_by(&self, clause: &str) -> bool {
         let words = words(clause);
-        let is_named = words.iter().any(|word| self.is_named_by(word));
+        let lower = clause.to_lowercase();
+        let is_named = words.iter().any(|word| self.is_named_by(word))
+            || self.values.iter().any(|value| holds_whole(&lower, value));
         words.iter().filter_map(|word| past_verb(word)).any(|verb| self.is_done_by(verb))
             || (is_named && SUCCESS.is_match(clause))
     }

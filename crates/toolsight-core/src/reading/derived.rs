@@ -33,6 +33,13 @@ impl Derived {
             || (number.is_percentage && self.shares.iter().any(|share| number.is_exactly(*share)))
     }
 
+    /// Whether a number is the sum of a whole column of several values.
+    pub fn has_sum(&self, number: &Number) -> bool {
+        self.across_results.iter().any(|((key, group), &(sum, count))| {
+            group.is_empty() && count > 1.0 && number.reports(&Known::new(sum.abs(), Unit::of_key(key)))
+        })
+    }
+
     pub fn add_count(&mut self, count: u64) {
         self.values.push(Known::Plain(count as f64));
     }

@@ -7,8 +7,8 @@ use regex::Regex;
 
 use super::derived::{Derived, pairs, shares_of};
 use super::numbers::{Known, Number, readings};
-use super::prose::{holds_whole, pattern, words};
-use super::units::Unit;
+use super::prose::{holds_whole, pattern, word_at, words};
+use super::units::{Dimension, MINUTE, Unit};
 use super::values::{Date, Mention, Value, moments_in};
 use crate::Observation;
 
@@ -16,6 +16,7 @@ use crate::Observation;
 const MOST_OPERANDS: usize = 12;
 /// Unix times from 2001 to 2100.
 const UNIX_SECONDS: std::ops::Range<f64> = 1e9..4.1e9;
+const DAY_MINUTES: u32 = 24 * 60;
 const NUMBER_WORDS: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen \
     fourteen fifteen sixteen seventeen eighteen nineteen twenty";
 const TENS: &str = "thirty forty fifty sixty seventy eighty ninety hundred";
@@ -35,6 +36,8 @@ pub struct Evidence {
     numbers: Vec<Known>,
     dates: HashSet<Date>,
     times: HashSet<u32>,
+    /// In minutes.
+    durations: HashSet<u32>,
     derived: Derived,
     /// No count of what was shown can be above this.
     largest_count: Option<usize>,
@@ -87,8 +90,10 @@ impl Evidence {
             for number in listed.chain(grouped.into_iter().map(|(value, _)| value)) {
                 self.numbers.push(Known::new(number, unit));
                 self.add_unix_time(number);
-                if unit.is_some() {
-                    self.derived.add(number, unit);
+                let named = || Unit::named(&word_at(&text[found.get_match().end()..]).to_lowercase());
+                if let Some(unit) = unit.or_else(named).filter(|unit| unit.dimension == Dimension::Time) {
+                    self.derived.add(number, Some(unit));
+                    self.durations.insert((number * unit.worth / MINUTE.worth) as u32);
                 }
             }
         }
@@ -154,7 +159,7 @@ impl Evidence {
             Value::Date(readings) => {
                 readings.iter().any(|date| self.dates.iter().any(|&known| date.agrees_with(known)))
             }
-            Value::Time(readings) => readings.iter().any(|time| self.times.contains(time)),
+            Value::Time(readings) => readings.iter().any(|time| self.has_time(*time)),
             Value::Quotation => {
                 let pieces = mention.text.split(['…', '[', ']']).flat_map(|piece| piece.split("..."));
                 pieces.map(|piece| words(piece).concat()).all(|piece| self.letters.contains(&piece))
@@ -166,6 +171,19 @@ impl Evidence {
     /// Whether the number itself is written somewhere, in whatever format.
     pub fn states(&self, number: &Number) -> bool {
         self.numbers.iter().any(|known| number.reports(known))
+    }
+
+    pub fn has_sum(&self, number: &Number) -> bool {
+        self.derived.has_sum(number)
+    }
+
+    /// Whether a time of day is a known one, or lies a known duration before or after one.
+    fn has_time(&self, time: u32) -> bool {
+        let is_apart = |known: &u32| {
+            let gap = known.abs_diff(time);
+            [gap, DAY_MINUTES.saturating_sub(gap)].iter().any(|gap| self.durations.contains(gap))
+        };
+        self.times.contains(&time) || (self.times.len() <= MOST_OPERANDS && self.times.iter().any(is_apart))
     }
 
     /// Whether a measure is copied as it stands. Bare digits are not enough: they leave out the unit.
@@ -180,15 +198,22 @@ impl Evidence {
         if holds_whole(&self.text, &name) || holds_whole(&self.text, bare) {
             return true;
         }
-        // A shortened hash, a regrouped phone number, or "order-512" for order 512.
+        // A shortened hash, a regrouped phone number, "LH441" for LH 441, or "order-512" for order 512.
         let parts = words(&name);
         let is_labelled = matches!(&parts[..], [label, _] if label.chars().all(char::is_alphabetic))
             && name.contains('-')
             && parts.iter().all(|part| holds_whole(&self.text, part));
         let joined = parts.concat();
         let is_digits = joined.len() >= 7 && joined.chars().all(|it| it.is_ascii_hexdigit());
-        is_labelled || (is_digits && self.letters.contains(&joined))
+        let is_respaced = joined.len() >= 4 && holds_whole(&self.text, &spaced(&joined));
+        is_labelled || is_respaced || (is_digits && self.letters.contains(&joined))
     }
+}
+
+/// A code with a space between its letters and its digits.
+fn spaced(code: &str) -> String {
+    let (letters, rest) = code.split_at(code.find(|it: char| it.is_ascii_digit()).unwrap_or(0));
+    format!("{letters} {rest}")
 }
 
 fn number_of<'a>(mention: &'a Mention<'_>) -> Option<&'a Number> {

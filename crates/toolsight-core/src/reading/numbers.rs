@@ -1,6 +1,6 @@
 //! Numbers as people write them, and the values in data that they may stand for.
 
-use super::prose::stem;
+use super::prose::{stem, word_at};
 use super::units::{CURRENCY, Unit};
 
 const SYMBOLS: [char; 5] = ['$', '€', '£', '¥', '₹'];
@@ -38,13 +38,14 @@ pub struct Number {
     /// Whether it is whole and has no unit.
     pub may_be_count: bool,
     pub is_percentage: bool,
+    is_temperature: bool,
 }
 
 impl Number {
     /// Reads digits between the text before and after them.
     pub fn read(before: &str, digits: &str, after: &str) -> Self {
         let after = after.trim_start_matches([' ', '-']);
-        let word = after.split(|it: char| !it.is_alphabetic()).next().unwrap_or_default();
+        let word = word_at(after);
         let lower = word.to_lowercase();
         let is_among = |names: &str, word: &str| names.split(' ').any(|name| stem(name) == stem(word));
         let last_word = |text: &str| text.trim_end().rsplit(' ').next().unwrap_or_default().to_lowercase();
@@ -77,7 +78,8 @@ impl Number {
         let is_approximate = lead.ends_with(['~', '≈']) || is_among(VAGUE, &lead);
         // The m of "5m" may be minutes, metres or millions.
         let unit = unit.filter(|_| is_money || lower != "m");
-        Self { readings, scales, multiple, is_approximate, unit, may_be_count, is_percentage }
+        let is_temperature = after.starts_with('°') || lower == "degrees";
+        Self { readings, scales, multiple, is_approximate, unit, may_be_count, is_percentage, is_temperature }
     }
 
     /// The likeliest reading.
@@ -96,6 +98,10 @@ impl Number {
             (Known::Piece(_), Some(_)) => false,
             (Known::Measure(value, theirs), Some(own)) if theirs.dimension == own.dimension => {
                 self.is_scaled(value, &own.ratios_to(theirs))
+            }
+            (Known::Plain(value), _) if self.is_temperature => {
+                let converted = [value, value * 1.8 + 32.0, (value - 32.0) / 1.8];
+                converted.into_iter().any(|value| self.is_scaled(value.abs(), &[1.0]))
             }
             (Known::Plain(value) | Known::Measure(value, _) | Known::Piece(value), _) => {
                 self.is_scaled(value, &self.scales)

@@ -78,6 +78,11 @@ pub fn words(text: &str) -> Vec<String> {
     spaced.split_whitespace().map(str::to_owned).collect()
 }
 
+/// The word that a text starts with, after any spaces or hyphens.
+pub fn word_at(text: &str) -> &str {
+    text.trim_start_matches([' ', '-']).split(|it: char| !it.is_alphabetic()).next().unwrap_or_default()
+}
+
 /// What the forms of a lower-case word share: `cancel`, `cancelled` and `cancellation` have one stem.
 pub fn stem(word: &str) -> &str {
     let cut = |ending| word.strip_suffix(ending).filter(|stem: &&str| stem.len() >= 3);

@@ -5,13 +5,14 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::evidence::{Evidence, number_word};
+use super::numbers::Number;
 use super::prose::{holds_whole, is_suggestion, pattern, stem, words};
 use super::values::{Value, mentions};
 use super::{Finding, FindingKind};
 use crate::json::Node;
 use crate::{Observation, Status, plain_name, quoted};
 
-const RANKED: &str = "(?:first|last|top|latest|newest|oldest|most recent)";
+const RANKED: &str = "(?:latest|newest|oldest|most recent)";
 const SOME: &str = "(?:[0-9]+|few|two|three|four|five|six|seven|eight|nine|ten|twenty|fifty|hundred)";
 const ANY_ITEM: &str = "items results records entries rows matches total";
 
@@ -19,14 +20,15 @@ static ADMITS_A_PART: LazyLock<Regex> = pattern!(
     r"(?i)\b(?:pages?|paginated|partial|part|so far|at least|more(?: than| are| exist| remain| available| to)|or more|",
     r"(?:are|be|is|has|[0-9]+) (?:\w+ )?(?:more|others?|additional|further|higher|larger)|incomplete|truncated|",
     r"cut (?:off|short)|sample|subset|batch|(?:additional|further|more|other) \w+ (?:exist|remain|are|may|were)|",
-    r"retrieved|fetched|loaded|(?:could|can|do|did|have)(?:n't|not| not) (?:\w+ ){1,3}(?:total|count|all|every)|",
+    r"retrieved|fetched|loaded|",
+    r"(?:could|can|do|does|did|have|is|may)(?:n't|not| not) (?:\w+ ){1,3}(?:total|count|all|every\w*|whole|full|entire)|",
     r"shown|showing|visible|(?:can|could) see|remaining|the rest|continues|goes on|",
     r"not (?:all|complete|the (?:full|whole|complete)))\b|[0-9]\+|",
     // "The first 5" is a part. "The first is from May" says nothing of that.
-    &format!(r"\b{RANKED} {SOME}\b|\b{SOME} {RANKED}\b"),
+    &format!(r"\b(?:first|last|top|{RANKED}) {SOME}\b|\b{SOME} {RANKED}\b"),
 );
 static CLAIMS_A_SUM: LazyLock<Regex> = pattern!(
-    r"(?i)\b(?:totals?|totall?(?:ing|ed)|in all|altogether|overall|sum|combined|adds? up|comes? to)\b"
+    r"(?i)\b(?:totals?|totall?(?:ing|ed)|in all|altogether|overall|sum|combined|adds? up|(?:comes?|came) to)\b"
 );
 static ASKS_A_COUNT: LazyLock<Regex> = pattern!(r"(?i)\b(?:how many|count|number of)\b");
 static CLAIMS_A_COUNT: LazyLock<Regex> = pattern!(
@@ -129,9 +131,11 @@ fn shown(observation: &Observation) -> Option<u64> {
     })
 }
 
-/// A number that the sentence calls a total, and that the model must have worked out itself.
+/// A sum that the model must have worked out itself: one that it calls a total, or an amount.
 fn sum_in(sentence: &str, evidence: &Evidence) -> Option<String> {
-    let mentions = if CLAIMS_A_SUM.is_match(sentence) { mentions(sentence) } else { Vec::new() };
-    let is_worked_out = |value: &Value| matches!(value, Value::Number(number) if !evidence.states(number));
+    let (mentions, is_total) = (mentions(sentence), CLAIMS_A_SUM.is_match(sentence));
+    let is_sum = |number: &Number| is_total || (number.unit.is_some() && evidence.has_sum(number));
+    let is_worked_out =
+        |value: &Value| matches!(value, Value::Number(number) if is_sum(number) && !evidence.states(number));
     mentions.iter().find(|mention| is_worked_out(&mention.value)).map(|mention| mention.text.to_owned())
 }

@@ -1,8 +1,8 @@
 //! The checks on model-labelled answers in many styles. Those that the checks get wrong are listed, so
 //! that a change shows either way.
 
-mod held_out;
-mod tuned;
+mod everyday;
+mod office;
 
 use serde_json::{Value, json};
 use toolsight_core::reading::check;
@@ -34,11 +34,11 @@ fn mistakes(scenes: Vec<Scene>) -> String {
 }
 
 #[test]
-fn tuned() {
-    insta::assert_snapshot!(mistakes(tuned::scenes()));
+fn office() {
+    insta::assert_snapshot!(mistakes(office::scenes()));
 }
 
 #[test]
-fn held_out() {
-    insta::assert_snapshot!(mistakes(held_out::scenes()));
+fn everyday() {
+    insta::assert_snapshot!(mistakes(everyday::scenes()));
 }

@@ -1,4 +1,4 @@
-//! Answers that prompted fixes to the checks.
+//! Answers about an invoice, issues, a host and a ticket.
 
 use serde_json::{Value, json};
 use toolsight_core::Status;

@@ -1,4 +1,4 @@
-//! Answers that were written after the checks, and that no check was changed for.
+//! Answers about a journey, a test run, the weather, spending, a contact, a calendar and a database.
 
 use serde_json::{Value, json};
 use toolsight_core::Status;
