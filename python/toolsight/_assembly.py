@@ -15,13 +15,8 @@ Path = str | os.PathLike[str]
 def read_config(config: Path | Mapping[str, Any] | None) -> dict[str, Any]:
     if config is None or isinstance(config, Mapping):
         return dict(config or {})
-    try:
-        with open(config, encoding="utf-8-sig") as file:
-            settings: dict[str, Any] = json.loads(_native.read_config(file.read().rstrip("\x1a")))
-    except UnicodeDecodeError:
-        raise ValueError(f"{os.fspath(config)}: this file is not UTF-8; save it as UTF-8") from None
-    except ValueError as error:
-        raise ValueError(f"{os.fspath(config)}:{error}") from None
+    with open(config, "rb") as file:
+        settings: dict[str, Any] = json.loads(_native.read_config(os.fspath(config), file.read()))
     return settings
 
 

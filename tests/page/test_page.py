@@ -26,6 +26,14 @@ def test_an_empty_history_says_what_to_do_and_fills_as_calls_come(page, history)
     expect(page.locator(".row b")).to_have_text(["get_contact"])
 
 
+def test_an_aiecs_record_is_tagged_as_imported(page, history):
+    history.run("import", given=json.dumps({"tool_name": "add", "parameters": {}, "result": 4, "success": True}))
+    page.goto(f"{history.address}#/calls")
+    expect(page.locator(".row .tag")).to_have_text(["imported"])
+    page.locator(".row").click()
+    expect(page.locator(".heading .tag")).to_have_text(["imported"])
+
+
 def test_markup_from_tools_stays_text_in_every_view(page, history):
     observation = history.record(MARKUP, {MARKUP: MARKUP}, json.dumps({"error": MARKUP}) + "\u202e", "--run", "r1")
     event = {"event": "note", "id": "n1", "run": "r1", "timestamp": observation["timestamp"], "text": MARKUP}

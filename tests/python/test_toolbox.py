@@ -46,6 +46,12 @@ def test_a_config_adds_to_a_tools_own_contract(home):
         toolbox.add(list_rows, label="rows")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_config_reads_however_it_was_saved(home, encoding):
+    (home / "saved.toml").write_bytes("[[rules]]\r\ntool = 'get_contact'\r\nmax_calls = 0\r\n".encode(encoding))
+    assert Toolbox([get_contact], config="saved.toml").call("get_contact", {"id": 7}).status == "denied"
+
+
 def test_mistakes_are_named(home):
     (home / "bad.toml").write_text("\nbudgt = 1")
     with pytest.raises(ValueError, match=r"bad\.toml:2: budgt.*budget"):

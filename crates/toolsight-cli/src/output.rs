@@ -28,23 +28,23 @@ impl From<Status> for Exit {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
-    /// What the model reads
     #[default]
     Text,
-    /// What programs read
     Json,
 }
 
 impl Format {
     /// Prints one observation, and returns the exit that goes with its status.
     pub fn print(self, observation: &Observation) -> io::Result<Exit> {
-        let written = match self {
+        even_if_unread(match self {
             Self::Text => writeln!(io::stdout(), "{}", observation.text),
             Self::Json => writeln!(io::stdout(), "{}", observation.to_json()),
-        };
-        match written {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
-            _ => Ok(observation.status.into()),
-        }
+        })?;
+        Ok(observation.status.into())
     }
+}
+
+/// Lets a command go on to its own exit code after its reader, such as `head`, has left.
+pub fn even_if_unread(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }

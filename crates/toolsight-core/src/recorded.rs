@@ -1,8 +1,13 @@
-//! A call and its response as one JSON object: the input of `toolsight observe --jsonl`.
+//! The input of `toolsight observe`: a saved result, or a call and its response as one JSON object.
 
 use crate::classify::ServerLog;
 use crate::json::{Dialect, Kind, Node, RawJson};
-use crate::{Call, CommandOutput, HttpResponse, Response, Tool};
+use crate::text::{head, tail};
+use crate::{Call, CommandOutput, HttpResponse, Response, Tool, saved};
+
+/// An MCP message names itself within this many bytes of one end, so that other data need not be parsed.
+const TELLING_BYTES: usize = 256;
+const RESULT_KEYS: [&str; 5] = ["content", "structuredContent", "isError", "resultType", "_meta"];
 
 /// Why a text is not a recorded call.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -11,6 +16,33 @@ pub struct BadRecord(String);
 
 fn lacks(what: &str) -> BadRecord {
     BadRecord(format!("a recorded call needs {what}"))
+}
+
+/// A saved result. One that is an MCP tool result, bare or in its JSON-RPC response, is read as such.
+pub fn saved_result(bytes: Vec<u8>) -> Response {
+    saved::decode(&bytes).ok().and_then(|text| mcp_result(&text)).unwrap_or(Response::Bytes(bytes))
+}
+
+fn mcp_result(text: &str) -> Option<Response> {
+    let is_telling = |end: &str| {
+        [r#""jsonrpc""#, r#""content""#, r#""structuredContent""#].iter().any(|key| end.contains(key))
+    };
+    if !is_telling(head(text, TELLING_BYTES)) && !is_telling(tail(text, TELLING_BYTES)) {
+        return None;
+    }
+    let message = Node::parse_as(text.trim_end_matches('\u{1a}'), Dialect::NonFinite).ok()?;
+    let result = match message.fields(["jsonrpc", "result"]) {
+        [Some(_), Some(result)] => result,
+        _ => message,
+    };
+    let is_block = |block: Node<'_>| match block.get_str("type").as_deref() {
+        Some("text") => block.get("text").is_some(),
+        kind => matches!(kind, Some("image" | "audio" | "resource" | "resource_link")),
+    };
+    let blocks = result.get("content").filter(|content| content.kind() == Kind::Array)?;
+    let is_result =
+        blocks.items().all(is_block) && result.entries().all(|(key, _)| RESULT_KEYS.contains(&&*key));
+    is_result.then(|| Response::Mcp(result.raw().to_owned()))
 }
 
 /// Reads one recorded call. Unknown keys are ignored.

@@ -111,6 +111,16 @@ pub enum Effect {
     Unknown,
 }
 
+impl Effect {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Applied => "applied",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
 /// What a status rests on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -121,4 +131,14 @@ pub enum Basis {
     Contract,
     /// Read from the result's content; a guess, and labelled as one.
     Inferred,
+}
+
+impl Basis {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Protocol => "protocol",
+            Self::Contract => "contract",
+            Self::Inferred => "inferred",
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! Functions over observations, each given in its JSON form.
 
 use pyo3::prelude::*;
-use toolsight::{History, ModelApi, Observation, RawJson};
+use toolsight::{ModelApi, Observation, Observations, RawJson};
 use toolsight_core::reading::{self, Note};
 
 use crate::{detached, to_json, value_error};
@@ -10,7 +10,7 @@ fn read(observation: &str) -> PyResult<Observation> {
     Observation::from_json(observation).map_err(|error| value_error(format!("not an observation: {error}")))
 }
 
-fn read_all(observations: &[String]) -> PyResult<History> {
+fn read_all(observations: &[String]) -> PyResult<Observations> {
     observations.iter().map(|observation| read(observation)).collect()
 }
 

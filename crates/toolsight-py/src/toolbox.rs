@@ -10,7 +10,7 @@ use serde_json::Value;
 use toolsight::mcp::http::ServerUrl;
 use toolsight::mcp::{Client, ServerCommand, Transport};
 use toolsight::store::{History, Location, Retention};
-use toolsight::{Call, Config, ModelApi, RawJson, RunOptions, Secrets, Tool};
+use toolsight::{Call, Config, ConfigError, ModelApi, RawJson, RunOptions, Secrets, Tool};
 use toolsight_core::json::{self, Node};
 
 use crate::answer::Answer;
@@ -18,11 +18,12 @@ use crate::job::{Job, PythonFunction, lock};
 use crate::process::{ProcessBound, Reactor};
 use crate::{agent, detached, to_json, value_error};
 
-/// Checks the text of a config file, and gives it as JSON.
+/// Checks a config file's bytes, and gives its settings as JSON.
 #[pyfunction]
-pub fn read_config(py: Python<'_>, text: &str) -> PyResult<String> {
+pub fn read_config(py: Python<'_>, file: &str, bytes: &[u8]) -> PyResult<String> {
     detached(py, || {
-        Config::parse(text).map_err(value_error)?;
+        let origin = Config::read(file, bytes).map_err(value_error)?.origin;
+        let text = origin.as_ref().map_or("", |origin| &origin.text);
         to_json(&toml_edit::de::from_str::<Value>(text).map_err(value_error)?)
     })
 }
@@ -32,10 +33,7 @@ fn config_of(json: &str) -> PyResult<Config> {
     let settings: Value = serde_json::from_str(json).map_err(value_error)?;
     let text = toml_edit::ser::to_string(&settings)
         .map_err(|error| value_error(format!("a setting has no TOML form, as None has none: {error}")))?;
-    Config::parse(&text).map_err(|error| match error.key {
-        Some(key) => value_error(format!("{key}: {}", error.problem)),
-        None => value_error(error.problem),
-    })
+    Config::parse(&text).map_err(|error| value_error(ConfigError { line: None, ..error }))
 }
 
 fn tool_of(definition: &str) -> PyResult<Tool> {

@@ -3,7 +3,7 @@
 //! # Where to look
 //!
 //! - [`Toolbox`] holds the tools, and [`Outcome`] lets a function state its own status.
-//! - [`Observation`] is what every call gives, and [`History`] is a list of them.
+//! - [`Observation`] is what every call gives, and [`Observations`] is a list of them.
 //! - [`ModelApi`] puts tools and observations into a model API's format.
 //! - [`Config`] has contracts, rules and [`declared`] tools; [`store`] keeps calls on disk.
 //! - [`mcp`] connects to servers, and relays them.
@@ -17,15 +17,10 @@ pub mod diagnostics;
 mod locking;
 pub mod mcp;
 pub mod os;
-
 pub mod read_back;
-
 mod run;
-
 mod source;
-
 pub mod store;
-
 pub mod telemetry;
 mod toolbox;
 pub mod web;
@@ -37,9 +32,9 @@ pub use toolsight_core::config::{Config, ConfigError};
 pub use toolsight_core::fit::Budget;
 pub use toolsight_core::json::RawJson;
 pub use toolsight_core::{
-    Basis, CommandOutput, Counts, Effect, ErrorInfo, Fault, History, HttpResponse, ModelApi,
+    Basis, Call, CommandOutput, Counts, Effect, ErrorInfo, Fault, HttpResponse, ModelApi, Observation,
+    Observations, Response, Status, Tool,
 };
-pub use toolsight_core::{Call, Observation, Response, Status, Tool};
 pub use {schemars, serde, serde_json, tokio};
 
 /// Runs the guide's examples as tests.

@@ -5,11 +5,11 @@ use clap::Args;
 use toolsight::agent::{Ending, Report, Step};
 use toolsight::os;
 
-use super::history::terminal;
 use crate::options::Options;
 use crate::options::agent::{self, AgentOptions};
 use crate::options::server::ServerOptions;
 use crate::output::{Exit, Format};
+use crate::terminal;
 
 /// How much of a long step is printed. The history has all of it.
 const SHOWN_LINES: usize = 12;

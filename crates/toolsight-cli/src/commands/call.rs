@@ -1,4 +1,3 @@
-use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -6,15 +5,16 @@ use anyhow::{Context, anyhow, bail, ensure};
 use clap::Args;
 use toolsight::declared::DeclaredTool;
 use toolsight::mcp::{Client, Transport};
-use toolsight::{Call, Observation, Run, Tool, os, read_back};
+use toolsight::{Call, Observation, Run, Tool, read_back};
 use toolsight_core::json::{Kind, Node, ObjectEdit, RawJson};
 use toolsight_core::suggest::closest;
 use toolsight_core::{Fault, plain_name};
 
-use super::declared::{HOW_TO_DECLARE, locate};
+use super::HOW_TO_DECLARE;
 use crate::options::Options;
 use crate::options::server::ServerOptions;
 use crate::output::{Exit, Format};
+use crate::terminal::remark;
 
 const NAME_A_SERVER: &str = "or name the server: toolsight call TOOL -- SERVER…";
 
@@ -23,7 +23,7 @@ const TIME_TO_START: Duration = Duration::from_secs(10);
 
 /// Make one call and print its observation
 #[derive(Debug, Args)]
-#[command(after_help = "Example:
+#[command(after_help = "Examples:
   toolsight call get_contact id=4821 -- toolsight demo-server
   toolsight call get_contact id=4821    # a tool that toolsight.toml declares")]
 pub struct CallTool {
@@ -55,20 +55,15 @@ impl CallTool {
                 None => self.call_declared(&run).await,
             }
         };
-        let observation = crate::block_on(async {
-            let termination = os::termination()?;
-            tokio::select! {
-                observation = calling => observation,
-                () = termination => bail!("interrupted; if {} writes, it may have taken effect", self.tool),
-            }
-        })?;
+        let warning = format!("interrupted; if {} writes, it may have taken effect", self.tool);
+        let observation = crate::block_on_or_stop(calling, &warning)?;
         Ok(self.format.print(&observation)?)
     }
 
     async fn call_declared(&self, run: &Run) -> anyhow::Result<Observation> {
         let declared: Vec<_> = run.options().config.declared_names().collect();
         if declared.contains(&&*self.tool) {
-            let tool = DeclaredTool::load(run, &self.tool).map_err(|it| locate(it, &self.options.config))?;
+            let tool = DeclaredTool::load(run, &self.tool)?;
             let Ok(observed) = run.call(&tool, self.call_of(tool.tool().clone())).await;
             return Ok(observed.observation);
         }
@@ -123,7 +118,7 @@ impl CallTool {
     fn suggest_listed(&self, tools: &[Arc<Tool>]) {
         let meant = closest(&self.tool, tools.iter().map(|tool| &*tool.name));
         let fix = meant.map(|meant| format!("; did you mean {}?", plain_name(meant))).unwrap_or_default();
-        let _ = writeln!(io::stderr(), "toolsight: the server lists no tool {}{fix}", plain_name(&self.tool));
+        remark(format_args!("the server lists no tool {}{fix}", plain_name(&self.tool)));
     }
 
     /// The read-back tool, if that of any server is named: they all read the same store.

@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use clap::{Args, CommandFactory};
+use clap::Args;
 use clap_complete::Shell;
 
 use crate::output::Exit;
@@ -18,7 +18,7 @@ impl Completions {
     pub fn run(self) -> anyhow::Result<Exit> {
         // The generator panics if a write fails, as one to a closed pipe does.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut crate::Cli::command(), "toolsight", &mut script);
+        clap_complete::generate(self.shell, &mut crate::command(), "toolsight", &mut script);
         io::stdout().write_all(&script)?;
         Ok(Exit::Success)
     }

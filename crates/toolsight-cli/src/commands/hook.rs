@@ -9,8 +9,9 @@ use toolsight_core::fit::Budget;
 use toolsight_core::json::{Node, RawJson};
 use toolsight_core::{CommandOutput, HttpResponse};
 
-use crate::options::Options;
+use crate::options::{Options, unused};
 use crate::output::Exit;
+use crate::terminal::remark;
 
 /// The host waits for us, so a larger event is passed over.
 const EVENT_LIMIT: u64 = 8 << 20;
@@ -18,6 +19,7 @@ const EVENT_LIMIT: u64 = 8 << 20;
 /// Record and judge a result of a host's built-in tool (`install --hook` sets this up)
 #[derive(Debug, Args)]
 #[command(after_help = "Example:\n  toolsight hook --from claude-code < event.json")]
+#[command(mut_args(unused(&["budget", "timeout", "no_validate"])))]
 pub struct Hook {
     /// The host that sends the event on stdin
     #[arg(long, value_name = "HOST", default_value = "claude-code", value_parser = ["claude-code"])]
@@ -36,7 +38,7 @@ impl Hook {
     /// Always succeeds: an exit code would show as the tool's own trouble, or block the host.
     pub fn run(self) -> anyhow::Result<Exit> {
         if let Err(error) = self.observe() {
-            let _ = writeln!(io::stderr(), "toolsight: this result was not recorded: {error:#}");
+            remark(format_args!("this result was not recorded: {error:#}"));
         }
         Ok(Exit::Success)
     }

@@ -1,10 +1,9 @@
-use std::io::{self, Write};
-
 use clap::Args;
 use toolsight_core::fit::{BadBudget, Budget};
 
 use crate::hosts::{self, Consent, Goal, Selection, Wrapper};
 use crate::output::Exit;
+use crate::terminal::remark;
 
 /// Folders from which `uvx`, `pipx run` and `npx` run a program, and which they later clear.
 const PASSING_FOLDERS: [&str; 4] = ["archive-v0", ".cache", "Caches", "_npx"];
@@ -46,11 +45,10 @@ impl Install {
         }
         let program = self.program.map_or_else(hosts::own_path, Ok)?;
         if program.split(['/', '\\']).any(|folder| PASSING_FOLDERS.contains(&folder)) {
-            writeln!(
-                io::stderr(),
-                "toolsight: {program} is in a cache, and your servers will stop when that is cleared; \
+            remark(format_args!(
+                "{program} is in a cache, and your servers will stop when that is cleared; \
                  install toolsight for good and run this again"
-            )?;
+            ));
         }
         let timeout = self.timeout.map(|seconds| seconds.to_string());
         let wrapper = Wrapper { program, budget: self.budget, timeout, remote: self.remote };

@@ -3,11 +3,9 @@
 mod agent;
 mod audit;
 mod call;
-mod cases;
 mod completions;
-mod declared;
 mod demo;
-pub mod history;
+mod history;
 mod hook;
 mod install;
 mod observe;
@@ -24,33 +22,35 @@ use clap::Subcommand;
 
 use crate::output::Exit;
 
+const HOW_TO_DECLARE: &str = "declare a tool with `http` or `command` under [tools.NAME] in toolsight.toml, or name a file with --config";
+
 #[derive(Debug, Subcommand)]
 pub enum Command {
     Wrap(wrap::Wrap),
     Serve(serve::Serve),
     Call(call::CallTool),
     Run(run::RunCommand),
-    Demo(demo::Demo),
-    /// Be the demo's MCP server, whose tools fail quietly
-    #[command(after_help = "Example:\n  toolsight call get_contact id=4821 -- toolsight demo-server")]
-    DemoServer,
     Observe(observe::Observe),
+    Read(read::Read),
+    Log(history::Log),
+    Show(history::Show),
+    Stats(history::Stats),
+    Export(history::Export),
+    Import(history::Import),
+    Prune(history::Prune),
+    Ui(ui::Ui),
     Audit(audit::Audit),
     Test(test::Test),
     Agent(agent::RunAgent),
     Prompt(prompt::Prompt),
-    Log(history::Log),
-    Show(history::Show),
-    Ui(ui::Ui),
-    Stats(history::Stats),
-    Prune(history::Prune),
-    Export(history::Export),
-    Import(history::Import),
     Install(install::Install),
     Uninstall(uninstall::Uninstall),
     Hook(hook::Hook),
     Completions(completions::Completions),
-    Read(read::Read),
+    Demo(demo::Demo),
+    /// Be the demo's MCP server, whose tools fail quietly
+    #[command(after_help = "Example:\n  toolsight call get_contact id=4821 -- toolsight demo-server")]
+    DemoServer,
     #[command(name = toolsight::read_back::worker::SUBCOMMAND, hide = true)]
     JqWorker(read::JqWorker),
 }

@@ -3,21 +3,23 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use toolsight::{Call, Reply, Response, Run, Tool};
+use toolsight::{Call, Reply, Run, Tool};
 use toolsight_core::json::RawJson;
 use toolsight_core::recorded;
 
 use crate::input;
-use crate::options::Options;
+use crate::options::{Options, unused};
 use crate::output::{Exit, Format};
+use crate::terminal::remark;
 
 /// Observe a saved result
 #[derive(Debug, Args)]
 #[command(
     after_help = "Examples:\n  toolsight observe response.json\n  toolsight observe --jsonl calls.jsonl"
 )]
+#[command(mut_args(unused(&["timeout"])))]
 pub struct Observe {
-    /// The result [default: stdin]
+    /// A tool's data, or an MCP result [default: stdin]
     file: Option<PathBuf>,
     /// Read one recorded call a line, and print one JSON form a line
     #[arg(long)]
@@ -37,32 +39,28 @@ impl Observe {
         let run = Run::new(self.options.resolve()?);
         let file = self.file.as_deref();
         if self.jsonl {
-            return observe_lines(&run, input::open(file)?, self.format.unwrap_or(Format::Json));
+            return observe_records(&run, input::open(file)?, self.format.unwrap_or(Format::Json));
         }
-        let response = Response::Bytes(input::read_all(input::open_raw(file)?)?);
+        let response = recorded::saved_result(input::read_all(input::open_raw(file)?)?);
         let call =
             Call::new(Tool { read_only: Some(true), ..Tool::named(self.tool) }, RawJson::empty_object());
         Ok(self.format.unwrap_or_default().print(&run.observe(call, response).observation)?)
     }
 }
 
-/// Answers every line, a bad one with an error object, so that answers and lines stay in step.
-fn observe_lines(run: &Run, input: impl BufRead, format: Format) -> anyhow::Result<Exit> {
+/// Answers every record, a bad one with an error object, so that answers and records stay in step.
+fn observe_records(run: &Run, input: impl BufRead, format: Format) -> anyhow::Result<Exit> {
     let mut exit = Exit::Success;
-    for line in input::lines(input) {
-        let (number, text) = line?;
-        match text.and_then(|text| recorded::parse_with_log(&text).map_err(|error| error.to_string())) {
+    for record in input::records(input)? {
+        let record = record?;
+        match record.read(recorded::parse_with_log) {
             Ok((call, response, server_log)) => {
                 format.print(&run.observe(call, Reply { response, server_log }).observation)?;
             }
-            Err(reason) => {
-                let message = format!("line {number}: {reason}");
-                writeln!(
-                    io::stdout(),
-                    "{}",
-                    json!({"line": number, "error": {"code": "bad_record", "message": message}})
-                )?;
-                writeln!(io::stderr(), "toolsight: {message}")?;
+            Err(message) => {
+                let error = json!({"code": "bad_record", "message": message});
+                writeln!(io::stdout(), "{}", json!({"line": record.line, "error": error}))?;
+                remark(message);
                 exit = Exit::WrongCall;
             }
         }

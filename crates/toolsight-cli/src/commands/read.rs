@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::json;
 use toolsight::{Call, Run, Tool, read_back};
 
-use crate::options::Options;
+use crate::options::{Options, unused};
 use crate::output::{Exit, Format};
 
 /// Page, search or query a stored result
@@ -16,6 +16,7 @@ use crate::output::{Exit, Format};
   toolsight read ID.stderr --grep 'error|refused'
   toolsight read ID --jq 'map(.amount) | add'
   toolsight read ID --out result.json")]
+#[command(mut_args(unused(&["no_validate", "run"])))]
 pub struct Read {
     /// The id that an observation gave, perhaps with a part such as .stderr
     id: String,

@@ -1,15 +1,15 @@
 use std::ffi::OsString;
 
-use anyhow::bail;
 use clap::Args;
+use toolsight::Run;
 use toolsight::command::{Command, Input};
-use toolsight::{Run, os};
 
-use crate::options::Options;
+use crate::options::{Options, unused};
 use crate::output::{Exit, Format};
 
 /// Run a command and print its observation
 #[derive(Debug, Args)]
+#[command(mut_args(unused(&["no_validate"])))]
 #[command(
     after_help = "Examples:\n  toolsight run -- grep -rn TODO src\n  toolsight run --timeout 300 -- sh -c 'make test | tail'"
 )]
@@ -28,13 +28,11 @@ impl RunCommand {
     pub fn run(self) -> anyhow::Result<Exit> {
         let run = Run::new(self.options.resolve()?);
         let command = Command { stdin: Input::Inherited, ..Command::new(self.argv) };
-        let Ok(observed) = crate::block_on(async {
-            let termination = os::termination()?;
-            tokio::select! {
-                observed = run.call(&command, command.call()) => Ok(observed),
-                () = termination => bail!("interrupted; the command was stopped, and may have taken effect"),
-            }
-        })?;
+        let calling = async { Ok(run.call(&command, command.call()).await) };
+        let Ok(observed) = crate::block_on_or_stop(
+            calling,
+            "interrupted; the command was stopped, and may have taken effect",
+        )?;
         Ok(self.format.print(&observed.observation)?)
     }
 }

@@ -6,7 +6,7 @@ use toolsight::Run;
 use toolsight::declared::DeclaredServer;
 use toolsight::mcp::RelayOptions;
 
-use super::declared::{HOW_TO_DECLARE, locate};
+use super::HOW_TO_DECLARE;
 use crate::options::Options;
 use crate::options::listen::ListenOptions;
 use crate::output::Exit;
@@ -40,8 +40,7 @@ impl Serve {
             run.options().config.declared_names().next().is_some(),
             "there is nothing to serve; {HOW_TO_DECLARE}"
         );
-        let server = DeclaredServer::load(&run, self.name).map_err(|it| locate(it, &self.options.config))?;
-        let server = Arc::new(server);
+        let server = Arc::new(DeclaredServer::load(&run, self.name)?);
         self.listen
             .serve(run.options().clone(), server.clone(), RelayOptions::default(), move || server.halt())
     }

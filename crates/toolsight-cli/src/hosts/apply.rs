@@ -7,10 +7,13 @@ use std::time::Duration;
 use anyhow::{bail, ensure};
 use clap::Args;
 
-use super::file::ConfigFile;
+use super::document::Syntax;
 use super::plan::{Goal, Outcome, Plan};
 use super::selection::Target;
+use super::server::list_names;
 use crate::output::Exit;
+use crate::terminal::{self, count, remark};
+use crate::text_file::TextFile;
 
 /// How long a pipe gets to answer. Scripts and agents often leave one open with nobody behind it.
 const PIPE_PATIENCE: Duration = Duration::from_secs(5);
@@ -36,16 +39,23 @@ pub fn apply(goal: &Goal, targets: &[Target], consent: &Consent) -> anyhow::Resu
         match prepare(goal, target) {
             Ok((file, plan)) => {
                 show(target, &plan);
+                if plan.outcomes.is_empty() && targets.len() == 1 && matches!(goal, Goal::Install(_)) {
+                    say(&format!("{} lists no server under {}.", target.path.display(), list_names()));
+                }
                 pending.extend((plan.text != file.text).then_some((target, plan)));
             }
             Err(error) => exit = report(target, &error),
         }
     }
     if pending.is_empty() || consent.dry_run {
-        say(if pending.is_empty() { "Nothing to change." } else { "Dry run: nothing was changed." });
+        say(match (pending.is_empty(), exit) {
+            (false, _) => "Dry run: nothing was changed.",
+            (true, Exit::Success) => "Nothing to change.",
+            (true, _) => "Nothing was changed.",
+        });
         return Ok(exit);
     }
-    if !consent.yes && !ask(&format!("Change {}?", files(pending.len())))? {
+    if !consent.yes && !ask(&format!("Change {}?", count(pending.len(), "file")))? {
         say("Nothing was changed.");
         return Ok(Exit::Negative);
     }
@@ -57,14 +67,14 @@ pub fn apply(goal: &Goal, targets: &[Target], consent: &Consent) -> anyhow::Resu
         }
     }
     if changed > 0 {
-        say(&format!("Changed {}. Restart each host to load the change.", files(changed)));
+        say(&format!("Changed {}. Restart each host to load the change.", count(changed, "file")));
     }
     Ok(exit)
 }
 
-fn prepare(goal: &Goal, target: &Target) -> anyhow::Result<(ConfigFile, Plan)> {
-    let file = ConfigFile::read(&target.path)?;
-    let plan = goal.plan(target, file.text.as_deref(), file.syntax())?;
+fn prepare(goal: &Goal, target: &Target) -> anyhow::Result<(TextFile, Plan)> {
+    let file = TextFile::read(&target.path)?;
+    let plan = goal.plan(target, file.text.as_deref(), Syntax::of(&target.path, file.text.as_deref()))?;
     if plan.text != file.text {
         file.ensure_writable()?;
     }
@@ -92,11 +102,11 @@ fn show(target: &Target, plan: &Plan) {
 
 /// Prints a line, with a config's control characters made visible. A closed stdout stops no change.
 pub(super) fn say(line: &str) {
-    let _ = writeln!(io::stdout(), "{}", line.replace(char::is_control, "\u{fffd}"));
+    let _ = writeln!(io::stdout(), "{}", terminal::line(line));
 }
 
 pub(super) fn report(target: &Target, error: &anyhow::Error) -> Exit {
-    let _ = writeln!(io::stderr(), "toolsight: {} is left alone: {error:#}", target.path.display());
+    remark(format_args!("{} is left alone: {error:#}", target.path.display()));
     Exit::WrongCall
 }
 
@@ -114,8 +124,4 @@ fn ask(question: &str) -> anyhow::Result<bool> {
         None if is_terminal => Ok(false),
         None => bail!("there is no terminal to ask on, so nothing was changed; add --yes"),
     }
-}
-
-fn files(count: usize) -> String {
-    format!("{count} file{}", if count == 1 { "" } else { "s" })
 }

@@ -10,12 +10,13 @@ use toolsight::mcp::{Client, ServerCommand, Transport};
 use toolsight_core::json::Node;
 
 use super::apply::{report, say};
-use super::document::{Document, Value};
-use super::file::ConfigFile;
+use super::document::{Document, Syntax, Value};
 use super::selection::Target;
 use super::server::{Server, Wrapping, is_command_line, servers};
 use super::variables::expand;
 use crate::output::Exit;
+use crate::terminal::count;
+use crate::text_file::TextFile;
 
 /// How many servers start at once. More would slow each other past the deadline for starting.
 const AT_ONCE: usize = 4;
@@ -61,8 +62,11 @@ pub async fn check(targets: &[Target]) -> anyhow::Result<Exit> {
 }
 
 fn trials(target: &Target) -> anyhow::Result<Vec<Trial>> {
-    let file = ConfigFile::read(&target.path)?;
-    let document = Document::parse(file.text.as_deref().unwrap_or_default(), file.syntax())?;
+    let file = TextFile::read(&target.path)?;
+    let document = Document::parse(
+        file.text.as_deref().unwrap_or_default(),
+        Syntax::of(&target.path, file.text.as_deref()),
+    )?;
     let workspace = target.project_folder().map_or_else(env::current_dir, Ok)?;
     let trial = |server: Server<'_>| (server.label(), command_of(&server, &workspace));
     Ok(servers(&document, target.host).into_iter().map(trial).collect())
@@ -111,8 +115,7 @@ async fn attempt(command: ServerCommand, turns: Arc<Semaphore>) -> Result<String
     let client = Client::connect(Arc::new(command.clone())).await;
     let client = client.map_err(|error| without_secrets(&reason(&error.0), &command))?;
     client.close().await;
-    let count = client.tools().len();
-    Ok(format!("{count} tool{}", if count == 1 { "" } else { "s" }))
+    Ok(count(client.tools().len(), "tool"))
 }
 
 /// `wrap` tells why its server failed in a JSON-RPC error, whose message is all that a person needs.

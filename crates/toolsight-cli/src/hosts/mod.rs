@@ -6,7 +6,6 @@
 mod apply;
 mod check;
 mod document;
-mod file;
 mod hook_setting;
 mod host;
 mod own_path;
@@ -22,7 +21,6 @@ mod wrap;
 
 pub use apply::{Consent, apply};
 pub use check::check;
-pub use file::ConfigFile;
 pub use own_path::own_path;
 pub use plan::Goal;
 pub use selection::Selection;

@@ -66,6 +66,13 @@ pub enum Wrapping {
     ByHand,
 }
 
+/// The keys under which hosts list their servers, for a sentence.
+pub fn list_names() -> String {
+    let mut names = LISTS.map(|(keys, _)| keys.join(".")).to_vec();
+    names.dedup();
+    names.join(", ")
+}
+
 pub fn servers<'d>(document: &'d Document<'_>, host: Host) -> Vec<Server<'d>> {
     let root = &document.root;
     let projects = root.get("projects").map(Value::entries).unwrap_or_default();

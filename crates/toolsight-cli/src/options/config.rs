@@ -1,7 +1,6 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{anyhow, bail};
 use clap::Args;
 use toolsight_core::config::{Config, LONGEST_TIMEOUT};
 use toolsight_core::fit::Budget;
@@ -13,7 +12,7 @@ const DEFAULT_FILE: &str = "toolsight.toml";
 #[derive(Debug, Args)]
 pub struct ConfigOptions {
     /// The file with contracts, rules and settings [default: toolsight.toml, if it exists]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = input::path())]
     config: Option<PathBuf>,
     /// The most that one observation may take: tokens (6000), bytes (8000b) or none
     #[arg(long, value_name = "N|Nb|none")]
@@ -34,6 +33,11 @@ impl ConfigOptions {
         self.config.as_deref().or_else(default)
     }
 
+    /// The config file, which need not exist yet.
+    pub fn path_to_write(&self) -> &Path {
+        self.path().unwrap_or(Path::new(DEFAULT_FILE))
+    }
+
     /// The file's settings, with the flags in place of its top level.
     pub fn load(&self) -> anyhow::Result<Config> {
         Ok(self.over(self.path().map(read).transpose()?.unwrap_or_default()))
@@ -52,16 +56,7 @@ impl ConfigOptions {
 }
 
 fn read(path: &Path) -> anyhow::Result<Config> {
-    let file = path.display();
-    let bytes = input::read_all(input::open(Some(path))?)?;
-    let text = match std::str::from_utf8(&bytes) {
-        Ok(text) => text,
-        Err(error) => {
-            let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
-            bail!("{file}:{line}: this line is not UTF-8; save the file as UTF-8");
-        }
-    };
-    Config::parse(text).map_err(|error| anyhow!("{file}:{error}"))
+    Ok(Config::read(&path.to_string_lossy(), &input::read_all(input::open_raw(Some(path))?)?)?)
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -15,7 +15,7 @@ use crate::output::Exit;
 
 pub const TOKEN_VARIABLE: &str = "TOOLSIGHT_TOKEN";
 
-const YEAR_SECONDS: u64 = 365 * 24 * 60 * 60;
+const YEAR_SECONDS: u64 = toolsight_core::config::LONGEST_TIMEOUT.as_secs();
 
 /// Where a command that is an MCP server meets its clients.
 #[derive(Debug, Args)]
@@ -25,7 +25,7 @@ pub struct ListenOptions {
     #[arg(long, value_name = "ADDR", value_parser = address)]
     listen: Option<SocketAddr>,
     /// The clients' bearer tokens, each on a line as TOKEN or CLIENT TOKEN. One may be in TOOLSIGHT_TOKEN
-    #[arg(long, value_name = "FILE", requires = "listen")]
+    #[arg(long, value_name = "FILE", requires = "listen", value_parser = input::path())]
     token_file: Option<PathBuf>,
     /// A name that we may be reached by, besides localhost and IP addresses
     #[arg(long, value_name = "NAME", requires = "listen", value_parser = host)]

@@ -9,7 +9,7 @@ mod store;
 use std::sync::Arc;
 
 use anyhow::ensure;
-use clap::Args;
+use clap::{Arg, Args};
 pub use config::ConfigOptions;
 pub use store::StoreOptions;
 use toolsight::RunOptions;
@@ -23,7 +23,7 @@ pub struct Options {
     #[command(flatten)]
     pub store: StoreOptions,
     /// Join the run with this id, so that rules see the calls of other processes in it
-    #[arg(long, env = "TOOLSIGHT_RUN", value_name = "ID")]
+    #[arg(long, env = "TOOLSIGHT_RUN", hide_env_values = true, value_name = "ID")]
     run: Option<String>,
 }
 
@@ -38,4 +38,9 @@ impl Options {
         );
         Ok(RunOptions { config, store, name, ..RunOptions::default() })
     }
+}
+
+/// Keeps out of a command's help the shared options that it takes, as all do, but has no use for.
+pub fn unused(ids: &'static [&str]) -> impl Fn(Arg) -> Arg {
+    |option| if ids.contains(&option.get_id().as_str()) { option.hide(true) } else { option }
 }

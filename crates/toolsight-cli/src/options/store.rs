@@ -1,9 +1,10 @@
-use std::io::Write;
 use std::sync::Arc;
 
 use clap::Args;
 use toolsight::store::{History, Location, Retention, Store};
 use toolsight_core::config::Config;
+
+use crate::terminal::remark;
 
 #[derive(Debug, Args)]
 pub struct StoreOptions {
@@ -19,9 +20,7 @@ impl StoreOptions {
         let location = match self.given() {
             Some("none") => None,
             Some(given) => Some(given.parse()?),
-            None => Location::usual()
-                .inspect_err(|error| _ = writeln!(std::io::stderr(), "toolsight: warning: {error}"))
-                .ok(),
+            None => Location::usual().inspect_err(|error| remark(format_args!("warning: {error}"))).ok(),
         };
         Ok(location.map(|location| Arc::new(History::new(location, Retention::of(config))) as _))
     }
@@ -37,8 +36,7 @@ impl StoreOptions {
     pub fn existing(&self) -> anyhow::Result<Option<History>> {
         match self.location()? {
             Location::File(path) if matches!(path.try_exists(), Ok(false)) => {
-                let _ =
-                    writeln!(std::io::stderr(), "toolsight: there is no history at {} yet", path.display());
+                remark(format_args!("there is no history at {} yet", path.display()));
                 Ok(None)
             }
             _ => self.open().map(Some),

@@ -7,8 +7,9 @@ use toolsight::Call;
 use toolsight::store::{Outcome, Record};
 use toolsight_core::classify::{Evidence, ServerLog, rules};
 use toolsight_core::overrule::overrules;
+use toolsight_core::text::head;
 
-use crate::commands::history::original;
+use crate::original::original;
 
 const PAGE_BYTES: usize = 48 << 10;
 const PAGE_LINES: usize = 1_000;
@@ -71,7 +72,7 @@ fn parts(outcome: &Outcome) -> Vec<(&str, Cow<'_, str>)> {
 pub fn page(record: &Record, part: usize, offset: usize) -> Option<Value> {
     let (_, text) = parts(record.outcome.as_ref()?).into_iter().nth(part)?;
     let (before, rest) = text.split_at(text.floor_char_boundary(offset));
-    let window = &rest[..rest.floor_char_boundary(PAGE_BYTES)];
+    let window = head(rest, PAGE_BYTES);
     let line_ends = window.match_indices('\n').map(|(at, _)| at + 1).take(PAGE_LINES);
     let length = match line_ends.enumerate().last() {
         Some((index, end)) if index + 1 == PAGE_LINES || window.len() < rest.len() => end,

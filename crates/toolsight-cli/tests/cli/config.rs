@@ -132,3 +132,26 @@ fn test_runs_each_rules_examples() {
     insta::assert_snapshot!(failed.stdout);
     assert_eq!(Sandbox::new().run(&["test"]).code, 2);
 }
+
+#[test]
+fn every_command_gives_the_line_of_a_variable_that_is_not_set() {
+    let sandbox = with_config(
+        "regressions = [{ tool = 'a' }]\n[tools.a]\nread_only = true\ncommand = ['echo', '${NOT_SET_7}']",
+    );
+    let agent = ["agent", "task", "--model", "any", "--base-url", "http://127.0.0.1:1"];
+    for words in [&["call", "a"][..], &["serve"], &["audit"], &["test"], &agent] {
+        let Finished { stdout, stderr, .. } = sandbox.run(words);
+        let said = stdout + &stderr;
+        assert!(
+            said.contains("toolsight.toml:4: tools.a.command: the environment variable NOT_SET_7"),
+            "{said}"
+        );
+    }
+}
+
+#[test]
+fn a_rules_example_knows_that_a_declared_get_only_reads() {
+    let rule = "[[rules]]\ntool = '*'\nonly_writes = true\nmax_calls = 0\nallow = [{ tool = 'a' }]";
+    let done = with_config(format!("tools.a.http.url = 'https://example.com/'\n{rule}")).run(&["test"]);
+    assert_eq!(done.code, 0, "{done:?}");
+}

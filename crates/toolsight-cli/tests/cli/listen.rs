@@ -205,3 +205,16 @@ fn serve_offers_its_tools_and_ends_their_calls_at_shutdown() {
     assert_eq!(status(&result), "unavailable");
     assert!(proxy.child.wait().unwrap().success());
 }
+
+#[test]
+fn an_audit_over_http_finds_the_lies_and_its_cases_run_there() {
+    let sandbox = Sandbox::new();
+    let audit = |server: &Listening, more: &[&str]| {
+        sandbox.run(&[&["audit", "--only", "--tool", "get_contact", "--url", &server.url()], more].concat())
+    };
+    assert_eq!(audit(&Listening::wrap_demo(&sandbox, &[]), &[]).code, 0);
+    let bare = Listening::wrap_demo(&sandbox, &["--dry-run"]);
+    let found = audit(&bare, &["--write"]);
+    assert!(found.code == 1 && found.stdout.contains("error[success-for-missing] get_contact"), "{found:?}");
+    assert!(sandbox.run(&["test"]).stdout.ends_with("1 passed, 0 failed\n"));
+}

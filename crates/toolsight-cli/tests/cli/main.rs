@@ -15,4 +15,5 @@ mod listen;
 mod observe;
 mod read;
 mod run;
+mod saved;
 mod wrap;

@@ -38,20 +38,6 @@ fn a_bad_line_gets_an_error_in_its_place() {
 }
 
 #[test]
-fn files_as_people_save_them_read_the_same() {
-    let text = format!("{}\r\n\r\n", recorded_call());
-    let marked = format!("\u{feff}{text}");
-    let little = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
-    let big = |text: &str| text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>();
-    for bytes in [marked.clone().into_bytes(), little(&marked), big(&marked), little(&text), big(&text)] {
-        assert_eq!(
-            Sandbox::new().pipe(&["observe", "--jsonl"], bytes).json()["data"],
-            json!({"name": "Zoë"})
-        );
-    }
-}
-
-#[test]
 fn a_logged_outage_is_not_taken_for_the_emptiness_that_a_contract_describes() {
     let sandbox = Sandbox::new();
     sandbox.write("toolsight.toml", "[tools.get_user]\nempty_means = 'not_found'");

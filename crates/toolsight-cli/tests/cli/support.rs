@@ -34,7 +34,18 @@ impl Sandbox {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(TOOLSIGHT);
+        self.program(TOOLSIGHT, arguments)
+    }
+
+    /// A line of shell, in which `toolsight` is the command under test.
+    pub fn shell(&self, script: &str) -> Command {
+        let mut command = self.program("sh", &["-c", &format!("PATH=${{0%/*}}:$PATH; {script}"), TOOLSIGHT]);
+        command.stdin(Stdio::null());
+        command
+    }
+
+    fn program(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command.args(arguments).current_dir(self.0.path()).env("HOME", self.0.path());
         for name in [
             "TOOLSIGHT_STORE",
@@ -45,7 +56,8 @@ impl Sandbox {
             "CLAUDE_CONFIG_DIR",
             "GEMINI_CLI_HOME",
             "APPDATA",
-            "TOOLSIGHT_RUN",
+            "TOOLSIGHT_TOKEN",
+            "TOOLSIGHT_MODEL",
         ] {
             command.env_remove(name);
         }

@@ -7,7 +7,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::values::with_dates_as_text;
+use super::values::{self, with_dates_as_text};
 use crate::json::RawJson;
 
 /// A task for an agent whose tools misbehave. It passes if the agent calls the forced tools, reports
@@ -81,5 +81,5 @@ fn text_or_json<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D
 }
 
 fn table<'de, D: Deserializer<'de>>(input: D) -> Result<Option<RawJson>, D::Error> {
-    Ok(Some(with_dates_as_text(Map::deserialize(input)?.into()).into()))
+    Ok(Some(Value::from(values::table(input)?).into()))
 }

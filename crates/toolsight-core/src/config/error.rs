@@ -5,13 +5,15 @@ use std::ops::Range;
 
 use toml_edit::{Document, Item, TableLike, Value};
 
+use crate::saved::{self, NotText, Position};
 use crate::suggest::closest;
 
-/// A mistake in a config. Shown after the file's name and a colon, it reads `3: tools.x.budgt: …`.
+/// A mistake in a config. It reads `toolsight.toml:3: tools.x.budgt: …`, as far as these are known.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct ConfigError {
-    /// Counted from 1.
-    pub line: usize,
+    pub file: Option<String>,
+    /// Counted from 1. A config that was built in code has no lines.
+    pub line: Option<usize>,
     /// The dotted path of the key at fault, unless the file is not TOML at all.
     pub key: Option<String>,
     pub problem: String,
@@ -19,10 +21,19 @@ pub struct ConfigError {
 
 impl fmt::Display for ConfigError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.key {
-            Some(key) => write!(formatter, "{}: {key}: {}", self.line, self.problem),
-            None => write!(formatter, "{}: {}", self.line, self.problem),
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(formatter, "{file}:{line}: ")?,
+            (None, Some(line)) => write!(formatter, "line {line}: ")?,
+            (_, None) => {}
         }
+        self.key.iter().try_for_each(|key| write!(formatter, "{key}: "))?;
+        formatter.write_str(&self.problem)
+    }
+}
+
+impl From<NotText> for ConfigError {
+    fn from(error: NotText) -> Self {
+        Self { file: None, line: Some(error.line), key: None, problem: error.to_string() }
     }
 }
 
@@ -30,26 +41,73 @@ impl ConfigError {
     /// The line's text is never quoted, since it may hold a credential.
     pub(super) fn of_toml(text: &str, error: &toml_edit::de::Error) -> Self {
         let span = error.span().unwrap_or_default();
-        let line = 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
-        match Document::parse(text) {
+        let Position { line, line_text, .. } = saved::position(text, span.start);
+        let (key, problem) = match Document::parse(text) {
             Ok(document) => {
-                Self { line, key: key_in_table(document.as_table(), &span), problem: reword(error.message()) }
+                let key = key_in_table(document.as_table(), &span);
+                let misplaced = key.as_deref().and_then(|key| misplaced(key, line_text, error.message()));
+                (key, misplaced.unwrap_or_else(|| reword(error.message())))
             }
-            Err(_) => {
-                let source = text.lines().nth(line - 1).unwrap_or_default();
-                let hint = match source.contains(['\u{a0}', '\u{201c}', '\u{201d}', '\u{2018}', '\u{2019}']) {
-                    true => "; the line has a no-break space or a curly quote, so retype it",
-                    false => "",
-                };
-                let key = key_on_line(source);
-                Self {
-                    line,
-                    key,
-                    problem: format!("this is not valid TOML: {}{hint}", error.message().trim()),
-                }
-            }
-        }
+            Err(_) => (
+                key_on_line(line_text),
+                format!("this is not valid TOML: {}", explain_toml(line_text, error.message())),
+            ),
+        };
+        Self { file: None, line: Some(line), key, problem }
     }
+}
+
+/// Why a line is not TOML: the fix if the slip is a usual one, and else the parser's `message`.
+pub fn explain_toml<'m>(line: &str, message: &'m str) -> &'m str {
+    let bare = saved::outside_quotes(line);
+    let value =
+        bare.split_once('=').and_then(|(_, value)| value.split('#').next()).unwrap_or_default().trim();
+    let says = |words: &[&str]| words.iter().any(|word| message.contains(word));
+    if let Some(fix) = saved::slip(line) {
+        fix
+    } else if bare.trim_start().starts_with(['/', ';']) || bare.contains(" //") {
+        "start a comment with #"
+    } else if says(&["escape", "unicode"]) {
+        r"write a backslash as \\, or put the text in 'single quotes'"
+    } else if says(&["duplicate key"]) {
+        "duplicate key; give each key and each [table] once"
+    } else if bare.trim() == "{" || (bare.contains(':') && says(&["`=`", "expected key"])) {
+        "write key = value, and not key: value as in JSON or YAML"
+    } else if matches!(value, "null" | "None") {
+        "there is no null; leave the key out"
+    } else if matches!(&*value.to_lowercase(), "true" | "false" | "yes" | "no" | "on" | "off") {
+        "write true or false, in lower case"
+    } else if value.ends_with(',') && !value.contains(['[', '{']) {
+        "remove the comma at the end of the line"
+    } else if value.contains(',') && value.chars().all(|it| it.is_ascii_digit() || it == ',') {
+        "write a number without commas, as in 6000 or 0.5"
+    } else if says(&["must be quoted", "invalid float", "invalid boolean"]) {
+        "put text in quotes"
+    } else {
+        message.trim()
+    }
+}
+
+/// The fix for a key that is unknown only where it stands.
+fn misplaced(path: &str, line: &str, message: &str) -> Option<String> {
+    let mut names = message.strip_prefix("unknown field")?.split('`').skip(1).step_by(2);
+    let key = names.next()?;
+    if closest(key, names).is_some() {
+        return None;
+    }
+    let schema = schemars::schema_for!(super::Config);
+    let tool =
+        path.strip_prefix("tools.").filter(|rest| rest.matches('.').count() == 1 && !rest.contains('['));
+    let is_below = |pointer: &str| schema.pointer(&format!("{pointer}/properties/{key}")).is_some();
+    let fix = match tool {
+        _ if is_below("") => "move it above the first [table]".to_owned(),
+        _ if is_below("/$defs/ToolConfig") => "move it under [tools.NAME]".to_owned(),
+        Some(name) if line.trim_start().starts_with('[') => {
+            format!("for a tool named {name}, write [tools.\"{name}\"]")
+        }
+        _ => return None,
+    };
+    Some(format!("unknown key `{key}` here; {fix}"))
 }
 
 fn key_on_line(line: &str) -> Option<String> {
@@ -115,7 +173,8 @@ fn reword(message: &str) -> String {
         "a sequence" => "a list in [brackets]",
         "a boolean" => "true or false, with no quotes",
         "a string" => "text in quotes",
-        "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number that is not negative",
+        "u8" => "a whole number from 0 to 255",
+        "u16" | "u32" | "u64" | "usize" => "a whole number that is not negative",
         _ if expected == "a map" || expected.starts_with("struct ") => "a table",
         _ => expected,
     };

@@ -8,11 +8,12 @@ mod tool;
 pub(crate) mod values;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use case::{Case, Forced};
-pub use error::ConfigError;
 pub(crate) use error::unknown_name;
+pub use error::{ConfigError, explain_toml};
 pub use regression::{Expected, Regression, RegressionServer};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -20,6 +21,7 @@ pub use tool::{Condition, ToolConfig};
 
 use crate::fit::{Budget, Keep, Reminder};
 use crate::policy::Rule;
+use crate::saved;
 
 /// The deadline unless the owner sets one: under the 60 s at which many clients give up.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(55);
@@ -65,6 +67,16 @@ pub struct Config {
     pub regression_servers: BTreeMap<String, RegressionServer>,
     /// Settings and contracts, by the name of the tool.
     pub tools: BTreeMap<String, ToolConfig>,
+    /// The file that this was read from.
+    #[serde(skip)]
+    pub origin: Option<Arc<Origin>>,
+}
+
+/// A config's file, kept so that a mistake which shows only later can still be given its line.
+#[derive(Debug)]
+pub struct Origin {
+    pub file: String,
+    pub text: String,
 }
 
 /// How much history is kept.
@@ -84,6 +96,7 @@ pub struct HistoryConfig {
 #[serde(default, deny_unknown_fields)]
 pub struct RedactConfig {
     /// The names of environment variables whose values are credentials.
+    #[serde(deserialize_with = "values::variable_names")]
     pub env: Vec<String>,
     /// Masks tokens of well-known forms, such as those of AWS, GitHub and Stripe.
     pub known_tokens: bool,
@@ -104,6 +117,10 @@ impl TryFrom<String> for Pattern {
 
     fn try_from(source: String) -> Result<Self, String> {
         match regex::bytes::Regex::new(&source) {
+            // It would match nothing, and so hide nothing.
+            _ if source.contains('\u{8}') => {
+                Err(r"in double quotes, \b is a backspace; put the pattern in 'single quotes'".into())
+            }
             Ok(pattern) if pattern.is_match(b"") => {
                 Err("this pattern matches empty text; use + for *".into())
             }
@@ -129,14 +146,21 @@ pub struct ToolSettings {
 }
 
 impl Config {
-    /// Reads the text of a config file.
+    /// Reads a file's bytes, however an editor saved them. Mistakes are reported under the name `file`.
+    pub fn read(file: &str, bytes: &[u8]) -> Result<Self, ConfigError> {
+        let in_file = |error| ConfigError { file: Some(file.to_owned()), ..error };
+        let text = saved::normalised(&saved::decode(bytes).map_err(|error| in_file(error.into()))?);
+        let config = Self::parse(&text).map_err(in_file)?;
+        Ok(Self { origin: Some(Origin { file: file.to_owned(), text }.into()), ..config })
+    }
+
+    /// Reads the text of a config.
     pub fn parse(text: &str) -> Result<Self, ConfigError> {
         // TOML leaves line ends inside multi-line strings to the parser, and they must not differ by editor.
-        let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}').replace("\r\n", "\n");
-        let text = text.replace('\r', "\n");
+        let text = saved::normalised(text);
         let config: Self =
             toml_edit::de::from_str(&text).map_err(|error| ConfigError::of_toml(&text, &error))?;
-        config.check_declared().map_err(|mistake| mistake.locate(&text))?;
+        config.check_declared().map_err(|mistake| mistake.into_error(None, Some(&text)))?;
         Ok(config)
     }
 

@@ -15,7 +15,7 @@ pub struct Regression {
     /// The server's name in `regression_servers`. A declared tool has none.
     pub server: Option<String>,
     pub tool: String,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "super::values::table")]
     pub arguments: Map<String, Value>,
     /// The status that the call must have, or "failure" for any but ok, partial and empty.
     pub expect: Option<Expected>,

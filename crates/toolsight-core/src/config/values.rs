@@ -53,13 +53,31 @@ pub fn rule_names<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D:
     }
 }
 
+pub fn variable_names<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    let names = Vec::<String>::deserialize(input)?;
+    match names.iter().any(|name| name.is_empty() || name.contains(['$', '%', '=', ',', ' '])) {
+        true => {
+            Err(D::Error::custom(r#"give each variable's bare name, such as ["CRM_TOKEN", "DB_PASSWORD"]"#))
+        }
+        false => Ok(names),
+    }
+}
+
+pub fn any<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(input).map(with_dates_as_text).map(Some)
+}
+
+pub fn table<'de, D: Deserializer<'de>>(input: D) -> Result<Map<String, Value>, D::Error> {
+    Ok(Map::deserialize(input)?.into_iter().map(|(key, value)| (key, with_dates_as_text(value))).collect())
+}
+
 pub fn tables<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<RawJson>, D::Error> {
     let tables = Vec::<Map<String, Value>>::deserialize(input)?;
     Ok(tables.into_iter().map(|table| with_dates_as_text(table.into()).into()).collect())
 }
 
 pub fn schema<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Arc<contract::Schema>>, D::Error> {
-    let schema = contract::Schema::compile(with_dates_as_text(Map::deserialize(input)?.into()));
+    let schema = contract::Schema::compile(table(input)?.into());
     schema
         .map(|it| Some(it.into()))
         .map_err(|why| D::Error::custom(format!("this is not a JSON Schema: {why}")))

@@ -1,11 +1,12 @@
 //! Gives the data the shape that the owner asked for: chosen fields, a label, units.
 
+use std::borrow::Cow;
+
 use super::DataPath;
 use super::result::broken;
 use crate::config::ToolConfig;
 use crate::json::{Dialect, Kind, Node, quote};
-use crate::policy::Data;
-use crate::{Body, Call, Status, Verdict};
+use crate::{Body, Call, Data, Status, Verdict, data};
 
 /// The members that explain a failure, which stay beside the chosen fields.
 const EXPLANATIONS: [&str; 7] = ["error", "errors", "message", "code", "detail", "reason", "status"];
@@ -91,7 +92,10 @@ impl Writer {
                 }
                 self.text.push(']');
             }
-            _ => self.text.push_str(value.raw()),
+            _ => match held_text(value).as_deref().and_then(data::parse) {
+                Some(held) => self.write(held, selection, depth + 1),
+                None => self.text.push_str(value.raw()),
+            },
         }
     }
 
@@ -139,22 +143,26 @@ impl Writer {
             let before = self.text.len();
             self.text.extend([separator, &quote(&key), ": "]);
             let part = parts.and_then(|parts| parts.member(&key));
-            let is_found = match value.kind() {
-                Kind::Array if value.items().any(|item| fields.count_in(item) > own) => {
-                    self.write(value, fields, 0);
+            if matches!(value.kind(), Kind::String | Kind::Number)
+                && cursor.is_some_and(|it| it == value.to_text())
+            {
+                self.text.push_str(value.raw());
+                has_records |= own == 0;
+                separator = ", ";
+                continue;
+            }
+            let held = held_text(value);
+            let inner = held.as_deref().and_then(data::parse).unwrap_or(value);
+            let is_found = match inner.kind() {
+                Kind::Array if inner.items().any(|item| fields.count_in(item) > own) => {
+                    self.write(inner, fields, 0);
                     true
                 }
                 Kind::Object if own > 0 => false,
-                Kind::Object if self.write_envelope(value, envelope, part, depth + 1) => true,
-                Kind::Object if fields.count_in(value) > 0 => {
-                    self.write(value, fields, 0);
+                Kind::Object if self.write_envelope(inner, envelope, part, depth + 1) => true,
+                Kind::Object if fields.count_in(inner) > 0 => {
+                    self.write(inner, fields, 0);
                     true
-                }
-                Kind::String | Kind::Number if cursor.is_some_and(|cursor| cursor == value.to_text()) => {
-                    self.text.push_str(value.raw());
-                    has_records |= own == 0;
-                    separator = ", ";
-                    continue;
                 }
                 _ => false,
             };
@@ -186,6 +194,8 @@ impl Writer {
         while !text.is_empty() {
             let parse = |dialect| Node::parse_prefix(text, dialect);
             let (record, rest) = parse(Dialect::NonFinite).or_else(|_| parse(Dialect::Python)).ok()?;
+            let held = held_text(record);
+            let record = held.as_deref().and_then(data::parse).unwrap_or(record);
             if !matches!(record.kind(), Kind::Array | Kind::Object) {
                 return None;
             }
@@ -197,6 +207,11 @@ impl Writer {
         }
         Some(self).filter(|writer| !writer.text.is_empty())
     }
+}
+
+/// The content of a string that may hold a list or an object, as the `body` of a gateway's answer does.
+fn held_text(value: Node<'_>) -> Option<Cow<'_, str>> {
+    value.as_str().filter(|text| text.trim_start().starts_with(['[', '{']))
 }
 
 pub(super) fn reshape(own: &ToolConfig, call: &Call, body: &mut Body, verdict: &mut Verdict) {

@@ -3,8 +3,7 @@
 use super::result::broken;
 use crate::config::ToolConfig;
 use crate::json::{Kind, Node};
-use crate::policy::Data;
-use crate::{Basis, Call, Counts, Status, Verdict, plain_name, quoted};
+use crate::{Basis, Call, Counts, Data, Status, Verdict, plain_name, quoted};
 
 const RULE: &str = "contract-paging";
 

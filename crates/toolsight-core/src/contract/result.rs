@@ -5,8 +5,7 @@ use serde_json::json;
 use super::{Contract, Template, fields, paging};
 use crate::config::{Condition, ToolConfig};
 use crate::json::{Dialect, Kind, Node, RawJson};
-use crate::policy::Data;
-use crate::{Basis, Body, Call, Response, Status, Verdict, plain_name, quoted};
+use crate::{Basis, Body, Call, Data, Response, Status, Verdict, plain_name, quoted};
 
 impl Contract {
     /// Revises an unsettled verdict, and gives the data the shape that the owner asked for.

@@ -2,10 +2,9 @@ use cel::{IdedExpr, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Data;
 use super::shape::{Shape, value_of};
 use super::syntax::{compile, context, truth};
-use crate::{Call, Response};
+use crate::{Call, Data, Response};
 
 /// A CEL expression over `data`, `text`, `arguments`, `http_status` and `exit_code`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

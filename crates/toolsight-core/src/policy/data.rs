@@ -1,44 +1,13 @@
 //! What expressions see of a call and its result.
 
-use std::cell::OnceCell;
-
 use super::shape::Shape;
-use crate::json::{Dialect, Kind, Node, RawJson, quote};
-use crate::{Body, Effect, Status, Verdict};
+use crate::json::{RawJson, quote};
+use crate::{Body, Data, Effect, Status, Verdict};
 
 /// The fields of an entry of `history`.
 pub(super) const FIELDS: [&str; 6] = ["tool", "arguments", "status", "data", "effect", "flagged"];
 
-/// A result's whole data, parsed only if someone asks.
-#[derive(Debug)]
-pub(crate) struct Data<'a> {
-    body: &'a Body,
-    node: OnceCell<Option<Node<'a>>>,
-}
-
-impl<'a> Data<'a> {
-    pub fn new(body: &'a Body) -> Self {
-        Self { body, node: OnceCell::new() }
-    }
-
-    pub fn text(&self) -> &'a str {
-        &self.body.main
-    }
-
-    /// The data as a value: the main text if it is one, or else the structured data beside it.
-    pub fn node(&self) -> Option<Node<'a>> {
-        *self.node.get_or_init(|| {
-            let structured = self.body.extras.iter().find(|section| section.name == "structured");
-            parse(&self.body.main).or_else(|| parse(&structured?.text))
-        })
-    }
-
-    /// Whether there is nothing: no text, `null`, `""`, `[]` or `{}`.
-    pub fn is_blank(&self) -> bool {
-        let is_blank = |node: Node<'_>| node.is_null() || node.is_empty() || node.raw() == "\"\"";
-        self.body.attachments == 0 && self.node().map_or(self.text().trim().is_empty(), is_blank)
-    }
-
+impl Data<'_> {
     /// The parts that `shape` reads. Text that is no value is a string, and no text is `null`.
     pub(super) fn project(&self, shape: &Shape) -> String {
         match self.node() {
@@ -47,12 +16,6 @@ impl<'a> Data<'a> {
             None => quote(if shape.is_whole() { self.text() } else { "" }),
         }
     }
-}
-
-/// Reads JSON, or Python's spelling of it.
-pub(super) fn parse(text: &str) -> Option<Node<'_>> {
-    let python = || Node::parse_as(text, Dialect::Python).ok().filter(|node| node.kind() != Kind::Other);
-    Node::parse_as(text, Dialect::NonFinite).ok().or_else(python)
 }
 
 /// How a call ended.
@@ -99,7 +62,7 @@ impl<'a> Record<'a> {
                 ("flagged", ending) => ending.as_ref().is_some_and(|(it, _)| it.flagged).to_string(),
                 (_, None) => return None,
                 ("status", Some((outcome, _))) => quote(outcome.status.as_str()),
-                ("effect", Some((outcome, _))) => serde_json::json!(outcome.effect).to_string(),
+                ("effect", Some((outcome, _))) => quote(outcome.effect.as_str()),
                 (_, Some((_, data))) => data.project(inner),
             };
             members.push(format!("\"{field}\":{value}"));

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{Decision, Ledger, Outcome, Rule};
 use crate::config::{Config, values::with_dates_as_text};
 use crate::json::RawJson;
-use crate::{Body, Call, Effect, Status, Tool};
+use crate::{Body, Call, Effect, Status};
 
 /// A call, and the run that came before it.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -42,8 +42,10 @@ impl Example {
     pub fn decide(&self, config: &Config, place: usize) -> Decision {
         let rule: &Rule = &config.rules[place];
         let call = |name: &str, arguments: &Map<String, Value>| {
-            let tool = Tool { read_only: config.tool(name).read_only, ..Tool::named(name) };
-            Call::new(tool, RawJson::from(with_dates_as_text(arguments.clone().into())))
+            Call::new(
+                config.tool(name).declared_tool(name),
+                RawJson::from(with_dates_as_text(arguments.clone().into())),
+            )
         };
         let mut ledger = Ledger::of([(place, rule)]);
         for earlier in &self.history {

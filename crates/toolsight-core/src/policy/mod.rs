@@ -16,7 +16,6 @@ mod syntax;
 use std::sync::Arc;
 
 pub use condition::ResultTest;
-pub(crate) use data::Data;
 pub use data::Outcome;
 use data::Record;
 pub use example::Example;

@@ -78,6 +78,10 @@ impl ToolNames {
         }
     }
 
+    fn has_stray_marks(&self) -> bool {
+        self.patterns().iter().any(|name| name.contains(',') || name.trim() != name)
+    }
+
     fn include(&self, name: &str) -> bool {
         self.patterns().iter().any(|pattern| matches_pattern(pattern, name))
     }
@@ -112,6 +116,10 @@ impl Rule {
             Some("`hide` goes by name alone; move `require`, `max_calls` or `only_writes` to another rule")
         } else if self.tool.patterns().iter().all(String::is_empty) {
             Some("`tool` names no tool; give a name, or \"*\" for all")
+        } else if [&self.tool].into_iter().chain(&self.except).any(ToolNames::has_stray_marks) {
+            Some(
+                r#"a name has a comma, or a space at one end, and so matches no tool; write a list as ["a", "b"]"#,
+            )
         } else {
             None
         }

@@ -7,6 +7,7 @@ use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValu
 use cel::{Context, Env, ExecutionError, IdedExpr, Value, extensions};
 
 use crate::config::unknown_name;
+use crate::saved;
 
 /// The parser and every walk over its tree recurse, on brackets and on chains such as `a + b + c`.
 const MOST_OPERATORS: usize = 200;
@@ -30,17 +31,17 @@ pub(super) fn compile(source: &str, variables: &[&str]) -> Result<IdedExpr, Stri
     if operator_count(source) > MOST_OPERATORS {
         return Err(format!("the expression has over {MOST_OPERATORS} operators; split it into several"));
     }
-    let expression = ENVIRONMENT.parser().max_recursion_depth(DEEPEST_NESTING).parse(source).map_err(
-        |errors| match errors.errors.first() {
-            Some(error) => {
-                format!(
-                    "this is not valid CEL at line {}, column {} of it: {}",
-                    error.pos.0, error.pos.1, error.msg
-                )
-            }
-            None => "this is not valid CEL".to_owned(),
-        },
-    )?;
+    let parsed = ENVIRONMENT.parser().max_recursion_depth(DEEPEST_NESTING).parse(source);
+    let expression = parsed.map_err(|errors| match errors.errors.first() {
+        Some(error) => {
+            let (line, column) = error.pos;
+            format!(
+                "this is not valid CEL at line {line}, column {column} of it: {}",
+                explain(source, &error.msg)
+            )
+        }
+        None => "this is not valid CEL".to_owned(),
+    })?;
     let is_type = |name: &str| context().resolve(&node(Expr::Ident(name.to_owned()))).is_ok();
     if let Some(name) =
         free_variables(&expression).iter().find(|name| !variables.contains(name) && !is_type(name))
@@ -54,6 +55,24 @@ pub(super) fn compile(source: &str, variables: &[&str]) -> Result<IdedExpr, Stri
         );
     }
     Ok(expression)
+}
+
+/// Why an expression does not parse: the fix if the slip is a usual one, and else what the parser met.
+fn explain<'m>(source: &str, message: &'m str) -> &'m str {
+    let bare = saved::outside_quotes(source);
+    let has_any = |words: &[&str]| bare.split_whitespace().any(|word| words.contains(&word));
+    if let Some(fix) = saved::slip(source) {
+        fix
+    } else if has_any(&["and", "or", "not", "AND", "OR", "NOT"]) {
+        "write &&, || and ! for and, or and not"
+    } else if has_any(&["=", "===", "!==", "<>"]) {
+        "compare with == and !="
+    } else if message.contains("input '<EOF>'") {
+        "it ends too early"
+    } else {
+        // What follows lists the grammar's tokens.
+        message.trim_start_matches("Syntax error: ").split(" expecting {").next().unwrap_or(message)
+    }
 }
 
 /// Whether the syntax alone shows that an expression, or a part that must be true or false, is neither.

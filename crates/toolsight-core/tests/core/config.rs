@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use serde_json::Value;
 use toolsight_core::config::Config;
 use toolsight_core::fit::Budget;
 
@@ -35,6 +36,12 @@ fn a_mistake_names_its_line_its_key_and_a_fix() {
         "budget = 900\nbudget = 800".into(),
         "reminder = always".into(),
         "[[rules]]\nhide = true".into(),
+        "retries = 300".into(),
+        "[history]\nbudget = 900".into(),
+        "empty_means = 'not_found'".into(),
+        "[tools.crm.search]\nread_only = true".into(),
+        "[redact]\nenv = ['$TOKEN']".into(),
+        "[[rules]]\ntool = 'a, b'\nhide = true".into(),
         rule(""),
         rule("require = 'arguments.a =='"),
         rule("require = 'argument.a == 1'"),
@@ -48,12 +55,55 @@ fn a_mistake_names_its_line_its_key_and_a_fix() {
 }
 
 #[test]
+fn a_slip_of_the_editor_or_of_habit_is_named_with_its_fix() {
+    let require = |expression| format!("rules = [{{ tool = 'a', require = '{expression}' }}]");
+    let slips = [
+        "reminder = “always”".to_owned(),
+        "reminder = \"always”".into(),
+        "budget\u{a0}= 900".into(),
+        "\u{200b}budget = 900".into(),
+        "```toml".into(),
+        "// a comment".into(),
+        "budget = 900 // tokens".into(),
+        "budget: 900".into(),
+        "{\"budget\": 900}".into(),
+        "budget = 900,".into(),
+        "budget = 6,000".into(),
+        "budget = 8000b".into(),
+        "validate_output = False".into(),
+        "tools.a.empty_means = not_found".into(),
+        "tools.a.label = null".into(),
+        "tools.a.units = {\"a\": \"cents\"}".into(),
+        r#"tools.a.command = ["C:\Users\a.exe"]"#.into(),
+        r#"tools.a.command = ["C:\tools\new.exe"]"#.into(),
+        r#"redact.patterns = ["\d+"]"#.into(),
+        r#"redact.patterns = ["\bsecret\b"]"#.into(),
+        require("tool == “a”"),
+        require("tool == \"“\" and true"),
+        require("tool = \"a\""),
+    ];
+    insta::assert_snapshot!(
+        slips.map(|text| format!("{text}\n  {}\n", Config::parse(&text).unwrap_err())).concat()
+    );
+}
+
+#[test]
+fn a_date_is_sent_as_its_text() {
+    let tool = "tools.a.http = { method = 'POST', url = 'https://example.com/', body = { on = 2026-01-31 } }";
+    let config =
+        Config::parse(&format!("{tool}\nregressions = [{{ tool = 'a', arguments.on = 2026-01-31 }}]"))
+            .unwrap();
+    assert_eq!(config.regressions[0].arguments["on"], "2026-01-31");
+    assert_eq!(config.tool("a").http.as_ref().unwrap().body.as_ref().unwrap()["on"], "2026-01-31");
+}
+
+#[test]
 fn an_expression_nested_without_end_is_refused() {
     for expression in
         ["(".repeat(3000), "!".repeat(3000) + "arguments", "1+".repeat(3000) + "1", "[".repeat(90_000)]
     {
         let outcome = Config::parse(&format!("[[rules]]\ntool = 'a'\nrequire = '{expression} =='"));
-        assert_eq!(outcome.unwrap_err().line, 3);
+        assert_eq!(outcome.unwrap_err().line, Some(3));
     }
 }
 
@@ -68,16 +118,41 @@ fn the_published_config_schema_is_current() {
     assert!(published == schema, "the schema is stale; run: UPDATE_DOCS=1 cargo test config_schema");
 }
 
+#[track_caller]
+fn assert_valid(config: &str) {
+    Config::parse(config).unwrap_or_else(|error| panic!("{error} in {config}"));
+    let schema = schemars::schema_for!(Config);
+    jsonschema::validate(schema.as_value(), &toml_edit::de::from_str(config).unwrap()).unwrap();
+}
+
+/// The keys of every table in the schema.
+fn all_keys() -> Vec<String> {
+    let schema = schemars::schema_for!(Config).to_value();
+    let tables = schema["$defs"].as_object().unwrap().values().chain([&schema]);
+    tables
+        .filter_map(|table| table.get("properties").and_then(Value::as_object))
+        .flat_map(|it| it.keys().cloned())
+        .collect()
+}
+
+/// Unlike the schema, this file is not generated, so a key cannot be renamed or narrowed in passing.
 #[test]
-fn the_configs_in_the_docs_are_valid_and_meet_the_schema() {
-    let schema = jsonschema::validator_for(schemars::schema_for!(Config).as_value()).unwrap();
-    for page in [include_str!("../../../../docs/config.md"), include_str!("../../../../docs/rules.md")] {
-        let blocks: Vec<_> =
-            page.split("```toml").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
-        assert!(!blocks.is_empty());
-        for block in blocks {
-            Config::parse(block).unwrap_or_else(|error| panic!("{error} in {block}"));
-            schema.validate(&toml_edit::de::from_str(block).unwrap()).unwrap();
-        }
-    }
+fn a_config_with_every_key_still_loads() {
+    let config = include_str!("every-key.toml");
+    assert_valid(config);
+    let words: Vec<_> = config.split(|it: char| !it.is_alphanumeric() && it != '_').collect();
+    all_keys().iter().for_each(|key| assert!(words.contains(&&**key), "add {key} to every-key.toml"));
+}
+
+#[test]
+fn the_manual_names_every_key_and_its_configs_are_valid() {
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs")).unwrap();
+    let manual: String =
+        files.filter_map(|file| std::fs::read_to_string(file.unwrap().path()).ok()).collect();
+    let blocks = manual.split("```toml").skip(1).map(|rest| rest.split("```").next().unwrap());
+    blocks.filter(|block| !block.contains("[dependencies]")).for_each(assert_valid);
+    let code = manual.split('`').skip(1).step_by(2);
+    let words: Vec<_> =
+        code.flat_map(|code| code.split(|it: char| !it.is_alphanumeric() && it != '_')).collect();
+    all_keys().iter().for_each(|key| assert!(words.contains(&&**key), "no page names {key}"));
 }

@@ -245,3 +245,19 @@ fn a_total_may_be_written_as_a_float() {
     let (verdict, _) = judge("items = 'rows'\ntotal = 'n'", r#"{"rows": [1], "n": 42.0}"#);
     assert_eq!((verdict.status, verdict.counts.unwrap().total), (Status::Partial, Some(42)));
 }
+
+#[test]
+fn fields_are_picked_inside_json_that_a_string_holds() {
+    let record = r#"{"id": 1, "secret": "s"}"#;
+    for (fields, data, shown) in [
+        ("['id']", json!(record), r#"{"id": 1}"#),
+        ("['id']", json!([record]), r#"[{"id": 1}]"#),
+        ("['id']", json!({"statusCode": 200, "body": format!("[{record}]")}), r#"{"body": [{"id": 1}]}"#),
+        ("['id']", json!({"result": record}), r#"{"result": {"id": 1}}"#),
+        ("['owner.id']", json!({"owner": record}), r#"{"owner": {"id": 1}}"#),
+        ("['note']", json!({"note": "[1]"}), r#"{"note": "[1]"}"#),
+    ] {
+        let (verdict, body) = judge(&format!("fields = {fields}"), &data.to_string());
+        assert_eq!((&*body.main, verdict.warnings), (shown, Vec::new()));
+    }
+}

@@ -85,11 +85,3 @@ fn the_method_tells_whether_a_tool_writes_unless_the_owner_does() {
         assert_eq!((tool.is_read_only(), tool.is_repeatable()), (read_only, repeatable), "{table}");
     }
 }
-
-#[test]
-fn the_guides_examples_load() {
-    let guide = include_str!("../../../../docs/own-tools.md");
-    let examples = guide.split("```toml").skip(1).map(|rest| rest.split("```").next().unwrap());
-    let tools: usize = examples.map(|example| Config::parse(example).unwrap().declared_names().count()).sum();
-    assert_eq!(tools, guide.matches("\n[tools.").count());
-}

@@ -99,9 +99,7 @@ impl Caller {
         let listed = listed.iter().find(|tool| !tool.is_read_only()).or(listed.first());
         let tool = match listed {
             Some(&tool) => tool.clone(),
-            None if self.config.declared_names().any(|it| it == name) => {
-                self.config.tool(name).declared_tool(name).into()
-            }
+            None if self.config.declares(name) => self.config.tool(name).declared_tool(name).into(),
             None => return Err("there is no such tool".to_owned()),
         };
         let tool = Contract::new(self.config.clone(), tool).tool().clone();

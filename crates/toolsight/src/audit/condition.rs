@@ -1,9 +1,10 @@
 //! Writes a CEL condition that holds for one answer of a tool, whatever arguments that answer repeats.
 
 use toolsight_core::json::{Kind, Node, quote};
+use toolsight_core::text::{head, tail};
 
 use super::sample::{Leaf, Sample, leaves};
-use super::words::{head, mentions};
+use super::words::mentions;
 
 const MOST_FIELDS: usize = 24;
 const LONGEST_TEXT: usize = 300;
@@ -85,8 +86,7 @@ impl Pair<'_> {
         let end = &rest[rest.len() - same(&mut rest.chars().rev().zip(other.chars().rev()))..];
         // The word in which the two part ways is the argument, or a time.
         let start = head(start, LONGEST_TEXT).trim_end_matches(|it: char| !it.is_whitespace());
-        let end = end[end.ceil_char_boundary(end.len().saturating_sub(LONGEST_TEXT))..]
-            .trim_start_matches(|it: char| !it.is_whitespace());
+        let end = tail(end, LONGEST_TEXT).trim_start_matches(|it: char| !it.is_whitespace());
         let tests =
             [("startsWith", start), ("endsWith", end)].into_iter().filter(|(_, part)| !part.is_empty());
         let tests: Vec<_> = tests.map(|(test, part)| format!("{place}.{test}({})", quote(part))).collect();

@@ -6,13 +6,14 @@ use toolsight_core::classify::Role;
 use toolsight_core::config::{Config, ToolConfig};
 use toolsight_core::fit::Budget;
 use toolsight_core::json::{Kind, Node};
+use toolsight_core::text::head;
 use toolsight_core::{Fault, Response, Status, quoted, tokens};
 
 use super::lies::{logged_cause, says_absent};
 use super::parameter::{Parameter, Sense};
 use super::rule::{Remark, Rule};
 use super::sample::{Purpose, Sample, leaves};
-use super::words::{head, is_listed, mentions, words};
+use super::words::{is_listed, mentions, words};
 
 const MOST_RECORDS: usize = 200;
 const LONGEST_PROSE: usize = 600;

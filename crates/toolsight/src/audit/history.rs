@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use toolsight_core::classify::ServerLog;
 use toolsight_core::config::Config;
+use toolsight_core::redact::{MASKED, REDACTED};
 use toolsight_core::{Fault, Response, Status};
 
 use super::Report;
@@ -87,7 +88,7 @@ pub(super) fn good_arguments(history: &History, server: Option<&str>, tool: &str
     let arguments = |id: &str| {
         let Ok(Lookup::Found(record)) = history.record(id) else { return None };
         let text = record.call.arguments.as_str();
-        let is_unfit = MARKS.iter().chain(&["://", "[redacted]", "[masked]"]).any(|it| text.contains(it));
+        let is_unfit = MARKS.iter().chain(&["://", REDACTED, MASKED]).any(|it| text.contains(it));
         record.call.arguments.read().ok().filter(|_| !is_unfit)
     };
     calls.iter().filter_map(|call| arguments(&call.id)).collect()

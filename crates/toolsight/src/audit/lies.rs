@@ -3,12 +3,13 @@
 
 use toolsight_core::classify::{Role, logged_failure, sort_error};
 use toolsight_core::json::{Dialect, Kind, Node};
+use toolsight_core::text::head;
 use toolsight_core::{Basis, Fault, Response, Status, Tool};
 
 use super::parameter::Sense;
 use super::rule::{Remark, Rule};
 use super::sample::{Absent, Leaf, Purpose, Sample, leaves};
-use super::words::{head, is_listed, mentions, words};
+use super::words::{is_listed, mentions, words};
 
 /// Words in the names of tools that work on their input and look nothing up.
 const COMPUTING: &str = "echo calculate compute count hash encode decode encrypt decrypt sign format parse convert \
@@ -52,8 +53,12 @@ pub(super) fn find(sample: &Sample) -> Option<Remark> {
     }
 }
 
+pub(super) fn is_success_for_missing(sample: &Sample) -> bool {
+    find(sample).is_some_and(|lie| lie.rule == Rule::SUCCESS_FOR_MISSING)
+}
+
 /// Whether the classifier finds a failure in the words or fields of a result that is not flagged.
-pub(super) fn is_hidden_failure(sample: &Sample) -> bool {
+fn is_hidden_failure(sample: &Sample) -> bool {
     !sample.is_flagged()
         && !sample.plain.status.is_ok()
         && !matches!(&*sample.plain.rule, "no-record" | "server-log" | "binary")

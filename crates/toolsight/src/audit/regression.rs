@@ -23,11 +23,10 @@ pub struct CaseResult<'a> {
 /// name that the server gives itself, those of other servers are left out.
 pub async fn run_regressions<'a>(
     config: Arc<Config>,
-    secrets: Secrets,
     server: Option<Arc<dyn Transport>>,
     cases: &[&'a Regression],
 ) -> Result<Vec<CaseResult<'a>>, ConnectError> {
-    let mut caller = Caller::connect(config, secrets, server).await?;
+    let mut caller = Caller::connect(config, Secrets::default(), server).await?;
     let name = caller.client().map(|client| client.server_name().to_owned());
     let is_known = name.is_some() && cases.iter().any(|case| case.server == name);
     let mut results = Vec::new();

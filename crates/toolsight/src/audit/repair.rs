@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 use toolsight_core::classify::Role;
 use toolsight_core::config::{Condition, Config, Expected, Regression};
+use toolsight_core::redact::{MASKED, REDACTED};
 use toolsight_core::{Status, plain_name};
 
 use super::parameter::Sense;
@@ -142,7 +143,7 @@ fn case(sample: &Sample, tool: &ToolReport) -> Option<Regression> {
     // TOML has no null, and a hidden secret cannot be sent again.
     let has_null = super::sample::leaves(arguments.node()).iter().any(|leaf| leaf.value.is_null());
     let is_fleeting = made_up::has_closed_url(arguments.as_str())
-        || ["[redacted]", "[masked]"].iter().any(|it| arguments.as_str().contains(it));
+        || [REDACTED, MASKED].iter().any(|it| arguments.as_str().contains(it));
     Some(Regression {
         server: tool.server.clone(),
         tool: tool.tool.clone(),
@@ -182,8 +183,8 @@ impl Mender<'_> {
     }
 
     fn is_mistaken_for_missing(&self, sample: &Sample) -> bool {
-        let is_false = |it: &Sample| lies::find(it).is_some_and(|lie| lie.rule == Rule::SUCCESS_FOR_MISSING);
-        !sample.is_flagged() && self.samples.iter().any(|it| it.text() == sample.text() && is_false(it))
+        !sample.is_flagged()
+            && self.samples.iter().any(|it| it.text() == sample.text() && lies::is_success_for_missing(it))
     }
 
     fn check_arguments(&mut self, sample: &Sample) -> bool {
@@ -224,8 +225,7 @@ impl Mender<'_> {
         let Some(config) = contract.added_to(self.original, &sample.call.tool.name) else { return false };
         let covers = |it: &Sample| it.under(&config).is_covered();
         let is_good = |it: &&Sample| {
-            let is_fair = !it.purpose.is_malformed() && !matches!(it.purpose, Purpose::Absent(_));
-            is_fair
+            it.purpose.is_fair()
                 && !it.is_flagged()
                 && !it.is_covered()
                 && lies::find(it).is_none()

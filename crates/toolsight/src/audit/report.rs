@@ -5,13 +5,13 @@ use toolsight_core::Status;
 use toolsight_core::classify::logged_failure;
 use toolsight_core::config::Config;
 use toolsight_core::json::RawJson;
+use toolsight_core::text::head;
 
 use super::habits::{self, Fields};
 use super::lies;
 use super::parameter::Arguments;
 use super::rule::{Remark, Rule, Severity};
 use super::sample::{Purpose, Sample};
-use super::words::head;
 
 const LONGEST_EXCERPT: usize = 400;
 
@@ -128,8 +128,7 @@ impl Inspection {
 
     /// Looks for a missing thing's answer among those to calls that were broken, or good.
     pub fn compare(&mut self, samples: &[Sample]) {
-        let is_false = |it: &&Sample| lies::find(it).is_some_and(|lie| lie.rule == Rule::SUCCESS_FOR_MISSING);
-        let Some(missing) = samples.iter().find(is_false) else { return };
+        let Some(missing) = samples.iter().find(|it| lies::is_success_for_missing(it)) else { return };
         for other in samples.iter().filter(|it| !it.is_flagged() && it.text() == missing.text()) {
             let is_broken = other.purpose.is_malformed() && !other.is_wrapped;
             if is_broken || other.purpose == Purpose::Example {

@@ -6,7 +6,7 @@ use toolsight_core::classify::{Evidence, ServerLog, classify};
 use toolsight_core::config::Config;
 use toolsight_core::contract::Contract;
 use toolsight_core::json::{Dialect, Kind, Node};
-use toolsight_core::{Basis, Body, Call, Fault, Response, Status, Verdict, decode, plain_name};
+use toolsight_core::{Basis, Body, Call, Data, Fault, Response, Status, Verdict, decode, plain_name};
 
 use super::parameter::Sense;
 use crate::Reply;
@@ -46,6 +46,11 @@ pub(super) struct Absent {
 impl Purpose {
     pub fn is_malformed(&self) -> bool {
         matches!(self, Self::Missing(_) | Self::Mistyped(_))
+    }
+
+    /// Whether a call like this deserves a success.
+    pub fn is_fair(&self) -> bool {
+        !self.is_malformed() && !matches!(self, Self::Absent(_))
     }
 
     pub fn describe(&self) -> String {
@@ -154,9 +159,8 @@ impl Sample {
 
     /// Whether this is a success with data, for a call that deserved one.
     pub fn is_healthy(&self) -> bool {
-        let is_fair = !self.purpose.is_malformed() && !matches!(self.purpose, Purpose::Absent(_));
         let has_data = |verdict: &Verdict| matches!(verdict.status, Status::Ok | Status::Partial);
-        is_fair && !self.is_flagged() && has_data(&self.plain) && has_data(&self.told)
+        self.purpose.is_fair() && !self.is_flagged() && has_data(&self.plain) && has_data(&self.told)
     }
 
     /// Whether a contract names this answer as a failure.
@@ -169,19 +173,13 @@ impl Sample {
     }
 
     pub fn data(&self) -> Option<Node<'_>> {
-        let parse = |text| {
-            let python = || Node::parse_as(text, Dialect::Python).ok().filter(|it| it.kind() != Kind::Other);
-            Node::parse_as(text, Dialect::NonFinite).ok().or_else(python)
-        };
-        let structured = self.body.extras.iter().find(|section| section.name == "structured");
-        parse(self.text()).or_else(|| parse(structured?.text.as_str()))
+        Data::new(&self.body).node()
     }
 
-    /// Whether there is no text, or only `null`, `{}` or `""`.
+    /// Whether there is no text, or only `null`, `{}` or `""`. An empty list is an answer.
     pub fn is_blank(&self) -> bool {
-        let is_blank =
-            |it: Node<'_>| it.is_null() || it.raw() == "\"\"" || (it.is_empty() && it.kind() == Kind::Object);
-        self.body.attachments == 0 && self.data().map_or(self.text().is_empty(), is_blank)
+        let data = Data::new(&self.body);
+        data.is_blank() && data.node().is_none_or(|node| node.kind() != Kind::Array)
     }
 
     /// Whether a text repeats one of the arguments or a good part of one, in any case.

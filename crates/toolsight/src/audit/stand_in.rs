@@ -79,15 +79,9 @@ impl Situation {
         let example = own.examples.first().cloned();
         let tool = DeclaredTool::aimed_at(&config, name, listener.local_addr()?);
         let tool = tool.ok_or_else(|| io::Error::other("the URL's host cannot be replaced"))?;
-        let made_up = || {
-            Some(
-                serde_json::Value::from(
-                    made_up::arguments(&Parameter::all(tool.tool()), Variant::First).ok()?,
-                )
-                .into(),
-            )
-        };
-        let arguments = example.or_else(made_up).ok_or_else(|| io::Error::other("it needs `examples`"))?;
+        let made_up = made_up::arguments(&Parameter::all(tool.tool()), Variant::First).ok();
+        let arguments = example.or(made_up.map(|arguments| serde_json::Value::from(arguments).into()));
+        let arguments = arguments.ok_or_else(|| io::Error::other("it needs `examples`"))?;
         let call = Call::new(tool.tool().clone(), arguments);
         let run = Run::new(RunOptions { config: config.into(), ..RunOptions::default() });
         tokio::select! {

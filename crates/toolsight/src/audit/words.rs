@@ -32,8 +32,3 @@ pub(super) fn is_listed(list: &str, word: &str) -> bool {
 pub(super) fn mentions(text: &str, list: &str) -> bool {
     words(text).iter().any(|word| is_listed(list, word))
 }
-
-/// At most the first `bytes` of a text.
-pub(super) fn head(text: &str, bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(bytes)]
-}

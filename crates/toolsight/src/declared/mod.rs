@@ -17,9 +17,8 @@ use std::time::Duration;
 use exchange::Sender;
 use request::Endpoint;
 pub use server::DeclaredServer;
-use toolsight_core::config::Config;
-pub use toolsight_core::config::declared::Mistake;
-use toolsight_core::config::declared::{CommandConfig, Inputs, KeyPath};
+use toolsight_core::config::declared::{CommandConfig, Inputs, KeyPath, Mistake};
+use toolsight_core::config::{Config, ConfigError};
 use toolsight_core::{Call, Response, Tool};
 use values::{Refusal, Values};
 use variables::Variables;
@@ -41,18 +40,19 @@ enum Action {
 
 impl DeclaredTool {
     /// Every tool that the run's config declares. Their credentials become the run's secrets.
-    pub fn load_all(run: &Run) -> Result<Vec<Self>, Mistake> {
-        let sender = Arc::default();
-        run.options().config.declared_names().map(|name| Self::new(run, name, Arc::clone(&sender))).collect()
+    pub fn load_all(run: &Run) -> Result<Vec<Self>, ConfigError> {
+        let (config, sender) = (&run.options().config, Arc::default());
+        let tools = config.declared_names().map(|name| Self::new(run, name, Arc::clone(&sender)));
+        tools.collect::<Result<_, _>>().map_err(|mistake| config.locate(mistake))
     }
 
     /// One tool, which loads even if another's variables are not set.
-    pub fn load(run: &Run, name: &str) -> Result<Self, Mistake> {
+    pub fn load(run: &Run, name: &str) -> Result<Self, ConfigError> {
         // A command inherits the others' credentials, and may print them.
         for other in run.options().config.declared_names().filter(|other| *other != name) {
             let _ = Self::new(run, other, Arc::default());
         }
-        Self::new(run, name, Arc::default())
+        Self::new(run, name, Arc::default()).map_err(|mistake| run.options().config.locate(mistake))
     }
 
     /// An HTTP tool aimed at a stand-in for its server; `None` for any other name. It reads no

@@ -5,10 +5,10 @@ use std::time::Duration;
 use tokio::sync::watch;
 use toolsight_core::{Call, Fault, Tool};
 
-use super::{DeclaredTool, Mistake};
+use super::DeclaredTool;
 use crate::mcp::{Boxed, Frame, Link, Transport, basics};
 use crate::toolbox::unknown_tool;
-use crate::{Reply, Run, Source};
+use crate::{ConfigError, Reply, Run, Source};
 
 /// A server for a [`Relay`](crate::mcp::Relay), which takes each call through the call path.
 #[derive(Debug)]
@@ -22,7 +22,7 @@ pub struct DeclaredServer {
 
 impl DeclaredServer {
     /// Loads the tools of the run's config. Their credentials become the run's secrets.
-    pub fn load(run: &Run, name: impl Into<String>) -> Result<Self, Mistake> {
+    pub fn load(run: &Run, name: impl Into<String>) -> Result<Self, ConfigError> {
         let tools = DeclaredTool::load_all(run)?;
         let visible = tools.iter().filter(|it| !run.is_hidden(&it.tool.name)).map(|it| Tool::clone(&it.tool));
         Ok(Self {
@@ -39,7 +39,7 @@ impl DeclaredServer {
     }
 
     /// Waits for [`halt`](Self::halt).
-    pub async fn halted(&self) {
+    async fn halted(&self) {
         let _ = self.is_halted.subscribe().wait_for(|&is_halted| is_halted).await;
     }
 }

@@ -3,7 +3,6 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Instant, SystemTime};
 
-use serde::Serialize;
 use toolsight_core::json::Node;
 use toolsight_core::{Body, Call, Observation, Response, tokens};
 
@@ -125,8 +124,8 @@ impl Recording {
     fn describe(&mut self, observation: &Observation) {
         self.set("toolsight.observation.id", &*observation.id);
         self.set("toolsight.status", observation.status.as_str());
-        self.set("toolsight.basis", word(observation.basis));
-        self.set("toolsight.effect", word(observation.effect));
+        self.set("toolsight.basis", observation.basis.as_str());
+        self.set("toolsight.effect", observation.effect.as_str());
         self.name("toolsight.rule", observation.rule.as_deref());
         self.count("toolsight.tokens.observation", tokens::estimate(&observation.text));
         if let Some(length) = telemetry().and_then(|telemetry| telemetry.settings.content_length) {
@@ -163,11 +162,6 @@ impl Recording {
 
 fn rpc_code(error: &str) -> Option<i64> {
     Node::parse(error).ok()?.get("code")?.as_i64()
-}
-
-/// A variant's name in the JSON form.
-fn word(variant: impl Serialize) -> String {
-    serde_json::to_string(&variant).unwrap_or_default().replace('"', "")
 }
 
 /// At most `length` characters, of which the last is `…` if any were left out.

@@ -19,13 +19,13 @@ pub use outcome::{Outcome, Returned, observe};
 pub(crate) use refusal::unknown_tool;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use toolsight_core::config::Config;
+use toolsight_core::config::{Config, ConfigError};
 use toolsight_core::contract::Contract;
 use toolsight_core::fit::ReadBack;
 use toolsight_core::json::RawJson;
-use toolsight_core::{Call, History, Observation, Tool, portable_name};
+use toolsight_core::{Call, Observation, Observations, Tool, portable_name};
 
-use crate::declared::{DeclaredTool, Mistake};
+use crate::declared::DeclaredTool;
 use crate::mcp::Client;
 use crate::{Run, RunOptions, Source, read_back};
 
@@ -39,7 +39,7 @@ pub struct Toolbox {
     servers: Vec<Client>,
     /// Reads stored results, if there is a store.
     read_tool: Option<Arc<Tool>>,
-    history: Arc<Mutex<History>>,
+    history: Arc<Mutex<Observations>>,
 }
 
 /// Why a tool could not be added.
@@ -54,7 +54,7 @@ pub enum ToolboxError {
     NotAnObject(String),
     /// A declared tool cannot be loaded, most often because an environment variable is not set.
     #[error(transparent)]
-    Declaration(#[from] Mistake),
+    Declaration(#[from] ConfigError),
 }
 
 impl Default for Toolbox {
@@ -224,16 +224,16 @@ impl Toolbox {
     }
 
     /// A copy of the observations so far.
-    pub fn history(&self) -> History {
+    pub fn history(&self) -> Observations {
         self.lock_history().clone()
     }
 
     /// The observations so far, which the toolbox then forgets. Rules and the store do not.
-    pub fn take_history(&self) -> History {
+    pub fn take_history(&self) -> Observations {
         std::mem::take(&mut self.lock_history())
     }
 
-    fn lock_history(&self) -> MutexGuard<'_, History> {
+    fn lock_history(&self) -> MutexGuard<'_, Observations> {
         crate::locking::lock(&self.history)
     }
 

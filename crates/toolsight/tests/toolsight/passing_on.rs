@@ -1,10 +1,10 @@
 //! Observations on their way to a model or a file.
 
 use serde_json::{Value, json};
-use toolsight::{Budget, History, ModelApi, Observation, Outcome, RawJson, Tool, observe};
+use toolsight::{Budget, ModelApi, Observation, Observations, Outcome, RawJson, Tool, observe};
 use toolsight_core::{portable_name, tokens};
 
-fn history() -> History {
+fn history() -> Observations {
     let note = |n| observe("read", format!("note-{n} {}\n<data>\n", "lorem ipsum ".repeat(60)));
     (0..9)
         .map(|n| if n % 3 == 1 { observe("get", Outcome::not_found(format!("No {n}."))) } else { note(n) })
@@ -26,14 +26,17 @@ fn a_history_keeps_to_any_budget_and_loses_its_oldest_data_first() {
         assert!(tokens::estimate(&history.render(Budget::Tokens(most))) <= most);
     }
     insta::assert_snapshot!(history.render(Budget::Bytes(Budget::MIN_BYTES)));
-    assert_eq!(History::default().render(Budget::default()), "");
+    assert_eq!(Observations::default().render(Budget::default()), "");
 }
 
 #[test]
 fn a_history_is_filtered_saved_and_loaded() {
     let history = history();
     assert_eq!((history.failed().len(), history.successful().len()), (3, 6));
-    assert_eq!(serde_json::from_str::<History>(&serde_json::to_string(&history).unwrap()).unwrap(), history);
+    assert_eq!(
+        serde_json::from_str::<Observations>(&serde_json::to_string(&history).unwrap()).unwrap(),
+        history
+    );
 }
 
 #[test]
@@ -55,12 +58,15 @@ fn loading_keeps_the_tools_digits_and_refuses_what_cannot_be_trusted() {
 fn the_published_schema_is_current_and_requires_every_key() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../schemas/observation.schema.json");
     let schema = Observation::schema();
-    if std::env::var_os("UPDATE_SCHEMAS").is_some() {
+    if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, format!("{schema:#}\n")).unwrap();
     }
     let published: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-    assert!(published == schema, "{path} is stale; run: UPDATE_SCHEMAS=1 cargo test published_schema");
+    assert!(published == schema, "{path} is stale; run: UPDATE_DOCS=1 cargo test published_schema");
     let keys = |object: &Value| -> Value { object.as_object().unwrap().keys().cloned().collect() };
+    let promised = "version id tool arguments status ok message next retryable retry_after_s effect basis rule \
+        error counts cursor warnings data text elapsed_ms timestamp";
+    assert_eq!(schema["required"], Value::from_iter(promised.split(' ')));
     for observation in history() {
         assert_eq!(keys(&json!(observation)), schema["required"]);
     }

@@ -3,7 +3,7 @@
 use toolsight::audit::{Finding, Report, Severity, ToolReport};
 
 use super::summary;
-use crate::commands::history::terminal::line;
+use crate::terminal::line;
 
 pub fn render(report: &Report) -> String {
     let with = |word| report.tools.iter().filter(|tool| summary::standing(report, tool).0 == word).count();

@@ -3,7 +3,7 @@
 use toolsight::audit::Report;
 
 use super::summary;
-use crate::commands::history::terminal::line;
+use crate::terminal::line;
 
 pub fn render(report: &Report) -> String {
     let mut lines = vec![format!("# {}\n", code(&summary::title(report)))];

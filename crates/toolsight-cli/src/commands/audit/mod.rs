@@ -1,31 +1,29 @@
-//! `toolsight audit`, and the regression cases of `toolsight test`.
+//! `toolsight audit`.
 
 mod junit;
 mod markdown;
 mod merge;
-pub(super) mod regressions;
 mod summary;
 mod text;
 mod write;
 
 use std::io::Write;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{bail, ensure};
+use anyhow::{anyhow, ensure};
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 use toolsight::audit::{self, Progress, Repairs, Report, Severity};
 use toolsight::store::Filter;
-use toolsight::{Config, Secrets, os};
+use toolsight::{Config, Secrets};
 use toolsight_core::plain_name;
 
-use super::declared::HOW_TO_DECLARE;
-use super::history::terminal;
+use super::HOW_TO_DECLARE;
 use crate::options::server::ServerOptions;
 use crate::options::{ConfigOptions, StoreOptions};
-use crate::output::Exit;
+use crate::output::{Exit, even_if_unread};
+use crate::terminal;
 
 /// Find the tools that report a failure as a success
 #[derive(Debug, Args)]
@@ -36,6 +34,7 @@ Examples:
   toolsight audit -- toolsight demo-server
   toolsight audit --write -- toolsight demo-server    # then: toolsight test
   toolsight audit --history --format markdown")]
+#[command(mut_arg("timeout", |option| option.help("How long a silent call may take before it counts as a hang [default: 15]")))]
 pub struct Audit {
     /// Call this tool too, although it is not marked read-only. With --history, report only on it
     #[arg(long = "tool", value_name = "NAME", value_delimiter = ',')]
@@ -77,7 +76,7 @@ enum Format {
 
 impl Audit {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let file = self.config.path().unwrap_or(Path::new("toolsight.toml"));
+        let file = self.config.path_to_write();
         let is_new = self.write && file.symlink_metadata().is_err();
         let config =
             Arc::new(if is_new { self.config.over(Config::default()) } else { self.config.load()? });
@@ -92,11 +91,7 @@ impl Audit {
             Format::Markdown => markdown::render(&report),
             Format::Junit => junit::render(&report),
         };
-        // A reader that has left changes neither the exit code nor the config.
-        match anstream::stdout().write_all(printed.as_bytes()) {
-            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => return Err(error.into()),
-            _ => {}
-        }
+        even_if_unread(anstream::stdout().write_all(printed.as_bytes()))?;
         if self.write {
             for line in write::write(file, &config, &repairs, self.server.to_record(&secrets))? {
                 let _ = writeln!(std::io::stderr(), "{}", terminal::line(&line));
@@ -134,13 +129,9 @@ impl Audit {
             bar.set_position(done as u64);
             bar.set_message(plain_name(tool));
         };
-        let outcome = crate::block_on(async {
-            let termination = os::termination()?;
-            tokio::select! {
-                outcome = audit.run(show) => outcome.map_err(|error| anyhow::anyhow!(terminal::block(&error.to_string()))),
-                () = termination => bail!("interrupted"),
-            }
-        });
+        let auditing =
+            async { audit.run(show).await.map_err(|error| anyhow!(terminal::block(&error.to_string()))) };
+        let outcome = crate::block_on_or_stop(auditing, "interrupted");
         bar.finish_and_clear();
         outcome
     }

@@ -2,7 +2,7 @@
 
 use toolsight::audit::{Finding, Report, Severity, ToolReport};
 
-use crate::commands::history::terminal::count;
+use crate::terminal::count;
 
 pub fn title(report: &Report) -> String {
     match (&report.server, &report.server_version) {
@@ -53,9 +53,9 @@ pub fn details(finding: &Finding) -> Vec<(&'static str, String)> {
 /// The totals, and how to go on if tools were left out.
 pub fn closing(report: &Report) -> Vec<String> {
     let skipped = report.tools.iter().filter(|tool| tool.skipped.is_some()).count();
-    let calls = report.tools.iter().map(|tool| tool.calls).sum();
+    let calls: u64 = report.tools.iter().map(|tool| tool.calls).sum();
     let [errors, warnings] =
-        [Severity::Error, Severity::Warning].map(|it| count(report.count(it) as u64, it.as_str()));
+        [Severity::Error, Severity::Warning].map(|it| count(report.count(it), it.as_str()));
     let repaired = if report.repaired.is_empty() {
         String::new()
     } else {
@@ -69,13 +69,13 @@ pub fn closing(report: &Report) -> Vec<String> {
         _ => format!(
             "{errors}, {warnings}{repaired}, from {} to {}.",
             count(calls, "call"),
-            count((report.tools.len() - skipped) as u64, "tool")
+            count(report.tools.len() - skipped, "tool")
         ),
     }];
     if skipped > 0 {
         lines.push(format!(
             "Skipped {}. To check one that is safe to call, pass --tool NAME, or set read_only = true under [tools.NAME] in toolsight.toml.",
-            count(skipped as u64, "tool")
+            count(skipped, "tool")
         ));
     }
     lines

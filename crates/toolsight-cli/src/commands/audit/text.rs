@@ -1,24 +1,27 @@
 //! The report for a terminal.
 
+use std::collections::BTreeMap;
+
 use anstyle::{AnsiColor, Style};
 use toolsight::audit::{Report, ToolReport};
 
 use super::summary;
-use crate::commands::history::terminal::{FAINT, HEADING, clipped, count, line, padded};
+use crate::terminal::{FAINT, HEADING, clipped, count, line, padded, width};
 
 const WIDEST_NAME: usize = 40;
 const WIDEST_DETAIL: usize = 240;
 
 pub fn render(report: &Report, can_repair: bool) -> String {
-    let mut lines = vec![format!("{HEADING}{}{HEADING:#}\n", line(&summary::title(report)))];
+    let mut lines = vec![format!("{HEADING}{}{HEADING:#}", line(&summary::title(report)))];
+    lines.extend((!report.tools.is_empty()).then(String::new));
     let name = |tool| clipped(&summary::name(report, tool), WIDEST_NAME);
-    let width = report.tools.iter().map(|tool| name(tool).chars().count()).max().unwrap_or(0);
+    let widest = report.tools.iter().map(|tool| width(&name(tool))).max().unwrap_or(0);
     for tool in &report.tools {
         let (word, why) = summary::standing(report, tool);
         let (style, calls) =
             (style(word), if tool.calls > 0 { count(tool.calls, "call") } else { String::new() });
         let row =
-            format!("{style}{word:<7}{style:#}  {}  {calls:>9}  {}", padded(&name(tool), width), line(&why));
+            format!("{style}{word:<7}{style:#}  {}  {calls:>9}  {}", padded(&name(tool), widest), line(&why));
         lines.push(row.trim_end().to_owned());
     }
     for finding in &report.findings {
@@ -37,12 +40,17 @@ pub fn render(report: &Report, can_repair: bool) -> String {
         );
     }
     lines.extend(report.tools.iter().flat_map(rehearsals));
-    let notes = report.tools.iter().flat_map(|tool| tool.notes.iter().map(move |note| (tool, note)));
-    let notes: Vec<_> = notes.map(|(tool, note)| format!("note: {}: {}", name(tool), line(note))).collect();
+    let mut tools_by_note = BTreeMap::<_, Vec<_>>::new();
+    for tool in &report.tools {
+        tool.notes.iter().for_each(|note| tools_by_note.entry(line(note)).or_default().push(name(tool)));
+    }
+    let notes: Vec<_> =
+        tools_by_note.iter().map(|(note, tools)| format!("note: {}: {note}", tools.join(", "))).collect();
     lines.extend((!notes.is_empty()).then(|| format!("\n{}", notes.join("\n"))));
     lines.push(format!("\n{}", summary::closing(report).join("\n")));
     lines.extend(
-        can_repair.then(|| "Run this again with --write to add the contracts that repair them.".to_owned()),
+        can_repair
+            .then(|| "Run this again with --write to add the contracts that repair the errors.".to_owned()),
     );
     lines.join("\n") + "\n"
 }

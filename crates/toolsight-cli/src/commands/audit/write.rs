@@ -9,8 +9,8 @@ use toolsight::audit::Repairs;
 use toolsight_core::config::RegressionServer;
 
 use super::merge::merged;
-use crate::commands::history::terminal::count;
-use crate::hosts::ConfigFile;
+use crate::terminal::count;
+use crate::text_file::TextFile;
 
 /// Adds the repairs to the config file, and returns what to tell the user.
 pub fn write(
@@ -35,7 +35,7 @@ pub fn write(
     }
     additions.extend((!repairs.cases.is_empty()).then(|| ("regressions".to_owned(), json!(repairs.cases))));
     let save = || {
-        let file = ConfigFile::read(path)?;
+        let file = TextFile::read(path)?;
         file.ensure_writable()?;
         let text = merged(file.text.as_deref().unwrap_or_default(), &additions)?;
         Config::parse(&text).map_err(|error| anyhow!("the result would not be a valid config: {error}"))?;
@@ -44,7 +44,7 @@ pub fn write(
     save().with_context(|| format!("{} was not changed", path.display()))?;
     let [contracts, cases] =
         [(repairs.contracts.len(), "contract"), (repairs.cases.len(), "regression case")]
-            .map(|(number, thing)| count(number as u64, thing));
+            .map(|(number, thing)| count(number, thing));
     said.push(format!(
         "Added {contracts} and {cases} to {}. Review them, then run `toolsight test`.",
         path.display()

@@ -4,9 +4,9 @@ use clap::{Args, ValueEnum};
 use toolsight::store::{Item, to_aiecs, to_line};
 
 use super::filter::Choice;
-use super::terminal;
 use crate::options::StoreOptions;
 use crate::output::Exit;
+use crate::terminal;
 
 /// Write the history to stdout, for `import` or another program
 #[derive(Debug, Args)]

@@ -5,10 +5,9 @@ use clap::Args;
 use toolsight::store::{Filter, History, Position, Summary};
 
 use super::filter::Choice;
-use super::remark;
-use super::terminal::{self, FAINT};
 use crate::options::StoreOptions;
 use crate::output::{Exit, Format};
+use crate::terminal::{self, FAINT, remark};
 
 const POLL: Duration = Duration::from_millis(200);
 /// The columns before a line's detail, apart from the tool's name.
@@ -110,7 +109,7 @@ impl Printer {
     fn print(&mut self, calls: &[Summary]) -> io::Result<()> {
         let name = |call: &Summary| terminal::clipped(&call.tool, 40);
         self.tool_width =
-            calls.iter().map(|call| name(call).chars().count()).fold(self.tool_width, usize::max);
+            calls.iter().map(|call| terminal::width(&name(call))).fold(self.tool_width, usize::max);
         let columns =
             terminal_size::terminal_size_of(io::stdout()).map_or(usize::MAX, |(width, _)| width.0.into());
         let room = columns.saturating_sub(FIXED_COLUMNS + self.tool_width).max(30);

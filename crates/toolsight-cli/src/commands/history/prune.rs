@@ -5,9 +5,9 @@ use clap::Args;
 use toolsight::store::Retention;
 
 use super::filter::length_of_time;
-use super::terminal::count;
-use crate::options::{ConfigOptions, StoreOptions};
+use crate::options::{ConfigOptions, StoreOptions, unused};
 use crate::output::{Exit, Format};
+use crate::terminal::count;
 
 /// Remove old calls now, and give the space back
 ///
@@ -16,6 +16,7 @@ use crate::output::{Exit, Format};
 #[command(
     after_help = "Examples:\n  toolsight prune\n  toolsight prune --older-than 24h\n  toolsight prune --all"
 )]
+#[command(mut_args(unused(&["budget", "timeout", "no_validate"])))]
 pub struct Prune {
     /// Remove calls older than this, such as 12h or 30d
     #[arg(long, value_name = "AGE", value_parser = length_of_time)]

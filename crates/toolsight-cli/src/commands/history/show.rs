@@ -1,14 +1,13 @@
 use std::io::{self, Write};
 
 use clap::Args;
-use toolsight::Response;
 use toolsight::store::{Item, Lookup, Outcome, Record, to_line};
 use toolsight_core::quoted;
 
-use super::remark;
-use super::terminal::{self, FAINT, HEADING};
 use crate::options::StoreOptions;
+use crate::original::original;
 use crate::output::{Exit, Format};
+use crate::terminal::{self, FAINT, HEADING, remark};
 
 /// How much of an original result is printed without `--full`.
 const PREVIEW_BYTES: usize = 4000;
@@ -64,7 +63,7 @@ fn print(output: &mut impl Write, record: &Record, limit: usize) -> io::Result<(
     let mut section = |title: &str, text: &str, limit: usize| {
         let (start, rest) = text.split_at(text.floor_char_boundary(limit));
         writeln!(output, "\n{HEADING}{title}{HEADING:#}\n{}", terminal::block(start).trim_end_matches('\n'))?;
-        match rest.len() as u64 {
+        match rest.len() {
             0 => Ok(()),
             more => {
                 writeln!(output, "{FAINT}… and {} more; add --full{FAINT:#}", terminal::count(more, "byte"))
@@ -102,41 +101,13 @@ fn facts(record: &Record) -> Vec<(&'static str, Option<String>)> {
     let hidden = if measures.hidden_failure { " (a hidden failure: the tool reported success)" } else { "" };
     let cut = if measures.cut { " (not shown whole)" } else { "" };
     let [before, after] = [measures.tokens_before, measures.tokens_after].map(terminal::number);
-    let word = |name: &dyn std::fmt::Debug| format!("{name:?}").to_lowercase();
     facts.extend([
         ("status", Some(format!("{}{hidden}", observation.status))),
-        ("effect", Some(word(&observation.effect))),
-        ("rule", observation.rule.as_ref().map(|rule| format!("{rule} ({})", word(&observation.basis)))),
+        ("effect", Some(observation.effect.as_str().to_owned())),
+        ("rule", observation.rule.as_ref().map(|rule| format!("{rule} ({})", observation.basis.as_str()))),
         ("evidence", verdict.evidence.clone()),
         ("tokens", Some(format!("about {before} returned, {after} shown{cut}"))),
     ]);
     facts.extend(observation.warnings.iter().map(|warning| ("warning", Some(warning.clone()))));
     facts
-}
-
-/// The parts of what came back, each with its title.
-pub fn original(response: &Response) -> Vec<(&'static str, String)> {
-    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    let mut parts = match response {
-        Response::Mcp(result) | Response::Text(result) => vec![("Original result", result.clone())],
-        Response::Bytes(bytes) => {
-            vec![("Original result", toolsight_core::decode_text(bytes, None).0.into())]
-        }
-        Response::RpcError(error) => vec![("JSON-RPC error", error.clone())],
-        Response::Http(http) => {
-            let headers: String =
-                http.headers.iter().map(|(name, value)| format!("\n{name}: {value}")).collect();
-            let head = format!("{} {} → {}{headers}", http.method, http.url, http.status);
-            vec![("HTTP response", head), ("Original result", text(&http.body))]
-        }
-        Response::Command(command) => vec![
-            ("Exit code", command.exit_code.map(|code| code.to_string()).unwrap_or_default()),
-            ("Original stdout", text(&command.stdout)),
-            ("Original stderr", text(&command.stderr)),
-        ],
-        Response::Stated(_, data) => vec![("Original result", data.clone().unwrap_or_default())],
-        Response::Fault(fault) => vec![("No usable answer came", fault.detail().to_owned())],
-    };
-    parts.retain(|(_, text)| !text.is_empty());
-    parts
 }

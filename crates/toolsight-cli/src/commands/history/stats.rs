@@ -4,10 +4,9 @@ use clap::Args;
 use toolsight::store::{ToolStats, Totals};
 
 use super::filter::Scope;
-use super::remark;
-use super::terminal::{self, HEADING, count, duration, number};
 use crate::options::StoreOptions;
 use crate::output::{Exit, Format};
+use crate::terminal::{self, HEADING, count, duration, number, remark};
 
 /// Sum up each tool: calls, statuses, hidden failures, time and tokens
 #[derive(Debug, Args)]

@@ -5,6 +5,7 @@ use std::ops::Range;
 use anyhow::Context;
 
 use super::{Document, Member, Syntax, Value};
+use crate::input::json::comment_length;
 
 /// Changes to a document, each placed by the unchanged text.
 #[derive(Debug)]
@@ -117,8 +118,8 @@ impl<'d> Edit<'d> {
             at = self.skip_space(at);
             let rest = &self.document.text[at..];
             at += match rest.as_bytes() {
-                [b'/', b'/', ..] | [b'#', ..] => rest.find(['\r', '\n']).unwrap_or(rest.len()),
-                [b'/', b'*', ..] => rest[2..].find("*/").map_or(rest.len(), |length| length + 4),
+                [b'#', ..] => rest.find(['\r', '\n']).unwrap_or(rest.len()),
+                bytes if let Some(length) = comment_length(bytes) => length,
                 _ => return at,
             };
         }

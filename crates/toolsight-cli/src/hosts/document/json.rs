@@ -4,56 +4,20 @@
 use toolsight_core::json::{self, Node};
 
 use super::{DEPTH_LIMIT, Flaw, Kind, Member, Value};
+use crate::input::json::{explain, without_extras};
 
 pub(super) fn parse(text: &str) -> Result<Value, Flaw> {
-    let strict = blank_extras(text)?;
+    let strict = without_extras(text.to_owned());
     if strict.trim_ascii().is_empty() {
         return Ok(Value { span: text.len()..text.len(), kind: Kind::Other });
     }
     let node = Node::parse(&strict)
-        .map_err(|error| Flaw { offset: error.offset, reason: format!("expected {}", error.expected) })?;
+        .map_err(|error| Flaw { offset: error.offset, reason: explain(&strict, error) })?;
     let root = convert(node, &strict, 0);
     if !root.is_table() {
         return Err(Flaw { offset: root.span.start, reason: "expected an object".to_owned() });
     }
     Ok(root)
-}
-
-fn blank_extras(text: &str) -> Result<String, Flaw> {
-    let mut bytes = text.as_bytes().to_vec();
-    let (mut at, mut previous, mut comma_after_value) = (0, b'[', None);
-    while let Some(&byte) = bytes.get(at) {
-        let comment_length = match &bytes[at..] {
-            [b'/', b'/', ..] => text[at..].find(['\n', '\r']).unwrap_or(text.len() - at),
-            [b'/', b'*', ..] => match text[at + 2..].find("*/") {
-                Some(length) => length + 4,
-                None => return Err(Flaw { offset: at, reason: "this comment is not closed".to_owned() }),
-            },
-            _ => 0,
-        };
-        if comment_length > 0 {
-            bytes[at..at + comment_length].fill(b' ');
-            at += comment_length;
-            continue;
-        }
-        if !byte.is_ascii_whitespace() {
-            if let (b']' | b'}', Some(comma)) = (byte, comma_after_value) {
-                bytes[comma] = b' ';
-            }
-            comma_after_value = (byte == b',' && !b"[{".contains(&previous)).then_some(at);
-            previous = byte;
-        }
-        at = if byte == b'"' { string_end(&bytes, at) } else { at + 1 };
-    }
-    Ok(String::from_utf8(bytes).expect("whole characters were blanked"))
-}
-
-fn string_end(bytes: &[u8], start: usize) -> usize {
-    let mut at = start + 1;
-    while let Some(&byte) = bytes.get(at).filter(|&&byte| byte != b'"') {
-        at += if byte == b'\\' { 2 } else { 1 };
-    }
-    at + 1
 }
 
 fn convert(node: Node<'_>, text: &str, depth: usize) -> Value {

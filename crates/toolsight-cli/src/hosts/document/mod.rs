@@ -5,9 +5,11 @@ mod json;
 mod toml;
 
 use std::ops::Range;
+use std::path::Path;
 
 use anyhow::anyhow;
 pub use edit::Edit;
+use toolsight_core::saved::{self, Position};
 
 /// Nothing that we read lies deeper than this.
 const DEPTH_LIMIT: usize = 8;
@@ -16,6 +18,18 @@ const DEPTH_LIMIT: usize = 8;
 pub enum Syntax {
     Json,
     Toml,
+}
+
+impl Syntax {
+    /// By the ending of a file's name, or else by how its text starts.
+    pub fn of(path: &Path, text: Option<&str>) -> Self {
+        let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+        match (ending.to_str(), text.unwrap_or_default().trim_start().chars().next()) {
+            (Some("toml"), _) => Self::Toml,
+            (Some("json" | "jsonc"), _) | (_, Some('{' | '/') | None) => Self::Json,
+            _ => Self::Toml,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -67,9 +81,8 @@ impl<'t> Document<'t> {
             Syntax::Toml => toml::parse(text),
         };
         root.map(|root| Self { text, syntax, root }).map_err(|Flaw { offset, reason }| {
-            let before = &text[..text.floor_char_boundary(offset)];
-            let column = before.chars().rev().take_while(|&character| character != '\n').count() + 1;
-            anyhow!("line {}, column {column}: {reason}", before.matches('\n').count() + 1)
+            let Position { line, column, .. } = saved::position(text, offset);
+            anyhow!("line {line}, column {column}: {reason}")
         })
     }
 

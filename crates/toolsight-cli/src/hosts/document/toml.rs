@@ -1,13 +1,16 @@
 //! TOML. It is only read with `toml_edit`, whose printer would change line ends and regroup dotted keys.
 
 use toml_edit::{Item, TableLike};
+use toolsight_core::config::explain_toml;
+use toolsight_core::saved;
 
 use super::{DEPTH_LIMIT, Flaw, Kind, Member, Value};
 
 pub(super) fn parse(text: &str) -> Result<Value, Flaw> {
-    let document = toml_edit::Document::parse(text).map_err(|error| Flaw {
-        offset: error.span().map_or(0, |span| span.start),
-        reason: error.message().to_owned(),
+    let document = toml_edit::Document::parse(text).map_err(|error| {
+        let offset = error.span().map_or(0, |span| span.start);
+        let reason = explain_toml(saved::position(text, offset).line_text, error.message());
+        Flaw { offset, reason: reason.to_owned() }
     })?;
     Ok(Value { span: 0..text.len(), kind: table(document.as_table(), text, true, 0) })
 }

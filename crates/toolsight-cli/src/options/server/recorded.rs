@@ -6,12 +6,10 @@ use std::sync::Arc;
 use toolsight::Secrets;
 use toolsight::mcp::{ServerCommand, Transport};
 use toolsight_core::config::{RedactConfig, RegressionServer};
+use toolsight_core::credentials::may_name_credential;
 use toolsight_core::redact::Redactor;
 
 use super::{ServerOptions, TOKEN_VARIABLE};
-
-const SECRET_WORDS: [&str; 8] =
-    ["token", "secret", "password", "passwd", "key", "auth", "credential", "bearer"];
 
 impl ServerOptions {
     pub fn is_named(&self) -> bool {
@@ -35,12 +33,12 @@ impl ServerOptions {
         let mut redactor = Redactor::default();
         redactor.mask(&RedactConfig { known_tokens: true, ..RedactConfig::default() });
         let variables = std::env::vars_os()
-            .filter(|(name, value)| sounds_secret(&name.to_string_lossy()) && value.len() >= 8);
+            .filter(|(name, value)| may_name_credential(&name.to_string_lossy()) && value.len() >= 8);
         variables.for_each(|(_, value)| redactor.add(&value.to_string_lossy()));
         let is_clean = |word: &String| {
             let is_setting = word.starts_with('-') || word.contains(['=', ' ']);
             let has_login = word.split_once("://").is_some_and(|(_, rest)| rest.contains(['@', '?']));
-            !(has_login || (is_setting && sounds_secret(word)))
+            !(has_login || (is_setting && may_name_credential(word)))
                 && redactor.text(word) == **word
                 && secrets.redact(word) == **word
         };
@@ -48,10 +46,6 @@ impl ServerOptions {
             && self.headers.iter().all(|header| header.ends_with('}') && header.contains("${"));
         is_safe.then(|| RegressionServer { command, url: self.url.clone(), headers: self.headers.clone() })
     }
-}
-
-fn sounds_secret(name: &str) -> bool {
-    SECRET_WORDS.iter().any(|word| name.to_lowercase().contains(word))
 }
 
 impl From<&RegressionServer> for ServerOptions {

@@ -14,7 +14,7 @@ export async function call(main, { id }, signal) {
   const raw = outcome && (await returned(record, signal));
   const server = record.server && el("a", { href: address("calls", { server: record.server }) }, record.server);
   main.replaceChildren(
-    el("div.heading", el("h1", record.tool), el("span.tags.lead", badge(outcome?.status), tags(outcome?.measures ?? {}))),
+    el("div.heading", el("h1", record.tool), el("span.tags.lead", badge(outcome?.status), tags(outcome?.measures ?? {}, record.run))),
     el(
       "p.meta",
       time(record.timestamp),

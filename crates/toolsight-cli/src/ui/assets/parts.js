@@ -63,11 +63,13 @@ export function styled(element, style) {
   return element;
 }
 
-export function tags(measures) {
+export function tags(measures, run) {
+  const isImported = measures.dry_run && run.startsWith("aiecs:");
   return [
     measures.hidden_failure && el("span.tag.caught", { title: "The tool reported success" }, "hidden failure"),
     measures.cut && el("span.tag", { title: "The model was shown a part" }, "cut"),
-    measures.dry_run && el("span.tag", { title: "The model got the raw result" }, "dry run"),
+    isImported && el("span.tag", { title: "Judged when it was imported from aiecs" }, "imported"),
+    measures.dry_run && !isImported && el("span.tag", { title: "The model got the raw result" }, "dry run"),
   ];
 }
 
@@ -106,7 +108,7 @@ export function callRow(call) {
       el("span.line", el("b", call.tool), el("code", call.arguments_preview)),
       said && el("span.line.faint", said),
     ),
-    el("span.tags", tags(call)),
+    el("span.tags", tags(call, call.run)),
     el("span.faint.figure", duration(call.elapsed_ms)),
   );
 }

@@ -29,7 +29,9 @@ fn the_encoding_stays() {
 #[test]
 fn a_file_without_servers_needs_no_change() {
     for text in ["", "\n", "// none\n", "{}", r#"{"mcpServers": null}"#] {
-        assert_eq!(round_trip("a.json", text, ""), (text.to_owned(), "Nothing to change.\n".to_owned()));
+        let (after, said) = round_trip("a.json", text, "");
+        assert_eq!(after, text);
+        assert!(said.starts_with("a.json lists no server under mcpServers, "), "{said}");
     }
 }
 
@@ -47,7 +49,7 @@ fn a_bad_file_is_left_alone_with_its_line() {
         ("a.json", b"{\n/* open", "line 2, column 1: this comment is not closed"),
         ("a.json", b"{\"a\": [,]}", "line 1, column 8"),
         ("a.json", b"\n[]", "line 2, column 1: expected an object"),
-        ("a.json", b"{\n// caf\xe9\n}", "line 2 is not UTF-8"),
+        ("a.json", b"{\n// caf\xe9\n}", "line 2: this line is not UTF-8"),
         ("a.toml", b"a = 1\na = 'SECRET'", "line 2, column 1: duplicate key"),
     ] {
         let sandbox = Sandbox::new();

@@ -8,7 +8,7 @@ use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::{Input, Inputs, KeyPath, Mistake, Stencil};
+use super::{Input, Inputs, KeyPath, Mistake, Piece, Stencil};
 
 /// Programs that run one of their words as code, and the letters of the options that announce it.
 const INTERPRETERS: [(&[&str], &[char]); 3] = [
@@ -65,6 +65,12 @@ impl CommandConfig {
             return Err(at
                 .key("directory")
                 .mistake("an input cannot choose the directory; pass it as an argument"));
+        }
+        let mut paths = program.into_iter().chain(&self.directory).flat_map(|path| &path.0);
+        if paths.any(|piece| matches!(piece, Piece::Text(text) if text.contains(char::is_control))) {
+            return Err(at.mistake(
+                r"in double quotes, \t and \n are a tab and a line break; put the path in 'single quotes'",
+            ));
         }
         if let Some(name) = self.input_run_as_code() {
             return Err(at.mistake(format!(

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Inputs, KeyPath, Mistake, Piece, Stencil};
+use crate::config::values;
 
 /// Headers that say where a request goes or where it ends.
 const FRAMING_HEADERS: [&str; 3] = ["host", "content-length", "transfer-encoding"];
@@ -27,6 +28,7 @@ pub struct HttpConfig {
     #[serde(default)]
     pub headers: BTreeMap<String, Stencil>,
     /// A JSON body. A string that is one input keeps the input's type.
+    #[serde(default, deserialize_with = "values::any")]
     pub body: Option<Value>,
     /// A URL-encoded body.
     #[serde(default)]

@@ -16,18 +16,17 @@ use toml_edit::{Document, Key};
 
 use super::{Config, ConfigError, ToolConfig};
 use crate::suggest::closest;
-use crate::{Call, Tool};
+use crate::{Call, Tool, saved};
 
 /// The keys that lead to a value in the config.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct KeyPath(Vec<String>);
 
 /// A mistake in a declared tool, which no single value shows by itself.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{key}: {problem}")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mistake {
-    pub key: KeyPath,
-    pub problem: String,
+    key: KeyPath,
+    problem: String,
 }
 
 impl KeyPath {
@@ -43,6 +42,19 @@ impl KeyPath {
     pub fn mistake(&self, problem: impl Into<String>) -> Mistake {
         Mistake { key: self.clone(), problem: problem.into() }
     }
+
+    /// The line of the last of these keys that `text` has.
+    fn line_in(&self, text: &str) -> Option<usize> {
+        let document = Document::parse(text).ok()?;
+        let (mut start, mut item) = (0, document.as_item());
+        for name in &self.0 {
+            let Some((key, below)) = item.as_table_like().and_then(|table| table.get_key_value(name)) else {
+                break;
+            };
+            (start, item) = (key.span().map_or(start, |span| span.start), below);
+        }
+        Some(saved::position(text, start).line)
+    }
 }
 
 impl fmt::Display for KeyPath {
@@ -52,25 +64,24 @@ impl fmt::Display for KeyPath {
 }
 
 impl Mistake {
-    /// The mistake with its line in the config's `text`.
-    pub fn locate(self, text: &str) -> ConfigError {
-        let mut start = 0;
-        if let Ok(document) = Document::parse(text) {
-            let mut item = document.as_item();
-            for name in &self.key.0 {
-                let Some((key, below)) = item.as_table_like().and_then(|table| table.get_key_value(name))
-                else {
-                    break;
-                };
-                (start, item) = (key.span().map_or(start, |span| span.start), below);
-            }
-        }
-        let line = 1 + text[..start].matches('\n').count();
-        ConfigError { line, key: Some(self.key.to_string()), problem: self.problem }
+    pub(super) fn into_error(self, file: Option<String>, text: Option<&str>) -> ConfigError {
+        let line = text.and_then(|text| self.key.line_in(text));
+        ConfigError { file, line, key: Some(self.key.to_string()), problem: self.problem }
     }
 }
 
 impl Config {
+    /// The mistake with its file and line, if this config was read from a file.
+    pub fn locate(&self, mistake: Mistake) -> ConfigError {
+        let origin = self.origin.as_deref();
+        mistake.into_error(origin.map(|it| it.file.clone()), origin.map(|it| &*it.text))
+    }
+
+    /// Whether the tool has an `http` or a `command`.
+    pub fn declares(&self, name: &str) -> bool {
+        self.tool(name).is_declared()
+    }
+
     /// The names of the tools that have an `http` or a `command`.
     pub fn declared_names(&self) -> impl Iterator<Item = &str> {
         self.tools.iter().filter(|(_, own)| own.is_declared()).map(|(name, _)| &**name)

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use clap::Args;
+use toolsight::RunOptions;
 use toolsight::agent::{Agent, CaseReport, Ending};
-use toolsight::{RunOptions, os};
 use toolsight_core::config::{Case, Config};
 use toolsight_core::quoted;
 
-use super::history::terminal;
-use super::test::Checked;
+use super::Checked;
 use crate::options::agent::{self, AgentOptions};
 use crate::options::server::ServerOptions;
+use crate::terminal;
 
 #[derive(Debug, Args)]
 pub struct CaseOptions {
@@ -42,13 +42,7 @@ impl CaseOptions {
             }
             Ok(checked)
         };
-        crate::block_on(async {
-            let termination = os::termination()?;
-            tokio::select! {
-                checked = work => checked,
-                () = termination => bail!("interrupted"),
-            }
-        })
+        crate::block_on_or_stop(work, "interrupted")
     }
 }
 

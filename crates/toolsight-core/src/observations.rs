@@ -11,9 +11,9 @@ use crate::{Observation, tokens};
 /// Observations, oldest first. Serialised, it is an array of their JSON forms.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct History(Vec<Observation>);
+pub struct Observations(Vec<Observation>);
 
-impl History {
+impl Observations {
     pub fn push(&mut self, observation: Observation) {
         self.0.push(observation);
     }
@@ -84,7 +84,7 @@ fn without_data(observation: &Observation) -> Option<String> {
     Some(format!("{sentences}\nIts data is left out here, to save room.\n</observation>"))
 }
 
-impl Deref for History {
+impl Deref for Observations {
     type Target = [Observation];
 
     fn deref(&self) -> &[Observation] {
@@ -92,13 +92,13 @@ impl Deref for History {
     }
 }
 
-impl FromIterator<Observation> for History {
+impl FromIterator<Observation> for Observations {
     fn from_iter<I: IntoIterator<Item = Observation>>(observations: I) -> Self {
         Self(Vec::from_iter(observations))
     }
 }
 
-impl IntoIterator for History {
+impl IntoIterator for Observations {
     type Item = Observation;
     type IntoIter = std::vec::IntoIter<Observation>;
 

@@ -1,6 +1,7 @@
-//! Stored text and figures as they are printed. Tool text never reaches a terminal with its controls.
+//! Text and figures as they are printed. Tool text never reaches a terminal with its controls.
 
-use std::fmt::Write;
+use std::fmt::Write as _;
+use std::io::Write as _;
 
 use anstyle::{AnsiColor, Style};
 use toolsight::Status;
@@ -8,6 +9,11 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub const HEADING: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
+
+/// Tells the user something that is not part of the output. A closed stderr stops nothing.
+pub fn remark(message: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stderr(), "toolsight: {message}");
+}
 
 /// Whether a terminal would act on a character, or reorder the text around it.
 fn is_control(character: char) -> bool {
@@ -55,6 +61,10 @@ pub fn clipped(text: &str, width: usize) -> String {
     text.chars().take_while(fits).chain(['…']).collect()
 }
 
+pub fn width(text: &str) -> usize {
+    text.width()
+}
+
 pub fn padded(text: &str, width: usize) -> String {
     format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
 }
@@ -100,6 +110,7 @@ pub fn number(number: impl ToString) -> String {
 }
 
 /// `1 call`, `2 calls`.
-pub fn count(count: u64, thing: &str) -> String {
-    format!("{} {thing}{}", number(count), if count == 1 { "" } else { "s" })
+pub fn count(count: impl ToString, thing: &str) -> String {
+    let count = number(count);
+    format!("{count} {thing}{}", if count == "1" { "" } else { "s" })
 }

@@ -1,12 +1,27 @@
 //! Reads files as people save them.
 
+pub mod json;
+mod records;
+
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use clap::builder::{PathBufValueParser, TypedValueParser};
+use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+pub use records::records;
 use toolsight::MESSAGE_LIMIT;
+use toolsight_core::saved;
+
+/// Reads a path that may be written in a host's config, where no shell expands its `~`.
+pub fn path() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().map(|path| match path.strip_prefix("~").ok().zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => path,
+    })
+}
 
 /// Opens a file, or stdin for `None` and `-`.
 pub fn open_raw(path: Option<&Path>) -> anyhow::Result<Box<dyn Read>> {
@@ -18,23 +33,15 @@ pub fn open_raw(path: Option<&Path>) -> anyhow::Result<Box<dyn Read>> {
 /// Like [`open_raw`], but a byte order mark is dropped, and UTF-16 becomes UTF-8.
 pub fn open(path: Option<&Path>) -> anyhow::Result<impl BufRead + use<>> {
     let mut source = BufReader::with_capacity(1 << 16, open_raw(path)?);
-    let encoding = unmarked_utf16(source.fill_buf()?);
+    let (encoding, _) = saved::encoding_of(source.fill_buf()?);
     let mut decoder = DecodeReaderBytesBuilder::new();
-    decoder.encoding(encoding).bom_override(true).strip_bom(true).utf8_passthru(true);
+    // UTF-8 passes unchecked, so that a bad byte is reported with its line and not replaced.
+    decoder
+        .encoding(Some(encoding).filter(|&it| it != UTF_8))
+        .bom_override(true)
+        .strip_bom(true)
+        .utf8_passthru(true);
     Ok(BufReader::with_capacity(1 << 16, decoder.build(source)))
-}
-
-/// Text that starts in ASCII has a zero in every other byte of its UTF-16.
-fn unmarked_utf16(start: &[u8]) -> Option<&'static encoding_rs::Encoding> {
-    let is_text = |byte: u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
-    let pairs = || start.chunks_exact(2).take(8);
-    if start.len() < 4 {
-        None
-    } else if pairs().all(|pair| is_text(pair[0]) && pair[1] == 0) {
-        Some(encoding_rs::UTF_16LE)
-    } else {
-        pairs().all(|pair| pair[0] == 0 && is_text(pair[1])).then_some(encoding_rs::UTF_16BE)
-    }
 }
 
 /// All of an input, up to the size limit.
@@ -50,7 +57,7 @@ pub fn read_all(input: impl Read) -> anyhow::Result<Vec<u8>> {
 }
 
 /// A line that is not blank: its number, and its text or why it has none.
-pub type Line = (usize, Result<String, String>);
+type Line = (usize, Result<String, String>);
 
 /// The next line and the LF or CR that ends it, if one does. Bytes beyond the size limit are skipped.
 fn next_line(input: &mut impl BufRead) -> io::Result<(Vec<u8>, Option<u8>)> {
@@ -68,6 +75,11 @@ fn next_line(input: &mut impl BufRead) -> io::Result<(Vec<u8>, Option<u8>)> {
             return Ok((line, ending));
         }
     }
+}
+
+/// Files that were joined end to end have byte order marks and end-of-file marks inside.
+fn is_filler(character: char) -> bool {
+    character.is_whitespace() || matches!(character, '\u{feff}' | '\u{1a}')
 }
 
 /// The lines of a JSON Lines input. They may end in LF, CRLF or CR.
@@ -89,10 +101,7 @@ pub fn lines(mut input: impl BufRead) -> impl Iterator<Item = io::Result<Line>> 
         let Ok(text) = String::from_utf8(bytes) else {
             return Ok(Some((number, Err("the line is not UTF-8; save the file as UTF-8".to_owned()))));
         };
-        // Files that were joined end to end have byte order marks inside.
-        let text = text.trim_matches(|character: char| {
-            character.is_whitespace() || "\u{feff}\u{1a}".contains(character)
-        });
+        let text = text.trim_matches(is_filler);
         if !text.is_empty() {
             return Ok(Some((number, Ok(text.to_owned()))));
         }

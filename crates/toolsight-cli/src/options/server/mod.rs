@@ -13,7 +13,7 @@ use super::listen::TOKEN_VARIABLE;
 #[derive(Debug, Args)]
 pub struct ServerOptions {
     /// The URL of a remote server, in place of a command
-    #[arg(long, conflicts_with = "command")]
+    #[arg(long, value_name = "URL", conflicts_with = "command")]
     url: Option<String>,
     /// A header for the remote server. ${VAR} in it is taken from the environment
     #[arg(long = "header", value_name = "'NAME: VALUE'", requires = "url", conflicts_with = "command")]

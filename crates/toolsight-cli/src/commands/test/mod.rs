@@ -1,3 +1,8 @@
+//! `toolsight test`.
+
+mod cases;
+mod regressions;
+
 use std::io::{self, Write};
 
 use anyhow::ensure;
@@ -5,12 +10,12 @@ use clap::Args;
 use toolsight_core::config::Config;
 use toolsight_core::policy::{Decision, Example};
 
-use super::cases::CaseOptions;
+use self::cases::CaseOptions;
 use crate::options::ConfigOptions;
 use crate::options::server::ServerOptions;
 use crate::output::Exit;
 
-/// Run the config's tests: each rule's allow and deny examples, the regression cases, and the agent's cases
+/// Run the config's tests: rule examples, regression cases and agent cases
 #[derive(Debug, Args)]
 #[command(
     after_help = "Examples:\n  toolsight test\n  toolsight test --config shop.toml --model ollama:qwen3"
@@ -25,10 +30,10 @@ pub struct Test {
 }
 
 /// One test of any kind.
-pub(super) struct Checked {
-    pub name: String,
+struct Checked {
+    name: String,
     /// What went wrong, if it failed.
-    pub failure: Option<String>,
+    failure: Option<String>,
 }
 
 impl Test {
@@ -39,7 +44,7 @@ impl Test {
         for note in rule_notes(&config) {
             writeln!(out, "note  {note}")?;
         }
-        let regressions = super::audit::regressions::run(&config, &self.server)?;
+        let regressions = regressions::run(&config, &self.server)?;
         let cases = self.cases.run(&config, &self.server)?;
         Ok(report(&mut out, rule_examples(&config).into_iter().chain(regressions).chain(cases))?)
     }

@@ -4,22 +4,22 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
+use toolsight::Config;
 use toolsight::audit::run_regressions;
-use toolsight::{Config, Secrets, os};
 use toolsight_core::config::Regression;
 use toolsight_core::plain_name;
 
-use crate::commands::history::terminal::line;
-use crate::commands::test::Checked;
+use super::Checked;
 use crate::options::server::ServerOptions;
+use crate::terminal::line;
 
 /// Runs the cases against the server on the command line, or else against the recorded ones.
-pub fn run(config: &Config, given: &ServerOptions) -> anyhow::Result<Vec<Checked>> {
+pub(super) fn run(config: &Config, given: &ServerOptions) -> anyhow::Result<Vec<Checked>> {
     let mut groups: BTreeMap<Option<&str>, Vec<&Regression>> = BTreeMap::new();
     let only_server =
         config.regression_servers.keys().next().filter(|_| config.regression_servers.len() == 1);
     for case in &config.regressions {
-        let is_declared = config.declared_names().any(|name| name == case.tool);
+        let is_declared = config.declares(&case.tool);
         let server = case.server.as_ref().or(only_server.filter(|_| !is_declared));
         if server.is_none() && !is_declared && !given.is_named() {
             bail!(
@@ -35,13 +35,8 @@ pub fn run(config: &Config, given: &ServerOptions) -> anyhow::Result<Vec<Checked
             Some(name) => recorded(config, name)?.transport_for_probes()?,
             None => given.transport_for_probes()?,
         };
-        let results = crate::block_on(async {
-            let termination = os::termination()?;
-            tokio::select! {
-                results = run_regressions(shared.clone(), Secrets::default(), server, &cases) => Ok(results),
-                () = termination => bail!("interrupted"),
-            }
-        })?;
+        let running = async { Ok(run_regressions(shared.clone(), server, &cases).await) };
+        let results = crate::block_on_or_stop(running, "interrupted")?;
         match results {
             Ok(results) => {
                 tests.extend(results.into_iter().map(|result| checked(result.case, result.failure)))
