@@ -13,6 +13,7 @@ mod history;
 mod hook;
 mod install;
 mod listen;
+mod manual;
 mod observe;
 mod read;
 mod run;

@@ -1,0 +1,42 @@
+use regex::Regex;
+
+use super::{Page, pages};
+
+/// The anchors that GitHub gives a page's headings.
+fn anchors(page: &Page) -> Vec<String> {
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
+    };
+    page.prose().lines().filter(|line| line.starts_with('#')).map(anchor).collect()
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let link = Regex::new(r"\]\(([^)#:\s]*)(?:#([^)\s]+))?\)").unwrap();
+    let pages = pages();
+    let mut broken = Vec::new();
+    for page in &pages {
+        for found in link.captures_iter(&page.prose()) {
+            let path =
+                if found[1].is_empty() { page.path.clone() } else { page.path.with_file_name(&found[1]) };
+            let target = pages.iter().find(|it| it.path.canonicalize().ok() == path.canonicalize().ok());
+            let has_heading = |name: &str| target.is_some_and(|it| anchors(it).iter().any(|it| it == name));
+            if !path.exists() || found.get(2).is_some_and(|anchor| !has_heading(anchor.as_str())) {
+                broken.push(format!("{}: {}", page.path.display(), &found[0]));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
+}
+
+#[test]
+fn the_page_on_commands_names_every_command_and_variable() {
+    let page = pages().into_iter().find(|page| page.path.ends_with("docs/commands.md")).unwrap();
+    let command = toolsight_cli::command();
+    let commands =
+        command.get_subcommands().filter(|it| !it.is_hide_set()).map(|it| it.get_name().to_owned());
+    for name in commands.chain(crate::compatibility::own_variables()) {
+        assert!(page.text.contains(&format!("`{name}`")), "{name}");
+    }
+}
