@@ -14,6 +14,9 @@ pub(crate) fn data_of(text: &str) -> RawJson {
 }
 
 fn is_too_deep(json: &str) -> bool {
+    if json.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() <= DEEPEST {
+        return false;
+    }
     let (mut bytes, mut depth, mut in_string) = (json.bytes(), 0_usize, false);
     while let Some(byte) = bytes.next().filter(|_| depth <= DEEPEST) {
         match byte {

@@ -7,6 +7,7 @@
 //! - [`config`] reads the owner's settings, which [`contract`] and [`policy`] apply.
 //! - [`Observations`] and [`ModelApi`] pass observations on to a model.
 
+mod block;
 mod call;
 pub mod classify;
 pub mod config;

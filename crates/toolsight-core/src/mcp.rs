@@ -1,6 +1,9 @@
 //! The shape of an MCP tool result: which parts are the model's data, and which travel beside it.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use crate::json::{Dialect, Kind, Node};
 use crate::{Body, Section, quoted};
@@ -8,72 +11,118 @@ use crate::{Body, Section, quoted};
 /// How deep two values are compared. Deeper ones count as different, so both are shown.
 const DEEPEST_COMPARISON: usize = 32;
 
-/// The text of a content block that goes into the observation; `None` for a block that travels beside it.
-pub fn block_text(block: Node<'_>) -> Option<Node<'_>> {
-    let [kind, text, resource, annotations] = block.fields(["type", "text", "resource", "annotations"]);
-    let audience = annotations.and_then(|annotations| annotations.get("audience"));
-    let for_user_only = audience.is_some_and(|roles| {
-        roles.items().next().is_some() && roles.items().all(|role| role.to_text() == "user")
-    });
-    match kind.and_then(Node::as_str).as_deref() {
-        // A client would throw at a block with no type or no text, so whatever it holds becomes data.
-        None => Some(block),
-        Some("text") if text.is_none_or(|text| text.kind() != Kind::String) => Some(text.unwrap_or(block)),
-        _ if for_user_only => None,
-        Some("text") => text,
-        Some("resource") => {
-            // A `ui://` resource is a page for the host to draw.
-            let resource =
-                resource.filter(|it| !it.get_str("uri").is_some_and(|uri| uri.starts_with("ui://")));
-            resource?.get("text").filter(|text| text.kind() == Kind::String)
+/// The members of a tool result, found in one pass over its data. Of duplicates the last counts.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Parts<'a> {
+    pub content: Option<Node<'a>>,
+    pub structured: Option<Node<'a>>,
+    pub meta: Option<Node<'a>>,
+    pub is_error: Option<Node<'a>>,
+    pub result_type: Option<Node<'a>>,
+    /// Whether the value has the protocol's shape. Some SDKs write no content as `null`, or leave it out.
+    pub is_result: bool,
+}
+
+impl<'a> Parts<'a> {
+    pub fn of(result: Node<'a>) -> Self {
+        let mut parts = Self::default();
+        let mut has_only_known_keys = result.kind() == Kind::Object;
+        for (key, value) in result.entries() {
+            match &*key {
+                "content" => {
+                    parts.content = Some(value);
+                    parts.is_result |= value.kind() == Kind::Array;
+                    has_only_known_keys &= value.is_null();
+                }
+                "structuredContent" => {
+                    parts.structured = Some(value).filter(|value| !value.is_null());
+                    parts.is_result |= !value.is_null();
+                }
+                "_meta" => parts.meta = Some(value),
+                "isError" => parts.is_error = Some(value),
+                "resultType" => parts.result_type = Some(value),
+                _ => has_only_known_keys = false,
+            }
         }
-        _ => None,
+        Self { is_result: parts.is_result || has_only_known_keys, ..parts }
+    }
+
+    pub fn blocks(&self) -> impl Iterator<Item = ContentBlock<'a>> + use<'a> {
+        self.content.into_iter().flat_map(Node::items).map(ContentBlock::of)
     }
 }
 
-/// Whether a value has the shape of a tool result. Some SDKs write no content as `null`, or leave it out.
-pub fn is_result(result: Node<'_>) -> bool {
-    let mut has_only_known_keys = result.kind() == Kind::Object;
-    for (key, value) in result.entries() {
-        match (&*key, value.kind()) {
-            ("content" | "structuredContent", Kind::Null) | ("isError" | "_meta" | "resultType", _) => {}
-            ("content", Kind::Array) | ("structuredContent", _) => return true,
-            _ => has_only_known_keys = false,
-        }
+/// One block of a result's content.
+#[derive(Clone, Debug)]
+pub struct ContentBlock<'a> {
+    pub whole: Node<'a>,
+    pub kind: Option<Cow<'a, str>>,
+    /// What goes into the observation; `None` for a block that travels beside it.
+    pub text: Option<Node<'a>>,
+    uri: Option<Cow<'a, str>>,
+}
+
+impl<'a> ContentBlock<'a> {
+    fn of(whole: Node<'a>) -> Self {
+        let [kind, text, resource, annotations] = whole.fields(["type", "text", "resource", "annotations"]);
+        let [uri, resource_text] = resource.map_or([None; 2], |resource| resource.fields(["uri", "text"]));
+        let (kind, uri) = (kind.and_then(Node::as_str), uri.and_then(Node::as_str));
+        let audience = annotations.and_then(|annotations| annotations.get("audience"));
+        let for_user_only = audience.is_some_and(|roles| {
+            roles.items().next().is_some() && roles.items().all(|role| role.spells("user"))
+        });
+        let is_string = |text: &Node<'_>| text.kind() == Kind::String;
+        let text = match kind.as_deref() {
+            // A client would throw at a block with no type or no text, so whatever it holds becomes data.
+            None => Some(whole),
+            Some("text") if text.filter(is_string).is_none() => Some(text.unwrap_or(whole)),
+            _ if for_user_only => None,
+            Some("text") => text,
+            // A `ui://` resource is a page for the host to draw.
+            Some("resource") if !uri.as_ref().is_some_and(|uri| uri.starts_with("ui://")) => {
+                resource_text.filter(is_string)
+            }
+            _ => None,
+        };
+        Self { whole, kind, text, uri }
     }
-    has_only_known_keys
+}
+
+/// Whether a result has `"isError": true`. A search spares most results the parse.
+pub(crate) fn is_flagged(result: &str) -> bool {
+    const KEY: &str = "\"isError\"";
+    static FINDER: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(KEY));
+    let is_set = |at: usize| {
+        result[at + KEY.len()..].trim_start_matches([':', ' ', '\t', '\r', '\n', '"']).starts_with("true")
+    };
+    FINDER.find_iter(result.as_bytes()).any(is_set)
+        && Node::parse_as(result, Dialect::NonFinite)
+            .is_ok_and(|result| Parts::of(result).is_error.is_some_and(|flag| flag.spells("true")))
 }
 
 pub(crate) fn result_body(result: &str) -> Body {
-    let Ok(node) = Node::parse_as(result, Dialect::NonFinite) else { return Body::of(result) };
-    let [content, structured] = node.fields(["content", "structuredContent"]);
-    let structured = structured.filter(|structured| !structured.is_null());
-    if !is_result(node) {
+    let parts = Node::parse_as(result, Dialect::NonFinite).map(Parts::of).unwrap_or_default();
+    if !parts.is_result {
         // Not the protocol's shape, so all of it is the data.
         return Body::of(result);
     }
     let mut body = Body::default();
-    let mut texts = Vec::new();
-    texts.extend(content.and_then(Node::as_str));
-    for block in content.into_iter().flat_map(Node::items) {
-        let Some(text) = block_text(block) else {
+    let mut texts = Vec::from_iter(parts.content.and_then(Node::as_str));
+    for block in parts.blocks() {
+        let Some(text) = block.text else {
             body.attachments += 1;
             continue;
         };
-        body.notes.extend(resource_note(block).filter(|_| body.notes.len() < 5));
+        let uri = block.uri.filter(|_| body.notes.len() < 5);
+        body.notes.extend(uri.map(|uri| format!("The data includes the resource {}.", quoted(&uri))));
         let decoded = text.to_text();
-        let replaced = |text: &str| text.matches(char::REPLACEMENT_CHARACTER).count();
-        if matches!(decoded, Cow::Owned(_))
-            && replaced(&decoded) > replaced(text.raw())
-            && has_half_pair(text)
-        {
+        if matches!(&decoded, Cow::Owned(decoded) if has_replacement(decoded)) && has_half_pair(text) {
             body.notes.push("Broken characters in the data are shown as \u{fffd}.".to_owned());
         }
         texts.push(decoded);
     }
     body.notes.dedup();
-    let structured =
-        structured.filter(|&structured| !agrees(&texts, structured) && !repeats(content, structured));
+    let structured = parts.structured.filter(|&it| !agrees(&texts, it) && !repeats(parts.content, it));
     body.main = if texts.len() == 1 { texts.remove(0).into_owned() } else { texts.join("\n") };
     match structured {
         Some(structured) if body.main.trim().is_empty() => body.main = structured.raw().to_owned(),
@@ -95,9 +144,8 @@ pub(crate) fn error_body(error: &str) -> Body {
     }
 }
 
-fn resource_note(block: Node<'_>) -> Option<String> {
-    let uri = block.get("resource")?.get_str("uri")?;
-    Some(format!("The data includes the resource {}.", quoted(&uri)))
+fn has_replacement(text: &str) -> bool {
+    !text.is_ascii() && text.contains(char::REPLACEMENT_CHARACTER)
 }
 
 /// serde_json refuses exactly the strings that hold half a surrogate pair.

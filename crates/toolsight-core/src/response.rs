@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::json::{Dialect, Node};
-use crate::{Fault, Verdict};
+use crate::{Fault, Verdict, mcp};
 
 /// The raw outcome of invoking a tool.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,8 +27,7 @@ impl Response {
     /// Whether the wire itself calls this a failure. A failure that it does not flag is a hidden one.
     pub fn is_flagged(&self) -> bool {
         match self {
-            Self::Mcp(result) => Node::parse_as(result, Dialect::NonFinite)
-                .is_ok_and(|result| result.get("isError").is_some_and(|flag| flag.to_text() == "true")),
+            Self::Mcp(result) => mcp::is_flagged(result),
             Self::Http(response) => response.status >= 400,
             Self::Command(output) => output.exit_code != Some(0),
             Self::Text(_) | Self::Bytes(_) => false,

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::lists::List;
 use super::object::Key;
 use super::words::{ECHO, Words, head};
 use crate::json::{Kind, Node};
@@ -97,11 +98,12 @@ impl<'a> Arguments<'a> {
         self.0.iter()
     }
 
-    pub fn find(&self, names: &str) -> Option<&Argument<'a>> {
-        self.iter().find(|argument| argument.key.is(names))
+    pub fn find(&self, names: &'static str) -> Option<&Argument<'a>> {
+        let names = List::of(names);
+        self.iter().find(|argument| argument.key.is_in(names))
     }
 
-    pub fn get(&self, names: &str) -> Option<&str> {
+    pub fn get(&self, names: &'static str) -> Option<&str> {
         self.find(names).map(|argument| &*argument.value)
     }
 
@@ -112,7 +114,7 @@ impl<'a> Arguments<'a> {
         (!words.is_empty()).then(|| words.join(" "))
     }
 
-    pub fn count(&self, names: &str) -> Option<u64> {
+    pub fn count(&self, names: &'static str) -> Option<u64> {
         self.get(names)?.parse().ok()
     }
 

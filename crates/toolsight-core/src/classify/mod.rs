@@ -7,6 +7,7 @@ mod arguments;
 mod cause;
 mod example;
 mod listing;
+mod lists;
 mod object;
 mod phrases;
 mod programs;
@@ -66,12 +67,13 @@ pub fn classify(evidence: &Evidence<'_>) -> Verdict {
             let reading = Reading::of_exchange(call, response, &arguments);
             let mut verdict =
                 unwrap_and_judge(evidence, &arguments, reading, &evidence.body.main, DEEPEST_WRAPPING);
-            // Only here is it known what a request or a command was. A success is left open, since a
-            // contract may still turn it into a failure.
-            if !verdict.status.is_ok() {
+            // Only here is it known what a request or a command was. One that succeeded and does not
+            // evidently read is left to the tool's name.
+            let is_exchange = matches!(response, Response::Http(_) | Response::Command(_));
+            if verdict.status.is_ok() && is_exchange {
+                verdict.effect = if reading.only_reads { Some(Effect::None) } else { verdict.effect };
+            } else {
                 verdict.effect.get_or_insert(wording::effect_of(verdict.status, call, reading.only_reads));
-            } else if reading.only_reads && matches!(response, Response::Http(_) | Response::Command(_)) {
-                verdict.effect = Some(Effect::None);
             }
             verdict
         }
@@ -94,7 +96,7 @@ fn unwrap_and_judge(
 
 fn judge(subject: &Subject<'_>) -> Verdict {
     let Evidence { response, disabled_rules, .. } = subject.evidence;
-    let is_flagged = may_be_flagged(response) && response.is_flagged();
+    let is_flagged = response.is_flagged();
     let is_on = |rule: &&Rule| !disabled_rules.iter().any(|name| name == rule.name);
     let mut warnings = Vec::new();
     let decided = rules::for_wire(is_flagged).filter(is_on).find_map(|rule| match (rule.check)(subject)? {
@@ -117,16 +119,4 @@ fn judge(subject: &Subject<'_>) -> Verdict {
         verdict.retry_after_s = wait.or(verdict.retry_after_s);
     }
     verdict
-}
-
-/// Spares a large MCP result a second parse when a search shows that it has no `"isError": true`.
-fn may_be_flagged(response: &Response) -> bool {
-    const KEY: &str = "\"isError\"";
-    match response {
-        Response::Mcp(result) if result.len() > 1 << 14 => memchr::memmem::find_iter(result.as_bytes(), KEY)
-            .any(|at| {
-                result[at + KEY.len()..].trim_start_matches([':', ' ', '\t', '\r', '\n']).starts_with("true")
-            }),
-        _ => true,
-    }
 }

@@ -1,6 +1,6 @@
 //! A JSON object's members, found by name in any spelling.
 
-use super::words::is_listed;
+use super::lists::{List, Mark};
 use crate::json::{Kind, Node};
 
 /// Envelopes are small. An object with more members than this is a map of data.
@@ -16,25 +16,30 @@ const RECORD_KEYS: &str = "id uuid guid sha gid sid arn createdat updatedat crea
 pub(super) struct Key {
     bytes: [u8; LONGEST_KEY],
     length: u8,
+    mark: Mark,
 }
 
 impl Key {
     pub fn of(name: &str) -> Self {
-        let mut key = Self { bytes: [0; LONGEST_KEY], length: 0 };
-        for (slot, byte) in key.bytes.iter_mut().zip(name.bytes().take(64).filter(u8::is_ascii_alphanumeric))
-        {
+        let (mut bytes, mut length) = ([0; LONGEST_KEY], 0);
+        for (slot, byte) in bytes.iter_mut().zip(name.bytes().take(64).filter(u8::is_ascii_alphanumeric)) {
             *slot = byte.to_ascii_lowercase();
-            key.length += 1;
+            length += 1;
         }
-        key
+        Self { bytes, length, mark: Mark::of(&bytes[..length.into()]) }
     }
 
     pub fn as_str(&self) -> &str {
         str::from_utf8(&self.bytes[..self.length.into()]).unwrap_or_default()
     }
 
-    pub fn is(&self, names: &str) -> bool {
-        is_listed(names, self.as_str())
+    pub fn is(&self, names: &'static str) -> bool {
+        self.is_in(List::of(names))
+    }
+
+    #[inline]
+    pub fn is_in(&self, names: List) -> bool {
+        names.holds_marked(self.mark, || self.as_str())
     }
 }
 
@@ -63,25 +68,26 @@ impl<'a> Object<'a> {
     }
 
     /// The members with any of these space-separated names.
-    pub fn all(&self, names: &str) -> impl Iterator<Item = &Member<'a>> {
-        self.members.iter().filter(move |member| member.key.is(names))
+    pub fn all(&self, names: &'static str) -> impl Iterator<Item = &Member<'a>> {
+        let names = List::of(names);
+        self.members.iter().filter(move |member| member.key.is_in(names))
     }
 
-    pub fn get(&self, names: &str) -> Option<Node<'a>> {
+    pub fn get(&self, names: &'static str) -> Option<Node<'a>> {
         self.all(names).next().map(|member| member.value)
     }
 
-    pub fn has(&self, names: &str) -> bool {
+    pub fn has(&self, names: &'static str) -> bool {
         self.get(names).is_some()
     }
 
     /// The first such member that [holds something](is_set).
-    pub fn set(&self, names: &str) -> Option<Node<'a>> {
+    pub fn set(&self, names: &'static str) -> Option<Node<'a>> {
         self.all(names).map(|member| member.value).find(|&value| is_set(value))
     }
 
     /// A boolean, also one written as a string.
-    pub fn flag(&self, names: &str) -> Option<bool> {
+    pub fn flag(&self, names: &'static str) -> Option<bool> {
         self.all(names).find_map(|member| match member.value.raw().trim_matches(['"', '\'']) {
             "true" | "True" => Some(true),
             "false" | "False" => Some(false),
@@ -90,11 +96,11 @@ impl<'a> Object<'a> {
     }
 
     /// An integer, also one written as a string.
-    pub fn integer(&self, names: &str) -> Option<i64> {
+    pub fn integer(&self, names: &'static str) -> Option<i64> {
         self.all(names).find_map(|member| member.value.to_integer())
     }
 
-    pub fn count(&self, names: &str) -> Option<u64> {
+    pub fn count(&self, names: &'static str) -> Option<u64> {
         self.integer(names)?.try_into().ok()
     }
 

@@ -1,8 +1,9 @@
 //! What kind of tool was called. The same text is a failure from one kind and data from another.
 
 use super::arguments::{Arguments, id_in_path, url_path};
+use super::lists::List;
 use super::programs::Script;
-use super::words::{Words, head, is_listed};
+use super::words::{Words, head};
 use crate::{Call, HttpResponse, Response, Tool};
 
 /// What a tool does, as far as its name, description and arguments tell.
@@ -131,6 +132,7 @@ impl Role {
 }
 
 fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool) {
+    let is_listed = |list, word: &str| List::of(list).holds(word);
     let is_verb =
         |word: &&str| [READING, SEARCHING, CHECKING, WRITING].iter().any(|list| is_listed(list, word));
     let summary = || Words::of(head(&tool.description, 100));

@@ -3,6 +3,9 @@
 //! `PermissionDenied`, `PERMISSION_DENIED` and "Permission denied" are the same two words, so one
 //! phrase covers codes, type names and prose. Phrases need no compiling, which keeps start-up free.
 
+use super::lists::List;
+pub(super) use super::lists::is_listed;
+
 /// Stands for an echoed argument in the text given to [`Words::of`].
 pub(super) const ECHO: char = '\u{1}';
 /// How many words a `*` may skip.
@@ -88,8 +91,9 @@ impl Words {
     }
 
     /// Whether any word is in the list.
-    pub fn any_of(&self, list: &str) -> bool {
-        self.iter().any(|word| is_listed(list, word))
+    pub fn any_of(&self, list: &'static str) -> bool {
+        let list = List::of(list);
+        self.iter().any(|word| list.holds(word))
     }
 
     /// Whether any of the comma-separated phrases occurs. A phrase's terms are `word`, `either|or`,
@@ -149,11 +153,6 @@ fn match_terms(term: &str, others: &str, text: &str, numbers: &mut [f64]) -> boo
         [b'~', ..] => word.ends_with(&term[1..]) && then(rest, numbers),
         _ => is_listed(term, word) && then(rest, numbers),
     }
-}
-
-/// Whether a list of words, parted by spaces or bars, holds this one.
-pub(super) fn is_listed(list: &str, word: &str) -> bool {
-    !word.is_empty() && list.contains(word) && list.split([' ', '|']).any(|entry| entry == word)
 }
 
 /// At most the first `bytes` of a text.

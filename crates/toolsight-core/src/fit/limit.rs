@@ -26,7 +26,7 @@ impl Limit {
     }
 
     pub fn holds(self, text: &str) -> bool {
-        text.len() <= self.bytes && (text.len() <= self.tokens || tokens::estimate(text) <= self.tokens)
+        text.len() <= self.bytes && tokens::fits(text, self.tokens)
     }
 
     /// The most bytes of data that are worth trying.

@@ -151,7 +151,6 @@ fn imitates_tags(text: &str) -> bool {
         };
         rest.chars().all(|wanted| letters.next().is_some_and(|letter| letter.eq_ignore_ascii_case(&wanted)))
     };
-    ["<", "＜"].into_iter().any(|bracket| {
-        memchr::memmem::find_iter(text.as_bytes(), bracket).any(|at| names_a_tag(&text[at + bracket.len()..]))
-    })
+    memchr::memchr2_iter(b'<', "＜".as_bytes()[0], text.as_bytes())
+        .any(|at| text[at..].strip_prefix(['<', '＜']).is_some_and(names_a_tag))
 }

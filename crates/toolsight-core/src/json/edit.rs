@@ -4,7 +4,9 @@ use super::Node;
 
 /// `text` as a JSON string.
 pub fn quote(text: &str) -> String {
-    serde_json::to_string(text).expect("a string always serialises")
+    let mut quoted = Vec::with_capacity(text.len() + text.len() / 4 + 2);
+    serde_json::to_writer(&mut quoted, text).expect("a string always serialises");
+    String::from_utf8(quoted).expect("JSON is UTF-8")
 }
 
 /// A JSON array of values that are already JSON text.
@@ -33,7 +35,7 @@ struct Member<'a> {
 
 impl Member<'_> {
     fn is(&self, key: &str) -> bool {
-        Node(&self.quoted_key).to_text() == key
+        Node(&self.quoted_key).spells(key)
     }
 }
 
@@ -48,10 +50,10 @@ impl<'a> ObjectEdit<'a> {
     /// Sets a member, in place if it exists. `value` is JSON text.
     #[must_use]
     pub fn set(mut self, key: &str, value: impl Into<Cow<'a, str>>) -> Self {
-        let place = self.members.iter().position(|member| member.is(key));
-        self = self.remove(key);
-        let member = Member { quoted_key: quote(key).into(), value: value.into() };
-        self.members.insert(place.unwrap_or(self.members.len()), member);
+        let mut value = Some(value.into());
+        self.members
+            .retain_mut(|member| !member.is(key) || value.take().map(|value| member.value = value).is_some());
+        self.members.extend(value.map(|value| Member { quoted_key: quote(key).into(), value }));
         self
     }
 

@@ -58,6 +58,7 @@ impl<'a> Node<'a> {
         self.0
     }
 
+    #[inline]
     pub fn kind(self) -> Kind {
         match self.0.as_bytes() {
             [b'{', ..] => Kind::Object,
@@ -129,9 +130,22 @@ impl<'a> Node<'a> {
         Entries(Items::inside(self, Kind::Object))
     }
 
+    /// Whether this is the string `text`, or another value that is written so.
+    #[inline]
+    pub fn spells(self, text: &str) -> bool {
+        match self.0.as_bytes() {
+            // Escapes only make a string longer.
+            [b'"', inside @ .., _] if inside.len() <= text.len() => {
+                inside == text.as_bytes() && !inside.contains(&b'\\')
+            }
+            [b'"', first, ..] if *first != b'\\' && text.as_bytes().first() != Some(first) => false,
+            _ => self.to_text() == text,
+        }
+    }
+
     /// The first member with this key.
     pub fn get(self, key: &str) -> Option<Self> {
-        self.entries().find(|(name, _)| name == key).map(|(_, value)| value)
+        self.entries().raw().find(|(name, _)| name.spells(key)).map(|(_, value)| value)
     }
 
     /// The content of the string with this key.
@@ -142,8 +156,8 @@ impl<'a> Node<'a> {
     /// The members with these keys, found in one pass. Of duplicates the last counts, as in most parsers.
     pub fn fields<const N: usize>(self, keys: [&str; N]) -> [Option<Self>; N] {
         let mut found = [None; N];
-        for (name, value) in self.entries() {
-            if let Some(index) = keys.iter().position(|key| *key == name) {
+        for (name, value) in self.entries().raw() {
+            if let Some(index) = keys.iter().position(|key| name.spells(key)) {
                 found[index] = Some(value);
             }
         }

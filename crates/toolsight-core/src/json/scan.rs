@@ -2,7 +2,8 @@
 
 use memchr::memchr2;
 
-use super::string::{check_json_string, string_end};
+use super::string::{check_json_string, escaped, past_block_in_string, string_end};
+use crate::block::{Block, WIDTH, places};
 
 /// Which spellings of a value are accepted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +29,7 @@ pub(super) fn expected<T>(expected: &'static str, offset: usize) -> Result<T, Sy
     Err(SyntaxError { offset, expected })
 }
 
+#[inline(always)]
 pub(super) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
     while matches!(bytes.get(at), Some(b' ' | b'\n' | b'\r' | b'\t')) {
         at += 1;
@@ -79,6 +81,7 @@ pub(super) fn check_value(bytes: &[u8], mut at: usize, dialect: Dialect) -> Resu
 }
 
 /// Checks `key:` and returns where the member's value starts.
+#[inline(always)]
 fn check_key(bytes: &[u8], at: usize, dialect: Dialect) -> Result<usize, SyntaxError> {
     if dialect != Dialect::Python && bytes.get(at) != Some(&b'"') {
         return expected("a key in double quotes", at);
@@ -90,13 +93,20 @@ fn check_key(bytes: &[u8], at: usize, dialect: Dialect) -> Result<usize, SyntaxE
     Ok(skip_space(bytes, colon + 1))
 }
 
+#[inline(always)]
 fn check_scalar(bytes: &[u8], at: usize, dialect: Dialect) -> Result<usize, SyntaxError> {
+    match bytes.get(at) {
+        Some(b'"') if dialect != Dialect::Python => check_json_string(bytes, at),
+        _ => check_other_scalar(bytes, at, dialect),
+    }
+}
+
+fn check_other_scalar(bytes: &[u8], at: usize, dialect: Dialect) -> Result<usize, SyntaxError> {
     let python = dialect == Dialect::Python;
     let end = word_end(bytes, at);
     let word = &bytes[at..end];
     let is_name = word.first().is_some_and(u8::is_ascii_alphabetic);
     let opaque = match bytes.get(end) {
-        Some(b'"') if word.is_empty() && !python => return check_json_string(bytes, at),
         Some(b'"' | b'\'') => matches!(word, b"" | b"b" | b"u"),
         Some(b'<') => word.is_empty(),
         Some(b'(') => is_name,
@@ -137,14 +147,50 @@ fn word_end(bytes: &[u8], at: usize) -> usize {
 }
 
 /// The end of the value that starts at `at`, found by its quotes and brackets alone.
+#[inline(always)]
 pub(super) fn value_end(bytes: &[u8], at: usize) -> Option<usize> {
-    let mut at = word_end(bytes, at);
+    if bytes.get(at) == Some(&b'"') { string_end(bytes, at) } else { other_value_end(bytes, at) }
+}
+
+fn other_value_end(bytes: &[u8], at: usize) -> Option<usize> {
+    let at = word_end(bytes, at);
     match bytes.get(at) {
-        Some(b'"' | b'\'') => return string_end(bytes, at),
-        Some(b'<') => return angle_end(bytes, at),
-        Some(b'{' | b'[' | b'(') => {}
-        _ => return Some(at),
+        Some(b'"' | b'\'') => string_end(bytes, at),
+        Some(b'<') => angle_end(bytes, at),
+        Some(b'{' | b'[' | b'(') => json_container_end(bytes, at).or_else(|| python_container_end(bytes, at)),
+        _ => Some(at),
     }
+}
+
+/// Reads a block at a time, with no stop at strings. It gives up at the first sign of Python.
+fn json_container_end(bytes: &[u8], mut at: usize) -> Option<usize> {
+    let (mut depth, mut carry, mut is_in_string) = (0usize, 0, false);
+    while at < bytes.len() {
+        let block = Block::at(bytes, at);
+        let quotes = block.equal_to(b'"') & !escaped(block.equal_to(b'\\'), &mut carry);
+        if is_in_string && quotes == 0 {
+            at = past_block_in_string(bytes, at, b'"', &mut carry);
+            continue;
+        }
+        // Each quote flips all the bits from its own on.
+        let flips = [1, 2, 4, 8, 16].into_iter().fold(quotes, |bits, shift| bits ^ (bits << shift));
+        let outside = if is_in_string { flips } else { !flips };
+        is_in_string = outside >> (WIDTH - 1) & 1 == 0;
+        let brackets = block.equal_in_any_case(b'{') | block.equal_in_any_case(b'}');
+        for place in places((brackets | block.within(b'\'', b')') | block.equal_to(b'<')) & outside) {
+            match bytes[at + place] {
+                b'{' | b'[' => depth += 1,
+                b'}' | b']' if depth == 1 => return Some(at + place + 1),
+                b'}' | b']' => depth -= 1,
+                _ => return None,
+            }
+        }
+        at += WIDTH;
+    }
+    None
+}
+
+fn python_container_end(bytes: &[u8], mut at: usize) -> Option<usize> {
     let mut depth = 0usize;
     loop {
         at = match bytes.get(at)? {

@@ -4,113 +4,121 @@
 use std::borrow::Cow;
 
 use super::scan::{SyntaxError, expected};
+use crate::block::{Block, WIDTH, places, skip_escaped_text};
 
-const BLOCK: usize = 32;
+const ALL: u64 = (1 << WIDTH) - 1;
 
-/// The first position from `at` on for which `judge` has an answer.
-///
-/// `may_matter` sees a byte and the two before it, and must be true wherever `judge` could answer. It
-/// has no branches, so that the compiler turns the test of a block into vector instructions.
+/// The bytes of a block that an odd run of backslashes leads up to. `carry` is 1 if its first byte is
+/// escaped, and is set for the next block.
 #[inline(always)]
-fn find<T>(
-    bytes: &[u8],
-    mut at: usize,
-    may_matter: impl Fn(u8, u8, u8) -> bool,
-    judge: impl Fn(usize) -> Option<T>,
-) -> Option<T> {
+pub(super) fn escaped(backslashes: u64, carry: &mut u64) -> u64 {
+    const EVEN: u64 = 0x5555_5555_5555_5555;
+    if backslashes | *carry == 0 {
+        return 0;
+    }
+    let runs = backslashes & !*carry;
+    let starts = runs & !(runs << 1);
+    // Adding its first bit to a run leaves one bit, just after it.
+    let after = |starts| (runs + starts) & !runs;
+    let bits = (after(starts & EVEN) & !EVEN) | (after(starts & !EVEN) & EVEN) | (*carry & !backslashes);
+    *carry = bits >> WIDTH;
+    bits & ALL
+}
+
+/// Where to read on after a block in which a string does not end.
+#[inline(always)]
+pub(super) fn past_block_in_string(bytes: &[u8], block_start: usize, quote: u8, carry: &mut u64) -> usize {
+    let mut at = block_start + WIDTH;
+    if bytes.get(at - 1) != Some(&b'\\') {
+        at = skip_escaped_text(bytes, at, quote);
+        *carry = u64::from(bytes.get(at - 1) == Some(&b'\\'));
+    }
+    at
+}
+
+/// The end of the string whose opening quote, single or double, is at `start`.
+#[inline]
+pub(super) fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let (quote, mut at, mut carry) = (bytes[start], start + 1, 0);
     while at < bytes.len() {
-        let end = bytes.len().min(at + BLOCK);
-        if let Some(found) = (at..end).find_map(&judge) {
-            return Some(found);
+        let block = Block::at(bytes, at);
+        let closers = block.equal_to(quote) & !escaped(block.equal_to(b'\\'), &mut carry);
+        if closers != 0 {
+            return Some(at + closers.trailing_zeros() as usize + 1);
         }
-        at = end;
-        while let Some(block) = bytes[at - 2..].first_chunk::<{ BLOCK + 2 }>()
-            && !(0..BLOCK).fold(false, |any, i| any | may_matter(block[i], block[i + 1], block[i + 2]))
-        {
-            at += BLOCK;
-        }
+        at = past_block_in_string(bytes, at, quote, &mut carry);
     }
     None
 }
 
-/// Whether an odd number of backslashes comes before this position.
-fn is_escaped(bytes: &[u8], at: usize) -> bool {
-    bytes[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
-}
-
-#[inline(always)]
-fn may_close(quote: u8, second_last: u8, last: u8, byte: u8) -> bool {
-    (byte == quote) & ((last != b'\\') | (second_last == b'\\'))
-}
-
-/// The end of the string whose opening quote, single or double, is at `start`.
-pub(super) fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
-    let quote = bytes[start];
-    let closes = |at: usize| (bytes[at] == quote && !is_escaped(bytes, at)).then_some(at + 1);
-    find(bytes, start + 1, |second_last, last, byte| may_close(quote, second_last, last, byte), closes)
-}
-
 /// Checks the JSON string whose opening quote is at `start`, and returns its end.
+#[inline]
 pub(super) fn check_json_string(bytes: &[u8], start: usize) -> Result<usize, SyntaxError> {
-    let may_matter = |second_last, last, byte| {
-        let is_rare_escape = (last == b'\\') & (byte != b'"') & (byte != b'n') & (byte != b'\\');
-        (byte < b' ') | is_rare_escape | may_close(b'"', second_last, last, byte)
-    };
-    let judge = |at: usize| match bytes[at] {
-        b'\\' => None,
-        _ if bytes[at - 1] == b'\\' && is_escaped(bytes, at) => match bytes[at..] {
-            [b'"' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => None,
-            [b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => None,
-            _ => Some(expected("a valid escape", at - 1)),
-        },
-        b'"' => Some(Ok(at + 1)),
-        ..b' ' => Some(expected("an escape in place of a control character", at)),
-        _ => None,
-    };
-    find(bytes, start + 1, may_matter, judge).unwrap_or(expected("a closing quote", bytes.len()))
+    let (mut at, mut carry) = (start + 1, 0);
+    while at < bytes.len() {
+        let block = Block::at(bytes, at);
+        let (quotes, escaped) = (block.equal_to(b'"'), escaped(block.equal_to(b'\\'), &mut carry));
+        let rare_escapes = if escaped == 0 { 0 } else { escaped & !quotes & !block.equal_to(b'n') };
+        for place in places((quotes & !escaped) | rare_escapes | block.within(0, 0x1f)) {
+            match (&bytes[at + place..], escaped >> place & 1 == 1) {
+                ([b'"', ..], _) => return Ok(at + place + 1),
+                ([], _) => break,
+                (_, false) => return expected("an escape in place of a control character", at + place),
+                ([b'/' | b'b' | b'f' | b'r' | b't', ..], true) => {}
+                ([b'u', a, b, c, d, ..], true) if [a, b, c, d].iter().all(|it| it.is_ascii_hexdigit()) => {}
+                (_, true) => return expected("a valid escape", at + place - 1),
+            }
+        }
+        at += WIDTH;
+    }
+    expected("a closing quote", bytes.len())
 }
 
 /// The content of a JSON or Python string, given without its quotes.
+#[inline]
 pub(super) fn unescape(text: &str) -> Cow<'_, str> {
     let bytes = text.as_bytes();
-    let Some(mut at) = memchr::memchr(b'\\', bytes) else { return Cow::Borrowed(text) };
-    let mut content = Vec::with_capacity(bytes.len());
-    content.extend_from_slice(&bytes[..at]);
-    while at < bytes.len() {
-        // Copying a whole word and taking some back is quicker than copying a varying length.
-        if let Some(word) = bytes[at..].first_chunk::<8>() {
-            let plain = bytes_before_backslash(*word);
-            content.extend_from_slice(word);
-            content.truncate(content.len() - 8 + plain);
-            at += plain;
-            if plain == 8 {
-                continue;
-            }
-        }
-        match bytes[at..] {
-            [b'\\', b'"', ..] => {
-                content.push(b'"');
-                at += 2;
-            }
-            [b'\\', ..] => {
-                let (character, length) = escape_at(&text[at..]).unwrap_or(('\\', 1));
-                content.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-                at += length;
-            }
-            _ => {
-                content.push(bytes[at]);
-                at += 1;
-            }
-        }
-    }
-    Cow::Owned(String::from_utf8(content).expect("whole characters were copied"))
+    // Most strings are keys, and too short to repay the start of a search.
+    let has_escape = match bytes.len() {
+        ..WIDTH => bytes.iter().fold(false, |found, &byte| found | (byte == b'\\')),
+        _ => memchr::memchr(b'\\', bytes).is_some(),
+    };
+    if has_escape { Cow::Owned(without_escapes(text)) } else { Cow::Borrowed(text) }
 }
 
-fn bytes_before_backslash(word: [u8; 8]) -> usize {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let zero_at_backslash = u64::from_le_bytes(word) ^ (ONES * u64::from(b'\\'));
-    let zeros = zero_at_backslash.wrapping_sub(ONES) & !zero_at_backslash & (ONES << 7);
-    zeros.trailing_zeros() as usize / 8
+fn without_escapes(text: &str) -> String {
+    let bytes = text.as_bytes();
+    let (mut content, mut length) = (vec![0; bytes.len() + WIDTH], 0);
+    // Copying a whole block and taking some back is quicker than copying a varying length.
+    let copy = |content: &mut [u8], from: usize, count: usize| match bytes[from..].first_chunk::<WIDTH>() {
+        Some(block) => content[..WIDTH].copy_from_slice(block),
+        None => content[..count].copy_from_slice(&bytes[from..from + count]),
+    };
+    // The bytes from `from` on are not copied yet, and those from `at` on not looked at.
+    let (mut from, mut at) = (0, 0);
+    while at < bytes.len() {
+        let start = at;
+        for escape in places(Block::at(bytes, start).equal_to(b'\\')).map(|place| start + place) {
+            if escape < at {
+                continue;
+            }
+            copy(&mut content[length..], from, escape - from);
+            length += escape - from;
+            (from, at) = match bytes.get(escape + 1) {
+                Some(b'"' | b'\\') => (escape + 1, escape + 2),
+                _ => {
+                    let (character, taken) = escape_at(&text[escape..]).unwrap_or(('\\', 1));
+                    length += character.encode_utf8(&mut content[length..]).len();
+                    (escape + taken, escape + taken)
+                }
+            };
+        }
+        at = at.max(start + WIDTH).min(bytes.len());
+        copy(&mut content[length..], from, at - from);
+        (length, from) = (length + at - from, at);
+    }
+    content.truncate(length);
+    String::from_utf8(content).expect("whole characters were copied")
 }
 
 /// The character that the escape at the start of `text` stands for, and the escape's length.

@@ -17,15 +17,29 @@ const WINDOWS: usize = 128;
 /// assert!((4..=6).contains(&toolsight_core::tokens::estimate("The ferry has left.")));
 /// ```
 pub fn estimate(text: &str) -> usize {
+    estimate_up_to(text, usize::MAX)
+}
+
+/// Whether the [`estimate`] is at most `tokens`. It stops reading once it is not.
+pub fn fits(text: &str, tokens: usize) -> bool {
+    text.len() <= tokens || estimate_up_to(text, tokens) <= tokens
+}
+
+/// The estimate, or else some number over `most`.
+fn estimate_up_to(text: &str, most: usize) -> usize {
     if text.len() <= LONGEST_READ {
-        return hundredths(text).div_ceil(100).min(text.len());
+        return hundredths(text, most.saturating_mul(100)).div_ceil(100).min(text.len());
     }
-    let window = |index: usize| {
+    let scaled = |sampled: usize| (sampled as f64 / 100.0 * text.len() as f64 / LONGEST_READ as f64) as usize;
+    let mut sampled = 0;
+    for index in 0..WINDOWS {
         let rest = &text[text.floor_char_boundary(text.len() / WINDOWS * index)..];
-        hundredths(&rest[..rest.floor_char_boundary(LONGEST_READ / WINDOWS)])
-    };
-    let sampled: usize = (0..WINDOWS).map(window).sum();
-    ((sampled as f64 / 100.0 * text.len() as f64 / LONGEST_READ as f64) as usize).min(text.len())
+        sampled += hundredths(&rest[..rest.floor_char_boundary(LONGEST_READ / WINDOWS)], usize::MAX);
+        if scaled(sampled) > most {
+            break;
+        }
+    }
+    scaled(sampled).min(text.len())
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,7 +59,8 @@ struct Run {
     follows_space: bool,
 }
 
-fn hundredths(text: &str) -> usize {
+/// It stops once the sum is over `most`.
+fn hundredths(text: &str, most: usize) -> usize {
     let mut run = Run { class: Class::Break, length: 1, last: '\n', follows_space: false };
     let mut sum = 0;
     for character in text.chars() {
@@ -54,6 +69,9 @@ fn hundredths(text: &str) -> usize {
             (run.follows_space, run.class, run.length) = (run.class == Class::Space, class, 0);
         }
         (sum, run.length, run.last) = (sum + cost, run.length + 1, character);
+        if sum > most {
+            break;
+        }
     }
     sum
 }

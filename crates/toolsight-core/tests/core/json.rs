@@ -53,6 +53,18 @@ proptest! {
         prop_assert_eq!(Node::parse(&text).map(rebuild).ok(), serde_json::from_str(&text).ok());
     }
 
+    /// Runs of backslashes, quotes and brackets fall on every place in a block, and across its ends.
+    #[test]
+    fn members_end_where_they_should_whatever_their_strings_hold(
+        texts in prop::collection::vec(r#"(a{0,70}|\\{1,70}|"{1,40}|[\[\]{}('<\n\t]|é){0,12}"#, 1..5),
+    ) {
+        let value = serde_json::json!([[{"k": texts}], texts, {texts[0].clone(): [1]}]);
+        let text = value.to_string();
+        let node = Node::parse(&text).unwrap();
+        prop_assert_eq!(&rebuild(node), &value);
+        prop_assert!(node.items().last().unwrap().get(&texts[0]).is_some());
+    }
+
     #[test]
     fn any_python_that_parses_can_be_walked(text in r#"([\[\](){}<>,: '"\\1bué]|None|f\(|'a'){0,9}"#) {
         if let Ok(node) = Node::parse_as(&text, Dialect::Python) {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use crate::Status::Partial;
 use crate::classify::arguments::spoken;
+use crate::classify::lists::is_listed;
 use crate::classify::object::Key;
 use crate::classify::subject::{Subject, inferred};
 use crate::{Counts, Verdict, plain_name, quoted};
@@ -83,7 +84,7 @@ impl Part<'_> {
             return "say that this is a part. Do not repeat the call to get the rest.".to_owned();
         }
         let names = argument_names(subject);
-        let named = |known: &str| names.iter().find(|name| Key::of(name).is(known)).cloned();
+        let named = |known: &str| names.iter().find(|name| is_listed(known, Key::of(name).as_str())).cloned();
         let repeat = if is_bare_request(subject) {
             "repeat the request".to_owned()
         } else {

@@ -138,7 +138,7 @@ fn is_refusal(subject: &Subject<'_>, line: &str) -> bool {
         let mut names = subject.arguments.iter().map(|argument| Words::of(&argument.name));
         clause.any_of("parameter parameters argument arguments")
             || (clause.any_of("@") && subject.role != Role::Search)
-            || names.any(|name| name.iter().any(|word| clause.any_of(word)))
+            || names.any(|name| name.iter().any(|word| clause.iter().any(|own| own == word)))
     };
     let is_plain = !is_item(line) && clause.iter().count() <= 20 && !clause.any_of("that if when why");
     let refuses = || {

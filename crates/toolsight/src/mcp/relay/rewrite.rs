@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use toolsight_core::fit::{Budget, REMINDER};
 use toolsight_core::json::{self, Dialect, Kind, Node, ObjectEdit};
-use toolsight_core::{Basis, Observation, Response, Status, mcp, tokens};
+use toolsight_core::mcp::{ContentBlock, Parts};
+use toolsight_core::{Basis, Observation, Response, Status, tokens};
 
 const META_KEY: &str = "toolsight/observation";
 
@@ -33,13 +34,13 @@ pub(super) fn result(
         Some(Response::Mcp(result)) => Node::parse_as(result, Dialect::NonFinite).ok(),
         _ => None,
     };
-    let [content, meta, is_error, kind] =
-        original.map_or([None; 4], |original| original.fields(["content", "_meta", "isError", "resultType"]));
+    let parts = original.map(Parts::of).unwrap_or_default();
+    let mark =
+        [r#"{"id":"#, &json::quote(&observation.id), r#","status":""#, observation.status.as_str(), "\"}"];
     // A result that is not of the protocol's shape has become the data as a whole.
-    let mark = format!(r#"{{"id":{},"status":"{}"}}"#, json::quote(&observation.id), observation.status);
-    let mut result = ObjectEdit::of(original.filter(|&original| mcp::is_result(original)))
-        .set("content", blocks(observation, content, shape))
-        .set("_meta", ObjectEdit::of(meta).set(META_KEY, mark).finish());
+    let mut result = ObjectEdit::of(original.filter(|_| parts.is_result))
+        .set("content", blocks(observation, &parts, shape))
+        .set("_meta", ObjectEdit::of(parts.meta).set(META_KEY, mark.concat()).finish());
     // Some clients check the structured result of a failure too, and throw if it breaks its schema.
     let breaks_schema = observation.status == Status::BadOutput && observation.basis != Basis::Inferred;
     if matches!(shape, Shape::ForModels(_)) || breaks_schema {
@@ -47,17 +48,18 @@ pub(super) fn result(
     }
     if !observation.ok {
         result = result.set("isError", "true");
-    } else if is_error.is_some_and(|flag| flag.kind() != Kind::Bool) {
+    } else if parts.is_error.is_some_and(|flag| flag.kind() != Kind::Bool) {
         result = result.remove("isError");
     }
-    result.set_some([("resultType", kind.map(Node::raw).or(is_modern.then_some(r#""complete""#)))]).finish()
+    let kind = parts.result_type.map(Node::raw).or(is_modern.then_some(r#""complete""#));
+    result.set_some([("resultType", kind)]).finish()
 }
 
 /// The observation's block, then those that travel beside it.
-fn blocks(observation: &Observation, content: Option<Node<'_>>, shape: Shape) -> String {
+fn blocks(observation: &Observation, parts: &Parts<'_>, shape: Shape) -> String {
     let (mut first_text, mut beside, mut resources) = (None, Vec::new(), Vec::new());
-    for block in content.into_iter().flat_map(Node::items) {
-        match (mcp::block_text(block), block.get_str("type").as_deref()) {
+    for ContentBlock { whole: block, kind, text, .. } in parts.blocks() {
+        match (text, kind.as_deref()) {
             (None, _) => beside.push((block, false)),
             (Some(text), Some("resource")) => {
                 resources.push((block, text));
@@ -85,7 +87,7 @@ fn are_harmless(resources: &[(Node<'_>, Node<'_>)], observation: &Observation, b
     }
     let all: String = resources.iter().map(|(block, _)| block.raw()).chain([&**shown]).collect();
     let fits = match budget {
-        Budget::Tokens(most) => tokens::estimate(&all) <= most,
+        Budget::Tokens(most) => tokens::fits(&all, most),
         Budget::Bytes(most) => all.len() <= most,
         Budget::Unlimited => true,
     };
