@@ -45,7 +45,12 @@ impl History {
         patience: Duration,
         work: impl FnOnce(&dyn Connection) -> Result<T>,
     ) -> Result<T> {
-        self.writer.pool.get(patience).and_then(|db| work(&*db)).map_err(|error| self.writer.named(error))
+        let outcome = self.writer.pool.get(patience).and_then(|db| {
+            // A database that takes no rows can still be read.
+            let _ = self.writer.drain(&*db);
+            work(&*db)
+        });
+        outcome.map_err(|error| self.writer.named(error))
     }
 
     /// Reads one consistent state.
@@ -114,6 +119,8 @@ impl Store for History {
 
     fn run_history(&self, run: &str, after: Position, limit: usize) -> Result<Vec<(Position, Record)>> {
         self.ensure_complete()?;
+        let drained = self.writer.pool.get(READER_PATIENCE).and_then(|db| self.writer.drain(&*db));
+        drained.map_err(|error| self.writer.named(error))?;
         self.calls_of_run(run, after, limit)
     }
 

@@ -59,14 +59,19 @@ type Known = (Arc<Tool>, i64, i64);
 pub struct Definitions(Mutex<HashMap<String, Known>>);
 
 impl Definitions {
+    /// The key of a definition that is stored, and needs no renewal yet.
+    pub fn known(&self, tool: &Arc<Tool>) -> Option<i64> {
+        let all = lock(&self.0);
+        let (known, hash, written_at) = all.get(&tool.name)?;
+        let is_same = Arc::ptr_eq(known, tool) || known == tool;
+        (is_same && now() - written_at < DEFINITION_RENEWAL_MS).then_some(*hash)
+    }
+
     fn store(&self, db: &dyn Connection, tool: &Arc<Tool>) -> Result<i64> {
-        let now = now();
-        if let Some((known, hash, written_at)) = lock(&self.0).get(&tool.name)
-            && (Arc::ptr_eq(known, tool) || known == tool)
-            && now - written_at < DEFINITION_RENEWAL_MS
-        {
-            return Ok(*hash);
+        if let Some(hash) = self.known(tool) {
+            return Ok(hash);
         }
+        let now = now();
         let content = to_json(|json| ToolShape::serialize(tool, json));
         let hash = hash(&content);
         db.execute(

@@ -1,5 +1,7 @@
-//! The thread that does what writes put off: the backlog, indexes, retention and checkpoints.
+//! The thread that does what writes put off: the backlog, the spool, indexes, retention and checkpoints.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
@@ -9,10 +11,10 @@ use super::prune::{Retention, Sweep};
 use super::writer::Writer;
 use super::{Location, Result, index, lock};
 
-/// A round is due after this many rows, bytes or seconds of writing.
+/// A round is due after this many rows or bytes, or this long after the first of them.
 const ROWS: i64 = index::BATCH;
 const BYTES: i64 = 4 << 20;
-const INTERVAL: Duration = Duration::from_secs(10);
+const INTERVAL: Duration = Duration::from_secs(1);
 
 const PATIENCE: Duration = Duration::from_secs(1);
 /// How long one round may spend on retention, since a process that is ending waits for it.
@@ -26,19 +28,27 @@ pub struct Keeper {
     writer: Arc<Writer>,
     retention: Retention,
     state: Mutex<State>,
+    /// Whether the thread knows that there are rows since its last round.
+    is_expecting: Arc<AtomicBool>,
 }
 
 #[derive(Debug, Default)]
 struct State {
-    thread: Option<(SyncSender<()>, JoinHandle<()>)>,
+    thread: Option<(SyncSender<Due>, JoinHandle<()>)>,
     rows: i64,
     bytes: i64,
-    woken: Option<Instant>,
+}
+
+/// When a round is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Due {
+    Now,
+    AfterInterval,
 }
 
 impl Keeper {
     pub fn new(writer: Arc<Writer>, retention: Retention) -> Self {
-        Self { writer, retention, state: Mutex::default() }
+        Self { writer, retention, state: Mutex::default(), is_expecting: Arc::default() }
     }
 
     /// Counts a row that was written.
@@ -47,27 +57,31 @@ impl Keeper {
         state.rows += 1;
         state.bytes += bytes;
         let many_bytes = BYTES.min(self.retention.max_bytes.map_or(BYTES, |most| most as i64 / 8));
-        if state.rows >= ROWS
-            || state.bytes >= many_bytes
-            || state.woken.is_none_or(|it| it.elapsed() > INTERVAL)
-        {
-            drop(state);
-            self.wake();
+        if state.rows >= ROWS || state.bytes >= many_bytes {
+            self.ask(&mut state, Due::Now);
+        } else if !self.is_expecting.swap(true, Relaxed) {
+            self.ask(&mut state, Due::AfterInterval);
         }
     }
 
     pub fn wake(&self) {
-        let mut state = lock(&self.state);
-        (state.rows, state.bytes, state.woken) = (0, 0, Some(Instant::now()));
+        self.ask(&mut lock(&self.state), Due::Now);
+    }
+
+    fn ask(&self, state: &mut State, due: Due) {
+        if due == Due::Now {
+            (state.rows, state.bytes) = (0, 0);
+        }
         if state.thread.is_none() {
-            let (sender, wakings) = mpsc::sync_channel(1);
-            let (writer, retention) = (self.writer.clone(), self.retention);
+            let (sender, wakings) = mpsc::sync_channel(2);
+            let (writer, retention, is_expecting) =
+                (self.writer.clone(), self.retention, self.is_expecting.clone());
             let thread = std::thread::Builder::new().name("history".into());
-            state.thread =
-                thread.spawn(move || keep(&writer, retention, &wakings)).ok().map(|it| (sender, it));
+            let thread = thread.spawn(move || keep(&writer, retention, &is_expecting, &wakings));
+            state.thread = thread.ok().map(|it| (sender, it));
         }
         if let Some((sender, _)) = &state.thread {
-            let _ = sender.try_send(());
+            let _ = sender.try_send(due);
         }
     }
 }
@@ -81,26 +95,37 @@ impl Drop for Keeper {
     }
 }
 
-fn keep(writer: &Writer, retention: Retention, wakings: &Receiver<()>) {
+fn keep(writer: &Writer, retention: Retention, is_expecting: &AtomicBool, wakings: &Receiver<Due>) {
     let mut retry = FIRST_RETRY;
-    let mut is_running = true;
+    let (mut is_running, mut is_first) = (true, true);
     while is_running {
         is_running = match writer.failure() {
-            None => wakings.recv().is_ok(),
+            None => wait_for_round(wakings, std::mem::take(&mut is_first)),
             Some(_) => pause(wakings, retry),
         };
+        is_expecting.store(false, Relaxed);
         if writer.failure().is_some() && writer.flush(PATIENCE).is_err() {
             retry = SLOWEST_RETRY.min(retry * 2);
             continue;
         }
         retry = FIRST_RETRY;
         // Nothing is lost if this fails: the next round, in any process, does the same work.
-        let _ = round(writer, retention);
+        let _ = round(writer, retention, is_running);
+    }
+}
+
+/// False if the keeper has been dropped.
+fn wait_for_round(wakings: &Receiver<Due>, is_first: bool) -> bool {
+    match wakings.recv() {
+        Ok(Due::AfterInterval) if !is_first => {
+            wakings.recv_timeout(INTERVAL) != Err(RecvTimeoutError::Disconnected)
+        }
+        due => due.is_ok(),
     }
 }
 
 /// Waits out `time`, however often it is woken. False if the keeper has been dropped.
-fn pause(wakings: &Receiver<()>, time: Duration) -> bool {
+fn pause(wakings: &Receiver<Due>, time: Duration) -> bool {
     let end = Instant::now() + time;
     loop {
         if let Err(error) = wakings.recv_timeout(end.saturating_duration_since(Instant::now())) {
@@ -109,13 +134,18 @@ fn pause(wakings: &Receiver<()>, time: Duration) -> bool {
     }
 }
 
-fn round(writer: &Writer, retention: Retention) -> Result<()> {
+fn round(writer: &Writer, retention: Retention, is_running: bool) -> Result<()> {
     if matches!(&writer.location, Location::File(path) if !path.exists()) {
         // Someone has deleted the history, and rows written to the open file would reach no reader.
         writer.reconnect();
         return Ok(());
     }
     let db = writer.pool.get(PATIENCE)?;
+    match &writer.spool {
+        Some(spool) if is_running => spool.turn_over(&*db)?,
+        Some(spool) => spool.finish(&*db)?,
+        None => {}
+    }
     let upkeep = index::catch_up(&*db, index::BATCH / 2)
         .and_then(|()| Sweep::automatic(retention, Instant::now() + PRUNING_TIME).run(&*db));
     db.tidy().and(upkeep.map(drop))

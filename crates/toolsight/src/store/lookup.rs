@@ -13,11 +13,19 @@ impl History {
         self.read(|db| {
             let read = |row: Row<'_>| (row.int(0) == Kind::Call as i64, row.int(1));
             let rows = db.all(&select("kind, seq", "id = ?1"), &[column_text(id).as_str().into()], read)?;
-            if let Some((_, position)) = rows.into_iter().max() {
-                return Ok(match Reader::new(db).at(position)? {
-                    Some(Item::Call(record)) => Lookup::Found(record),
-                    _ => Lookup::Unknown,
-                });
+            let latest = rows.into_iter().max();
+            let has_result = latest.is_some_and(|(is_call, _)| is_call);
+            let spooled = self.writer.spool.as_ref().filter(|_| !has_result).and_then(|spool| spool.find(id));
+            let item = match (spooled, latest) {
+                (Some((head, content)), _) if head.kind == Kind::Call || latest.is_none() => {
+                    Some(Reader::new(db).complete(head, content)?)
+                }
+                (_, latest) => latest.map(|(_, position)| Reader::new(db).at(position)).transpose()?,
+            };
+            match item {
+                Some(Some(Item::Call(record))) => return Ok(Lookup::Found(record)),
+                Some(_) => return Ok(Lookup::Unknown),
+                None => {}
             }
             let Some(made) = id::made_during(id) else { return Ok(Lookup::Unknown) };
             let sql = "SELECT format FROM state WHERE pruned_from <= ?2 AND pruned_to >= ?1";

@@ -16,8 +16,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A call only appends a row to one table, the journal. Indexes, totals and retention follow in batches,
-//! on a thread of their own or when a reader needs them.
+//! A call only appends a row to one table, the journal, or to a spool file that leads there. Indexes, totals
+//! and retention follow in batches, on a thread of their own or when a reader needs them.
 
 mod db;
 mod exchange;
@@ -35,6 +35,7 @@ mod prune;
 mod record;
 mod rollup;
 mod sieve;
+mod spool;
 mod stats;
 mod tally;
 mod writer;

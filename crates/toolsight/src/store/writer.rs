@@ -6,10 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use super::db::{LOCKED, Pool};
+use super::db::{Connection, LOCKED, Pool};
 use super::format::Draft;
 use super::format::row::Kind;
 use super::journal::{self, Commit, Definitions};
+use super::spool::{self, Spool};
 use super::{Location, Result, StoreError, lock};
 
 /// How long a call waits for another writer, who on a busy machine may be waiting for a processor. A
@@ -33,6 +34,8 @@ struct Backlog {
 pub struct Writer {
     pub location: Location,
     pub pool: Pool,
+    /// Only SQLite has one.
+    pub spool: Option<Spool>,
     definitions: Definitions,
     /// Why the last write failed, until the backlog is written.
     failure: Mutex<Option<StoreError>>,
@@ -46,6 +49,7 @@ impl Writer {
     pub fn new(location: Location) -> Self {
         Self {
             pool: Pool::new(&location),
+            spool: if let Location::File(path) = &location { Some(Spool::new(path)) } else { None },
             location,
             definitions: Definitions::default(),
             failure: Mutex::default(),
@@ -72,6 +76,9 @@ impl Writer {
     pub fn append(&self, draft: &Draft<'_>) -> Result<()> {
         let is_cut = draft.head.measures.cut;
         let Some(failure) = self.failure() else {
+            if !is_cut && self.append_to_spool(draft) {
+                return Ok(());
+            }
             return self.write(draft, if is_cut { PATIENCE_WHEN_CUT } else { PATIENCE });
         };
         // Trying a server that is away takes long, so that is left to the keeper.
@@ -86,6 +93,20 @@ impl Writer {
             Err(_) => return Err(failure),
         }
         self.write(draft, patience)
+    }
+
+    /// A tool's first row goes to the database, which stores its definition and shows that it can be used.
+    fn append_to_spool(&self, draft: &Draft<'_>) -> bool {
+        let spool = self.spool.as_ref().filter(|_| draft.head.size <= spool::LARGEST_ROW);
+        let definition = draft.tool.as_ref().and_then(|tool| self.definitions.known(tool));
+        spool.zip(definition).is_some_and(|(spool, definition)| {
+            spool.append(&draft.head.values(Some(definition), None, &draft.sections.split(usize::MAX).0))
+        })
+    }
+
+    /// Takes what any process has spooled into the database.
+    pub fn drain(&self, db: &dyn Connection) -> Result<()> {
+        self.spool.as_ref().map_or(Ok(()), |spool| spool.drain(db))
     }
 
     /// Keeps a row for [`flush`](Self::flush), if there is room.
@@ -143,9 +164,11 @@ impl Writer {
     }
 
     fn write(&self, draft: &Draft<'_>, patience: Duration) -> Result<()> {
-        let db = self.pool.get(patience);
-        db.and_then(|db| journal::append(&*db, &self.definitions, draft, Commit::Now))
-            .map_err(|it| self.fail(it))
+        let written = self.pool.get(patience).and_then(|db| {
+            self.drain(&*db)?;
+            journal::append(&*db, &self.definitions, draft, Commit::Now)
+        });
+        written.map_err(|error| self.fail(error))
     }
 
     fn fail(&self, error: StoreError) -> StoreError {

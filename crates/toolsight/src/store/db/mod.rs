@@ -9,6 +9,8 @@ use std::ops::Deref;
 use std::sync::Mutex;
 use std::time::Duration;
 
+pub use sqlite::beside;
+
 use super::{Location, Result, RunLock, StoreError, lock};
 
 /// Why a write failed that ran out of patience.
@@ -23,7 +25,7 @@ fn schema(words: [&str; 5]) -> String {
 }
 
 /// A parameter of a statement, or a column of its answer.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value<'a> {
     Null,
     Int(i64),
@@ -60,7 +62,7 @@ pub type NewRow<'a> = [Value<'a>; 15];
 
 /// One row of an answer. A column of another type reads as empty.
 #[derive(Clone, Copy, Debug)]
-pub struct Row<'a>(&'a [Value<'a>]);
+pub struct Row<'a>(pub &'a [Value<'a>]);
 
 impl<'a> Row<'a> {
     pub fn optional_int(self, column: usize) -> Option<i64> {

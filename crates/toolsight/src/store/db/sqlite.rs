@@ -69,6 +69,14 @@ impl From<io::Error> for StoreError {
     }
 }
 
+/// The path of something that belongs to a database. Like SQLite's log, it is beside the file itself and not
+/// beside a link to it.
+pub fn beside(database: &Path, suffix: &str) -> PathBuf {
+    let mut path = database.canonicalize().unwrap_or_else(|_| database.to_owned()).into_os_string();
+    path.push(suffix);
+    path.into()
+}
+
 #[derive(Debug)]
 pub struct File(PathBuf);
 
@@ -92,12 +100,6 @@ impl File {
             Err(error) if error.kind() != ErrorKind::AlreadyExists || !self.0.exists() => Err(error.into()),
             _ => Ok(()),
         }
-    }
-
-    fn beside(&self, suffix: &str) -> PathBuf {
-        let mut path = self.0.clone().into_os_string();
-        path.push(suffix);
-        path.into()
     }
 
     /// Even a reader must make the log, unless it is told that nobody writes. With no log there, nobody does.
@@ -124,7 +126,7 @@ impl Database for File {
             return Err(LOCKED.into());
         }
         let is_frozen = matches!(refusal, Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen))
-            && !self.beside("-wal").exists();
+            && !beside(&self.0, "-wal").exists();
         if is_frozen {
             inner = self.open_frozen()?;
         }
@@ -139,7 +141,7 @@ impl Database for File {
     }
 
     fn try_lock(&self, key: i64) -> Result<Option<RunLock>> {
-        let path = self.beside("-locks").join(key.rem_euclid(LOCK_FILES).to_string());
+        let path = beside(&self.0, "-locks").join(key.rem_euclid(LOCK_FILES).to_string());
         let file = open_private(&path, OpenOptions::new().create(true))?;
         match file.try_lock() {
             Ok(()) => Ok(Some(RunLock::new(HeldFile(file)))),

@@ -5,6 +5,7 @@ mod queries;
 mod records;
 mod retention;
 mod sharing;
+mod spool;
 mod totals;
 
 use std::process::Command;
@@ -22,7 +23,7 @@ use toolsight_core::{Basis, Stamp, Verdict, decode};
 /// A new, empty store.
 struct Place {
     location: Location,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Place {
@@ -38,7 +39,7 @@ impl Place {
             }
             Err(_) => Location::File(folder.path().join("history.db")),
         };
-        Self { location, _folder: folder }
+        Self { location, folder }
     }
 
     /// Each one stands for another process.

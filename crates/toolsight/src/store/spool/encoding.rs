@@ -1,0 +1,94 @@
+//! Rows in a spool file. Each is a 32-bit length, a 64-bit checksum, and that many bytes: the time in
+//! microseconds, and then each value after a byte for its type. Numbers are little-endian.
+
+use crate::store::db::{NewRow, Value};
+
+const HEADER_BYTES: usize = 12;
+const NULL: u8 = 0;
+const INT: u8 = 1;
+const TEXT: u8 = 2;
+const BYTES: u8 = 3;
+
+/// A row, and when it was written.
+pub type Spooled<'a> = (i64, NewRow<'a>);
+
+/// Replaces what `buffer` holds.
+pub fn write(buffer: &mut Vec<u8>, row: &NewRow<'_>) {
+    buffer.clear();
+    buffer.extend([0; HEADER_BYTES]);
+    buffer.extend(jiff::Timestamp::now().as_microsecond().to_le_bytes());
+    for value in row {
+        let (kind, bytes): (u8, &[u8]) = match *value {
+            Value::Null => (NULL, &[]),
+            Value::Int(number) => (INT, &number.to_le_bytes()),
+            Value::Text(text) => (TEXT, text.as_bytes()),
+            Value::Bytes(bytes) => (BYTES, bytes),
+        };
+        buffer.push(kind);
+        buffer.extend((bytes.len() as u32).to_le_bytes());
+        buffer.extend_from_slice(bytes);
+    }
+    let (header, content) = buffer.split_at_mut(HEADER_BYTES);
+    header[..4].copy_from_slice(&(content.len() as u32).to_le_bytes());
+    header[4..].copy_from_slice(&checksum(content).to_le_bytes());
+}
+
+/// The rows that are whole, and the bytes that they take. What follows them is being written, or is torn.
+pub fn read(bytes: &[u8]) -> (Vec<Spooled<'_>>, usize) {
+    let (mut rows, mut rest) = (Vec::new(), bytes);
+    while let Some((row, after)) = first_row(rest) {
+        rows.push(row);
+        rest = after;
+    }
+    (rows, bytes.len() - rest.len())
+}
+
+fn first_row(bytes: &[u8]) -> Option<(Spooled<'_>, &[u8])> {
+    let (length, bytes) = bytes.split_first_chunk()?;
+    let (sum, bytes) = bytes.split_first_chunk()?;
+    let (content, after) = bytes.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+    let (time, mut rest) =
+        content.split_first_chunk().filter(|_| checksum(content) == u64::from_le_bytes(*sum))?;
+    let mut row: NewRow<'_> = [Value::Null; _];
+    for value in &mut row {
+        let (&[kind, a, b, c, d], after_length) = rest.split_first_chunk()?;
+        let bytes;
+        (bytes, rest) = after_length.split_at_checked(u32::from_le_bytes([a, b, c, d]) as usize)?;
+        *value = match kind {
+            NULL => Value::Null,
+            INT => Value::Int(i64::from_le_bytes(bytes.try_into().ok()?)),
+            TEXT => Value::Text(str::from_utf8(bytes).ok()?),
+            _ => Value::Bytes(bytes),
+        };
+    }
+    Some(((i64::from_le_bytes(*time), row), after))
+}
+
+/// Tells a row from what a power failure left of it.
+fn checksum(bytes: &[u8]) -> u64 {
+    let mix = |sum: u64, word: u64| (sum.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let (words, rest) = bytes.as_chunks();
+    let sum = words.iter().map(|&word| u64::from_le_bytes(word)).fold(1, mix);
+    rest.iter().map(|&byte| u64::from(byte)).fold(sum, mix)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_that_is_cut_short_or_damaged_anywhere_ends_the_file() {
+        let mut row: NewRow<'_> = [Value::Null; _];
+        row[..3].copy_from_slice(&[Value::Int(-7), Value::Text("zoë"), Value::Bytes(b"\0\xff")]);
+        let mut one = Vec::new();
+        write(&mut one, &row);
+        let two = one.repeat(2);
+        let (rows, length) = read(&two);
+        assert_eq!((rows.len(), length, rows[1].1), (2, two.len(), row));
+        for place in one.len()..two.len() {
+            let mut damaged = two.clone();
+            damaged[place] ^= 1;
+            assert_eq!((read(&two[..place]).1, read(&damaged).1), (one.len(), one.len()), "{place}");
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The quick way into a SQLite history.
+//!
+//! A commit costs more than all the rest of a small call. So each process appends small rows to a file of
+//! its own, with one system call, which is as safe against its death as a commit is. Whoever next reads or
+//! writes the database first moves the rows of all such files into it.
+//!
+//! A process holds a lock on its file for as long as it may add to it. A file is never shortened or used
+//! again, and the database notes how far it has been moved in the transaction that moves it.
+
+mod drain;
+mod encoding;
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use super::db::{Connection, NewRow, beside};
+use super::{Result, lock, new_id};
+use crate::os::open_private;
+
+/// Larger rows take longer to copy than to commit.
+pub const LARGEST_ROW: i64 = 32 << 10;
+/// A file grows to this only while the database takes no rows. Calls then meet that failure themselves.
+const LARGEST_FILE: usize = 4 << 20;
+
+/// The spool files of one database, and this process's own among them.
+#[derive(Debug)]
+pub struct Spool {
+    database: PathBuf,
+    own: Mutex<Own>,
+}
+
+#[derive(Debug, Default)]
+struct Own {
+    file: Option<File>,
+    bytes: usize,
+    buffer: Vec<u8>,
+}
+
+impl Spool {
+    pub fn new(database: &Path) -> Self {
+        Self { database: database.to_owned(), own: Mutex::default() }
+    }
+
+    fn folder(&self) -> PathBuf {
+        beside(&self.database, "-spool")
+    }
+
+    /// False if the row has to go straight to the database.
+    pub fn append(&self, row: &NewRow<'_>) -> bool {
+        let own = &mut *lock(&self.own);
+        let Some(file) = own.file.as_mut().filter(|_| own.bytes < LARGEST_FILE) else { return false };
+        encoding::write(&mut own.buffer, row);
+        own.bytes += own.buffer.len();
+        if file.write_all(&own.buffer).is_err() {
+            // Nothing may follow a torn row.
+            own.file = None;
+        }
+        own.file.is_some()
+    }
+
+    /// Drains, and goes on in a new file so that the old one can be removed. Calls never make a file.
+    pub fn turn_over(&self, db: &dyn Connection) -> Result<()> {
+        // Draining first keeps files from piling up while the database takes no rows.
+        self.drain(db)?;
+        if let Own { file: Some(_), bytes: 0, .. } = *lock(&self.own) {
+            return Ok(());
+        }
+        let next = Own { file: self.create().ok(), ..Own::default() };
+        let old = std::mem::replace(&mut *lock(&self.own), next);
+        drop(old);
+        self.drain(db)
+    }
+
+    /// Closes our file and drains it, so that a history at rest is the database alone.
+    pub fn finish(&self, db: &dyn Connection) -> Result<()> {
+        *lock(&self.own) = Own::default();
+        self.drain(db).inspect(|()| _ = fs::remove_dir(self.folder()))
+    }
+
+    fn create(&self) -> io::Result<File> {
+        let path = self.folder().join(new_id());
+        let file = open_private(&path, OpenOptions::new().append(true).create_new(true))?;
+        file.try_lock()?;
+        // Until it was locked, a drain could take it for abandoned and remove it.
+        fs::metadata(path).map(|_| file)
+    }
+}

@@ -1,0 +1,104 @@
+//! The files through which small rows reach SQLite.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::{Barrier, mpsc};
+
+use super::*;
+
+fn sqlite() -> Place {
+    let folder = TempDir::new().unwrap();
+    Place { location: Location::File(folder.path().join("history.db")), folder }
+}
+
+fn spool_files(place: &Place) -> Vec<PathBuf> {
+    let files = fs::read_dir(place.folder.path().join("history.db-spool")).into_iter().flatten();
+    files.map(|file| file.unwrap().path()).collect()
+}
+
+/// Opens a history, and makes calls until they are spooled. Their ids are added to `made`.
+fn spooling(place: &Place, call: &Record, made: &mut Vec<String>) -> History {
+    let history = place.open();
+    wait_until(|| {
+        made.push(save(&history, &again(call)));
+        let name = made.last().unwrap().as_bytes();
+        let holds_it = |file| fs::read(file).is_ok_and(|it| it.windows(name.len()).any(|it| it == name));
+        spool_files(place).into_iter().any(holds_it)
+    });
+    history
+}
+
+/// Runs `work` while the database takes no rows.
+fn while_locked<T>(place: &Place, work: impl FnOnce() -> T) -> T {
+    let (locked, (release, released)) = (Barrier::new(2), mpsc::channel::<()>());
+    std::thread::scope(|scope| {
+        let locked = &locked;
+        let stall = std::iter::from_fn(move || {
+            locked.wait();
+            released.recv().ok().map(|()| Err(StoreError::from("never sent")))
+        });
+        let first = Ok(Item::Call(Box::new(record("other", Status::Ok, "1").in_run("imported"))));
+        scope.spawn(|| place.open().import([first].into_iter().chain(stall.fuse()), Retention::NONE));
+        locked.wait();
+        let outcome = work();
+        drop(release);
+        outcome
+    })
+}
+
+fn ids_of_run(history: &History) -> Vec<String> {
+    history
+        .run_history("run", 0, usize::MAX)
+        .unwrap()
+        .into_iter()
+        .map(|(_, record)| record.stamp.id)
+        .collect()
+}
+
+#[test]
+fn calls_of_several_processes_arrive_once_and_in_their_order_and_leave_no_files() {
+    let (place, call) = (sqlite(), record("a", Status::Ok, "1"));
+    let large = record("a", Status::Ok, &"x".repeat(100_000));
+    let mut made = Vec::new();
+    let histories = [(); 3].map(|()| spooling(&place, &call, &mut made));
+    for turn in 0..90 {
+        made.push(save(&histories[turn % 3], &again(if turn % 20 == 7 { &large } else { &call })));
+        if turn % 25 == 0 {
+            assert_eq!(ids_of_run(&place.open()), made);
+        }
+    }
+    drop(histories);
+    assert_eq!(spool_files(&place), [PathBuf::new(); 0]);
+    assert_eq!(ids_of_run(&place.open()), made);
+}
+
+#[test]
+fn a_call_reads_back_while_the_database_is_locked_but_its_run_is_not_given_in_part() {
+    let (place, call) = (sqlite(), record("a", Status::Ok, "1"));
+    let mut made = Vec::new();
+    let history = spooling(&place, &call, &mut made);
+    while_locked(&place, || {
+        made.push(save(&history, &call));
+        assert_eq!(found(&place.open(), &call.stamp.id).stamp, call.stamp);
+        assert!(place.open().run_history("run", 0, 9).is_err());
+    });
+    assert_eq!(ids_of_run(&place.open()), made);
+}
+
+#[test]
+fn the_file_of_a_process_that_died_in_mid_row_gives_its_whole_rows_and_is_removed() {
+    let (place, elsewhere, call) = (sqlite(), sqlite(), record("a", Status::Ok, "1"));
+    let history = spooling(&elsewhere, &call, &mut Vec::new());
+    let left = while_locked(&elsewhere, || {
+        save(&history, &call);
+        spool_files(&elsewhere).iter().flat_map(fs::read).flatten().collect::<Vec<_>>()
+    });
+    place.open().check().unwrap();
+    let folder = place.folder.path().join("history.db-spool");
+    fs::create_dir(&folder).unwrap();
+    let mut file = fs::File::create(folder.join(new_id())).unwrap();
+    file.write_all(&[&left, &left[..40]].concat()).unwrap();
+    assert_eq!(ids_of_run(&place.open()).last(), Some(&call.stamp.id));
+    assert_eq!(spool_files(&place), [PathBuf::new(); 0]);
+}
