@@ -12,6 +12,7 @@ pub(super) fn compile(schema: &mut Value) -> Result<Validator<InPlace>, String> 
     if let Some(root) = schema.as_object_mut() {
         root.shift_remove("$schema");
     }
+    super::fan_out::check(schema)?;
     normalise(schema);
     let build = |draft| {
         jsonschema::options_for::<InPlace>()

@@ -1,6 +1,7 @@
 //! Lets the validator read a [`Node`] in place, so that a result of any size is checked without a tree.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::HashSet;
 
 use jsonschema::JsonType;
@@ -15,6 +16,26 @@ pub(super) const DEEPEST: usize = 32;
 /// The validator copies the value at fault into each error. Larger containers are copied as empty ones.
 const LARGEST_COPY: usize = 4 << 10;
 
+/// A check may read this much, and its value so many times over. Opening a container counts as some bytes too.
+const SPARE_BYTES: usize = 4 << 20;
+const MOST_PASSES: usize = 64;
+const OPENING_BYTES: usize = 64;
+
+/// What one check may still read. Gathering the errors of a recursive union takes time exponential in its depth.
+#[derive(Debug)]
+pub(super) struct Allowance(Cell<usize>);
+
+impl Allowance {
+    pub fn for_value(value: Node<'_>) -> Self {
+        Self(Cell::new(value.raw().len().saturating_mul(MOST_PASSES).saturating_add(SPARE_BYTES)))
+    }
+
+    /// From then on containers look empty, so what the check finds means nothing.
+    pub fn is_spent(&self) -> bool {
+        self.0.get() == 0
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct InPlace;
 
@@ -23,11 +44,12 @@ pub(super) struct Instance<'a> {
     node: Node<'a>,
     depth: usize,
     hides_nulls: bool,
+    allowance: &'a Allowance,
 }
 
 impl<'a> Instance<'a> {
-    pub fn of(node: Node<'a>) -> Self {
-        Self { node, depth: 0, hides_nulls: false }
+    pub fn of(node: Node<'a>, allowance: &'a Allowance) -> Self {
+        Self { node, depth: 0, hides_nulls: false, allowance }
     }
 
     /// The same value, as if its objects had no `null` members.
@@ -44,7 +66,8 @@ impl<'a> Instance<'a> {
     }
 
     fn most_children(self) -> usize {
-        if self.depth < DEEPEST { usize::MAX } else { 0 }
+        self.allowance.0.update(|left| left.saturating_sub(self.node.raw().len() + OPENING_BYTES));
+        if self.depth < DEEPEST && !self.allowance.is_spent() { usize::MAX } else { 0 }
     }
 }
 
@@ -63,7 +86,9 @@ impl Json for InPlace {
     }
 
     fn with_string_node<T>((): &mut (), string: &str, visit: impl FnOnce(Instance<'_>) -> T) -> T {
-        visit(Instance::of(Node::parse(&quote(string)).expect("a quoted string is JSON")))
+        let quoted = quote(string);
+        let node = Node::parse(&quoted).expect("a quoted string is JSON");
+        visit(Instance::of(node, &Allowance::for_value(node)))
     }
 }
 

@@ -1,18 +1,20 @@
 //! Checks arguments and results against JSON Schemas that other people wrote.
 
 mod dialect;
+mod fan_out;
 mod instance;
 pub(crate) mod outline;
 mod problem;
 
-use std::cell::LazyCell;
-use std::collections::HashSet;
+use std::cell::{LazyCell, RefCell};
+use std::collections::{HashMap, HashSet};
 
-use instance::{DEEPEST, InPlace, Instance};
+use instance::{Allowance, DEEPEST, InPlace, Instance};
 use jsonschema::error::ValidationErrorKind as Error;
 use jsonschema::{ValidationError, Validator};
 pub(crate) use problem::{Problem, Wrong};
 use problem::{Reader, path_of};
+use regex::Regex;
 use serde_json::Value;
 
 use crate::json::Node;
@@ -50,7 +52,8 @@ impl Schema {
 
     /// What is wrong with arguments, leaving out what servers commonly accept.
     pub(crate) fn argument_problems(&self, arguments: Node<'_>) -> Vec<Problem> {
-        let instance = Instance::of(arguments);
+        let (allowance, doubts) = (Allowance::for_value(arguments), Doubts::default());
+        let instance = Instance::of(arguments, &allowance);
         if self.validator.is_valid(instance) {
             return Vec::new();
         }
@@ -65,34 +68,47 @@ impl Schema {
                 && matches!(problem.wrong, Wrong::Value { .. })
                 && problem.path.last().is_some_and(|name| name.parse::<usize>().is_err())
                 && !required.contains(&problem.path);
-            is_unused_option || is_doubtful(problem)
+            is_unused_option || doubts.apply_to(problem)
         };
         let reader = Reader { schema: &self.source, excuses: &excuses };
         let errors = self.validator.iter_errors(instance);
-        errors.flat_map(|error| reader.problems(&error)).take(MOST_PROBLEMS).collect()
+        let problems = errors.take_while(|_| !allowance.is_spent()).flat_map(|error| reader.problems(&error));
+        Some(problems.take(MOST_PROBLEMS).collect()).filter(|_| !allowance.is_spent()).unwrap_or_default()
     }
 
     /// The first thing that is wrong with a result.
     pub(crate) fn result_problem(&self, result: Node<'_>) -> Option<Problem> {
-        let error = self.validator.validate(Instance::of(result)).err()?;
+        let (allowance, doubts) = (Allowance::for_value(result), Doubts::default());
+        let instance = Instance::of(result, &allowance);
+        let error = self.validator.validate(instance).err().filter(|_| !allowance.is_spent())?;
         let excuses =
-            |problem: &Problem| is_doubtful(problem) || problem.found.as_str().is_some_and(holds_marker);
+            |problem: &Problem| doubts.apply_to(problem) || problem.found.as_str().is_some_and(holds_marker);
         let reader = Reader { schema: &self.source, excuses: &excuses };
         let first = |error: &ValidationError<'_>| reader.problems(error).into_iter().next();
         // Gathering every error takes memory, so it is done only to look past an excused one.
-        first(&error).or_else(|| self.validator.iter_errors(Instance::of(result)).find_map(|it| first(&it)))
+        let problem =
+            first(&error).or_else(|| self.validator.iter_errors(instance).find_map(|it| first(&it)));
+        problem.filter(|_| !allowance.is_spent())
     }
 }
 
-/// Whether the fault may be ours: the value lies below what we read, or the server's patterns know
-/// Unicode, as Python's do and JSON Schema's do not.
-fn is_doubtful(problem: &Problem) -> bool {
-    match (&problem.wrong, &problem.found) {
-        _ if problem.path.len() >= DEEPEST => true,
-        (Wrong::Pattern(pattern), Value::String(text)) if !text.is_ascii() => {
-            regex::Regex::new(pattern).ok().is_none_or(|pattern| pattern.is_match(text))
+/// Keeps the patterns that one check has compiled, since every item of a list may need the same.
+#[derive(Default)]
+struct Doubts(RefCell<HashMap<String, Option<Regex>>>);
+
+impl Doubts {
+    /// Whether the fault may be ours: the value lies below what we read, or the server's patterns know
+    /// Unicode, as Python's do and JSON Schema's do not.
+    fn apply_to(&self, problem: &Problem) -> bool {
+        match (&problem.wrong, &problem.found) {
+            _ if problem.path.len() >= DEEPEST => true,
+            (Wrong::Pattern(pattern), Value::String(text)) if !text.is_ascii() => {
+                let mut compiled = self.0.borrow_mut();
+                let compiled = compiled.entry(pattern.clone()).or_insert_with(|| Regex::new(pattern).ok());
+                compiled.as_ref().is_none_or(|pattern| pattern.is_match(text))
+            }
+            _ => false,
         }
-        _ => false,
     }
 }
 
