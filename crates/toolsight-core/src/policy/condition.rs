@@ -21,9 +21,10 @@ impl TryFrom<String> for ResultTest {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
-        let expression = compile(&source, &["data", "text", "arguments", "http_status", "exit_code"])?;
+        let mut expression = compile(&source, &["data", "text", "arguments", "http_status", "exit_code"])?;
         let [data, arguments, text] =
             ["data", "arguments", "text"].map(|it| Shape::read_by([&expression], it));
+        super::steps::count_in(&mut expression);
         Ok(Self { expression, data, arguments, reads_text: !text.is_unread() })
     }
 }

@@ -1,6 +1,6 @@
 //! What one query remembers of a run: the entries that could match, filed by key, with equal ones merged.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -9,10 +9,15 @@ use cel::{Context, ExecutionError, IdedExpr, Value};
 use super::data::Record;
 use super::plan::Query;
 use super::shape::value_of;
+use super::steps;
 use super::syntax::{context, truth};
 
 #[derive(Debug, Default)]
-pub(super) struct Index(BTreeMap<Place, Entry>);
+pub(super) struct Index {
+    entries: BTreeMap<Place, Entry>,
+    /// A number for each identity. A result of many rows is filed under as many keys, and must not be compared for each.
+    identities: HashMap<Arc<str>, usize>,
+}
 
 #[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Place {
@@ -21,7 +26,7 @@ struct Place {
     key: Option<u64>,
     has_fault: bool,
     /// Equal for entries of which only one need be kept.
-    identity: Arc<str>,
+    identity: usize,
 }
 
 #[derive(Debug)]
@@ -78,9 +83,11 @@ impl Index {
             Some((Arc::from(format!("{:?}", parts.as_ref()?)), outdoes))
         });
         let identity = bound.as_ref().map_or(&kept, |(identity, _)| identity);
+        let unused = self.identities.len();
+        let identity = *self.identities.entry(identity.clone()).or_insert(unused);
         for key in parts.as_deref().map_or(vec![None], |parts| keys(parts).into_iter().map(Some).collect()) {
-            let place = Place { key, has_fault: fault.is_some(), identity: identity.clone() };
-            let filed = self.0.entry(place).or_insert_with(|| Entry {
+            let place = Place { key, has_fault: fault.is_some(), identity };
+            let filed = self.entries.entry(place).or_insert_with(|| Entry {
                 kept: kept.clone(),
                 count: 0,
                 fault: fault.clone(),
@@ -100,11 +107,14 @@ impl Index {
     ) -> impl Iterator<Item = (Match, i64)> + 'a {
         let probe = query.key.of_call.iter().map(|part| Some(vec![call.resolve(part).ok()?]));
         let key = probe.collect::<Option<Vec<_>>>().map(|parts| keys(&parts)[0]);
-        let from = |key| self.0.range(Place { key, ..Place::default() }..);
+        let from = |key| self.entries.range(Place { key, ..Place::default() }..);
         // With no key of its own, the call has to be tried against every entry.
         let keyed = from(key.or(Some(0))).take_while(move |(place, _)| key.is_none() || place.key == key);
         let unkeyed = from(None).take_while(|(place, _)| place.key.is_none());
         keyed.chain(unkeyed).map(move |(_, entry)| {
+            if let Err(error) = steps::take_for(&entry.kept, call) {
+                return (Err(error), entry.count);
+            }
             let scope = scope(query, &entry.kept, call);
             let open = query.open.iter().map(|term| truth(&term.expression, &scope));
             (all(open.chain(entry.fault.as_deref().cloned().map(Err))), entry.count)

@@ -11,6 +11,7 @@ mod memory;
 mod plan;
 mod rule;
 mod shape;
+mod steps;
 mod syntax;
 
 use std::sync::Arc;

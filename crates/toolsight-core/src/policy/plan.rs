@@ -7,10 +7,11 @@
 use std::cmp::Ordering;
 
 use cel::IdedExpr;
-use cel::common::ast::{Expr, operators};
+use cel::common::ast::{Expr, LiteralValue, operators};
 
 use super::data::FIELDS;
 use super::shape::Shape;
+use super::steps;
 use super::syntax::{self, Macro, as_macro, call, descendants, free_variables, integer, operands, split};
 use crate::Status;
 use crate::config::unknown_name;
@@ -88,6 +89,8 @@ impl Plan {
         rewrite(&mut expression, &mut queries);
         let open = queries.iter().flat_map(|query| &query.open).map(|term| &term.expression);
         let is_used = open.chain([&expression]).any(|part| free_variables(part).contains(HISTORY));
+        let terms = queries.iter_mut().flat_map(|query| query.own.iter_mut().chain(&mut query.open));
+        terms.map(|term| &mut term.expression).chain([&mut expression]).for_each(steps::count_in);
         Ok(Self { expression, queries, arguments, every_entry: is_used.then_some(named) })
     }
 
@@ -238,7 +241,8 @@ impl Sides<'_> {
         let mut mapping = looping.clone();
         let gathered = syntax::node(Expr::Ident(looping.accu_var.clone()));
         mapping.accu_init = syntax::node(Expr::List(Default::default()));
-        mapping.loop_cond = call(operators::EQUALS, vec![integer(0), integer(0)]);
+        // With any other condition, CEL copies the list for each item that it appends.
+        mapping.loop_cond = syntax::node(Expr::Literal(LiteralValue::Boolean(true.into())));
         mapping.loop_step = call(operators::ADD, vec![gathered, list_of(value)]);
         let values = syntax::node(Expr::Comprehension(mapping.into()));
         (self.is_of_entry(&values) && self.is_of_call(probe)).then(|| (values, probe.clone()))

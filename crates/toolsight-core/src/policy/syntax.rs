@@ -23,7 +23,9 @@ static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
 
 /// A context with the functions and no variables.
 pub(super) fn context<'v>() -> Context<'v, 'v> {
-    Context::with_env(ENVIRONMENT.clone())
+    let mut context = Context::with_env(ENVIRONMENT.clone());
+    super::steps::allow(&mut context);
+    context
 }
 
 /// Parses a condition that may use only these variables.
