@@ -11,6 +11,8 @@ use std::time::Instant;
 
 pub use jq::{JqCommand, set_jq_command};
 use serde_json::json;
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
 use toolsight_core::fit::read::{self, BadRequest, Reading, Request};
 use toolsight_core::fit::{Presentation, REMINDER, ReadBack};
 use toolsight_core::{Call, Observation, Response, Stamp, Status, Tool, quoted};
@@ -28,6 +30,9 @@ const DESCRIPTION: &str = "Read more of a result that was too large to show, wit
     Page with from and count, search with grep, or compute counts and sums over all of it with jq.";
 const JQ_DESCRIPTION: &str = "A jq filter. `.` is the whole JSON result. For JSON Lines it is an array of the \
     values, for a table an array of row objects, and for other text an array of lines.";
+
+/// Each reading holds its whole result in memory, so further ones wait for their turn.
+static TURNS: Semaphore = Semaphore::const_new(4);
 
 /// The read-back tool for a server, named `<server>_read_result`.
 pub fn tool(server_name: &str) -> Tool {
@@ -149,14 +154,29 @@ async fn read(
     may_read: impl FnOnce(&str) -> bool,
 ) -> Result<Observation, Failure> {
     request.result_id().clone_into(&mut reading.stamp.id);
+    let patience = run.options().config.for_tool(&reading.call.tool.name).timeout;
+    let _turn = timeout(patience, TURNS.acquire()).await.map_err(|_| {
+        Failure::new(Status::Unavailable, "Too many results are being read at once.", "read one at a time.")
+    })?;
     let Stored { body, observation, .. } = *load(run, request.result_id(), may_read).await?;
     reading.carries_instructions = observation.text.contains(REMINDER);
     let (reading, asked) = (reading.clone(), request.clone());
     let mut text = off_thread(move || Ok(read::part(&body, &asked)?.into_owned())).await?;
     if let Some(filter) = &request.jq {
-        text = jq::run(filter, text, run.options().config.for_tool(&reading.call.tool.name).timeout).await?;
+        text = jq::run(filter, text, patience).await?;
     }
-    off_thread(move || Ok(reading.answer(&request, &text))).await
+    // The thread stops searching when this future is dropped: at the deadline, or by a cancellation.
+    let (waiting, is_search) = (Arc::new(()), request.grep.is_some());
+    let waiter = Arc::downgrade(&waiting);
+    let answering =
+        off_thread(move || Ok(reading.answer_while(&request, &text, &|| waiter.strong_count() > 0)));
+    if !is_search {
+        return answering.await;
+    }
+    timeout(patience, answering).await.unwrap_or_else(|_| {
+        let message = format!("The search was stopped after {} s.", patience.as_secs_f64());
+        Err(Failure::new(Status::Timeout, message, "use a simpler pattern, such as plain words."))
+    })
 }
 
 async fn load(run: &Run, id: &str, may_read: impl FnOnce(&str) -> bool) -> Result<Box<Stored>, Failure> {

@@ -34,12 +34,13 @@ impl<'a> Search<'a> {
         pattern: &str,
         request: &Request,
         reach: usize,
+        is_wanted: &dyn Fn() -> bool,
     ) -> Result<Self, BadRequest> {
         let regex = compile(pattern)?;
         let most = request.count.unwrap_or(usize::MAX).min(reach / 4);
         let (mut total, mut matches, mut found) = (0, 0, Vec::new());
         let escapes = matches!(document.form, Form::Json(_) | Form::Values(..));
-        for record in document.records() {
+        for record in document.records().take_while(|_| is_wanted()) {
             total += 1;
             let Some(at) = find(&regex, without_ending(record.raw), escapes) else { continue };
             matches += 1;

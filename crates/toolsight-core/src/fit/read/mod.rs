@@ -82,6 +82,11 @@ struct Answer<'a> {
 impl Reading {
     /// Pages or searches `text`, which is the [`part`] that the request names, or its jq filter's output.
     pub fn answer(&self, request: &Request, text: &str) -> Observation {
+        self.answer_while(request, text, &|| true)
+    }
+
+    /// The same, but a search ends at the next unit once nobody wants its answer, which is then incomplete.
+    pub fn answer_while(&self, request: &Request, text: &str, is_wanted: &dyn Fn() -> bool) -> Observation {
         let is_output = request.jq.is_some();
         let document = if is_output { output_document(text) } else { Document::of(text) };
         let Some(pattern) = &request.grep else {
@@ -90,9 +95,10 @@ impl Reading {
         };
         // A search of one huge string should find its lines.
         if let Some(inner) = inner_text(&document) {
-            return self.answer(&Request { id: format!("{}.{TEXT}", request.id), ..request.clone() }, &inner);
+            let request = Request { id: format!("{}.{TEXT}", request.id), ..request.clone() };
+            return self.answer_while(&request, &inner, is_wanted);
         }
-        match Search::new(&document, pattern, request, self.limit().reach()) {
+        match Search::new(&document, pattern, request, self.limit().reach(), is_wanted) {
             Ok(search) => self.fit(request, |size| search.draw(size)),
             Err(error) => self.fail(Status::InvalidInput, &error.0, BadRequest::NEXT, ""),
         }
