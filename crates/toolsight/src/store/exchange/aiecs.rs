@@ -63,8 +63,8 @@ pub(super) fn read(record: Node<'_>, reader: &ItemReader) -> Result<Item, BadIte
         }
     }
     let elapsed_ms = elapsed.map(|it| it.as_f64().filter(|ms| ms.is_finite() && *ms >= 0.0));
-    let elapsed_ms =
-        elapsed_ms.map(|ms| ms.ok_or_else(|| must(r#""execution_time_ms" must be null or at least 0"#)));
+    let elapsed_ms = elapsed_ms
+        .map(|ms| ms.ok_or_else(|| must(r#""execution_time_ms" must be null or a number of at least 0"#)));
     let elapsed_ms = elapsed_ms.transpose()?;
 
     let arguments = parameters.map_or_else(RawJson::empty_object, |it| RawJson::parse_or_string(it.raw()));

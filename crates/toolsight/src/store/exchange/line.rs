@@ -19,6 +19,8 @@ const LONGEST_ID: usize = 128;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
+    /// Read apart, since some programs save it as `1.0`.
+    #[serde(skip_deserializing)]
     format: i64,
     #[serde(rename = "type")]
     kind: LineKind,
@@ -142,7 +144,9 @@ fn call_line(Record { run, server, stamp, call, outcome }: &Record) -> Joined {
 }
 
 pub(super) fn read(line: Node<'_>, format: Node<'_>) -> Result<Item, BadItem> {
-    check_version(format.as_i64().unwrap_or(VERSION)).map_err(|error| BadItem(error.0))?;
+    let format =
+        format.to_integer().ok_or_else(|| BadItem(r#""format" must be a whole number"#.to_owned()))?;
+    check_version(format).map_err(|error| BadItem(error.0))?;
     let text = line.raw();
     let Header { kind, .. } = from_json(text)?;
     if kind == LineKind::Event {

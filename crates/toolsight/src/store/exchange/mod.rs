@@ -40,8 +40,23 @@ fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, BadItem> {
         let message = error.inner().to_string();
         let reason = message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason);
         let field = error.path().iter().next().map(|_| format!("\"{}\": ", error.path()));
-        BadItem(field.unwrap_or_default() + reason)
+        BadItem(field.unwrap_or_default() + &in_plain_words(reason))
     })
+}
+
+/// serde's complaint, without the names of Rust's types.
+fn in_plain_words(reason: &str) -> String {
+    let reason = reason.replacen("unknown variant", "unknown value", 1);
+    let Some((found, expected)) = reason.rsplit_once(", expected ") else { return reason };
+    let expected = match expected {
+        "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number of at least 0",
+        "i32" | "i64" => "a whole number",
+        "f64" => "a number",
+        "a sequence" => "an array",
+        _ if expected.starts_with("struct ") => "an object",
+        _ => expected,
+    };
+    format!("{found}, expected {expected}")
 }
 
 /// Reads the records of one file: ours, or aiecs `ToolObservation`s, which become one run.
