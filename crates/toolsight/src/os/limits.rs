@@ -25,3 +25,22 @@ pub fn limit_this_process(memory_bytes: u64, processor_time: Duration) -> io::Re
 pub fn limit_this_process(_memory_bytes: u64, _processor_time: Duration) -> io::Result<()> {
     Ok(())
 }
+
+/// Makes a write past `ulimit -f` fail as on a full disk. By default it ends the process, and every call in flight.
+#[cfg(unix)]
+pub fn outlive_file_size_limit() {
+    use rustix::process::{Resource, Signal, getrlimit};
+    use tokio::signal::unix::{SignalKind, signal};
+
+    if getrlimit(Resource::Fsize).current.is_some()
+        && let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_io().build()
+    {
+        // The handler stays after its runtime has gone. Unlike an ignored signal, children do not inherit it.
+        let _context = runtime.enter();
+        drop(signal(SignalKind::from_raw(Signal::XFSZ.as_raw())));
+    }
+}
+
+/// There is no such limit here.
+#[cfg(not(unix))]
+pub fn outlive_file_size_limit() {}

@@ -18,7 +18,7 @@ use std::time::Duration;
 
 pub use data::{data_folder, open_private};
 pub use files::{copy_access, settings_folder};
-pub use limits::limit_this_process;
+pub use limits::{limit_this_process, outlive_file_size_limit};
 pub use program::{command, find_program};
 pub use sockets::prepare_to_listen;
 pub use system::{exit_signal, standard_streams, termination};

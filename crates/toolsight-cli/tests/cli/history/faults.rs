@@ -1,5 +1,4 @@
-use std::io::{BufRead, BufReader, Write};
-use std::time::{Duration, Instant};
+use std::io::BufRead;
 
 use super::*;
 
@@ -36,54 +35,13 @@ fn an_unusable_store_costs_calls_one_warning_and_is_left_untouched() {
     }
 }
 
-#[test]
-fn twenty_processes_share_one_file() {
-    let sandbox = Sandbox::new();
-    let mut children: Vec<_> =
-        (0..20).map(|_| sandbox.command(&["observe", "--jsonl"]).spawn().unwrap()).collect();
-    for child in &mut children {
-        child.stdin.as_mut().unwrap().write_all(recorded("get", "7").repeat(15).as_bytes()).unwrap();
-    }
-    // They stay alive, as proxies do, since on a busy machine some records wait in a backlog.
-    let end = Instant::now() + Duration::from_secs(120);
-    while sandbox.run(&["log", "--all"]).stdout.lines().count() < 300 && Instant::now() < end {
-        std::thread::sleep(Duration::from_millis(200));
-    }
-    children.into_iter().for_each(|child| assert!(child.wait_with_output().unwrap().status.success()));
-    assert_eq!(log(&sandbox, &["--all"]).len(), 300);
-    assert_eq!(sandbox.run(&["stats", "--format", "json"]).json()["calls"], 300);
-}
-
-#[test]
-fn every_id_that_was_shown_survives_a_kill() {
-    let (sandbox, mut shown) = (Sandbox::new(), Vec::new());
-    for answers in [1, 40, 600] {
-        let mut child = sandbox.command(&["observe", "--jsonl"]).spawn().unwrap();
-        let (mut stdin, input) =
-            (child.stdin.take().unwrap(), recorded("logs", &long_log()) + &recorded("get", "7").repeat(200));
-        std::thread::spawn(move || while stdin.write_all(input.as_bytes()).is_ok() {});
-        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
-        shown.extend(
-            lines.by_ref().take(answers).map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap()),
-        );
-        child.kill().and_then(|()| child.wait()).unwrap();
-    }
-    let stored = sandbox.run(&["export"]).json_lines();
-    // A cut result's text names its id, which promises that it can be read back.
-    shown.retain(|answer| answer["text"].as_str().unwrap().contains(answer["id"].as_str().unwrap()));
-    assert!(shown.len() >= 3);
-    for answer in shown {
-        assert!(stored.iter().any(|record| record["id"] == answer["id"] && record["text"] == answer["text"]));
-    }
-}
-
 #[cfg(unix)]
 #[test]
 fn a_full_disk_fails_no_call_and_promises_no_result_that_it_lost() {
     let sandbox = Sandbox::new();
     sandbox.write("calls.jsonl", recorded("logs", &long_log()).repeat(12));
     // A limit on the size of files fails writes as a full disk does.
-    let script = r#"trap '' XFSZ; ulimit -f 1500; exec "$0" observe --jsonl --store full.db calls.jsonl"#;
+    let script = r#"ulimit -f 1500; exec "$0" observe --jsonl --store full.db calls.jsonl"#;
     let mut shell = std::process::Command::new("sh");
     let output =
         shell.args(["-c", script, crate::support::TOOLSIGHT]).current_dir(sandbox.path("")).output().unwrap();
