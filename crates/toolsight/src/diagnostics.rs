@@ -34,8 +34,10 @@ pub fn pass_on(line: &str) {
     if backlog.text.len() > BACKLOG_BYTES {
         backlog.dropped_lines += 1;
     } else {
+        if backlog.text.is_empty() {
+            CHANGED.notify_all();
+        }
         backlog.text.extend([line, "\n"]);
-        CHANGED.notify_all();
     }
 }
 

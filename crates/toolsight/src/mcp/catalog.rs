@@ -124,7 +124,8 @@ impl Catalog {
         let _fetching = self.fetching.lock().await;
         if !lock(&self.known).has_fetched && self.get(name).is_none() {
             // A server with no usable list still gets its calls, and is not asked again for each.
-            let _ = self.fetch(upstream, meta, timeout).await;
+            // One page may wait out a restart, but a list that trickles in must not hold the call for long.
+            let _ = tokio::time::timeout(timeout * 5, self.fetch(upstream, meta, timeout)).await;
             lock(&self.known).has_fetched = true;
         }
         self.get(name)

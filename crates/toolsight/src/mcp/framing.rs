@@ -55,14 +55,19 @@ impl<R: AsyncRead + Unpin> Frames<R> {
             if buffer.is_empty() {
                 return Some(frame).filter(|frame| !frame.is_blank());
             }
+            // A flood of blank lines is passed over a buffer at a time.
+            let blank = &buffer[..buffer.len() - buffer.trim_ascii_start().len()];
+            if let Some(last) = memchr::memrchr(b'\n', blank).filter(|_| frame.is_blank()) {
+                self.reader.consume(last + 1);
+                frame = Frame::Whole(Vec::new());
+                continue;
+            }
             let newline = memchr::memchr(b'\n', buffer);
             frame.push(&buffer[..newline.unwrap_or(buffer.len())], self.limit);
             let used = newline.map_or(buffer.len(), |at| at + 1);
             self.reader.consume(used);
-            match newline {
-                Some(_) if frame.is_blank() => frame = Frame::Whole(Vec::new()),
-                Some(_) => return Some(frame),
-                None => {}
+            if newline.is_some() {
+                return Some(frame);
             }
         }
     }

@@ -12,6 +12,9 @@ pub(super) const METHOD_NOT_FOUND: i64 = -32601;
 /// Ours, so outside the range that JSON-RPC reserves.
 pub(super) const NO_RESULT: i64 = -31000;
 
+/// Each member of a batch takes memory and gets an answer, however small it is.
+const MOST_BATCH_MEMBERS: usize = 10_000;
+
 /// The `_meta` key by which each request of a revision without a handshake names its revision.
 pub(crate) const PROTOCOL_VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 
@@ -74,7 +77,7 @@ pub enum Incoming {
 /// A frame that is not a JSON-RPC message.
 #[derive(Clone, Debug)]
 pub struct Unreadable {
-    /// The start of its text.
+    /// Its text, or the start of it if it was over the size limit.
     pub text: String,
     /// Why not; `None` if it was over the size limit.
     pub reason: Option<String>,
@@ -83,18 +86,22 @@ pub struct Unreadable {
 }
 
 impl Unreadable {
-    const KEPT_BYTES: usize = 64 << 10;
+    const SHOWN_BYTES: usize = 64 << 10;
 
-    fn new(mut text: String, reason: impl ToString, is_json: bool) -> Self {
+    fn new(text: String, reason: impl ToString, is_json: bool) -> Self {
         let traces = salvage::traces(&text, &text);
-        text.truncate(text.floor_char_boundary(Self::KEPT_BYTES));
         Self { text, reason: Some(reason.to_string()), is_json, traces }
+    }
+
+    /// As much of its text as is worth showing.
+    pub(super) fn start(&self) -> &str {
+        &self.text[..self.text.floor_char_boundary(Self::SHOWN_BYTES)]
     }
 
     /// The fault of a call that got this for an answer.
     pub fn fault(&self) -> Fault {
         match &self.reason {
-            Some(reason) => Fault::Malformed { detail: format!("{reason}:\n{}", self.text) },
+            Some(reason) => Fault::Malformed { detail: format!("{reason}:\n{}", self.start()) },
             None => Fault::TooLarge { limit_bytes: MESSAGE_LIMIT },
         }
     }
@@ -133,6 +140,11 @@ impl From<Frame> for Incoming {
         };
         match document(text) {
             Ok(batch) if batch.root().kind() == Kind::Array && batch.root().items().any(is_message) => {
+                if batch.root().items().nth(MOST_BATCH_MEMBERS).is_some() {
+                    let reason =
+                        format!("the batch is over the limit of {MOST_BATCH_MEMBERS} messages; split it");
+                    return Self::One(Err(Unreadable::new(batch.into_text(), reason, true)));
+                }
                 Self::Batch(batch.root().items().map(|item| Message::parse(item.raw().to_owned())).collect())
             }
             one => Self::One(one.and_then(Message::of).map(|message| Message { undecodable, ..message })),

@@ -33,9 +33,13 @@ impl Outbox {
         let _ = self.sender.send(message);
     }
 
+    pub(super) fn is_full(&self) -> bool {
+        *self.waiting_bytes.borrow() > HIGH_WATER_BYTES && !self.sender.is_closed()
+    }
+
     /// Waits until the client has caught up, or has gone.
     pub async fn room(&self) {
-        if *self.waiting_bytes.borrow() > HIGH_WATER_BYTES {
+        if self.is_full() {
             let mut waiting_bytes = self.waiting_bytes.subscribe();
             tokio::select! {
                 _ = waiting_bytes.wait_for(|&bytes| bytes <= HIGH_WATER_BYTES) => {}

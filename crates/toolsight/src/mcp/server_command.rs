@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::sync::watch;
 
 use super::framing::{Frames, write_line};
 use super::{Boxed, Haste, Link, Transport};
@@ -56,7 +57,8 @@ impl ServerCommand {
     async fn live(&self, link: Link) -> io::Result<ExitStatus> {
         let (mut tree, mut stdin, stdout, stderr) = self.spawn()?;
         let logger = tokio::spawn(pass_on_stderr(stderr, link.clone()));
-        let mut reader = tokio::spawn(read_messages(stdout, link.clone()));
+        let (alive, death) = watch::channel(());
+        let mut reader = tokio::spawn(read_messages(stdout, link.clone(), death));
         let haste = tokio::select! {
             biased;
             _ = tree.child.wait() => Haste::Now,
@@ -69,6 +71,7 @@ impl ServerCommand {
         tree.child.stdin = Some(stdin);
         let status =
             tree.stop(if haste == Haste::Now { Duration::ZERO } else { EXIT_PATIENCE }, EXIT_PATIENCE).await;
+        drop(alive);
         for mut task in [reader, logger].into_iter().filter(|task| !task.is_finished()) {
             let _ = tokio::time::timeout(DRAIN_PATIENCE, &mut task).await;
             task.abort();
@@ -132,10 +135,16 @@ async fn write_messages(stdin: &mut ChildStdin, link: &Link) {
     while write_line(stdin, link.next_outgoing().await.into_bytes()).await.is_ok() {}
 }
 
-async fn read_messages(stdout: ChildStdout, link: Link) {
+async fn read_messages(stdout: ChildStdout, link: Link, mut death: watch::Receiver<()>) {
     let mut frames = Frames::new(stdout, MESSAGE_LIMIT);
     while let Some(frame) = frames.next().await {
-        link.receive(frame).await;
+        link.deliver(frame.into(), None).await;
+        // What a dead server has left in the pipe is little, and is lost unless it is read now.
+        tokio::select! {
+            biased;
+            () = link.room() => {}
+            _ = death.changed() => {}
+        }
         tokio::task::consume_budget().await;
     }
 }
@@ -145,6 +154,7 @@ async fn pass_on_stderr(stderr: ChildStderr, link: Link) {
     while let Ok(1..) = (&mut stderr).take(LONGEST_LOG_LINE).read_until(b'\n', &mut line).await {
         link.log(&String::from_utf8_lossy(line.strip_suffix(b"\n").unwrap_or(&line)));
         line.clear();
+        tokio::task::consume_budget().await;
     }
 }
 

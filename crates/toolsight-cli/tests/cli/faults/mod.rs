@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod durability;
+mod peers;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};

@@ -15,7 +15,11 @@ write() { echo "$id" >>writes; lines; }
 die() { echo "out of luck" >&2; exit 1; }
 stall_in_line() { begin; }
 unfinished_banner() { printf 'Loading...'; lines; }
-notifications() { while [ "$n" -gt 0 ]; do notify "$n $(printf '%09000d' 0)"; n=$((n - 1)); done; n=1; lines; }
+notifications() {
+  padding=$(printf '%09000d' 0)
+  while [ "$n" -gt 0 ]; do notify "$n $padding"; echo >>notified; n=$((n - 1)); done
+  n=1 && lines
+}
 
 tools='{"name":"write"}'
 for name in lines die stall_in_line unfinished_banner notifications; do

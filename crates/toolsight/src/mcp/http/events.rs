@@ -74,6 +74,12 @@ impl EventParser {
         events
     }
 
+    /// The unfinished event, if it is over the limit already. The stream cannot be read on after it.
+    pub fn take_oversized(&mut self) -> Option<Event> {
+        let data = self.data.take_if(|data| matches!(data, Frame::Oversized { .. }))?;
+        Some(Event { name: std::mem::take(&mut self.name), data })
+    }
+
     fn extend_line(&mut self, mut bytes: &[u8]) {
         while let (Place::Field, [byte, rest @ ..]) = (self.place, bytes) {
             if self.line.len() < LONGEST_FIELD {

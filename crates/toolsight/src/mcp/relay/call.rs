@@ -12,7 +12,7 @@ use super::{Responder, Shared, response_to};
 use crate::mcp::catalog::Listed;
 use crate::mcp::http::{HEADER_MISMATCH, INVALID_PARAMS};
 use crate::mcp::message::{INVALID_REQUEST, NO_RESULT};
-use crate::mcp::upstream::{Answer, Patience};
+use crate::mcp::upstream::{Answer, Patience, Unjudged};
 use crate::mcp::{Message, lock};
 use crate::{Observed, Reply, Source, diagnostics, read_back, telemetry};
 
@@ -69,6 +69,7 @@ struct Forwarding<'a> {
     envelope: Mutex<Option<(String, String)>>,
     /// A dry run takes this to pass the server's answer on at once.
     responder: Mutex<Option<Responder>>,
+    unjudged: Mutex<Option<Unjudged>>,
 }
 
 impl Shared {
@@ -93,6 +94,7 @@ impl Shared {
             has_sent: AtomicBool::new(false),
             envelope: Mutex::default(),
             responder: Mutex::new(Some(responder)),
+            unjudged: Mutex::default(),
         };
         let calling = self.run.call(&source, Call::new(listed.tool, arguments));
         let answer = match telemetry::serving(&request, calling).await {
@@ -232,6 +234,7 @@ impl Source for Forwarding<'_> {
             },
             Err(fault) => Response::Fault(fault),
         };
+        *lock(&self.unjudged) = upstream.note_unjudged(response.size());
         Ok(Reply { response, server_log })
     }
 }

@@ -40,16 +40,25 @@ pub(super) trait Audience: std::fmt::Debug + Send + Sync {
     fn owns_store(&self) -> bool {
         false
     }
+
+    /// The outbox of a client that is behind, if the server is its own and so may wait for it.
+    fn lagging_client(&self) -> Option<Outbox> {
+        None
+    }
 }
 
 impl Audience for Outbox {
     fn hear<'a>(&'a self, message: Message, _about: Option<&'a Id>) -> Boxed<'a, ()> {
         self.send(message.into_bytes());
-        Box::pin(self.room())
+        Box::pin(async {})
     }
 
     fn owns_store(&self) -> bool {
         true
+    }
+
+    fn lagging_client(&self) -> Option<Outbox> {
+        self.is_full().then(|| self.clone())
     }
 }
 
@@ -208,6 +217,10 @@ impl Listener for Shared {
 
     fn hear_about(self: Arc<Self>, message: Message, request: Id) -> Boxed<'static, ()> {
         Box::pin(self.pass_on(message, Some(request)))
+    }
+
+    fn lagging_client(&self) -> Option<Outbox> {
+        self.audience.lagging_client()
     }
 }
 

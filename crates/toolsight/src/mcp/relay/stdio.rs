@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::oneshot;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::{Relay, RelayOptions};
 use crate::mcp::framing::{Frames, write_line};
@@ -21,6 +21,11 @@ const LAST_ANSWERS_AT_START: Duration = Duration::from_secs(10);
 
 /// How long we stay to tell the client that its server did not start, or to write what is left.
 const FAREWELL: Duration = Duration::from_secs(1);
+
+/// With this many requests in flight, the client's messages are read only one for each `TRICKLE`. Reading does not
+/// stop, since a cancellation or the end of the input may be among them.
+const MANY_REQUESTS: usize = 4_096;
+const TRICKLE: Duration = Duration::from_millis(10);
 
 /// A server ended before its first answer. The text names it, and quotes its last lines on stderr.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -65,6 +70,9 @@ impl Relay {
         while let Some(frame) = frames.next().await {
             self.receive(frame, outbox);
             outbox.room().await;
+            if self.load() >= MANY_REQUESTS {
+                sleep(TRICKLE).await;
+            }
             tokio::task::consume_budget().await;
         }
     }

@@ -20,6 +20,8 @@ const LONGEST_QUESTION: Duration = Duration::from_secs(10 * 60);
 /// The wait for a restart counts toward a call's deadline, but leaves it this much.
 const LEAST_AFTER_RESTART: Duration = Duration::from_secs(25);
 
+const LOOK_AGAIN: Duration = Duration::from_millis(100);
+
 /// Stands for no deadline, and keeps sums of times from overflowing.
 const FOR_EVER: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
@@ -70,6 +72,7 @@ impl Upstream {
         let (sender, mut answer) = oneshot::channel();
         self.request(request, move |answer| drop(sender.send(answer)));
         let began = Instant::now();
+        let held_before = lock(&self.0.state).holds.total(began);
         let mut wake = began + patience.timeout;
         let was_sent = loop {
             tokio::select! {
@@ -82,10 +85,13 @@ impl Upstream {
                 () = sleep_until(wake) => {}
             }
             let (state, now) = (lock(&self.0.state), Instant::now());
-            match state.due(&guard.id, began, patience.timeout) {
+            let held = state.holds.total(now) - held_before;
+            wake = match state.due(&guard.id, began, held, patience.timeout) {
                 Some((due, was_sent)) if due <= now => break was_sent,
-                due => wake = due.map_or(now + patience.timeout, |(due, _)| due.min(now + patience.timeout)),
-            }
+                // During a hold the deadline keeps its distance, however small that is.
+                Some((due, _)) if !held.is_zero() => due.max(now + LOOK_AGAIN).min(now + patience.timeout),
+                due => due.map_or(now + patience.timeout, |(due, _)| due.min(now + patience.timeout)),
+            };
         };
         guard.reason = "the deadline has passed";
         drop(guard);
@@ -125,7 +131,7 @@ impl Upstream {
                     state.stuck_at = Some(now + silence);
                     // Revisions without `ping` answer it with an error, which does as well.
                     let ping = Message::request(&state.own_id().to_json(), "ping", "{}");
-                    state.enqueue(ping);
+                    state.offer(ping);
                     false
                 }
             }
@@ -141,19 +147,21 @@ impl Upstream {
 
 impl State {
     /// When a request's time is up, and whether it has been sent; `None` if its answer is on the way.
-    fn due(&self, id: &Id, began: Instant, timeout: Duration) -> Option<(Instant, bool)> {
+    /// `held` is how long we have kept the server waiting since `began`.
+    fn due(&self, id: &Id, began: Instant, held: Duration, timeout: Duration) -> Option<(Instant, bool)> {
+        let latest = began + LONGEST_CALL.max(timeout * 10);
         let Some(active_at) = self.waiting.get(id)?.active_at else {
             let wait = if self.phase == Phase::Open {
                 timeout
             } else {
                 timeout.max(RESTART_PATIENCE.min(timeout * 10))
             };
-            return Some((began + wait, false));
+            return Some((latest.min(began + wait + held), false));
         };
         let question = self.questions.latest_slow().filter(|&asked_at| asked_at >= began);
         let waited = self.reopened_at.map_or(Duration::ZERO, |at| at.saturating_duration_since(began));
         let allowance = timeout.saturating_sub(waited).max(timeout.min(LEAST_AFTER_RESTART));
         let due = (active_at + allowance).max(question.map_or(began, |asked_at| asked_at + LONGEST_QUESTION));
-        Some((due.min(began + LONGEST_CALL.max(timeout * 10)), true))
+        Some((latest.min(due + held), true))
     }
 }

@@ -59,7 +59,6 @@ impl Link {
         let is_queued = self.in_this_life(|state| {
             let waiting = state.waiting.get_mut(&id).filter(|waiting| !waiting.was_sent_back)?;
             (waiting.was_sent_back, waiting.active_at) = (true, None);
-            state.queued_bytes += request.size();
             state.queue.push_front(request);
             Some(())
         });
@@ -75,6 +74,12 @@ impl Link {
 
     /// The same, for what came in the response to the request `about`.
     pub async fn receive_about(&self, incoming: Incoming, about: Option<&Id>) {
+        self.deliver(incoming, about).await;
+        self.room().await;
+    }
+
+    /// The same, without the wait.
+    pub(in crate::mcp) async fn deliver(&self, incoming: Incoming, about: Option<&Id>) {
         let messages = match incoming {
             Incoming::One(message) => vec![message],
             Incoming::Batch(messages) => messages,
@@ -112,7 +117,7 @@ impl Link {
         let traces = &unreadable.traces;
         let is_response = traces.is_response || (traces.is_bare && unreadable.is_json);
         if !is_response && unreadable.reason.is_some() {
-            self.log(&unreadable.text);
+            self.log(unreadable.start());
             return None;
         }
         let reason = unreadable.reason.as_deref().unwrap_or("over the size limit");
@@ -120,7 +125,7 @@ impl Link {
         let is_answer = is_response || traces.id.is_none();
         match traces.id.clone().or_else(|| self.in_this_life(|state| state.only_request()).flatten()) {
             Some(id) if is_answer => self.fail(&id, unreadable.fault()),
-            Some(_) => _ = self.in_this_life(|state| state.enqueue(unreadable.refusal())),
+            Some(_) => _ = self.in_this_life(|state| state.offer(unreadable.refusal())),
             None => {}
         }
         None
@@ -164,8 +169,7 @@ impl State {
         if let Some(message) = self.handshake.replay.pop_front() {
             return Some(message);
         }
-        let message = self.queue.pop_front_if(|_| self.phase == Phase::Open)?;
-        self.queued_bytes -= message.size();
+        let message = (self.phase == Phase::Open).then(|| self.queue.pop_front())??;
         self.has_sent = true;
         self.handshake.notified(&message);
         let id = message.id().filter(|_| message.is_request());

@@ -5,10 +5,12 @@ mod handshake;
 mod link;
 mod log;
 mod origin;
+mod pace;
 mod questions;
+mod queue;
 mod supervisor;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::fmt::Debug;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
@@ -17,18 +19,16 @@ pub(super) use deadline::Patience;
 pub use link::Link;
 pub use log::LogFilter;
 pub(super) use origin::NotedOrigin;
+pub(super) use pace::Unjudged;
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 use toolsight_core::{Call, Fault};
 
-use super::{Boxed, Id, Message, lock};
+use super::{Boxed, Id, Message, Outbox, lock};
 use crate::{Reply, Secrets};
 
 /// Our own requests count from here: far from any client's ids, and still within 32 bits.
 const FIRST_OWN_ID: u64 = 1_900_000_000;
-
-/// While this much is waiting for a server that does not read, further requests are refused.
-const QUEUE_LIMIT_BYTES: usize = 64 << 20;
 
 /// A way to reach a server.
 pub trait Transport: Debug + Send + Sync {
@@ -64,6 +64,11 @@ pub(super) trait Listener: Send + Sync {
     fn hear_about(self: Arc<Self>, message: Message, _request: Id) -> Boxed<'static, ()> {
         self.hear(message)
     }
+
+    /// The client's outbox, while it is so full that the server should wait.
+    fn lagging_client(&self) -> Option<Outbox> {
+        None
+    }
 }
 
 /// How soon a server must be gone.
@@ -92,6 +97,7 @@ struct Shared {
     ended: watch::Sender<Option<Result<(), String>>>,
     /// The number of requests that wait for an answer.
     load: watch::Sender<usize>,
+    pile: watch::Sender<pace::Pile>,
     log: Mutex<log::Log>,
 }
 
@@ -110,8 +116,8 @@ struct State {
     has_sent: bool,
     /// The lives that have ended since a request was last answered.
     failures: u32,
-    queue: VecDeque<Message>,
-    queued_bytes: usize,
+    queue: queue::Queue,
+    holds: pace::Holds,
     waiting: HashMap<Id, Waiting>,
     origins: HashMap<Id, Arc<origin::Origin>>,
     own_ids: u64,
@@ -152,17 +158,18 @@ impl State {
         Id::Number((FIRST_OWN_ID + self.own_ids).to_string())
     }
 
-    fn enqueue(&mut self, message: Message) {
-        self.queued_bytes += message.size();
-        self.queue.push_back(message);
+    /// Queues a message that nobody waits on, or drops it if the server has stopped reading.
+    fn offer(&mut self, message: Message) {
+        if !self.queue.is_full() {
+            self.queue.push_back(message);
+        }
     }
 
     /// Stops waiting for a request. If it is still queued, it is never sent.
     fn forget(&mut self, id: &Id) -> Option<Waiting> {
         let waiting = self.waiting.remove(id)?;
         if waiting.active_at.is_none() {
-            self.queue.retain(|message| !(message.is_request() && message.id().as_ref() == Some(id)));
-            self.queued_bytes = self.queue.iter().map(Message::size).sum();
+            self.queue.remove_request(id);
         }
         Some(waiting)
     }
@@ -192,6 +199,7 @@ impl Upstream {
             interruption: watch::Sender::new(None),
             ended: watch::Sender::new(None),
             load: watch::Sender::new(0),
+            pile: watch::Sender::default(),
             log: Mutex::new(log::Log::new(log)),
         });
         tokio::spawn(supervisor::supervise(shared.clone()));
@@ -226,12 +234,13 @@ impl Upstream {
         let refused = self.0.update(|state| {
             let detail = match &state.phase {
                 Phase::Closed(reason) => reason.clone(),
-                _ if state.queued_bytes > QUEUE_LIMIT_BYTES => {
-                    "the server has stopped reading its input".into()
-                }
+                _ if state.queue.is_full() => format!(
+                    "the server has stopped reading its input, and the limit of {} MiB is waiting for it",
+                    queue::LIMIT_BYTES >> 20
+                ),
                 _ => {
                     state.waiting.insert(id, waiting);
-                    state.enqueue(request);
+                    state.queue.push_back(request);
                     return None;
                 }
             };
@@ -250,9 +259,7 @@ impl Upstream {
                 Some(_) => Some(message),
                 None => state.answer_question(message),
             };
-            if let Some(message) = message.filter(|_| state.queued_bytes <= QUEUE_LIMIT_BYTES) {
-                state.enqueue(message);
-            }
+            message.into_iter().for_each(|message| state.offer(message));
             cancelled
         });
         drop(cancelled);

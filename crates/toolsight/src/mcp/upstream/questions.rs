@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::State;
 use crate::mcp::{Id, Message};
 
-/// Past this many unanswered questions, the oldest is forgotten.
+/// Past this many unanswered questions, the older half is forgotten.
 const MOST_QUESTIONS: usize = 1_000;
 
 /// By the id that the client sees.
@@ -55,8 +55,9 @@ impl State {
             is_slow: matches!(request.method(), Some("elicitation/create" | "sampling/createMessage")),
         };
         if self.questions.0.len() >= MOST_QUESTIONS {
-            let oldest = self.questions.0.values().map(|question| question.asked_at).min();
-            self.questions.0.retain(|_, question| Some(question.asked_at) != oldest);
+            let mut times: Vec<_> = self.questions.0.values().map(|question| question.asked_at).collect();
+            let median = *times.select_nth_unstable(MOST_QUESTIONS / 2).1;
+            self.questions.0.retain(|_, question| question.asked_at > median);
         }
         let (id, request) = match self.questions.0.contains_key(&id) {
             true => {

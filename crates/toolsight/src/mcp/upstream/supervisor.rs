@@ -153,7 +153,6 @@ impl State {
             Some(id) => message.is_request() && self.waiting.contains_key(&id),
             None => message.method() == Some("notifications/initialized"),
         });
-        self.queued_bytes = self.queue.iter().map(|message| message.size()).sum();
         lost
     }
 }

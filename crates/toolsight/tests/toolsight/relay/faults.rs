@@ -291,3 +291,56 @@ async fn the_wait_for_a_restart_counts_toward_the_deadline() {
     stage.server_hears().await;
     assert_eq!((status(&stage.client_hears().await["result"]), began.elapsed().as_secs()), ("timeout", 55));
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_time_that_a_client_does_not_read_does_not_count() {
+    let mut stage = Stage::new().await;
+    stage.client_says(call(1, "pay"));
+    stage.server_hears().await;
+    let flood = json!({"jsonrpc": "2.0", "method": "notifications/message", "params": "x".repeat(5 << 20)});
+    assert!(timeout(Duration::from_secs(1_000), stage.server_says(flood)).await.is_err());
+    stage.client_hears_text().await;
+    stage.client_hears_nothing(Duration::from_secs(54)).await;
+    let late = timeout(Duration::from_secs(2), stage.client_hears()).await.unwrap();
+    assert_eq!(status(&late["result"]), "timeout");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_list_of_tools_that_never_ends_delays_a_call_by_under_a_minute() {
+    let stage = Stage::new().await;
+    stage.client_says(call(1, "unlisted"));
+    let began = tokio::time::Instant::now();
+    while let request = stage.server_hears().await
+        && request["method"] != "tools/call"
+    {
+        tokio::time::sleep(Duration::from_secs(3)).await;
+        let page = json!({"tools": [], "nextCursor": request["id"].to_string()});
+        stage.server_says(json!({"jsonrpc": "2.0", "id": request["id"], "result": page})).await;
+    }
+    assert!(began.elapsed() < Duration::from_secs(60));
+}
+
+#[test]
+fn a_server_is_not_read_while_its_large_results_wait_to_be_judged() {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().max_blocking_threads(1).build();
+    let (runtime, (_busy, until_done)) = (runtime.unwrap(), std::sync::mpsc::channel::<()>());
+    runtime.spawn_blocking(move || until_done.recv());
+    runtime.block_on(async {
+        let mut stage = Stage::new().await;
+        let data = "x".repeat(11 << 20);
+        for id in 1..=3 {
+            stage.client_says(call(id, "get_user"));
+            stage.server_hears().await;
+            let result = format!(r#"{{"content":[{{"type":"text","text":"{data}"}}]}}"#);
+            stage.server_says(format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#)).await;
+            stage.client_hears_nothing(Duration::from_millis(20)).await;
+        }
+        let note = json!({"jsonrpc": "2.0", "method": "notifications/message"});
+        assert!(timeout(Duration::from_millis(20), stage.server_says(&note)).await.is_err());
+        stage.client_says(
+            json!({"method": "notifications/cancelled", "jsonrpc": "2.0", "params": {"requestId": 1}}),
+        );
+        timeout(Duration::from_secs(60), stage.server_says(&note)).await.unwrap();
+    });
+    runtime.shutdown_background();
+}

@@ -7,7 +7,7 @@ use axum::body::Body;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use futures_util::{FutureExt, StreamExt, stream};
+use futures_util::{StreamExt, stream};
 use tokio::time::sleep;
 
 use crate::mcp::http::{EVENT_STREAM, JSON};
@@ -46,7 +46,7 @@ impl IntoResponse for Answer {
 
 /// Sends something beside an answer. A reader that is far behind loses notifications, and holds nobody up.
 pub(super) fn send_aside(outbox: &Outbox, message: Message) {
-    if message.is_request() || outbox.room().now_or_never().is_some() {
+    if message.is_request() || !outbox.is_full() {
         outbox.send(message.into_bytes());
     }
 }

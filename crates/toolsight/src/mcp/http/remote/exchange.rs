@@ -123,6 +123,7 @@ impl Life {
     }
 
     async fn read_answer(&self, asked: Asked<'_>, mut response: Response) -> Result<(), Fault> {
+        self.link.room().await;
         if has_type(response.headers(), EVENT_STREAM) {
             return self.read_answer_stream(asked, response).await;
         }

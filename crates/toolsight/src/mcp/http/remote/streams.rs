@@ -31,17 +31,27 @@ struct Events {
     response: Response,
     parser: EventParser,
     ready: VecDeque<Event>,
+    /// Whether the stream is one request's own, so that an oversized event need not be read on for its id.
+    is_answer: bool,
 }
 
 impl Events {
     fn new(response: Response, bookmark: Bookmark) -> Self {
-        Self { response, parser: EventParser::new(MESSAGE_LIMIT, bookmark), ready: VecDeque::new() }
+        Self {
+            response,
+            parser: EventParser::new(MESSAGE_LIMIT, bookmark),
+            ready: VecDeque::new(),
+            is_answer: false,
+        }
     }
 
     /// `None` once the stream has ended or broken.
     async fn next(&mut self) -> Option<Event> {
         while self.ready.is_empty() {
             self.ready.extend(self.parser.feed(&self.response.chunk().await.ok()??));
+            if self.is_answer {
+                self.ready.extend(self.parser.take_oversized());
+            }
         }
         self.ready.pop_front()
     }
@@ -67,6 +77,7 @@ impl Life {
     pub(super) async fn read_answer_stream(&self, asked: Asked<'_>, response: Response) -> Result<(), Fault> {
         let mut events = Events::new(response, Bookmark::default());
         loop {
+            events.is_answer = true;
             while let Some(frame) = events.next_message().await {
                 let is_answered = match Incoming::from(frame) {
                     Incoming::One(Err(broken)) if broken.traces.is_response || broken.reason.is_none() => {
