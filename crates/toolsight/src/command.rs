@@ -153,8 +153,9 @@ impl Command {
     fn not_started(&self, error: &io::Error) -> Response {
         let program = quoted(&self.words().into_iter().next().unwrap_or_default());
         let (status, message, next) = match error.kind() {
+            // Not `not_found`, which would say that the answer is known.
             io::ErrorKind::NotFound => (
-                Status::NotFound,
+                Status::Error,
                 format!("There is no program {program}."),
                 "check its name and that it is installed.",
             ),

@@ -90,7 +90,7 @@ fn a_missing_program_is_an_observation() {
     let observation = finished.json();
     assert_eq!(
         (finished.code, &observation["status"], &observation["effect"]),
-        (1, &"not_found".into(), &"none".into())
+        (3, &"error".into(), &"none".into())
     );
 }
 

@@ -15,6 +15,7 @@ const LONGEST_VALUE: usize = 4000;
 
 const NAMING: &str = "id key name slug uuid guid email username login number sku code symbol ticker isbn \
     identifier handle path filename filepath title ref uri url";
+pub(super) const ADDRESSES: &str = "url uri endpoint path link";
 const SEARCHED: &str = "query q search pattern term terms keyword keywords jql cql filter searchterm \
     searchquery searchtext regex glob text question sql";
 
@@ -38,19 +39,30 @@ impl Argument<'_> {
 
 /// The scalar values in a call, each under the name nearest to it.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Arguments<'a>(Vec<Argument<'a>>);
+pub(super) struct Arguments<'a> {
+    values: Vec<Argument<'a>>,
+    /// Whether the call gives an address to a tool that can send any request.
+    pub sends_request: bool,
+}
 
 impl<'a> Arguments<'a> {
     pub fn of_call(call: &'a Call) -> Self {
         let mut arguments = Self::default();
         arguments.collect("".into(), call.arguments.node(), DEEPEST);
+        let name = &call.tool.name;
+        let is_client = || {
+            ["equest", "http", "curl"].iter().any(|word| name.contains(word)) && !name.contains("_request_")
+        };
+        arguments.sends_request =
+            arguments.get(ADDRESSES).is_some_and(|address| address.starts_with(['/', 'h']))
+                && (arguments.method().is_some() || is_client());
         arguments
     }
 
     pub fn of(call: &'a Call, response: &'a Response) -> Self {
         let mut arguments = Self::of_call(call);
         if let Response::Http(http) = response {
-            arguments.0.retain(|argument| !argument.key.is("method url"));
+            arguments.values.retain(|argument| !argument.key.is("method url"));
             arguments.add_request(http);
         }
         arguments
@@ -89,13 +101,13 @@ impl<'a> Arguments<'a> {
     fn push(&mut self, name: Cow<'a, str>, value: Cow<'a, str>, is_text: bool) {
         let value =
             if value.len() > LONGEST_VALUE { head(&value, LONGEST_VALUE).to_owned().into() } else { value };
-        if self.0.len() < MOST_VALUES && !value.is_empty() {
-            self.0.push(Argument { key: Key::of(&name), name, value, is_text });
+        if self.values.len() < MOST_VALUES && !value.is_empty() {
+            self.values.push(Argument { key: Key::of(&name), name, value, is_text });
         }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Argument<'a>> {
-        self.0.iter()
+        self.values.iter()
     }
 
     pub fn find(&self, names: &'static str) -> Option<&Argument<'a>> {
@@ -114,6 +126,14 @@ impl<'a> Arguments<'a> {
         (!words.is_empty()).then(|| words.join(" "))
     }
 
+    /// The HTTP method that the call names.
+    pub fn method(&self) -> Option<&'static str> {
+        let method = self.get("method httpmethod")?;
+        ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"]
+            .into_iter()
+            .find(|it| it.eq_ignore_ascii_case(method))
+    }
+
     pub fn count(&self, names: &'static str) -> Option<u64> {
         self.get(names)?.parse().ok()
     }
@@ -124,7 +144,7 @@ impl<'a> Arguments<'a> {
 
     /// The thing that was asked for by name, such as `id 4821`. Of several the last is the most exact.
     pub fn named(&self) -> Option<String> {
-        self.0.iter().rfind(|argument| argument.is_naming()).map(describe)
+        self.values.iter().rfind(|argument| argument.is_naming()).map(describe)
     }
 
     /// What was searched for, such as `query "kiln"`.

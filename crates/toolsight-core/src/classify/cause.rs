@@ -33,7 +33,7 @@ const CAUSES: &[(Status, &str)] = &[
         Status::RateLimited,
         "rate limit|limits|limited|limiting, ratelimit|ratelimited|throttled|throttling|throttle, \
          too many requests|calls|attempts, quota * exceeded|exhausted|reached|used, exceeded|insufficient * quota, \
-         resource exhausted, slow down, over query|daily limit, call|request frequency, reached|exceeded your * limit, \
+         resource exhausted, slow down, over query|daily limit, call|request frequency, reached|exceeded your * limit, daily|hourly|monthly limit * exceeded|reached, \
          calls|requests per second|minute|hour|day, request|usage|daily|api|throughput limit? exceeded|reached",
     ),
     (
@@ -50,7 +50,7 @@ const CAUSES: &[(Status, &str)] = &[
          no|insufficient|missing|lacks|lack|have|requires _? permission|permissions|privilege|privileges|scope|scopes|access, \
          invalid|bad|expired|missing|incorrect|revoked|wrong|no _? _? credentials|credential|password|auth|apikey|authentication|grant, \
          invalid|bad|expired|missing|incorrect|revoked|wrong|no * api|access|auth|bearer key|token, \
-         api|access key|token * invalid|missing|expired|required|revoked|not, authentication|authorization needed, invalid|expired token $, \
+         api|access key|token * invalid|missing|expired|required|revoked|not, authentication|authorization needed, invalid|expired|bad token $, bad key $, \
          token|session|credentials has|is|have|are? expired|revoked, please|must _? log|sign in, \
          please|must _? login|authenticate|reauthenticate, readonly, read only, account inactive|suspended|disabled, \
          command|access|path|operation|page|directory * not allowed, outside * allowed|workspace|root|sandbox, \
@@ -74,7 +74,7 @@ const CAUSES: &[(Status, &str)] = &[
     (
         Status::BadOutput,
         "json decode error, unicode decode error, not valid json, unexpected end of json, codec can not decode, \
-         invalid|malformed|unexpected _? response, parse|decode the? _? response",
+         invalid|malformed|unexpected _? response|result, parse|decode the? _? response",
     ),
     (
         Status::InvalidInput,
@@ -82,7 +82,7 @@ const CAUSES: &[(Status, &str)] = &[
          bad request|input|value|argument, is|are required, missing, must|should be|have|not|contain|match|start|provide|specify, \
          not a|an? valid|supported|allowed, not a|an directory|file|number|integer, is a directory, file exists, already, duplicate, \
          constraint, violates, out of range|bounds, too long|large|big|short|small|many|old, expected * got|received|found, \
-         expecting, can not be|specify|parse|convert|use, only * allowed|supported, undefined field|column|variable, \
+         expecting, can not be|specify|parse|convert|use|query, only * allowed|supported, undefined field|column|variable, \
          unknown field|column|type|operator|property, no field|column, division|divide by zero, value error, wrong type|number|kind, \
          parse|parsing|parser|conversion error|exception, not enough, insufficient, exceeds, mismatch, not match, \
          null or undefined, ambiguous, conflict|declined, please provide|specify, no _ _? provided|specified|given",

@@ -9,6 +9,7 @@ mod example;
 mod listing;
 mod lists;
 mod object;
+mod outline;
 mod phrases;
 mod programs;
 mod role;
@@ -29,7 +30,7 @@ use subject::Subject;
 use crate::{Basis, Body, Call, Effect, Response, Status, Verdict, wording};
 
 /// How many wrappers are taken off a result.
-const DEEPEST_WRAPPING: usize = 3;
+const DEEPEST_WRAPPING: usize = 4;
 
 /// Everything that a verdict may rest on.
 #[derive(Clone, Copy, Debug)]
@@ -87,11 +88,9 @@ fn unwrap_and_judge(
     text: &str,
     depth: usize,
 ) -> Verdict {
-    let subject = Subject::new(evidence, arguments, reading, text);
-    match subject.wrapped().filter(|_| depth > 0) {
-        Some(inner) => unwrap_and_judge(evidence, arguments, reading, &inner, depth - 1),
-        None => judge(&subject),
-    }
+    let subject = Subject::new(evidence, arguments, reading, text, depth);
+    let unwrapped = subject.wrapped().and_then(|inner| subject.judge_inner(&inner));
+    unwrapped.unwrap_or_else(|| judge(&subject))
 }
 
 fn judge(subject: &Subject<'_>) -> Verdict {

@@ -27,6 +27,10 @@ const DATABASES: &str = "psql sqlite3 mysql mariadb duckdb";
 /// Programs that go on to their next operand after one fails.
 const PER_OPERAND: &str = "grep egrep fgrep rg find fd ls du cat head tail wc stat md5sum sha256sum tree";
 
+/// Programs that write to stderr only when they fail.
+const TERSE: &str =
+    "sed awk cut sort uniq tr jq grep find cp mv rm mkdir rmdir ln chmod chown touch date expr";
+
 /// Exit codes that are answers, as programs, code, status with output and status without.
 const ANSWERS: &[(&str, i32, Status, Status)] = &[
     (
@@ -71,6 +75,10 @@ pub(super) struct Script {
     programs: Vec<Program>,
     /// Whether it redirects output or substitutes commands, and so may do more than its programs tell.
     is_opaque: bool,
+    /// Whether it sends stderr to stdout.
+    merges_streams: bool,
+    /// Whether it says what to do when a step fails, so that it expects one to.
+    pub has_fallback: bool,
 }
 
 impl Program {
@@ -102,6 +110,11 @@ impl Program {
             }
         }
         ""
+    }
+
+    /// The URL that a fetcher was given.
+    pub fn address(&self) -> Option<&str> {
+        self.arguments.iter().find(|word| word.contains("://") && self.is(FETCHERS)).map(String::as_str)
     }
 
     fn is(&self, names: &str) -> bool {
@@ -175,14 +188,19 @@ impl Script {
         let flag = program.arguments.iter().position(|word| word.starts_with('-') && word.ends_with('c'));
         match flag.and_then(|flag| program.arguments.get(flag + 1)) {
             Some(line) if is_listed(SHELLS, &program.name) => Self::of_line(line),
-            _ => Self { programs: vec![program], is_opaque: false },
+            _ => Self { programs: vec![program], ..Self::default() },
         }
     }
 
     /// Splits a shell line well enough to name its programs.
     pub fn of_line(line: &str) -> Self {
+        let mut script = Self {
+            programs: Vec::new(),
+            is_opaque: line.contains("$(") || line.contains('`'),
+            merges_streams: line.contains("2>&1") || line.contains("|&"),
+            has_fallback: line.split("||").skip(1).any(|then| !matches!(then.trim(), "true" | ":")),
+        };
         let line = line.replace("2>&1", "").replace("2>/dev/null", "").replace(">&2", "");
-        let mut script = Self { programs: Vec::new(), is_opaque: line.contains("$(") || line.contains('`') };
         let (mut words, mut word, mut quote) = (Vec::new(), String::new(), None);
         for character in line.chars().chain([';']) {
             match (character, quote) {
@@ -222,7 +240,36 @@ impl Script {
         Reading { role, only_reads: only_reads && !self.programs.is_empty() }
     }
 
-    /// Whether a failure may have come after earlier steps had taken effect.
+    /// Whether the output is a working program's stdout and stderr, with its exit code hidden by `| tail` or `|| true`.
+    pub fn is_masked(&self) -> bool {
+        let hides = |program: &Program| {
+            let is_operand =
+                |word: &String| !word.starts_with(|first: char| first == '-' || first.is_ascii_digit());
+            program.is("true tee")
+                || (program.is("head tail cat") && !program.arguments.iter().any(is_operand))
+        };
+        let works = |program: &Program| {
+            let shows = || Words::of(&program.arguments.join(" ")).any_of("log logs cat view show diff");
+            program.is(INTERPRETERS) || (program.reading().role == Role::Shell && !shows())
+        };
+        let last = self.programs.iter().rposition(|program| !hides(program));
+        self.merges_streams
+            && last.is_some_and(|last| last + 1 < self.programs.len() && works(&self.programs[last]))
+    }
+
+    /// Whether the output is only what a closing `echo` says whatever happened before.
+    pub fn only_echoes(&self, output: &str) -> bool {
+        self.programs.len() > 1
+            && self.last().is_some_and(|it| it.name == "echo" && it.arguments.join(" ") == output)
+    }
+
+    /// Whether a line of stderr is from one of its programs that write nothing there but errors.
+    pub fn is_terse_speaker(&self, line: &str) -> bool {
+        let speaker = line.split_once(": ").map_or("", |(name, _)| name);
+        is_listed(TERSE, speaker) && self.runs(speaker) && !Words::of(line).any_of("warning matches")
+    }
+
+    /// Whether a failure may have come after    /// Whether a failure may have come after earlier steps had taken effect.
     pub fn has_steps(&self) -> bool {
         self.programs.len() > 1
             || self.runs(SHELLS)
@@ -256,7 +303,9 @@ impl Script {
         self.last().and_then(by_program).or(match code {
             124 => Some(Status::Timeout),
             126 | 77 => Some(Status::Unauthorized),
-            127 | 66 => Some(Status::NotFound),
+            // A missing program says nothing about what was asked of it.
+            127 => Some(Status::Error),
+            66 => Some(Status::NotFound),
             64 | 65 => Some(Status::InvalidInput),
             69 | 75 => Some(Status::Unavailable),
             _ => None,

@@ -1,6 +1,6 @@
 //! What kind of tool was called. The same text is a failure from one kind and data from another.
 
-use super::arguments::{Arguments, id_in_path, url_path};
+use super::arguments::{ADDRESSES, Arguments, id_in_path, url_path};
 use super::lists::List;
 use super::programs::Script;
 use super::words::{Words, head};
@@ -46,6 +46,8 @@ const ALSO_NOUNS: &str =
 const RUNNING: &str = "shell bash sh terminal exec powershell cmd repl eval evaluate";
 const CONTENT: &str = "file files content contents text log logs blob raw source body diff output \
     stdout stderr clipboard value readme snippet console note cat tail echo hget lindex paste";
+/// Parts of a URL under which files are served as they are.
+const FILE_FOLDERS: &str = "raw i18n l10n locale locales lang translations";
 /// Words that make a tool about content without returning it.
 const ABOUT_CONTENT: &str = "info metadata stats size count exists status list search find";
 const PROBLEMS: &str =
@@ -75,6 +77,15 @@ impl Reading {
     }
 
     fn of_tool(tool: &Tool, arguments: &Arguments<'_>) -> Self {
+        if let Some(method) =
+            arguments.sends_request.then(|| arguments.method().or_else(|| default_method(tool))).flatten()
+        {
+            let url = arguments.get(ADDRESSES).unwrap_or_default().to_owned();
+            let request = HttpResponse { method: method.to_owned(), url, ..HttpResponse::default() };
+            let only_reads = Self::of_request(&request, arguments).only_reads;
+            let role = if only_reads { Role::Page } else { Role::Write };
+            return Self { role, only_reads: tool.read_only.unwrap_or(only_reads) };
+        }
         let name = Words::of(&tool.name);
         let statement = arguments.get("sql query statement cypher").and_then(statement_only_reads);
         let statement = statement.or(arguments.get("sql").map(|_| false));
@@ -98,7 +109,7 @@ impl Reading {
         let media_type = http.header("content-type").unwrap_or_default();
         let is_file = last.has("log|logs|raw|download $, _ txt|md|csv|py|js|rs|yaml|yml|diff|patch $")
             || media_type.contains(".raw")
-            || path.contains("/raw/")
+            || path.split('/').any(|folder| List::of(FILE_FOLDERS).holds(folder))
             || http.header("content-disposition").is_some();
         let is_safe = matches!(&*http.method, "GET" | "HEAD" | "OPTIONS");
         let asks = http.method == "POST"
@@ -131,6 +142,16 @@ impl Role {
     }
 }
 
+/// GET, if that is the method that the schema says a request tool uses when it is given none.
+fn default_method(tool: &Tool) -> Option<&'static str> {
+    let default = tool.input_schema.as_ref()?.node().at(&["properties", "method", "default"])?;
+    default.to_text().eq_ignore_ascii_case("GET").then_some("GET")
+}
+
+pub(super) fn is_writing_verb(word: &str) -> bool {
+    List::of(WRITING).holds(word)
+}
+
 fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool) {
     let is_listed = |list, word: &str| List::of(list).holds(word);
     let is_verb =
@@ -153,7 +174,9 @@ fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool)
     };
     // `get_or_create` and `search_and_replace` do both things, and in `log_event` the word is a verb.
     let also_writes = (name.any_of("and or") && name.any_of(WRITING))
-        || (last != verb && is_listed("create add update delete remove clear reset", last));
+        || (last != verb && is_listed("create add update delete remove clear reset", last))
+        || (name.has("^ log _")
+            && !name.iter().skip(1).any(|word| is_verb(&word) || is_listed(CONTENT, word)));
     let is_doubtful = name.has("^ log _") || is_listed("download load", verb);
     let method = arguments.get("method").filter(|method| !method.eq_ignore_ascii_case("get"));
     let only_reads = !is_doubtful
@@ -191,7 +214,7 @@ fn returns_content(name: &Words, arguments: &Arguments<'_>, summary: impl Fn() -
         || name.has(
             "^ get|read|view|head|hgetall $, kv|cache|redis|env|json get $, git show, read|get object|resource|key $",
         )
-        || (name.any_of("read view load") && arguments.get("path file").is_some())
+        || (name.any_of("read view load") && arguments.get("path file filename filepath").is_some())
         || summary().has("contents|text of * file|document|note|object, raw content|contents|text")
 }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use super::arguments::{Arguments, url_path};
+use super::arguments::{ADDRESSES, Arguments, url_path};
 use super::cause::{Cause, LONGEST_ERROR};
 use super::listing::Listing;
 use super::object::Object;
@@ -11,7 +11,7 @@ use super::phrases::{HALF_DONE, ONLY_WANTED};
 use super::programs::Script;
 use super::role::{Reading, Role};
 use super::words::{Words, head, lines};
-use super::{Evidence, wait};
+use super::{Evidence, unwrap_and_judge, wait};
 use crate::json::{Dialect, Kind, Node, SyntaxError};
 use crate::{Basis, CommandOutput, Effect, HttpResponse, Response, Status, Verdict, plain_name};
 
@@ -26,6 +26,10 @@ pub(super) struct Subject<'a> {
     pub arguments: &'a Arguments<'a>,
     pub role: Role,
     pub only_reads: bool,
+    /// Whether the result is what a tool or a command makes of a request that it sent for the caller.
+    pub relays_request: bool,
+    /// How many more times data inside this may be judged on its own.
+    depth: usize,
     /// The data without its wrappers and outer space.
     pub text: &'a str,
     /// Lines such as "Contents of …:" that introduced the data.
@@ -35,6 +39,7 @@ pub(super) struct Subject<'a> {
     pub object: Object<'a>,
     listing: OnceCell<Listing<'a>>,
     opening: OnceCell<Words>,
+    tool_words: OnceCell<Words>,
 }
 
 impl<'a> Subject<'a> {
@@ -43,6 +48,7 @@ impl<'a> Subject<'a> {
         arguments: &'a Arguments<'a>,
         reading: Reading,
         text: &'a str,
+        depth: usize,
     ) -> Self {
         let text = text.trim_start_matches('\u{feff}').trim();
         let (preamble, text) =
@@ -53,12 +59,16 @@ impl<'a> Subject<'a> {
             arguments,
             role: reading.role,
             only_reads: reading.only_reads,
+            relays_request: !matches!(evidence.response, Response::Http(_))
+                && (reading.role == Role::Page || arguments.sends_request),
+            depth,
             text,
             preamble,
             object: json.map(Object::of).unwrap_or_default(),
             json,
             listing: OnceCell::new(),
             opening: OnceCell::new(),
+            tool_words: OnceCell::new(),
         }
     }
 
@@ -91,15 +101,41 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// The verdict on data inside this result; `None` if that is nested too deep.
+    pub fn judge_inner(&self, text: &str) -> Option<Verdict> {
+        let reading = Reading { role: self.role, only_reads: self.only_reads };
+        Some(unwrap_and_judge(self.evidence, self.arguments, reading, text, self.depth.checked_sub(1)?))
+    }
+
+    /// The verdict on a response that the tool passes on.
+    pub fn judge_relayed(&self, response: HttpResponse, body: &str) -> Option<Verdict> {
+        let response = Response::Http(response);
+        let evidence = Evidence { response: &response, ..*self.evidence };
+        let arguments = Arguments::of(evidence.call, &response);
+        let reading = Reading::of_exchange(evidence.call, &response, &arguments);
+        Some(unwrap_and_judge(&evidence, &arguments, reading, body, self.depth.checked_sub(1)?))
+    }
+
     pub fn tool(&self) -> String {
         plain_name(&self.evidence.call.tool.name)
     }
 
     /// The words of the tool's name, or of the end of a request's path.
-    pub fn tool_words(&self) -> Words {
+    pub fn tool_words(&self) -> &Words {
+        self.tool_words.get_or_init(|| {
+            let address = self.address().unwrap_or_default();
+            let path = url_path(&address).rsplit('/').take(2).collect::<Vec<_>>().join(" ");
+            let name = if self.http().is_some() { "" } else { &self.evidence.call.tool.name };
+            Words::of(&format!("{name} {path}"))
+        })
+    }
+
+    /// The URL or path that was requested, directly or through the tool.
+    pub fn address(&self) -> Option<String> {
         match self.http() {
-            Some(http) => Words::of(&url_path(&http.url).rsplit('/').take(2).collect::<Vec<_>>().join(" ")),
-            None => Words::of(&self.evidence.call.tool.name),
+            Some(http) => Some(http.url.clone()),
+            None if self.command().is_some() => self.script().last()?.address().map(str::to_owned),
+            None => self.arguments.get(ADDRESSES).filter(|_| self.relays_request).map(str::to_owned),
         }
     }
 

@@ -20,6 +20,12 @@ impl<'a> Trace<'a> {
         Self::python(text).or_else(|| Self::message_first(text))
     }
 
+    /// Whether nothing follows the trace in this text.
+    pub fn ends(&self, text: &str) -> bool {
+        let last = lines(tail(text, WINDOW)).next_back().unwrap_or_default();
+        last == self.telling || last.starts_with("at ") || last.starts_with("Node.js v")
+    }
+
     fn python(text: &'a str) -> Option<Self> {
         let start = head(text, WINDOW).find(PYTHON);
         let end = tail(text, WINDOW);

@@ -6,6 +6,8 @@
 use super::lists::List;
 pub(super) use super::lists::is_listed;
 
+pub(super) use crate::text::{head, tail};
+
 /// Stands for an echoed argument in the text given to [`Words::of`].
 pub(super) const ECHO: char = '\u{1}';
 /// How many words a `*` may skip.
@@ -97,7 +99,7 @@ impl Words {
     }
 
     /// Whether any of the comma-separated phrases occurs. A phrase's terms are `word`, `either|or`,
-    /// `optional?`, `~suffix`, `_` (any word), `*` (a few words or none), `#` (a number), `@` (an echoed
+    /// `optional?`, `~suffix|or`, `_` (any word), `*` (a few words or none), `#` (a number), `@` (an echoed
     /// argument), `^` (the start) and `$` (the end).
     pub fn has(&self, phrases: &str) -> bool {
         self.matches(phrases).next().is_some()
@@ -150,19 +152,12 @@ fn match_terms(term: &str, others: &str, text: &str, numbers: &mut [f64]) -> boo
                 then(rest, later)
             })
         }
-        [b'~', ..] => word.ends_with(&term[1..]) && then(rest, numbers),
+        [b'~', ..] => {
+            let (suffix, words) = term[1..].split_once('|').unwrap_or((&term[1..], ""));
+            (word.ends_with(suffix) || is_listed(words, word)) && then(rest, numbers)
+        }
         _ => is_listed(term, word) && then(rest, numbers),
     }
-}
-
-/// At most the first `bytes` of a text.
-pub(super) fn head(text: &str, bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(bytes)]
-}
-
-/// At most the last `bytes` of a text.
-pub(super) fn tail(text: &str, bytes: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
 /// The trimmed lines that are not blank.

@@ -7,17 +7,21 @@ use crate::verdicts::{judge, mcp};
 
 #[test]
 fn each_shape_gets_its_status() {
-    let cases =
-        include_str!("conventions.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let cases = concat!(include_str!("conventions.txt"), include_str!("wordings.txt"))
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'));
     let wrong = cases.filter_map(|line| {
         let (expected, case) = line.split_once(' ').unwrap();
         let (first, rest) = case.split_once(' ').unwrap();
         let verdict = if let Ok(code) = first.parse::<i32>() {
-            let parts: Vec<String> = rest.split('|').map(|part| part.replace('⏎', "\n")).collect();
-            let response = json!({"exit_code": code, "stdout": parts[1], "stderr": parts[2..].join("|")});
+            let parts: Vec<String> = rest.split('¦').map(|part| part.replace('⏎', "\n")).collect();
+            let response = json!({"exit_code": code, "stdout": parts[1], "stderr": parts[2]});
             judge(json!({"kind": "command", "argv": ["sh", "-c", parts[0]], "response": response}))
-        } else {
-            let (arguments, text) = Node::parse_prefix(rest, Dialect::Json).unwrap();
+        } else if matches!(first, "GET" | "POST") {
+            let (path, body) = rest.split_once(' ').unwrap();
+            let request = json!({"method": first, "url": format!("https://example.com{path}")});
+            judge(json!({"kind": "http", "request": request, "response": {"status": 200, "body": body.replace('⏎', "\n")}}))
+        } else { let (arguments, text) = Node::parse_prefix(rest, Dialect::Json).unwrap();
             mcp(first, serde_json::from_str(arguments.raw()).unwrap(), &text.replace('⏎', "\n"))
         };
         let is_right =

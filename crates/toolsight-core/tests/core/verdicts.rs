@@ -121,6 +121,35 @@ fn only_what_cannot_have_happened_is_retryable() {
 }
 
 #[test]
+fn a_request_tool_has_the_effect_of_its_method() {
+    let effect = |tool: Value, arguments| mcp(tool, arguments, r#"{"id":1}"#).effect.unwrap();
+    assert_eq!(effect("api".into(), json!({"method": "get", "path": "/pots"})), Effect::None);
+    assert_eq!(effect("api".into(), json!({"method": "DELETE", "path": "/pots/1"})), Effect::Applied);
+    let with_default = |method| taking("shop_request", json!({"method": {"default": method}}));
+    assert_eq!(effect(with_default("GET"), json!({"path": "/pots"})), Effect::None);
+    assert_eq!(effect(with_default("POST"), json!({"path": "/pots"})), Effect::Applied);
+}
+
+#[test]
+fn a_timeout_beside_the_data_is_named() {
+    let verdict = mcp("list_alerts", json!({}), r#"{"alerts":[],"timed_out":true}"#);
+    assert_eq!((verdict.status, verdict.retryable), (Status::Timeout, Some(true)));
+    let verdict = mcp("list_alerts", json!({}), r#"{"alerts":[1],"timed_out":true}"#);
+    assert_eq!(verdict.status, Status::Partial);
+    assert!(said(verdict).contains("timed out"));
+}
+
+#[test]
+fn a_page_in_yaml_or_in_a_relayed_body_gets_its_next_call() {
+    let tool = taking("list_pots", json!({"offset": {}}));
+    let yaml = mcp(tool, json!({}), "pots:\n- id: 1\n- id: 2\ntotal_count: 26");
+    assert!(said(yaml).ends_with("call list_pots again with offset 2."));
+    let relayed = r#"{"status":200,"headers":{"Link":"</pots?page=2>; rel=next"},"body":[1]}"#;
+    let verdict = mcp("request", json!({"method": "GET", "url": "/pots"}), relayed);
+    assert_eq!((verdict.basis, verdict.cursor.as_deref()), (Basis::Inferred, Some("/pots?page=2")));
+}
+
+#[test]
 fn a_write_that_failed_halfway_is_never_retryable() {
     for text in [
         "Error: the order was placed, but the mail server said 429 Too Many Requests",

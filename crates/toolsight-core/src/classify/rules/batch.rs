@@ -60,7 +60,10 @@ pub(super) const FAILED_LINES: Rule = Rule {
 pub(super) const MISSING_ITEMS: Rule = Rule {
     name: "missing-items",
     explanation: "Several things were named in the call, and a shorter list came back that names some and not the others.",
-    matches: &[tool(r#"get_users {"ids":["u1","u2"]}"#, r#"[{"id":"u1"}]"#, Partial)],
+    matches: &[
+        tool(r#"get_users {"ids":["u1","u2"]}"#, r#"[{"id":"u1"}]"#, Partial),
+        tool(r#"get_prices {"names":["jug","bowl"]}"#, "{'jug': 4}", Partial),
+    ],
     spares: &[tool(r#"search_posts {"tags":["clay","glaze"]}"#, r#"[{"tag":"clay"}]"#, Ok)],
     check: missing_items,
 };
@@ -135,7 +138,8 @@ fn by_item(subject: &Subject<'_>) -> Option<Verdict> {
         {
             item = Object::of(only.value);
         }
-        let has_error = item.all("error errors errorcode").any(|member| envelopes::is_error(member.value));
+        let has_error =
+            item.all("error errors errorcode errortext").any(|member| envelopes::is_error(member.value));
         let has_failed = item.flag("success ok") == Some(false)
             || item.integer("status statuscode code").is_some_and(|code| (400..600).contains(&code))
             || item
@@ -150,7 +154,9 @@ fn by_item(subject: &Subject<'_>) -> Option<Verdict> {
     let (reason, code) = failures.next()?;
     let (failed, total) = (failures.count() as u64 + 1, listing.returned()?);
     let code = code.and_then(|code| u16::try_from(code).ok()).filter(|code| (400..600).contains(code));
-    Some(if failed < total || listing.has_siblings {
+    // A list of the errors says nothing of the items that went through.
+    let lists_errors = listing.name.is_some_and(|name| name.as_str().ends_with("errors"));
+    Some(if failed < total || listing.has_siblings || lists_errors {
         some_failed((failed < total).then_some((failed, total)))
     } else {
         subject.failure_with_code(&reason, code)
@@ -224,11 +230,16 @@ fn missing_items(subject: &Subject<'_>) -> Option<Finding> {
     let is_filter = || subject.tool_words().any_of("search list find query filter");
     subject.json.ok().filter(|_| subject.text.len() <= LARGEST)?;
     let items = given_items(subject).filter(|_| !is_filter())?;
-    let (total, returned) = (items.items().count() as u64, subject.listing().returned()?);
+    let members = &subject.object.members;
+    let is_map = !members.is_empty() && members.iter().all(|it| subject.arguments.holds(&it.name.to_text()));
+    let returned = if is_map { members.len() as u64 } else { subject.listing().returned()? };
+    let total = items.items().count() as u64;
     let is_back = |item: &Node<'_>| {
         let name =
             if item.kind() == Kind::Object { Object::of(*item).get("id name key") } else { Some(*item) };
-        name.is_some_and(|name| subject.text.contains(name.raw()))
+        name.is_some_and(|name| {
+            subject.text.contains(name.raw()) || members.iter().any(|it| it.name.to_text() == name.to_text())
+        })
     };
     let is_short = (1..total).contains(&returned)
         && total <= 200

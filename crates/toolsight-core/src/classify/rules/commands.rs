@@ -10,7 +10,7 @@ use crate::classify::words::{Words, head, lines, tail};
 use crate::classify::{Role, sort_error};
 use crate::{Basis, Effect, Verdict};
 
-const TEST_RUNNERS: &str = "pytest jest vitest mocha cargo-test go-test npm-test";
+const TEST_RUNNERS: &str = "pytest unittest jest vitest mocha cargo-test go-test npm-test";
 const SIGPIPE: i32 = 13;
 /// How much of the end of a stream is searched for the complaint.
 const WINDOW: usize = 4000;
@@ -55,7 +55,7 @@ pub(super) const EXIT_CODE: Rule = Rule {
     explanation: "Any other exit code, signal or deadline is a failure. It is sorted by the code where that has a \
         fixed meaning (124, 126, 127, `curl`'s codes), and otherwise by the complaint on stderr.",
     matches: &[
-        command("kiln --fire", 127, "", NotFound).beside("sh: 1: kiln: not found"),
+        command("kiln --fire", 127, "", Error).beside("sh: 1: kiln: not found"),
         command("git push", 128, "", Unauthorized).beside("fatal: Authentication failed for 'origin'"),
         command("make test", 2, "test_timeout ... FAILED\n1 failed, 4 passed\n", Error),
     ],
@@ -76,14 +76,20 @@ pub(super) const EXIT_CODE: Rule = Rule {
 pub(super) const STDERR_FAILURE: Rule = Rule {
     name: "stderr-failure",
     explanation: "Exit code 0 can hide a failure, since a pipeline reports only its last command. A complaint on \
-        stderr is a failure if the command printed no answer, and a warning if it did. Warnings and progress are neither.",
+        stderr is a failure if the command printed no answer, and a warning if it did. Warnings and progress are neither. \
+        After `2>&1 | tail`, a complaint that closes the output counts too.",
     matches: &[
         command("cat gone.txt | wc -l", 0, "0\n", NotFound)
             .beside("cat: gone.txt: No such file or directory"),
         command("pytest -q | tail -1", 0, "1 failed, 2 passed in 0.1s\n", Error),
+        command("make 2>&1 | tail -2", 0, "cc -o kiln kiln.c\nmake: *** [kiln] Error 1\n", Error),
         command("./sync.sh", 0, "12 copied\n", Ok).beside("Error: could not reach the mirror"),
     ],
-    spares: &[command("./sync.sh", 0, "", Ok).beside("warning: config not found, using defaults")],
+    spares: &[
+        command("./sync.sh", 0, "", Ok).beside("warning: config not found, using defaults"),
+        command("./sync.sh 2>&1 | tail", 0, "Error: the mirror is slow\n12 copied\n", Ok),
+        command("make 2>&1 | grep error", 0, "kiln.c:1: error: too hot\n", Ok),
+    ],
     check: |subject| {
         hidden_failure(subject, subject.command().map(|_| subject.text)?, subject.section("stderr"))
     },
@@ -153,6 +159,9 @@ fn with_command_effect(subject: &Subject<'_>, script: &Script, mut verdict: Verd
         verdict.effect = Some(Effect::Unknown);
     }
     match verdict.status {
+        Error if verdict.code.as_deref() == Some("127") => verdict
+            .with_message("A program in the command was not found.")
+            .with_next("check its name and that it is installed."),
         Error if subject.only_reads => verdict,
         Error => verdict
             .with_next("read the output for the cause. Steps before the failure may have taken effect."),
@@ -165,10 +174,16 @@ pub(super) fn hidden_failure(subject: &Subject<'_>, stdout: &str, stderr: &str) 
         return merged_failure(subject, stdout);
     }
     // `docker logs` and its kin replay another program's stderr.
-    if subject.script().runs("docker-logs podman-logs kubectl-logs") {
+    let script = subject.script();
+    if script.runs("docker-logs podman-logs kubectl-logs")
+        || (script.has_fallback && script.only_echoes(stdout))
+    {
         return None;
     }
-    let line = Trace::find(stderr).map(|trace| trace.telling).or_else(|| complaint(stderr))?;
+    let by_speaker = || lines(stderr).next_back().filter(|line| script.is_terse_speaker(line));
+    let line =
+        Trace::find(stderr).map(|trace| trace.telling).or_else(|| complaint(stderr)).or_else(by_speaker)?;
+    let stdout = if script.only_echoes(stdout) { "" } else { stdout };
     if let Some(verdict) = skipped(subject, stdout, stderr) {
         return Some(verdict.into());
     }
@@ -184,7 +199,7 @@ pub(super) fn hidden_failure(subject: &Subject<'_>, stdout: &str, stderr: &str) 
             let verdict = subject
                 .failure(line)
                 .with_message("The exit code is 0, but stderr shows that the command failed.");
-            with_command_effect(subject, &subject.script(), verdict).into()
+            with_command_effect(subject, &script, verdict).into()
         }
     })
 }
@@ -195,8 +210,11 @@ pub(super) fn merged_failure(subject: &Subject<'_>, output: &str) -> Option<Find
     let script = subject.script();
     let mut ending = lines(tail(output, 400)).rev().take(3);
     let last = ending.clone().next()?;
-    let counts_failures =
-        |line: &&str| Words::of(line).numbers("# failed|failing").is_some_and(|[failed, ..]| failed > 0.0);
+    let counts_failures = |line: &&str| {
+        Words::of(line)
+            .numbers("# failed|failing, ^ failed failures|errors #")
+            .is_some_and(|[failed, ..]| failed > 0.0)
+    };
     if script.runs(TEST_RUNNERS)
         && let Some(summary) = ending.find(counts_failures)
     {
@@ -204,17 +222,28 @@ pub(super) fn merged_failure(subject: &Subject<'_>, output: &str) -> Option<Find
             .with_message("The output says that tests failed.");
         return Some(with_command_effect(subject, &script, verdict).into());
     }
-    let speaker = last
-        .split_once(": ")
-        .filter(|_| output.len() < 600 && lines(output).count() <= 4)?
-        .0
-        .rsplit('/')
-        .next()?;
+    if script.is_masked() && !script.runs(TEST_RUNNERS) {
+        let closing = lines(tail(output, WINDOW))
+            .rfind(|line| !(line.contains("| ") || Words::of(head(line, 80)).has("hint|note|help :")));
+        let trace =
+            Trace::find(output).filter(|trace| trace.ends(output) || (last == "}" && script.runs("head")));
+        let reason = trace
+            .map(|trace| trace.telling)
+            .or_else(|| complaint(output).filter(|_| closing.is_some_and(is_complaint)))
+            .or_else(|| closing.filter(|line| Words::of(line).has("^ failed|unable to, ^ could not")));
+        if let Some(reason) = reason {
+            let verdict = Verdict { code: None, ..exit_failure(subject, 1, "", reason) };
+            let message = "The exit code is 0, but the output ends in an error.";
+            return Some(Verdict { basis: Basis::Inferred, ..verdict }.with_message(message).into());
+        }
+    }
+    let (speaker, _) = last.split_once(": ").filter(|_| output.len() < 600 && lines(output).count() <= 4)?;
+    let speaker = speaker.rsplit('/').next()?;
     let is_ours =
         script.runs(speaker) || (matches!(speaker, "sh" | "bash" | "zsh" | "fatal") && !subject.is_content());
-    let verdict =
-        (is_ours && is_complaint(last)).then(|| subject.failure(last)).filter(|it| it.status != Error)?;
-    Some(with_command_effect(subject, &script, verdict).into())
+    let verdict = (is_ours && is_complaint(last)).then(|| subject.failure(last))?;
+    (verdict.status != Error || Words::of(last).has("^ _ : error|fatal"))
+        .then(|| with_command_effect(subject, &script, verdict).into())
 }
 
 /// Whether stdout holds more than what a pipeline makes of no input.
@@ -232,8 +261,9 @@ fn is_complaint(line: &str) -> bool {
     let words = Words::of(head(line, 300));
     let speaker = line.split_once(": ").map(|(name, _)| name).filter(|name| !name.contains(' '));
     let is_labelled = words.has(
-        "^ _? :? _? error|fatal|err|exception :, ^ npm err|error, ^ e :, ^ curl : #, ^ * : error|fatal :",
-    );
+        "^ _? :? _? error|fatal|err|exception :, ^ npm err|error, ^ e :, ^ curl : #, ^ * : error|fatal :, ^ _ : error is|in|~ing",
+    ) || speaker.is_some_and(|name| name.ends_with("Error") || name.ends_with("Exception"))
+        || (line.starts_with("make") && line.contains(": *** "));
     let is_system_error = || {
         words.has(
             ": no such file, : permission denied, : command? not found $, : is|not a directory, : can not, \

@@ -2,33 +2,22 @@
 //!
 //! Only the envelope speaks for the call. The same keys in a record, a row or a file are data.
 
-use super::error_body::{describe, failure};
-use super::{Finding, Rule, prose};
+use super::error_body::failure;
+use super::standing::{
+    CODE_KEYS, ERROR_KEYS, FAILURE_FLAGS, MESSAGE_KEYS, STATUS_KEYS, SUCCESS_FLAGS, VERDICT_KEYS,
+    has_own_life, holds_something, is_about_something_else, is_looked_up, payload, speaks_for_call, watches,
+};
+use super::{Finding, Rule, prose, voice};
 use crate::Status::*;
 use crate::Verdict;
 use crate::classify::example::{http, tool};
 use crate::classify::object::{Member, Object, is_container, is_set, is_vacant};
-use crate::classify::phrases::is_labelled_error;
+use crate::classify::phrases::{FOREIGN_TROUBLE, NEGATIONS, is_labelled_error};
 use crate::classify::role::Role;
+use crate::classify::sort_error;
 use crate::classify::subject::{Subject, inferred};
 use crate::classify::words::{Words, head};
 use crate::json::{Kind, Node};
-
-const SUCCESS_FLAGS: &str = "ok success successful succeeded issuccess issuccessful";
-/// Where a checker puts its answer.
-const VERDICT_KEYS: &str = "valid isvalid passed";
-const FAILURE_FLAGS: &str = "error iserror haserror failed";
-pub(super) const STATUS_KEYS: &str = "status stat result outcome type kind resultcode";
-pub(super) const ERROR_KEYS: &str = "error errors err errormessage errormessages errormsg errordescription errordetails \
-    exception fault odataerror usererrors";
-pub(super) const MESSAGE_KEYS: &str = "message msg errmsg errormessage errordescription errorsummary detail reason description \
-    title note information info text statusmessage statustext faultstring";
-pub(super) const CODE_KEYS: &str =
-    "code errorcode errcode errno statuscode httpstatus httpcode httpstatuscode status cod retcode ret";
-/// What else an error comes with.
-const TRIMMINGS: &str = "jsonrpc requestid traceid correlationid timestamp time path instance details hint help \
-    suggestion suggestions documentationurl docs retryafter retryable errortype extensions meta metadata apiversion \
-    version took duration elapsed tool operation action method stack traceback warnings headers url object name";
 
 pub(super) const ERROR_FLAG: Rule = Rule {
     name: "error-flag",
@@ -51,7 +40,7 @@ pub(super) const ERROR_FLAG: Rule = Rule {
         tool("is_valid", r#"{"ok":false}"#, Ok),
         tool(r#"read_file {"path":"reply.json"}"#, r#"{"ok":false,"error":"invalid_auth"}"#, Ok),
     ],
-    check: |subject| (speaks_for_call(subject) && is_flagged(subject)).then(|| failure(subject, None).into()),
+    check: |subject| (is_flagged(subject) && speaks_for_call(subject)).then(|| failure(subject, None).into()),
 };
 
 pub(super) const ERROR_FIELD: Rule = Rule {
@@ -79,6 +68,9 @@ pub(super) const ERROR_FIELD: Rule = Rule {
         tool("validate_config", r#"{"valid":false,"errors":["port must be a number"]}"#, Ok),
         tool(r#"query {"sql":"select error from jobs"}"#, r#"[{"error":"permission denied"}]"#, Ok),
         tool("fit_curve", r#"{"slope":2.5,"error":0.03}"#, Ok),
+        tool(r#"get_import {"id":4}"#, r#"{"rows":90,"errors":["row 3 has no date"]}"#, Ok),
+        http("GET /labels.json", 200, r#"{"error":"Something went wrong","cancel":"Cancel"}"#, Ok),
+        http("GET /locales/de.json", 200, r#"{"error":"Fehler"}"#, Ok),
     ],
     check: error_field,
 };
@@ -114,68 +106,11 @@ pub(super) const LONE_MESSAGE: Rule = Rule {
     check: lone_message,
 };
 
-/// Whether the outer object is the tool's own word. A stored file is not, unless it names the argument
-/// that was refused or cannot have been JSON.
-fn speaks_for_call(subject: &Subject<'_>) -> bool {
-    if subject.object.members.is_empty() || !subject.is_content() {
-        return !subject.object.members.is_empty();
-    }
-    let path = subject.path();
-    let cannot_be_json = path.is_some_and(|path| {
-        Words::of(path.rsplit('.').next().unwrap_or_default()).has("^ md|py|rs|docx|xlsx|pdf|csv $")
-    });
-    let is_own = || cannot_be_json || subject.arguments.mask(subject.text).any_of("@");
-    subject.role == Role::Content && subject.command().is_none() && subject.text.len() < 1000 && is_own()
-}
-
-/// The members that are the answer itself, as opposed to the envelope and echoed arguments.
-fn payload<'a, 'b>(subject: &'b Subject<'a>) -> impl Iterator<Item = &'b Member<'a>> {
-    let envelope =
-        [SUCCESS_FLAGS, FAILURE_FLAGS, STATUS_KEYS, ERROR_KEYS, MESSAGE_KEYS, CODE_KEYS, TRIMMINGS];
-    subject.object.members.iter().filter(move |member| {
-        let is_envelope = envelope.iter().any(|keys| member.key.is(keys))
-            && !(member.key.is("result") && is_container(member.value));
-        !is_envelope
-            && holds_something(member.value, 2)
-            && (is_container(member.value) || !subject.arguments.holds(&member.value.to_text()))
-    })
-}
-
-fn holds_something(value: Node<'_>, depth: usize) -> bool {
-    match value.kind() {
-        Kind::Object if depth > 0 && value.raw().len() < 2000 => {
-            value.entries().any(|(_, inner)| holds_something(inner, depth - 1))
-        }
-        _ => is_set(value),
-    }
-}
-
-/// Whether the object describes a stored thing or another process, whose failure is not this call's.
-fn is_about_something_else(subject: &Subject<'_>) -> bool {
-    let is_own_refusal = || {
-        subject
-            .arguments
-            .mask(&describe(&subject.object, 2))
-            .has("@ * not found|exist, not found :? @, no such")
-    };
-    let watches = subject.role != Role::Write
-        && subject.tool_words().has("status|state|progress|health|poll|wait, _ result");
-    let object = &subject.object;
-    // "Failed" is what became of the thing that was looked up, where "error" is how envelopes put it.
-    let has_failed =
-        || object.get("status state").is_some_and(|it| Words::of(head(it.raw(), 20)).has("^ failed|failure"));
-    (object.is_record() || watches || subject.role == Role::Check || (is_looked_up(subject) && has_failed()))
-        && !is_own_refusal()
-}
-
-/// Whether the object names itself by the id that a look-up asked for.
-fn is_looked_up(subject: &Subject<'_>) -> bool {
-    let mut scalars = subject.object.members.iter().filter(|member| !is_container(member.value));
-    subject.role == Role::Lookup && scalars.any(|member| subject.arguments.holds(&member.value.to_text()))
-}
-
 fn is_flagged(subject: &Subject<'_>) -> bool {
     let object = &subject.object;
+    if object.members.is_empty() {
+        return false;
+    }
     let success =
         object.flag(SUCCESS_FLAGS).or(object.flag("status response").filter(|_| object.has(MESSAGE_KEYS)));
     if success == Some(false)
@@ -192,7 +127,7 @@ fn is_flagged(subject: &Subject<'_>) -> bool {
             && payload(subject).next().is_some();
         let is_verdict = subject.role == Role::Check
             && object.set("error").is_none_or(|error| error.kind() != Kind::String);
-        return !is_stored && !is_verdict;
+        return !is_stored && !is_verdict && !has_own_life(subject);
     }
     let words = |member: &Member<'_>| Words::of(head(member.value.raw(), 60));
     let is_own = |member: &&Member<'_>| {
@@ -202,14 +137,20 @@ fn is_flagged(subject: &Subject<'_>) -> bool {
             .as_str()
             .is_some_and(|status| !subject.arguments.holds(&status) || object.set(ERROR_KEYS).is_some())
     };
+    // A `type` or a `response` may be "error" for many reasons, and needs a second sign.
+    let is_telling = |member: &&Member<'_>| match member.key.as_str() {
+        "response" => object.has(MESSAGE_KEYS) || object.has(ERROR_KEYS),
+        "type" | "kind" => object.has(ERROR_KEYS) || payload(subject).next().is_none(),
+        _ => true,
+    };
     let is_refusal = || {
         payload(subject).count() == 1
             && object.get("message").is_some_and(|it| prose::is_failure(subject, &it.to_text()))
     };
-    object.all(STATUS_KEYS).filter(is_own).map(words).any(|status| {
+    object.all(STATUS_KEYS).filter(|member| may_be_failure(member.value.raw())).filter(is_telling).filter(is_own).map(words).any(|status| {
         if status.has("^ error|err|exception $") {
-            let has_data = payload(subject).count() > 2 || object.is_record();
-            let is_explained = object.members.len() == 1 || object.has(MESSAGE_KEYS) || object.has(ERROR_KEYS) || object.has("code data errortype errorcode");
+            let has_data = payload(subject).count() > if subject.role == Role::Check { 0 } else { 2 } || object.is_record() || has_own_life(subject);
+            let is_explained = object.members.len() == 1 || object.has(MESSAGE_KEYS) || object.has(ERROR_KEYS) || object.has("code data errortype errorcode content");
             (is_explained && !has_data) || (subject.role == Role::Write && !object.is_record())
         } else {
             status.has(
@@ -221,6 +162,15 @@ fn is_flagged(subject: &Subject<'_>) -> bool {
     })
 }
 
+/// Spares most statuses the phrase search: each failing one is short and has one of these in it.
+fn may_be_failure(status: &str) -> bool {
+    const SIGNS: [&str; 11] =
+        ["err", "exc", "fail", "no", "unauth", "forbid", "timeout", "denied", "invalid", "limit", "over"];
+    let holds =
+        |sign: &str| status.as_bytes().windows(sign.len()).any(|it| it.eq_ignore_ascii_case(sign.as_bytes()));
+    status.len() < 60 && SIGNS.into_iter().any(holds)
+}
+
 fn error_field(subject: &Subject<'_>) -> Option<Finding> {
     let object = &subject.object;
     let Some(error) = object.all(ERROR_KEYS).find(|member| is_error(member.value)) else {
@@ -229,8 +179,18 @@ fn error_field(subject: &Subject<'_>) -> Option<Finding> {
     let is_list = error.key.is("errors") && !object.has("data jsonrpc");
     let is_answer = object.has(VERDICT_KEYS)
         || (subject.role == Role::Check && (is_list || payload(subject).next().is_some()));
-    let has_own_status = object.get("status state").is_some_and(|it| it.kind() == Kind::String)
-        && is_about_something_else(subject);
+    let has_own_status = (object.get("status state").is_some_and(|it| it.kind() == Kind::String)
+        && is_about_something_else(subject))
+        || has_own_life(subject);
+    // A map from names to texts is a catalogue of errors. One that reports an error has a message or a code.
+    let is_catalogue = || {
+        let inner = Object::of(error.value);
+        subject.only_reads
+            && error.value.kind() == Kind::Object
+            && !inner.has(MESSAGE_KEYS)
+            && !inner.has(CODE_KEYS)
+            && payload(subject).next().is_some()
+    };
     let is_stored = object.is_record()
         && (payload(subject).count() > 1
             || subject.role == Role::Lookup
@@ -243,11 +203,18 @@ fn error_field(subject: &Subject<'_>) -> Option<Finding> {
                 .is_some_and(|sql| Words::of(sql).has("^ select * error|errors"))
             && error.value.kind() == Kind::Array
             && !object.has("data"));
-    if !speaks_for_call(subject) || is_row || is_answer || has_own_status || is_stored {
+    if !speaks_for_call(subject) || is_row || is_answer || has_own_status || is_stored || is_catalogue() {
         return None;
     }
     let has_data = payload(subject)
         .any(|member| is_container(member.value) && !member.key.as_str().starts_with("available"));
+    // One plain word that names no cause is as likely a setting, such as `"error": "ignore"`.
+    let is_setting = subject.only_reads
+        && error.value.as_str().is_some_and(|it| {
+            it.chars().all(char::is_alphabetic)
+                && Words::of(&it).iter().count() == 1
+                && sort_error("", &it).status == Error
+        });
     let claims_success = object.flag(SUCCESS_FLAGS) == Some(true)
         || object.get("status").is_some_and(|it| Words::of(head(it.raw(), 20)).has("^ ok|success $"));
     Some(if has_data && (error.value.kind() == Kind::Array || object.has("data")) {
@@ -255,7 +222,7 @@ fn error_field(subject: &Subject<'_>) -> Option<Finding> {
             .with_message("The result holds errors beside its data, so a part failed or is missing.")
             .with_next("use the data, read the errors, and tell the user what is missing.")
             .into()
-    } else if claims_success || payload(subject).count() > 3 {
+    } else if claims_success || payload(subject).count() > if is_setting { 1 } else { 3 } {
         Finding::Doubt("The result has an error field that is filled in.".into())
     } else {
         failure(subject, None).into()
@@ -274,23 +241,41 @@ fn mutation_errors(subject: &Subject<'_>) -> Option<Finding> {
 
 /// Errors further down count if they stand in place of the data: alone, or beside an empty list.
 fn errors_for_list(subject: &Subject<'_>) -> Option<Finding> {
-    if subject.object.members.is_empty()
+    // Only a short result can be all error.
+    let may_hold_error = subject.text.len() < 8000 && subject.text.contains("rror");
+    if !may_hold_error
+        || subject.object.members.is_empty()
         || subject.is_content()
         || matches!(subject.role, Role::Check | Role::Query)
     {
         return None;
     }
     let listing = subject.listing();
-    let is_all = |data: Node<'_>| {
-        data.raw().len() < 2000 && data.entries().count() == 1 && data.get_str("error").is_some()
-    };
-    if listing.in_record
-        || !(listing.list.is_some_and(Node::is_empty) || subject.object.get("data").is_some_and(is_all))
+    if listing.in_record {
+        return None;
+    }
+    if let Some(error) =
+        listing.list.filter(|_| listing.is_results).and_then(|list| sole_error(subject, list))
     {
+        return Some(subject.failure(&error).into());
+    }
+    let is_all = |data: Node<'_>| data.entries().count() == 1 && data.get_str("error").is_some();
+    if !(listing.list.is_some_and(Node::is_empty) || subject.object.get("data").is_some_and(is_all)) {
         return None;
     }
     let errors = listing.around.all("error errors").find(|member| is_error(member.value))?;
     Some(subject.failure(errors.value.raw()).into())
+}
+
+/// The error in a list whose one item holds nothing else, unless the call asked for such items.
+fn sole_error(subject: &Subject<'_>, list: Node<'_>) -> Option<String> {
+    let only = Object::of(list.items().next().filter(|_| list.items().nth(1).is_none())?);
+    let mut held = only.members.iter().filter(|member| is_set(member.value));
+    let error = held.next().filter(|member| member.key.is("error") && is_error(member.value))?;
+    let was_asked_for = subject.tool_words().any_of("log logs")
+        || subject.arguments.iter().any(|it| it.value.contains("=error") || it.value == "error");
+    (held.next().is_none() && !was_asked_for)
+        .then(|| super::error_body::describe(&Object { members: vec![*error] }, 2))
 }
 
 /// Whether the value of an error key reports an error, as opposed to its absence or a measurement.
@@ -317,25 +302,44 @@ pub(super) fn is_error(value: Node<'_>) -> bool {
 
 fn error_code(subject: &Subject<'_>) -> Option<Finding> {
     let object = &subject.object;
-    let code = object.integer(CODE_KEYS).filter(|code| !matches!(code, 0 | 200..=399))?;
-    if !speaks_for_call(subject)
-        || object.is_record()
+    let number = object.integer(CODE_KEYS);
+    let code = match number {
+        Some(0 | 200..=208 | 300..=308) => return None,
+        Some(number) => number.to_string(),
+        // A symbol such as `PGRST301`, with the trimmings of an error to tell it from a coupon's code.
+        None => object
+            .get("code errorcode")
+            .filter(|_| object.has("details hint requestid errorcode"))?
+            .as_str()?
+            .into(),
+    };
+    if object.is_record()
         || subject.role == Role::Check
-        || subject.arguments.holds(&code.to_string())
+        || subject.arguments.holds(&code)
+        || !speaks_for_call(subject)
     {
         return None;
     }
     let is_bare = payload(subject).next().is_none();
-    let is_failure = if (400..600).contains(&code) {
-        let is_response = object.has("headers body statustext") || subject.role == Role::Page;
-        is_response || (is_bare && (object.has(MESSAGE_KEYS) || object.has("statuscode")))
+    let is_failure = if number.is_some_and(|number| (400..600).contains(&number)) {
+        let is_response = object.has("headers body statustext responsestatus") || subject.role == Role::Page;
+        is_response || (is_bare && (object.has(MESSAGE_KEYS) || object.has("statuscode errortype")))
     } else {
-        let is_named = object.has("errcode errorcode errno");
-        let message = object.set(MESSAGE_KEYS).map(Node::to_text)?;
-        is_bare
-            && (is_named
-                || prose::is_failure(subject, &message)
-                || (object.has("data") && failure(subject, None).status != Error))
+        // Some APIs say "done" with 1, 1000 or 20000, so the message must agree that it is a failure.
+        let message = object.all(MESSAGE_KEYS).find(|member| is_set(member.value))?;
+        let text = message.value.to_text();
+        let is_negative = || {
+            let words = subject.arguments.mask(head(&text, 300).split(',').next().unwrap_or_default());
+            let is_bad =
+                words.has(NEGATIONS) || sort_error("", &text).status != Error && !words.has("^ _? ~ed $");
+            !message.key.is("description note text title")
+                && ((is_bad && !words.has("^ no * found, success|successful|successfully"))
+                    || FOREIGN_TROUBLE.split('|').any(|mark| text.contains(mark)))
+        };
+        (is_bare && ((number.is_some() && object.has("errcode errorcode errno")) || is_negative()))
+            || ((is_bare || subject.role == Role::Write)
+                && prose::is_failure(subject, &text)
+                && !Words::of(&text).has("^ deleted|created|saved"))
     };
     is_failure.then(|| failure(subject, None).into())
 }
@@ -347,10 +351,8 @@ fn lone_message(subject: &Subject<'_>) -> Option<Finding> {
         let is_row = matches!(subject.role, Role::Query | Role::Check)
             || subject.is_content()
             || subject.tool_words().any_of("query sql");
-        let text = match &Object::of(only).members[..] {
-            [error] if error.key.is("error") => error.value.as_str().filter(|_| is_error(error.value)),
-            _ => only.as_str().filter(|text| is_labelled_error(&subject.arguments.mask(text))),
-        };
+        let labelled = || only.as_str().filter(|text| is_labelled_error(&subject.arguments.mask(text)));
+        let text = sole_error(subject, json).or_else(|| labelled().map(Into::into));
         return text.filter(|_| !is_row).map(|text| subject.failure(&text).into());
     }
     // FastAPI lists what it refused.
@@ -361,29 +363,43 @@ fn lone_message(subject: &Subject<'_>) -> Option<Finding> {
         return speaks_for_call(subject)
             .then(|| Verdict { status: InvalidInput, ..failure(subject, None) }.into());
     }
-    let message = subject
-        .object
-        .all(MESSAGE_KEYS)
-        .find(|member| !member.key.is("title description text"))?
-        .value
-        .as_str()?;
-    let is_lone =
-        speaks_for_call(subject) && !subject.object.is_record() && payload(subject).next().is_none();
+    let object = &subject.object;
+    let mut messages = object
+        .members
+        .iter()
+        .filter(|member| {
+            member.value.kind() == Kind::String
+                && (member.key.is("result") || member.key.is(MESSAGE_KEYS))
+                && !member.key.is("title description text")
+        })
+        .peekable();
+    messages.peek()?;
+    // A zero status and an error's own number leave the message as the only word on what happened.
+    let is_lone = !object.is_record()
+        && payload(subject).all(|it| it.key.as_str().ends_with("code") && object.has("status"))
+        && speaks_for_call(subject);
+    let is_definition =
+        || object.get("code name").is_some_and(|it| subject.arguments.get("code") == Some(&it.to_text()));
     if !is_lone
-        || subject.object.has(VERDICT_KEYS)
-        || subject.object.flag(SUCCESS_FLAGS) == Some(true)
-        || subject.object.has("timestamp time") && subject.only_reads
+        || is_definition()
+        || object.has(VERDICT_KEYS)
+        || object.flag(SUCCESS_FLAGS) == Some(true)
+        || object.has("timestamp time") && subject.only_reads
     {
         return None;
     }
     let verdict = failure(subject, None);
-    let names_quota =
-        subject.only_reads && verdict.status == RateLimited && subject.object.members.len() == 1;
-    let names_error =
-        subject.object.all("code errorcode type").filter_map(|it| it.value.as_str()).any(|name| {
-            let name = Words::of(head(&name, 80));
-            !name.any_of("no")
-                && name.has("error|exception|denied $, not found $, ^ invalid|unauthorized|forbidden")
-        });
-    (names_quota || names_error || prose::is_failure(subject, &message)).then(|| verdict.into())
+    let names_quota = subject.only_reads && verdict.status == RateLimited && object.members.len() <= 2;
+    let names_error = object.all("code errorcode type").filter_map(|it| it.value.as_str()).any(|name| {
+        let name = Words::of(head(&name, 80));
+        !name.any_of("no")
+            && name.has("error|exception|denied $, not found $, ^ invalid|unauthorized|forbidden")
+    });
+    // A checker's, a job's or a translator's `result` is its answer, whatever it says.
+    let is_answer = |member: &Member<'_>| {
+        member.key.is("result")
+            && (subject.role == Role::Check || watches(subject) || voice::composes(subject))
+    };
+    let says_so = messages.any(|it| !is_answer(it) && prose::is_failure(subject, &it.value.to_text()));
+    (names_quota || names_error || says_so).then(|| verdict.into())
 }

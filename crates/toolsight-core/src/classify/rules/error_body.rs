@@ -1,6 +1,6 @@
 //! Reads the code, message and details out of an envelope that reports a failure.
 
-use super::envelopes::{CODE_KEYS, ERROR_KEYS, MESSAGE_KEYS, STATUS_KEYS};
+use super::standing::{CODE_KEYS, ERROR_KEYS, MESSAGE_KEYS, STATUS_KEYS};
 use super::wire;
 use crate::Status::InvalidInput;
 use crate::classify::object::{Member, Object, is_container, is_set};

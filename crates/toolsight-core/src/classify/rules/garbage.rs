@@ -1,5 +1,6 @@
 //! Results that cannot be read.
 
+use super::next_call::OFFSETS;
 use super::{Finding, Rule, pages};
 use crate::Status::*;
 use crate::Verdict;
@@ -7,7 +8,8 @@ use crate::classify::arguments::url_path;
 use crate::classify::example::{http, tool};
 use crate::classify::role::Role;
 use crate::classify::subject::{Subject, inferred};
-use crate::classify::words::head;
+use crate::classify::words::{head, lines};
+use crate::json::Node;
 
 const SAMPLE: usize = 1024;
 
@@ -29,17 +31,32 @@ pub(super) const BINARY: Rule = Rule {
 
 pub(super) const BROKEN_JSON: Rule = Rule {
     name: "broken-json",
-    explanation: "The result starts as JSON and ends in the middle of it, or is declared as JSON and is not. \
-        JavaScript's `[object Object]` counts too.",
-    matches: &[
-        tool("list_orders", r#"{"orders":[{"id":1},{"i"#, BadOutput),
-        tool("list_orders", "[object Object],[object Object]", BadOutput),
-    ],
+    explanation: "The result starts as JSON and ends in the middle of it, or is declared as JSON and is not.",
+    matches: &[tool("list_orders", r#"{"orders":[{"id":1},{"i"#, BadOutput)],
     spares: &[
         tool("list_orders", "{\"id\":1}\n{\"id\":2}", Ok),
         tool(r#"read_file {"path":"draft.json"}"#, r#"{"orders":["#, Ok),
     ],
     check: broken_json,
+};
+
+pub(super) const PLACEHOLDERS: Rule = Rule {
+    name: "placeholders",
+    explanation: "A read returns only what a program makes of missing data: `[object Object]`, `undefined` in every \
+        field, a text block with no text, or an empty list whose total and position are both negative.",
+    matches: &[
+        tool("list_orders", "[object Object],[object Object]", BadOutput),
+        tool("get_weather", "Heat: undefined°C\nWind: NaN km/h", BadOutput),
+        tool("list_orders", r#"{"total":-1,"offset":-1,"orders":[]}"#, BadOutput),
+    ],
+    spares: &[
+        tool(r#"get_pot {"id":4}"#, "Name: jug\nGlaze: undefined", Ok),
+        tool("list_orders", r#"{"total":-1,"offset":0,"orders":[1]}"#, Ok),
+    ],
+    check: |subject| {
+        (is_placeholder(subject) && !subject.is_content() && subject.role != Role::Shell)
+            .then(|| unusable("The tool returned a placeholder in place of its data."))
+    },
 };
 
 pub(super) const WRONG_FORMAT: Rule = Rule {
@@ -102,12 +119,35 @@ fn broken_json(subject: &Subject<'_>) -> Option<Finding> {
     let error = subject.json.err()?;
     let opens = text.strip_prefix(['{', '[']).is_some_and(|rest| rest.trim_start().starts_with(['"', '{']));
     let is_sequence = error.expected == "the end of the text";
-    if text.starts_with("[object Object]") || text == "[object Promise]" {
-        Some(unusable("The tool printed a placeholder in place of its data."))
-    } else if opens && error.offset == text.len() {
+    if opens && error.offset == text.len() {
         Some(unusable("The result is JSON that breaks off before its end."))
     } else {
         (opens && !is_sequence && declares_json(subject))
             .then(|| unusable("The result is declared as JSON, but is not valid."))
+    }
+}
+
+fn is_placeholder(subject: &Subject<'_>) -> bool {
+    let text = subject.text;
+    if text.starts_with("[object Object]") || text == "[object Promise]" {
+        return true;
+    }
+    if text.len() > SAMPLE || !subject.only_reads {
+        return false;
+    }
+    if subject.json.is_err() {
+        let values = lines(text).filter_map(|line| Some(line.split_once(": ")?.1));
+        return values.clone().count() > 1
+            && values.clone().all(|it| it.starts_with("undefined") || it.starts_with("NaN"));
+    }
+    let is_negative = |names| subject.object.integer(names).is_some_and(|number| number < 0);
+    match &subject.object.members[..] {
+        [only] => only.key.is("type") && only.value.raw() == "\"text\"",
+        _ => {
+            text.contains("-1")
+                && is_negative("total")
+                && is_negative(OFFSETS)
+                && subject.listing().list.is_some_and(Node::is_empty)
+        }
     }
 }

@@ -5,14 +5,18 @@ mod commands;
 mod envelopes;
 mod error_body;
 mod garbage;
+mod inner;
 mod next_call;
+mod next_links;
 mod nothing;
 mod notices;
 mod pages;
 mod paging;
 mod prose;
+mod refusals;
 mod relayed;
 mod server_log;
+mod standing;
 mod voice;
 mod wire;
 
@@ -66,19 +70,24 @@ static UNFLAGGED: &[Rule] = &[
     garbage::BINARY,
     relayed::RELAYED_EXIT,
     relayed::RELAYED_STATUS,
+    inner::RELAYED_BODY,
     batch::FAILED_ITEMS,
     envelopes::ERROR_FLAG,
     envelopes::ERROR_FIELD,
     envelopes::ERROR_CODE,
     envelopes::LONE_MESSAGE,
+    inner::INNER_ENVELOPE,
     pages::XML_FAULT,
     pages::ERROR_PAGE,
     garbage::WRONG_FORMAT,
     garbage::BROKEN_JSON,
+    garbage::PLACEHOLDERS,
     batch::FAILED_LINES,
     prose::STACK_TRACE,
     prose::ERROR_TEXT,
-    prose::REFUSAL_TEXT,
+    refusals::REFUSAL_TEXT,
+    inner::EMBEDDED_JSON,
+    inner::KEYED_TEXT,
     paging::CUT_SHORT,
     paging::MORE_PAGES,
     paging::TOTAL_COUNT,

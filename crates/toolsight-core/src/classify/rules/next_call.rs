@@ -11,10 +11,10 @@ use crate::{Counts, Verdict, plain_name, quoted};
 
 pub(super) const CURSOR_ARGUMENTS: &str = "cursor pagetoken nextpagetoken nexttoken startcursor nextcursor pagecursor \
     after startingafter continuationtoken continuation continue marker skiptoken exclusivestartkey afterid";
-pub(super) const OFFSETS: &str = "offset startat start skip from startindex startoffset";
+pub(super) const OFFSETS: &str = "offset startat start skip from startindex startoffset retstart";
 pub(super) const PAGES: &str = "page currentpage pagenumber pagenum pageno";
 pub(super) const LIMITS: &str =
-    "limit perpage pagesize maxresults maxitems maxcount maxrows size top first hitsperpage";
+    "limit perpage pagesize maxresults maxitems maxcount maxrows size top first hitsperpage retmax";
 
 /// A longer token would be cut by quoting, so the model is pointed to it instead.
 const LONGEST_QUOTED: usize = 200;

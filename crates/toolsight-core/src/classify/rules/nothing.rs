@@ -19,7 +19,8 @@ const DEEPEST: usize = 5;
 const NOTHING_FOUND: &str = "^ no * found|matched|matching|returned|exists, ^ nothing _? found|matched|matches|to, ^ found|returned 0|no, \
     ^ no more? results|result|matches|rows|records|items|data|entries|output|content|hits|files|documents|messages|changes, \
     ^ no _ _? available|yet|exist|exists, ^ 0 results|matches|rows|records|items|hits, ^ empty result|set|list|array|directory? $, \
-    ^ _ _? _? _? is empty $, is empty or, ^ reading|read|showing 0, ^ there are|is|were no, ^ you have no _? ~s $, ^ * returned|yielded no results|rows|data, ^ * did not return|match any, ^ none found, ^ could not find any, successfully no rows|results";
+    ^ _ _? _? _? is empty $, is empty or, ^ reading|read|showing 0, ^ there are|is|were no, ^ you have no _? ~s $, ^ * returned|yielded no results|rows|data, ^ * did not return|match any, ^ none found, ^ sorry no, ^ no _? _? ~s in|on|for|between|saved|scheduled|due, ^ no _? _? ~s registered|logged? $, ^ no _ have been, ^ no * match|matches @, \
+    ^ could not find any, successfully no rows|results";
 const CHANGE_COUNTS: &str =
     "affectedrows rowsaffected changes rowcount matchedcount deletedcount numupdated numdeleted replacements";
 
@@ -135,7 +136,14 @@ pub(super) fn is_nothing(subject: &Subject<'_>) -> bool {
         }
         Err(_) if is_file(subject) => false,
         Result::Ok(_) if subject.is_content() || subject.role == Role::Check => false,
-        Result::Ok(json) => is_hollow(subject, json, DEEPEST) == Some(true),
+        // A write's `"data": null` is no list of what it changed.
+        Result::Ok(_) if subject.role == Role::Write && !subject.text.contains('[') => false,
+        Result::Ok(json) => match &subject.object.members[..] {
+            [only] if only.key.is("message") => {
+                only.value.as_str().is_some_and(|it| says_nothing_found(&it, subject))
+            }
+            _ => is_hollow(subject, json, DEEPEST) == Some(true),
+        },
         Err(_) => is_heading() || is_bare_table(subject.text) || says_nothing_found(subject.text, subject),
     }
 }
@@ -152,7 +160,7 @@ pub(super) fn says_nothing_found(text: &str, subject: &Subject<'_>) -> bool {
     let says = |line: &str| {
         let words = subject.arguments.mask(head(line, 200));
         words.has(NOTHING_FOUND)
-            && !words.has("no errors|error|issues|problems|conflicts|warnings|vulnerabilities")
+            && !words.has("no errors|error|issues|problems|conflicts|warnings|vulnerabilities|worries|thanks")
             || words.has("^ error? no more")
     };
     let is_listing =
@@ -237,7 +245,7 @@ fn no_record(subject: &Subject<'_>) -> Option<Finding> {
     }
     if subject.role == Role::Write
         && subject.prose().is_some_and(|text| text.len() < 600)
-        && subject.opening().has("^ no match|matching * found")
+        && subject.opening().has("^ no match|matching * found, ^ no * : @ not found")
     {
         return Some(inferred(NotFound).into());
     }
@@ -257,7 +265,9 @@ fn no_record(subject: &Subject<'_>) -> Option<Finding> {
         }
         Err(_) => {
             subject.opening().has("^ no, ^ there is no")
-                && !subject.opening().has("^ no * ~s found|available|in|for")
+                && !subject
+                    .opening()
+                    .has("^ no * ~s|data|information|history found|returned|available|in|on|for")
         }
     };
     subject.arguments.named().filter(|_| is_absent).map(none_for)

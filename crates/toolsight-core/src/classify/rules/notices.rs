@@ -13,14 +13,21 @@ const WINDOW: usize = 500;
 const LONGEST_NOTICE: usize = 300;
 
 const CUT: &str = "^ truncated, ^ * content|output|result|results|response|list|text|file|data|rows|lines was|were|is|are|been|has? been? truncated, \
-    # _? _? truncated|omitted|hidden, truncated $, truncated at|to|after #, ^ and? # more _? _? $, # more _? not shown, ^ # more _? use|call|pass, \
+    # _? _? truncated|omitted|hidden, ^ _? _? truncated $, truncated at|to|after #, ^ and? # more _? _? $, # more _? not shown, ^ # more _? use|call|pass, \
     ^ * more results|items|rows|pages|lines|matches|entries|records are? available, ^ there are #? more, \
-    ^ showing|displaying only? the? first #, ^ * results|output|rows limited|capped to|at #, ^ has more : true, \
+    ^ showing|displaying only? the? first #, ^ * result|results|output|rows is|are|was|were? limited|capped to|at #, # _? _? _? more available, \
+    offset|page|cursor|token * to see|get|fetch|load more $, ^ has more : true, \
     ^ * full _? _? saved|stored|written to|in|at, ^ next cursor|token :, ^ next page cursor|token :, \
     to get|see|fetch|read more content|results, for|get|fetch the? next page, ^ remaining item count : #, has more lines, ^ * limit reached * more";
 /// Phrases whose numbers are how many are shown and how many exist.
 const SHOWN_OF_TOTAL: &str = "showing|displaying|returned|returning|shown|first only? the? first|top? # _? out? of # , \
-    reading|read # lines * total :? #, # of # _ shown|displayed|returned";
+    reading|read # lines * total :? #, # of # _ shown|displayed|returned, \
+    ^ retrieved|fetched|found|listed|listing|returned|showing # _? of # total|matching? ~s, ^ retrieved|fetched|found|listed|returned|showing # ~s # total $, \
+    ^ ~s # of # :? $";
+/// The same numbers, the other way round.
+const TOTAL_THEN_SHOWN: &str = "^ found|total _? :? # * showing|displaying|returning the? first|top? # _? :? $, resulted in # * returning #, \
+    ^ found|total _? :? # _? showing|displaying|returning the? first|top? #";
+const PAGE_OF_PAGES: &str = "^ * page :? # of? #";
 const RANGE_OF_TOTAL: &str = "^ * showing|displaying|results|lines|rows|items _? # to? # of|total about? #";
 
 pub(super) const CUT_NOTICE: Rule = Rule {
@@ -28,6 +35,7 @@ pub(super) const CUT_NOTICE: Rule = Rule {
     explanation: "A short line at the top or bottom of a text says that it was cut or that there is more: \"Showing 10 of \
         57\", \"Page 1 of 3\", \"[output truncated]\". In stored content, the line must be set off by brackets or a tag.",
     matches: &[
+        tool("search_pots", "Found 57 pots:\n1. jug\n2. bowl", Partial),
         tool("list_pots", "Showing 2 of 57 pots\n- jug\n- bowl", Partial),
         tool(
             r#"read_file {"path":"a.txt"}"#,
@@ -86,7 +94,12 @@ fn cut_notice(subject: &Subject<'_>) -> Option<Finding> {
         .filter(|line| !is_entry(line) && may_be_notice(line))
         .map(|line| (line, Words::of(line)))
         .collect();
-    let mut part = notices.iter().find_map(|(_, words)| counted(subject, words)).or_else(|| {
+    // Several page numbers with different ends belong to the items, such as books, and not to the result.
+    let mut ends =
+        notices.iter().filter_map(|(_, words)| words.numbers(PAGE_OF_PAGES)).map(|[_, pages, _]| pages);
+    let is_per_item = ends.next().is_some_and(|first| ends.any(|other| other != first));
+    let by_count = notices.iter().filter(|_| !is_per_item).find_map(|(_, words)| counted(subject, words));
+    let mut part = by_count.or_else(|| short_of_heading(subject, text)).or_else(|| {
         let is_cut = |words: &Words| {
             words.has(CUT)
                 && !words
@@ -154,19 +167,39 @@ fn counted(subject: &Subject<'_>, words: &Words) -> Option<Part<'static>> {
         return part(total, last - first + 1.0, (first as u64).saturating_sub(1));
     }
     if let Some([page, pages, _]) = words
-        .numbers("^ * page :? # of? #")
+        .numbers(PAGE_OF_PAGES)
         .filter(|_| subject.role != Role::Lookup || subject.arguments.get(PAGES).is_some())
     {
         return (page < pages).then(|| Part { unit, page: Some(page as u64), ..Part::default() });
     }
-    let reversed = || {
-        words
-            .numbers("^ found|total :? # * showing|displaying the? first|top? # _? :? $, resulted in # * returning #")
-            .map(|[total, shown, _]| [shown, total, 0.0])
-    };
-    let [shown, total, _] =
-        words.numbers(SHOWN_OF_TOTAL).or_else(reversed).filter(|_| !words.has("0 remaining, last #"))?;
+    let reversed = || words.numbers(TOTAL_THEN_SHOWN).map(|[total, shown, _]| [shown, total, 0.0]);
+    let [shown, total, _] = words
+        .numbers(SHOWN_OF_TOTAL)
+        .or_else(reversed)
+        .filter(|_| !words.has("0 remaining, last #, of # _ that? match|matching|matched"))?;
     part(total, shown, subject.arguments.count(OFFSETS).unwrap_or(0))
+}
+
+/// A search that announces more than its numbered list holds.
+fn short_of_heading(subject: &Subject<'_>, text: &str) -> Option<Part<'static>> {
+    let is_first_page =
+        || [OFFSETS, PAGES, CURSOR_ARGUMENTS].iter().all(|it| subject.arguments.get(it).is_none());
+    let opening = (subject.role == Role::Search && text.len() < 1 << 18).then(|| subject.opening())?;
+    let [total, ..] = opening
+        .numbers("^ found # _ _? :? $, ^ found # _ _? for|matching @")
+        .filter(|_| is_first_page() && !opening.any_of("matches occurrences"))?;
+    lines(text).nth(1).filter(|line| line.starts_with("1. "))?;
+    let numbers = text.lines().filter_map(|line| head(line, 8).split_once(". ")?.0.parse::<u64>().ok());
+    // Numbers that start again or jump belong to groups or to the items' own text.
+    let returned = numbers.zip(1..).try_fold(0, |_, (number, place)| (number == place).then_some(place))?;
+    let (total, skipped) = (total as u64, Some(0));
+    (1..total).contains(&returned).then(|| Part {
+        unit: "items",
+        total: Some(total),
+        returned: Some(returned),
+        skipped,
+        ..Part::default()
+    })
 }
 
 /// The paging argument that a notice names, with the value after it.

@@ -167,11 +167,24 @@ fn xml_fault(subject: &Subject<'_>) -> Option<Finding> {
         || (root.ends_with("Response")
             && tags(start).nth(1) == Some("Errors")
             && tags(start).nth(2) == Some("Error"));
-    if is_fault || is_refused {
+    if is_fault || is_refused || is_failed_reply(root, head(start, 600)) {
         return Some(markup_failure(subject, None).into());
     }
     (root.ends_with("Result") && !subject.only_reads && start.contains("<Error>"))
         .then(|| super::batch::some_failed(None).into())
+}
+
+/// A reply whose own status, in an attribute or among its first elements, is a failure.
+fn is_failed_reply(root: &str, start: &str) -> bool {
+    let name = Words::of(root);
+    let is_failure = |status: &str| Words::of(status).has("^ error|fail|failed|failure $");
+    let attributes = start.split('<').find(|tag| tag.starts_with(root)).unwrap_or_default();
+    let in_attribute = || Words::of(attributes).has("stat|status error|fail|failed");
+    let opens_with_error = || {
+        tags(start).nth(1).is_some_and(|tag| tag.eq_ignore_ascii_case("error")) && tags(start).count() == 2
+    };
+    name.has("response|rsp|reply|result $")
+        && (in_attribute() || element(start, "Ack").is_some_and(is_failure) || opens_with_error())
 }
 
 fn error_page(subject: &Subject<'_>) -> Option<Finding> {
@@ -219,7 +232,10 @@ fn judge_page(subject: &Subject<'_>, page: &str) -> Option<Finding> {
     };
     let &(_, status, what) = kind_of(title)?;
     let title_code = title.split(|it: char| !it.is_ascii_digit()).find(|number| number.len() == 3);
-    let is_topic = title_code.is_some_and(|code| url_path(&requested).contains(code)) && !is_html(page);
+    let is_topic = title_code.is_some_and(|code| {
+        (url_path(&requested).contains(code) && !is_html(page))
+            || subject.arguments.get("q query search") == Some(code)
+    });
     if is_topic
         || (what == TITLES[0].2 && is_sign_in_address(&requested))
         || !is_brief && title_code.is_some()

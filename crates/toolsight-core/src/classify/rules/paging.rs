@@ -1,7 +1,7 @@
 //! Fields and headers that say that there is more.
 
 use super::next_call::{CURSOR_ARGUMENTS, LIMITS, OFFSETS, Onward, PAGES, Part};
-use super::{Finding, Rule, pages};
+use super::{Finding, Rule, next_links};
 use crate::Status::*;
 use crate::classify::example::{http, tool};
 use crate::classify::listing::Listing;
@@ -9,27 +9,30 @@ use crate::classify::object::{Key, Member, Object, is_set};
 use crate::classify::role::Role;
 use crate::classify::subject::{Subject, inferred};
 use crate::classify::words::{Words, head, tail};
-use crate::json::Kind;
+use crate::json::{Kind, Node};
+use crate::{Effect, Verdict};
 
 const MORE_FLAGS: &str = "hasmore hasnext hasnextpage hasmorepages hasmoreresults hasmoreitems hasmoredata more \
     moreavailable moreresults morerecords moreitemsincollection";
 const LAST_FLAGS: &str = "islast islastpage lastpage last scancomplete iscomplete endofstream endofresults";
 const CURSORS: &str = "nextcursor nextpagetoken nexttoken nextpagecursor nextcontinuationtoken continuationtoken \
     nextmarker nextpage nextpageurl nextpageuri nexturl nexturi nextlink odatanextlink nextrecordsurl nextoffset \
-    nextstart nextpagestart nextkey lastevaluatedkey paginationtoken";
+    nextstart nextpagestart nextkey lastevaluatedkey paginationtoken nextcursorid nextcursormark nextpageoffset \
+    nextstartindex nextpagenumber nextpagelink";
 /// These mean "the next page" only beside a list.
 const WEAK_CURSORS: &str = "next continue continuation cursor after marker";
 const CUT_FLAGS: &str = "truncated istruncated wastruncated incomplete incompleteresults incompletesearch partial \
     ispartial partialresults timedout terminatedearly limitreached limitexceeded exceededtransferlimit capped";
 const TOTALS: &str = "totalcount totalresults totalitems totalelements totalrecords totalrows totalhits totalmatches \
-    totalentries totalfound totalresultcount odatacount numfound nbhits";
+    totalentries totalfound totalresultcount odatacount numfound nbhits estimatedtotalhits hitcount";
 const PAGE_COUNTS: &str = "totalpages pagecount pages nbpages lastpage numpages";
 
 pub(super) const CUT_SHORT: Rule = Rule {
     name: "cut-short",
     explanation: "A field says that the work or the data was cut: `truncated`, `incomplete_results`, `timed_out`, failed \
-        shards, or a model's reply that hit its token limit.",
+        shards, or a model's reply that hit its token limit. A timeout with nothing found is a `timeout`.",
     matches: &[
+        tool("list_alerts", r#"{"alerts":[],"timed_out":true}"#, Timeout),
         tool("grep_code", r#"{"matches":["a.rs"],"truncated":true}"#, Partial),
         http(
             "POST /chat",
@@ -122,8 +125,10 @@ fn total(subject: &Subject<'_>, listing: &Listing<'_>) -> Option<u64> {
             .parse()
             .ok()
     };
-    let is_paged =
-        || [OFFSETS, PAGES, LIMITS, MORE_FLAGS, CURSORS, "next"].iter().any(|names| around.has(names));
+    let is_paged = || {
+        [OFFSETS, PAGES, LIMITS, MORE_FLAGS, CURSORS, "next"].iter().any(|names| around.has(names))
+            || around.flag("done") == Some(false)
+    };
     // In a description of one thing, such as a table, a total is a fact about that thing.
     let named =
         || around.count(TOTALS).filter(|_| subject.role != Role::Lookup || listing.is_results || is_paged());
@@ -135,7 +140,12 @@ fn total(subject: &Subject<'_>, listing: &Listing<'_>) -> Option<u64> {
             subject.role == Role::Search && !listing.has_siblings && !is_sum && !sums_items(listing);
         let nested = || Object::of(around.get("total")?).count("value");
         (around.count("total").or_else(nested).filter(|_| is_paged || is_search))
-            .or_else(|| around.count("count totalsize").filter(|_| is_paged))
+            .or_else(|| around.count("count totalsize found").filter(|_| is_paged))
+            .or_else(|| {
+                listing
+                    .own_total()
+                    .filter(|_| is_paged || (is_search && subject.arguments.get(LIMITS).is_some()))
+            })
     };
     header().or_else(|| named().or_else(plain).filter(|_| !listing.in_record))
 }
@@ -215,7 +225,15 @@ fn cut_short(subject: &Subject<'_>) -> Option<Finding> {
             .get("finishreason stopreason donereason")
             .is_some_and(|it| Words::of(head(it.raw(), 40)).has("^ length, ^ max"))
     };
-    let message = if around.members.iter().any(is_cut) && cursor(subject, listing).is_none() {
+    let has_timed_out = !listing.in_record && around.flag("timedout") == Some(true);
+    if has_timed_out && listing.returned() == Some(0) && !listing.has_siblings {
+        let message = format!("{} timed out before it found anything.", subject.tool());
+        let verdict = inferred(Timeout).with_message(message);
+        return Some(Verdict { effect: subject.only_reads.then_some(Effect::None), ..verdict }.into());
+    }
+    let message = if has_timed_out {
+        "The tool timed out, so this is only what it had found by then."
+    } else if around.members.iter().any(is_cut) && cursor(subject, listing).is_none() {
         "The tool cut its result short."
     } else if object.get("shards").is_some_and(|shards| Object::of(shards).set("failed").is_some()) {
         "Part of the index did not answer, so results may be missing."
@@ -224,17 +242,22 @@ fn cut_short(subject: &Subject<'_>) -> Option<Finding> {
         || (object.has("choices candidates") && first_item().is_some_and(|it| is_stopped(&it)))
     {
         "The reply stopped at its length limit."
-    } else if !object.is_record()
-        && object
-            .get("status")
-            .is_some_and(|it| Words::of(head(it.raw(), 40)).has("^ partial success|failure? $"))
-    {
+    } else if is_partial_success(object) {
         "The tool reports that it succeeded only in part."
     } else {
         return None;
     };
     let known = part(subject, listing, Onward::Unknown);
-    Some(if known.total.is_some() { known.verdict(subject) } else { cut(message) }.into())
+    Some(if known.total.is_some() && !has_timed_out { known.verdict(subject) } else { cut(message) }.into())
+}
+
+fn is_partial_success(object: &Object<'_>) -> bool {
+    let says_partial = |status: Node<'_>| {
+        status.raw().get(1..).is_some_and(|it| it.starts_with(['p', 'P']))
+            && Words::of(head(status.raw(), 40)).has("^ partial success|failure? $")
+    };
+    (object.get("status").is_some_and(says_partial) || object.set("partialsuccess").is_some())
+        && !object.is_record()
 }
 
 /// The way to the next page that the body offers.
@@ -248,15 +271,19 @@ fn cursor<'a>(subject: &Subject<'_>, listing: &Listing<'a>) -> Option<Onward<'a>
                 .any(|names| around.has(names))
             || around.get("next").is_some_and(|next| next.raw().contains('?'))
     };
-    let is_listing = listing.list.is_some() && !listing.in_record && is_paged();
+    let is_one_thing = || {
+        !listing.is_results && subject.object.get("title name").is_some_and(|it| it.kind() == Kind::String)
+    };
+    let is_listing = listing.list.is_some() && !listing.in_record && !is_one_thing() && is_paged();
     let is_new = |member: &&Member<'a>| {
         is_set(member.value)
             && member.value.kind() != Kind::Bool
             && member.value.raw() != "-1"
             && !subject.arguments.holds(&member.value.to_text())
     };
-    let is_usable = |member: &&Member<'a>| {
-        member.value.kind() != Kind::Object || member.value.get("href").is_some() || member.key.is("continue")
+    let is_usable = |member: &&Member<'a>| match member.value.kind() {
+        Kind::Object => member.value.get("href").is_some() || member.key.is("continue"),
+        _ => !member.value.raw().contains(' '),
     };
     // Airtable's `offset` is a token, where everyone else's is a number.
     let tokens = around
@@ -266,7 +293,11 @@ fn cursor<'a>(subject: &Subject<'_>, listing: &Listing<'a>) -> Option<Onward<'a>
     let flagged = around.all("endcursor lastid").filter(|_| says_more(around) == Some(true));
     let member = around
         .all(CURSORS)
-        .filter(|it| is_set(it.value) && it.value.raw() != "-1")
+        .filter(|it| {
+            is_set(it.value)
+                && it.value.raw() != "-1"
+                && !Words::of(head(it.value.raw(), 20)).has("^ no more, ^ none $, ^ n a $")
+        })
         .chain(weak.chain(flagged).filter(is_new))
         .next()?;
     let inner = Object::of(member.value).get("href url uri").unwrap_or(member.value);
@@ -277,23 +308,22 @@ fn more_pages(subject: &Subject<'_>) -> Option<Finding> {
     let fallback = Listing::default();
     let listing = listing(subject).unwrap_or(&fallback);
     let around = &listing.around;
-    let onward =
-        in_headers(subject).or_else(|| in_xml(subject)).or_else(|| in_links(subject)).or_else(|| {
-            let stated = says_more(around);
-            let page = || around.count(PAGES).map(|page| page + u64::from(around.has("nbpages")));
-            let has_later_page = || {
-                listing.list.is_some()
-                    && (subject.role != Role::Lookup || listing.is_results || around.has(LIMITS))
-                    && page().zip(around.count(PAGE_COUNTS)).is_some_and(|(page, pages)| page < pages)
-            };
-            let is_flagged =
-                stated == Some(true) && (listing.list.is_some() || around.flag(MORE_FLAGS).is_some());
-            match cursor(subject, listing) {
-                _ if stated == Some(false) => None,
-                Some(onward) => Some(onward).filter(|_| is_flagged || !is_all_there(subject, listing)),
-                None => (is_flagged || has_later_page() && !listing.in_record).then_some(Onward::Unknown),
-            }
-        })?;
+    let onward = next_links::find(subject).or_else(|| {
+        let stated = says_more(around);
+        let page = || around.count(PAGES).map(|page| page + u64::from(around.has("nbpages")));
+        let has_later_page = || {
+            listing.list.is_some()
+                && (subject.role != Role::Lookup || listing.is_results || around.has(LIMITS))
+                && page().zip(around.count(PAGE_COUNTS)).is_some_and(|(page, pages)| page < pages)
+        };
+        let is_flagged =
+            stated == Some(true) && (listing.list.is_some() || around.flag(MORE_FLAGS).is_some());
+        match cursor(subject, listing) {
+            _ if stated == Some(false) => None,
+            Some(onward) => Some(onward).filter(|_| is_flagged || !is_all_there(subject, listing)),
+            None => (is_flagged || has_later_page() && !listing.in_record).then_some(Onward::Unknown),
+        }
+    })?;
     Some(part(subject, listing, onward).verdict(subject).into())
 }
 
@@ -303,55 +333,6 @@ fn is_all_there(subject: &Subject<'_>, listing: &Listing<'_>) -> bool {
     total.is_some_and(|total| {
         total > 0 && listing.returned() == Some(total) && skipped(subject, &listing.around) == Some(0)
     }) && listing.around.set(CURSORS).is_none()
-}
-
-fn in_headers<'a>(subject: &Subject<'a>) -> Option<Onward<'a>> {
-    let http = subject.http()?;
-    let links = http.headers.iter().filter(|(name, _)| name.eq_ignore_ascii_case("link"));
-    let next = links.flat_map(|(_, value)| value.split('<')).filter_map(|link| link.split_once('>')).find(
-        |(_, parameters)| {
-            // Sentry always sends a next link, and says beside it whether that has results.
-            Words::of(parameters).has("rel next") && !parameters.contains("results=\"false\"")
-        },
-    );
-    let token = ["x-next-page", "x-next-cursor", "x-ms-continuation", "x-continuation-token"]
-        .into_iter()
-        .find_map(|name| {
-            Some(Onward::token(name[2..].into(), http.header(name).filter(|value| !value.is_empty())?.into()))
-        });
-    let is_range = || {
-        let range = Words::of(http.header("content-range").filter(|_| http.status == 206)?);
-        range.numbers("# # #").is_none_or(|[_, end, size]| end + 1.0 < size).then_some(Onward::Unknown)
-    };
-    next.filter(|_| !pages::is_html(subject.text))
-        .map(|(url, _)| Onward::Address(url.into()))
-        .or(token)
-        .or_else(is_range)
-}
-
-/// A list of links with one whose relation is `next`, as in FHIR, OpenStack and Atom's JSON forms.
-fn in_links<'a>(subject: &Subject<'a>) -> Option<Onward<'a>> {
-    let mut links =
-        subject.object.get("link links").filter(|_| !subject.is_content())?.items().take(16).map(Object::of);
-    let next =
-        links.find(|link| link.get("rel relation").is_some_and(|relation| relation.to_text() == "next"))?;
-    subject.listing().list?;
-    Some(Onward::Address(next.get("url href")?.to_text()))
-}
-
-fn in_xml<'a>(subject: &Subject<'a>) -> Option<Onward<'a>> {
-    let text = subject
-        .prose()
-        .filter(|text| text.starts_with('<') && !pages::is_html(text) && !subject.is_content())?;
-    let find = |name| {
-        [head(text, 2000), tail(text, 2000)]
-            .into_iter()
-            .find_map(|end| pages::element(end, name))
-            .filter(|it| !it.is_empty())
-    };
-    let names = ["NextContinuationToken", "NextMarker", "NextToken", "resumptionToken"];
-    let token = names.into_iter().find_map(|name| Some(Onward::token(name.into(), find(name)?.into())));
-    token.or_else(|| (find("IsTruncated") == Some("true")).then_some(Onward::Unknown))
 }
 
 fn total_count(subject: &Subject<'_>) -> Option<Finding> {

@@ -1,22 +1,21 @@
 //! Errors in plain text. Only the opening of a short text speaks for the call.
 
+use super::refusals::is_refusal;
 use super::{Finding, Rule, nothing, voice, wire};
 use crate::Status::*;
 use crate::classify::example::{command, tool};
 use crate::classify::phrases::{
-    BARRED_COMMANDS, CARRIED_ON, FAILED_MARKS, FETCHING_MARKS, MARKS, NOT_LABELS, OBJECTIONS, OWN_FAILURES,
-    RAW_EXCEPTIONS, REFUSALS, SOMETHING_FAILED, UNREADY, is_labelled_error,
+    FAILED_MARKS, FETCHING_MARKS, MARKS, NEGATIONS, NOT_LABELS, PICTURES, RELAYED_CODES, SOMETHING_FAILED,
+    is_labelled_error,
 };
 use crate::classify::role::Role;
 use crate::classify::subject::Subject;
 use crate::classify::trace::Trace;
 use crate::classify::words::{Words, head, lines};
-use crate::{Response, Verdict};
 
 /// Longer texts are documents and logs, whatever they open with.
 const LONGEST_ERROR: usize = 3000;
 const MOST_ERROR_LINES: usize = 40;
-const LONGEST_REFUSAL: usize = 1200;
 
 pub(super) const STACK_TRACE: Rule = Rule {
     name: "stack-trace",
@@ -48,7 +47,7 @@ pub(super) const STACK_TRACE: Rule = Rule {
 pub(super) const ERROR_TEXT: Rule = Rule {
     name: "error-text",
     explanation: "A short text opens with an error label: \"Error:\", \"Database error:\", \"Failed to …\". From a tool \
-        that returns content, it must also name an argument or the tool's own work. A long text gets a warning, and \
+        that returns content, it must also speak of the tool's own work, or name an argument and a cause. A long text gets a warning, and \
         so does one that a tool may have composed, such as a translation or a summary.",
     matches: &[
         tool(r#"read_query {"query":"select * from pots"}"#, "Database error: no such table: pots", NotFound),
@@ -58,6 +57,10 @@ pub(super) const ERROR_TEXT: Rule = Rule {
         tool(r#"shell {"command":"ls -R"}"#, "Policy violation: -R is off limits", Error),
         tool("close_alert", r#"Alert "Kiln connection failed" closed"#, Ok),
         tool(r#"get {"id":4}"#, "Error: connection refused", Unavailable),
+        tool("list_pots", "Pots on shelf 4:\nError fetching pots: connection refused", Unavailable),
+        tool("get_forecast", "The weather API returned status 502", Unavailable),
+        tool(r#"read_file {"path":"error.log"}"#, "Error: cannot open error.log", Ok),
+        tool(r#"get_page_content {"page_id":"4"}"#, "Error: 401 Unauthorized", Unauthorized),
         tool("translate", "Could not translate: the service is overloaded", Unavailable),
         tool("summarize", "Unable to agree on a glaze, the potters went home.", Ok),
         tool(r#"get_commit_message {"sha":"a1"}"#, "Error: cope with a cold kiln", Ok),
@@ -71,38 +74,13 @@ pub(super) const ERROR_TEXT: Rule = Rule {
         command("for f in *.log; do cat $f; done", 0, "Error: too hot\n", Ok),
         command("find . -name '*.log' | xargs fold", 0, "Error: too hot\n", Ok),
         command(r#"python3 -c 'print(open("a.log").read())'"#, 0, "Error: too hot\n", Ok),
+        tool(r#"get_chore {"id":4}"#, "❌ Buy clay", Ok),
         tool("fit_curve", "Standard error: 0.03", Ok),
         tool(r#"get_build {"id":7}"#, "Build failed", Ok),
         tool(r#"get_issue {"id":7}"#, "Cannot save a draft\nState: open\nAuthor: ada", Ok),
         tool(r#"search_docs {"query":"retries"}"#, "Error handling: how to retry a failed call", Ok),
     ],
     check: error_text,
-};
-
-pub(super) const REFUSAL_TEXT: Rule = Rule {
-    name: "refusal-text",
-    explanation: "The first clause of a short text is a refusal with no label: something does not exist, is required, \
-        is not allowed, or a limit was reached. From a tool that returns content, it must name an argument. \
-        From a command that exits with 0, or a tool that composes text, it is only a warning.",
-    matches: &[
-        tool(r#"get_document_text {"filename":"plan.docx"}"#, "Document plan.docx does not exist", NotFound),
-        tool("send_sms", "Rate limit exceeded. Try again in 2 minutes.", RateLimited),
-        tool("list_pots", "'NoneType' object has no attribute 'rows'", Error),
-        tool("add_row", "Invalid row index. The table has 3 rows.", InvalidInput),
-        tool(r#"get_pot {"id":4}"#, "No pot with id 4", NotFound),
-        tool("list_pots", "Please set the KILN_TOKEN environment variable.", Unauthorized),
-        tool("fire", "No kiln is lit. Light one first.", InvalidInput),
-        command("git tag", 0, "not-found\n", Ok),
-        tool("decrypt", "Access denied", Ok),
-    ],
-    spares: &[
-        tool(r#"get {"key":"motd"}"#, "Service unavailable", Ok),
-        tool(r#"deny_request {"id":4}"#, "Request denied.", Ok),
-        tool("get_policy", "Gift cards cannot be refunded.", Ok),
-        tool("create_issue", "Created issue 12: Page not found", Ok),
-        tool(r#"file_exists {"path":"a.txt"}"#, "a.txt does not exist", Ok),
-    ],
-    check: refusal_text,
 };
 
 fn is_about_traces(subject: &Subject<'_>) -> bool {
@@ -118,35 +96,27 @@ pub(super) fn is_error_line(subject: &Subject<'_>, line: &str, words: &Words) ->
             && !matches!(subject.role, Role::Lookup | Role::Check)
             && (subject.role != Role::Search || words.any_of(":"))
     };
+    // What a read returns may be ticked and crossed like any checklist.
+    let is_crossed = || {
+        line.starts_with(PICTURES)
+            && (!subject.only_reads
+                || (words.has(NEGATIONS) && !words.has("^ #") && !subject.text.contains('✅')))
+    };
+    let relays_failure =
+        || words.numbers(RELAYED_CODES).is_some_and(|[code, ..]| (400.0..600.0).contains(&code));
     !is_item(line)
         && (MARKS.split('|').any(|mark| line.starts_with(mark))
+            || is_crossed()
+            || relays_failure()
             || is_labelled_error(words)
             || has_failed()
             || (has_mark(FETCHING_MARKS) && has_mark(FAILED_MARKS)))
 }
 
-fn is_item(line: &str) -> bool {
+pub(super) fn is_item(line: &str) -> bool {
     ["- ", "* ", "• ", "|"].iter().any(|bullet| line.starts_with(bullet))
         || line.strip_prefix('#').is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
         || line.split_once(". ").is_some_and(|(number, _)| number.parse::<u32>().is_ok())
-}
-
-fn is_refusal(subject: &Subject<'_>, line: &str) -> bool {
-    let words = subject.arguments.mask(line);
-    let clause = subject.arguments.mask(line.split_inclusive(". ").next().unwrap_or(line)).first_clause();
-    let names_argument = || {
-        let mut names = subject.arguments.iter().map(|argument| Words::of(&argument.name));
-        clause.any_of("parameter parameters argument arguments")
-            || (clause.any_of("@") && subject.role != Role::Search)
-            || names.any(|name| name.iter().any(|word| clause.iter().any(|own| own == word)))
-    };
-    let is_plain = !is_item(line) && clause.iter().count() <= 20 && !clause.any_of("that if when why");
-    let refuses = || {
-        words.has(UNREADY)
-            || (clause.has(REFUSALS) && (!line.starts_with('#') || words.any_of("@")))
-            || (clause.has(OBJECTIONS) && (subject.role == Role::Write || names_argument()))
-    };
-    (words.has(RAW_EXCEPTIONS) && !is_item(line)) || (is_plain && refuses() && !words.has(CARRIED_ON))
 }
 
 /// Whether a message from the tool itself says that the call failed.
@@ -155,23 +125,8 @@ pub(super) fn is_failure(subject: &Subject<'_>, message: &str) -> bool {
     is_error_line(subject, line, &subject.arguments.mask(line)) || is_refusal(subject, line)
 }
 
-/// Whether a content tool's text is its own word rather than the content.
-fn is_own_word(subject: &Subject<'_>, text: &str) -> bool {
-    let opening = subject.opening();
-    // A stored text ends with a line break far more often than a message does.
-    let is_unterminated = !subject.evidence.body.main.ends_with('\n');
-    let is_brief = text.len() < 600 && lines(text).count() <= 3;
-    if subject.role == Role::Shell {
-        return subject.command().is_none() && is_brief && is_unterminated && opening.has(BARRED_COMMANDS);
-    }
-    subject.role == Role::Content
-        && matches!(subject.evidence.response, Response::Mcp(_) | Response::Text(_) | Response::Bytes(_))
-        && (opening.has("not found : @ $, @ not found $, @ does not exist")
-            || (is_brief && is_unterminated && (opening.any_of("@") || opening.has(OWN_FAILURES))))
-}
-
 /// Whether the first line is the title of a record, such as an issue, whose fields follow.
-fn is_titled_record(subject: &Subject<'_>, text: &str) -> bool {
+pub(super) fn is_titled_record(subject: &Subject<'_>, text: &str) -> bool {
     let is_field = |line: &str| {
         Words::of(head(line, 40)).has("^ author|assignee|reporter|created|updated|priority|from|labels|state _? :, ^ status : open|closed|new|resolved")
     };
@@ -190,13 +145,14 @@ fn error_text(subject: &Subject<'_>) -> Option<Finding> {
     let text = subject.prose()?;
     let opening = subject.opening();
     let line = lines(head(text, 300)).next()?;
-    if !(is_error_line(subject, line, opening) || is_plain_envelope(subject, text))
-        || nothing::says_nothing_found(text, subject)
-    {
+    if !(is_error_line(subject, line, opening) || is_plain_envelope(subject, text)) {
+        return error_under_heading(subject, text);
+    }
+    if nothing::says_nothing_found(text, subject) && !opening.has("^ error ~ing") {
         return None;
     }
     if subject.is_content() {
-        return is_own_word(subject, text).then(|| subject.failure(text).into());
+        return voice::weigh_content(subject, text);
     }
     let verdict = subject.failure(text);
     // Code may print an error on purpose, and a read that asks for errors may well get one.
@@ -211,7 +167,10 @@ fn error_text(subject: &Subject<'_>) -> Option<Finding> {
             !opening.has("^ error :? ~ing, failed|unable to, # client|server error")
         }
         Role::Check => {
-            !opening.has("@, ^ error :? ~ing, ^ failed|unable to, ^ could not") || lines(text).count() > 3
+            let is_own = opening.has("@, ^ error :? ~ing, ^ failed|unable to, ^ could not")
+                || (opening.has("^ error in") && voice::names_own_work(subject.tool_words(), opening))
+                || matches!(verdict.status, RateLimited | Unauthorized);
+            !is_own || lines(text).count() > 3
         }
         Role::Page => text.len() > 600 && !subject.preamble.is_empty(),
         Role::Search => {
@@ -234,6 +193,31 @@ fn error_text(subject: &Subject<'_>) -> Option<Finding> {
     }
 }
 
+/// Many tools write their heading before they do their work, so that the error takes the data's place.
+fn error_under_heading(subject: &Subject<'_>, text: &str) -> Option<Finding> {
+    let mut rest = lines(text).filter(|line| line.contains(char::is_alphanumeric));
+    let heading =
+        rest.next().filter(|line| text.len() < 600 && (line.starts_with('#') || line.ends_with(':')))?;
+    let line = rest.next().filter(|_| rest.next().is_none())?;
+    let words = subject.arguments.mask(line);
+    let is_about_errors = Words::of(heading).any_of("error errors log logs message messages output example");
+    if !is_labelled_error(&words)
+        || is_item(line)
+        || is_about_errors
+        || subject.is_content()
+        || matches!(subject.role, Role::Check | Role::Shell | Role::Page)
+    {
+        return None;
+    }
+    let verdict = subject.failure(line);
+    match words.has("^ error ~ing, ^ failed|unable to fetch|get|retrieve|load")
+        || (verdict.code.is_some() && subject.role != Role::Lookup)
+    {
+        true => voice::weigh(subject, verdict),
+        false => Some(voice::doubt()),
+    }
+}
+
 /// Whether lines after the first begin with a date or a time.
 fn is_log(text: &str) -> bool {
     let is_stamped = |line: &&str| {
@@ -243,29 +227,4 @@ fn is_log(text: &str) -> bool {
             && start.contains(['-', ':', '/'])
     };
     lines(text).skip(1).filter(is_stamped).count() >= 2
-}
-
-fn refusal_text(subject: &Subject<'_>) -> Option<Finding> {
-    let text = subject.prose().filter(|text| text.len() <= LONGEST_REFUSAL)?;
-    let (line, opening) = (lines(head(text, 300)).next()?, subject.opening());
-    let is_own = match subject.role {
-        _ if subject.is_content() => is_own_word(subject, text),
-        Role::Check => opening.has("@ * not found|exist, not found : @"),
-        Role::Query => opening
-            .any_of("table column database relation query queries statement sql syntax connection mode"),
-        Role::Write | Role::Unknown => true,
-        _ => lines(text).count() == 1 || opening.any_of("@ authentication"),
-    };
-    let is_tagged = text.starts_with('[') && opening.has("^ not found, ^ denied");
-    if !(is_own && (is_tagged || is_refusal(subject, line))) {
-        return None;
-    }
-    let is_answer = subject.tool_words().any_of("exists exist echo")
-        || opening.has("is empty or")
-        || is_titled_record(subject, text);
-    let verdict = subject.failure(line);
-    // A refusal that names no other cause is about what was asked.
-    let is_objection = verdict.status == Error && !opening.any_of("error") && !opening.has(RAW_EXCEPTIONS);
-    let verdict = if is_objection { Verdict { status: InvalidInput, ..verdict } } else { verdict };
-    if is_answer { None } else { voice::weigh(subject, verdict) }
 }

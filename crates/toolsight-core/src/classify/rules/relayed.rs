@@ -2,10 +2,12 @@
 
 use super::{Finding, Rule, commands};
 use crate::Status::*;
+use crate::Verdict;
 use crate::classify::example::{command, tool};
 use crate::classify::object::Object;
 use crate::classify::role::Role;
 use crate::classify::subject::{Subject, inferred};
+use crate::classify::trace::Trace;
 use crate::classify::wait;
 use crate::classify::words::{Words, head, lines, tail};
 use crate::json::Node;
@@ -22,7 +24,7 @@ const BARE_STATUS: &str = "# $, # ok|not|bad|unauthorized|payment|forbidden|meth
 pub(super) const RELAYED_EXIT: Rule = Rule {
     name: "relayed-exit",
     explanation: "A tool that runs commands often succeeds whatever the command did. Its exit code, in a field or on \
-        a line of its own, is judged like any command's. With no code, a shell's complaint as the only output is a failure.",
+        a line of its own, is judged like any command's. With no code, a shell's complaint as the only output is a failure, and so is a closing stack trace.",
     matches: &[
         tool(
             r#"run_command {"command":"ls gone"}"#,
@@ -82,22 +84,38 @@ fn relayed_exit(subject: &Subject<'_>) -> Option<Finding> {
                 let is_complaint = code != 0 && commands::complaint(&output).is_some();
                 if is_complaint { judge(code, "", &output) } else { judge(code, &output, "") }
             }
-            None => commands::merged_failure(subject, text).or_else(|| still_running(text)),
+            None => (commands::merged_failure(subject, text).or_else(|| crashed(subject, text)))
+                .or_else(|| still_running(text)),
         };
     }
     if object.flag("timedout") == Some(true) {
         return Some(inferred(Timeout).into());
     }
-    let code = object
-        .integer(EXIT_KEYS)
-        .or_else(|| object.integer("code status").filter(|_| object.has("stderr")))?;
+    let code =
+        object.integer(EXIT_KEYS).or_else(|| object.integer("code status").filter(|_| object.has("stderr")));
     let stream =
         |object: &Object<'_>, names| object.set(names).map(Node::to_text).unwrap_or_default().into_owned();
     let (stdout, stderr) = (stream(object, "stdout output"), stream(object, "stderr error"));
+    let Some(code) = code else { return crashed(subject, &stderr) };
     match stderr.is_empty() && code != 0 && commands::complaint(&stdout).is_some() {
         true => judge(code, "", stdout.trim()),
         false => judge(code, stdout.trim(), stderr.trim()),
     }
+}
+
+/// The verdict if a shell tool has flagged a search for no more than finding nothing.
+pub(super) fn flagged_answer(subject: &Subject<'_>) -> Option<Verdict> {
+    let (code, output) = match subject.prose() {
+        _ if subject.role != Role::Shell => return None,
+        Some(text) => exit_line(text)?,
+        None => (
+            subject.object.integer(EXIT_KEYS)?,
+            subject.object.set("stdout output stderr").map_or("", Node::raw).into(),
+        ),
+    };
+    let answer =
+        commands::answer(subject, code.try_into().ok()?, "", &output).filter(|it| it.status == Empty)?;
+    Some(Verdict { status: NotFound, ..answer }.with_next("try another search, or say that nothing matched."))
 }
 
 /// The exit code on one of a text's outer lines, and the end of the output without the tool's labels.
@@ -114,6 +132,12 @@ fn exit_line(text: &str) -> Option<(i64, String)> {
     Some((code, output.collect::<Vec<_>>().join("\n").trim().to_owned()))
 }
 
+/// With no exit code to go by, output that ends in a stack trace shows that the code stopped there.
+fn crashed(subject: &Subject<'_>, output: &str) -> Option<Finding> {
+    let trace = Trace::find(output).filter(|trace| trace.ends(output) && !subject.is_content())?;
+    Some(super::wire::trace_failure(subject, trace, None).into())
+}
+
 fn still_running(text: &str) -> Option<Finding> {
     let last = Words::of(lines(tail(text, 200)).next_back()?);
     last.has("^ the? process|command is? still? running * output, ^ the? process|command is? still running")
@@ -125,7 +149,7 @@ fn still_running(text: &str) -> Option<Finding> {
 }
 
 fn makes_request(subject: &Subject<'_>) -> bool {
-    subject.role == Role::Page || subject.tool_words().any_of("browser http request curl")
+    subject.relays_request || subject.tool_words().any_of("browser http request curl")
 }
 
 /// The status in a `response` object, which an HTTP client returns beside the request that it sent.
@@ -141,6 +165,10 @@ fn status_in_response(subject: &Subject<'_>) -> Option<Finding> {
     (is_own && (400..600).contains(&code)).then(|| subject.failure_with_code(body, Some(code)).into())
 }
 
+pub(super) fn status_in_line(line: &str) -> Option<u16> {
+    Words::of(head(line, 80)).numbers(STATUS_LINES).map(|[code, ..]| code as u16)
+}
+
 fn relayed_status(subject: &Subject<'_>) -> Option<Finding> {
     let text =
         head(subject.prose().filter(|_| subject.http().is_none() && subject.role != Role::Content)?, 3000);
@@ -148,16 +176,16 @@ fn relayed_status(subject: &Subject<'_>) -> Option<Finding> {
     if !(is_raw || makes_request(subject)) || subject.is_content() {
         return None;
     }
-    let code_in = |line: &str| Words::of(head(line, 80)).numbers(STATUS_LINES).map(|[code, ..]| code as u16);
+
     let (line, code) = match is_raw {
         true => lines(text)
             .filter(|line| line.starts_with("HTTP/"))
-            .filter_map(|line| Some((line, code_in(line)?)))
+            .filter_map(|line| Some((line, status_in_line(line)?)))
             .next_back()?,
         false => lines(text)
             .take(12)
             .filter(|line| Words::of(head(line, 80)).has(BARE_STATUS))
-            .find_map(|line| Some((line, code_in(line)?)))?,
+            .find_map(|line| Some((line, status_in_line(line)?)))?,
     };
     let mut verdict = (400..600).contains(&code).then(|| subject.failure_with_code(line, Some(code)))?;
     let header = |name: &str| {

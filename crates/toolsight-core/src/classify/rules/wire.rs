@@ -1,6 +1,6 @@
 //! What the protocol itself says.
 
-use super::{Finding, Rule, error_body, nothing, pages};
+use super::{Finding, Rule, error_body, nothing, pages, relayed};
 use crate::Status::*;
 use crate::classify::cause::status_of_http;
 use crate::classify::example::{flagged, http, rpc_error, tool};
@@ -13,15 +13,18 @@ use crate::{Basis, Effect, Response, Verdict, quoted};
 pub(super) const FLAGGED: Rule = Rule {
     name: "flagged",
     explanation: "An MCP result with `isError` is sorted into a status by its codes and words. Of a stack trace, \
-        only the telling line is read and shown. With this rule off, the status is `error`.",
+        only the telling line is read and shown. A shell tool that flags `grep` for finding nothing gets `not_found`, \
+        since a flag is never cleared. With this rule off, the status is `error`.",
     matches: &[
         flagged(r#"get_invoice {"id":"timeout-7"}"#, "Invoice timeout-7 does not exist", NotFound),
         flagged("send_mail", "Upstream answered with status 429. Retry in 20 seconds.", RateLimited),
+        flagged(r#"bash {"command":"grep kiln a.txt"}"#, "Command failed with exit code 1", NotFound),
         flagged("build", "The linker gave up", Error),
     ],
     spares: &[tool("send_mail", "Queued as message 429", Ok)],
     check: |subject| {
-        matches!(subject.evidence.response, Response::Mcp(_)).then(|| sorted(subject, None).into())
+        let is_mcp = matches!(subject.evidence.response, Response::Mcp(_));
+        is_mcp.then(|| relayed::flagged_answer(subject).unwrap_or_else(|| sorted(subject, None)).into())
     },
 };
 
