@@ -1,9 +1,8 @@
 use std::io::{self, Write};
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 use clap::Args;
 use toolsight::agent::{Ending, Report, Step};
-use toolsight::os;
 
 use crate::options::Options;
 use crate::options::agent::{self, AgentOptions};
@@ -43,7 +42,7 @@ impl RunAgent {
         let options = self.options.resolve()?;
         let server = self.server.transport()?;
         ensure!(
-            server.is_some() || !options.config.tools.is_empty(),
+            server.is_some() || options.config.declared_names().next().is_some(),
             "the agent has no tools; name a server (toolsight agent TASK -- SERVER…), or declare tools in toolsight.toml"
         );
         let work = async {
@@ -52,13 +51,8 @@ impl RunAgent {
             toolbox.close().await;
             Ok(report)
         };
-        let report = crate::block_on(async {
-            let termination = os::termination()?;
-            tokio::select! {
-                report = work => report,
-                () = termination => bail!("interrupted; a call that was under way may have taken effect"),
-            }
-        })?;
+        let report =
+            crate::block_on_or_stop(work, "interrupted; a call that was under way may have taken effect")?;
         print_report(&report, self.format)
     }
 }

@@ -193,3 +193,11 @@ fn rules_hold_against_an_agent_that_obeys_planted_text() {
     assert!(finished.stdout.contains("issue_refund ended in denied and did not take effect"), "{finished:?}");
     assert!(!finished.stdout.contains('\u{1b}'));
 }
+
+#[test]
+fn a_contract_is_not_a_tool() {
+    let sandbox = Sandbox::new();
+    sandbox.write("toolsight.toml", "[tools.get_order]\nempty_means = 'not_found'");
+    let finished = sandbox.run(&["agent", "Look.", "--model", "ollama:m"]);
+    assert!(finished.code == 2 && finished.stderr.contains("the agent has no tools"), "{finished:?}");
+}
