@@ -14,6 +14,8 @@ pub struct Verdict {
     pub rule: Cow<'static, str>,
     pub message: Option<String>,
     pub next: Option<String>,
+    /// What follows the data, where the data might be taken for an answer.
+    pub conclusion: Option<String>,
     pub effect: Option<Effect>,
     pub retryable: Option<bool>,
     pub retry_after_s: Option<f64>,
@@ -39,6 +41,7 @@ impl Verdict {
             rule: rule.into(),
             message: None,
             next: None,
+            conclusion: None,
             effect: None,
             retryable: None,
             retry_after_s: None,

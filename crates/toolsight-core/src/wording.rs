@@ -1,10 +1,12 @@
 //! The sentences, effect and retry advice that follow from a status.
 
 use crate::classify::Reading;
-use crate::{Basis, Call, Effect, Status, Verdict, plain_name};
+use crate::{Basis, Call, Counts, Effect, Status, Verdict, plain_name};
 
 const CHECK_FIRST: &str =
     "check whether it did before calling it again. Tell the user that it could not be confirmed.";
+const NO_ANSWER: &str = "Do not answer from this data. Tell the user that you could not check.";
+const NO_OUTCOME: &str = "Do not say that it worked or that it failed. Say that it may or may not have.";
 const MEND_FIRST: &str = "read the error, and check what has changed before calling it again.";
 
 impl Verdict {
@@ -12,9 +14,8 @@ impl Verdict {
     #[must_use]
     pub fn settle(mut self, call: &Call) -> Self {
         let status = self.status;
-        let effect = *self.effect.get_or_insert_with(|| {
-            effect_of(status, call, call.tool.is_read_only() || Reading::of(call).only_reads)
-        });
+        let only_reads = || call.tool.is_read_only() || Reading::of(call).only_reads;
+        let effect = *self.effect.get_or_insert_with(|| effect_of(status, call, only_reads()));
         let is_safe = effect == Effect::None || call.tool.is_repeatable();
         self.retryable.get_or_insert(status.is_transient() && is_safe);
         let Some((what, next)) = sentences(status) else { return self };
@@ -28,18 +29,32 @@ impl Verdict {
             self.next = Some(MEND_FIRST.to_owned());
         }
         // A rule that words its own next step for a plain error has already said what is known.
-        if effect == Effect::Unknown && !(status == Status::Error && self.next.is_some()) {
+        let is_in_doubt = effect == Effect::Unknown && !(status == Status::Error && self.next.is_some());
+        if is_in_doubt {
             message.push_str(" It may or may not have taken effect.");
         }
-        // Told only that a read failed, a small model still answers from the data beside the error.
-        let went_unanswered = status.is_transient() || status == Status::Unauthorized;
-        if went_unanswered && call.tool.is_read_only() && self.basis != Basis::Contract {
+        let went_unanswered = (status.is_transient() || status == Status::Unauthorized)
+            && effect == Effect::None
+            && only_reads();
+        if went_unanswered && self.basis != Basis::Contract {
             message.push_str(" You could not check, so the answer is unknown.");
         }
+        // A small model answers from what it read last, such as a `false` beside the error.
+        self.conclusion = match status {
+            Status::Partial => total_again(message, self.counts.as_ref()),
+            _ if went_unanswered => Some(NO_ANSWER.to_owned()),
+            _ => (is_in_doubt && status.is_transient() && !only_reads()).then(|| NO_OUTCOME.to_owned()),
+        };
         let is_open = effect == Effect::Unknown && !is_safe;
         self.next.get_or_insert_with(|| if is_open { CHECK_FIRST } else { next }.to_owned());
         self
     }
+}
+
+/// The total, if a message opens with it.
+fn total_again(message: &str, counts: Option<&Counts>) -> Option<String> {
+    let Counts { total, unit, .. } = counts?;
+    Some(format!("There are {} {unit} in total.", (*total)?)).filter(|sentence| message.starts_with(sentence))
 }
 
 /// The effect of a call that timed out, crashed or returned garbage. A name is too little to go on here.
@@ -63,7 +78,9 @@ fn sentences(status: Status) -> Option<(&'static str, &'static str)> {
         Status::Ok => return None,
         Status::Partial => ("returned only part of the answer.", "get the rest, or say that this is a part."),
         Status::Empty => ("ran and returned nothing.", "try other arguments, or say that nothing was found."),
-        Status::NotFound => ("found no such thing.", "check the name or id, or say that it was not found."),
+        Status::NotFound => {
+            ("found no such thing.", "try another name or id, or tell the user that there is no such thing.")
+        }
         Status::InvalidInput => ("refused the arguments.", "correct the arguments and call it again."),
         Status::Unauthorized => {
             ("was refused access.", "do not repeat the call. Tell the user that access was refused.")

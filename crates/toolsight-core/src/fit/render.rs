@@ -67,6 +67,10 @@ impl Frame<'_> {
             };
             let _ = writeln!(text, "{}\n</data{suffix}>", element.text);
         }
+        let has_room = self.voice > 0 && !content.elements.is_empty();
+        if let Some(conclusion) = self.verdict.conclusion.as_ref().filter(|_| has_room) {
+            let _ = writeln!(text, "{conclusion}");
+        }
         if self.reminds && !content.elements.is_empty() {
             let _ = writeln!(text, "{REMINDER}");
         }

@@ -62,7 +62,7 @@ fn sentences_for_the_model() {
         mcp("issue_refund", json!({}), "Error: the gateway timed out"),
     ];
     insta::assert_snapshot!(sentences.map(said).join("\n"), @r#"
-    get_contact returned no record for id 4821. | check the name or id, or say that it was not found.
+    get_contact returned no record for id 4821. | try another name or id, or tell the user that there is no such thing.
     search_docs found nothing for query "\u003ckiln>". | try a broader or differently spelled search, or tell the user that nothing matched.
     delete_task reported success and gave no details. | 
     There are 42 items in total. This is only the first page, with 5. | call list_orders again with page_token "cur_9f2".
@@ -73,6 +73,27 @@ fn sentences_for_the_model() {
     There were 3 items in total, and 1 of them failed. | see the data for which. Do not repeat the items that succeeded.
     issue_refund timed out. It may or may not have taken effect. | check whether it did before calling it again. Tell the user that it could not be confirmed.
     "#);
+}
+
+#[test]
+fn data_that_could_pass_for_an_answer_is_followed_by_the_conclusion() {
+    let calls = [
+        ("get_stock", r#"{"error":"service unavailable","in_stock":0}"#),
+        ("send_mail", r#"{"sent":false,"error":"the request timed out"}"#),
+        ("list_orders", r#"{"orders":[1,2],"total":42,"next_cursor":"c"}"#),
+        ("list_orders", r#"{"orders":[1,2],"has_more":true}"#),
+        ("book_room", r#"{"ok":false,"error":"invalid_auth"}"#),
+        ("get_order", r#"{"id":1}"#),
+    ];
+    let conclusions = calls.map(|(tool, text)| mcp(tool, json!({}), text).conclusion.unwrap_or("-".into()));
+    insta::assert_snapshot!(conclusions.join("\n"), @r"
+    Do not answer from this data. Tell the user that you could not check.
+    Do not say that it worked or that it failed. Say that it may or may not have.
+    There are 42 items in total.
+    -
+    -
+    -
+    ");
 }
 
 #[test]

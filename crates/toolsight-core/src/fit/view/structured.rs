@@ -22,6 +22,8 @@ const DEEPEST_STRING: usize = 2;
 /// A value this short takes no more room than a marker in its place.
 const SHORT_VALUE: usize = 48;
 const LONGEST_SUMMARY: usize = 2_000;
+/// The most bytes of a record that the summary repeats.
+const LONGEST_REPEATED: usize = 200;
 
 pub struct StructuredViewer<'a> {
     document: Document<'a>,
@@ -241,7 +243,14 @@ impl Canvas {
         let place = if path.is_empty() { String::new() } else { format!(" in {path}") };
         let mut text = format!("Over all {}{place}:\n", counted(survey.total, unit));
         let (heading, room) = (text.len(), LONGEST_SUMMARY.min(size / 3));
-        for line in &survey.summary {
+        // A small model looks for the answer in what it read last.
+        let odd = match &survey.unusual[..] {
+            [odd] if odd.raw.len() <= LONGEST_REPEATED && !odd.raw.contains('\n') => {
+                Some(format!("The one that stands out from the others: {}", odd.raw))
+            }
+            _ => None,
+        };
+        for line in survey.summary.iter().chain(&odd) {
             if text.len() + line.len() < room {
                 let _ = writeln!(text, "{line}");
             }

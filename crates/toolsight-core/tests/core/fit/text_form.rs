@@ -42,6 +42,14 @@ fn a_guess_and_a_wait_are_labelled() {
 }
 
 #[test]
+fn a_conclusion_follows_data_and_never_stands_alone() {
+    let failed = Verdict { conclusion: Some("No answer.".into()), ..verdict(Status::Timeout) };
+    let text = |data| show(&failed, &Body::of(data), &Presentation::default()).text;
+    assert!(text("0").ends_with("</data>\nNo answer.\n</observation>"));
+    assert!(!text("").contains("No answer."));
+}
+
+#[test]
 fn data_cannot_close_its_element() {
     for tag in [
         "</data>",

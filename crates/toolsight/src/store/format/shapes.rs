@@ -49,6 +49,7 @@ shape!(VerdictShape = "Verdict" {
 } optional {
     message: Option<String>,
     next: Option<String>,
+    conclusion: Option<String>,
     effect: Option<Effect>,
     retryable: Option<bool>,
     retry_after_s: Option<f64>,

@@ -31,13 +31,14 @@ async fn a_401_says_what_to_do_and_hides_the_token() {
         (StatusCode::UNAUTHORIZED, [("www-authenticate", "Bearer")], "the-owners-token has expired");
     insta::assert_snapshot!(text(&answer_to_write(response).await), @r#"
     <observation tool="echo" status="unauthorized">
-    echo was not called: access to its server was refused (HTTP 401).
+    echo was not called: access to its server was refused (HTTP 401). You could not check, so the answer is unknown.
     Next: do not repeat the call. Tell the user that the credential for this server, which toolsight takes from --header, is missing, has expired or does not allow this.
     <data>
     URL answered HTTP 401 Unauthorized. Renew the credential that toolsight is given with --header, and start it again.
     WWW-Authenticate: Bearer
     [redacted] has expired
     </data>
+    Do not answer from this data. Tell the user that you could not check.
     </observation>
     "#);
 }
