@@ -50,13 +50,19 @@ impl Block {
     }
 }
 
-/// The first block from `at` on, where `at` is not 0, that may hold an unescaped `quote` or an escaped backslash.
+/// The first block from `at` on, where `at` is not 0, that may hold an unescaped `quote` or an escaped
+/// backslash; and with `CHECKS`, a control character or any other escape than `\"` and `\n`.
 #[inline(always)]
-pub fn skip_escaped_text(text: &[u8], mut at: usize, quote: u8) -> usize {
+pub fn skip_escaped_text<const CHECKS: bool>(text: &[u8], mut at: usize, quote: u8) -> usize {
     let lanes = |bytes: &[u8]| u8x32::from_array(bytes[..WIDTH].try_into().expect("a whole block"));
+    let all = u8x32::splat;
     let telling = |bytes: &[u8]| {
-        let is_escaped = lanes(bytes).simd_eq(u8x32::splat(b'\\'));
-        lanes(&bytes[1..]).simd_eq((is_escaped & u8x32::splat(quote ^ b'\\')) ^ u8x32::splat(quote))
+        let (is_escaped, own) = (lanes(bytes).simd_eq(all(b'\\')), lanes(&bytes[1..]));
+        if !CHECKS {
+            return own.simd_eq((is_escaped & all(quote ^ b'\\')) ^ all(quote));
+        }
+        let is_expected = own.simd_eq(all(quote)) | (is_escaped & own.simd_eq(all(b'n')));
+        (is_expected ^ is_escaped) | own.min(all(0x1f)).simd_eq(own)
     };
     while let Some(bytes) = text.get(at - 1..at + 2 * WIDTH)
         && (telling(bytes) | telling(&bytes[WIDTH..])).to_bitmask() == 0

@@ -11,6 +11,7 @@
 
 pub mod agent;
 pub mod audit;
+mod clock;
 pub mod command;
 pub mod declared;
 pub mod diagnostics;

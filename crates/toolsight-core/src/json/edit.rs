@@ -1,12 +1,33 @@
 use std::borrow::Cow;
+use std::fmt::Write;
 
 use super::Node;
+use crate::block::{Block, WIDTH, places};
 
 /// `text` as a JSON string.
 pub fn quote(text: &str) -> String {
-    let mut quoted = Vec::with_capacity(text.len() + text.len() / 4 + 2);
-    serde_json::to_writer(&mut quoted, text).expect("a string always serialises");
-    String::from_utf8(quoted).expect("JSON is UTF-8")
+    let (bytes, mut from) = (text.as_bytes(), 0);
+    let mut quoted = String::with_capacity(text.len() + text.len() / 4 + 2);
+    quoted.push('"');
+    for start in (0..bytes.len().div_ceil(WIDTH)).map(|block| block * WIDTH) {
+        let block = Block::at(bytes, start);
+        let special = block.equal_to(b'"') | block.equal_to(b'\\') | block.within(0, 0x1f);
+        for at in places(special).map(|place| start + place).take_while(|&at| at < bytes.len()) {
+            quoted.push_str(&text[from..at]);
+            quoted.push('\\');
+            from = at + 1;
+            match bytes[at] {
+                b'"' | b'\\' => from = at,
+                b'\n' => quoted.push('n'),
+                b'\r' => quoted.push('r'),
+                b'\t' => quoted.push('t'),
+                0x08 => quoted.push('b'),
+                0x0c => quoted.push('f'),
+                control => _ = write!(quoted, "u{control:04x}"),
+            }
+        }
+    }
+    quoted + &text[from..] + "\""
 }
 
 /// A JSON array of values that are already JSON text.

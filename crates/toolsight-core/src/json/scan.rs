@@ -169,7 +169,7 @@ fn json_container_end(bytes: &[u8], mut at: usize) -> Option<usize> {
         let block = Block::at(bytes, at);
         let quotes = block.equal_to(b'"') & !escaped(block.equal_to(b'\\'), &mut carry);
         if is_in_string && quotes == 0 {
-            at = past_block_in_string(bytes, at, b'"', &mut carry);
+            at = past_block_in_string::<false>(bytes, at, b'"', &mut carry);
             continue;
         }
         // Each quote flips all the bits from its own on.

@@ -27,10 +27,15 @@ pub(super) fn escaped(backslashes: u64, carry: &mut u64) -> u64 {
 
 /// Where to read on after a block in which a string does not end.
 #[inline(always)]
-pub(super) fn past_block_in_string(bytes: &[u8], block_start: usize, quote: u8, carry: &mut u64) -> usize {
+pub(super) fn past_block_in_string<const CHECKS: bool>(
+    bytes: &[u8],
+    block_start: usize,
+    quote: u8,
+    carry: &mut u64,
+) -> usize {
     let mut at = block_start + WIDTH;
     if bytes.get(at - 1) != Some(&b'\\') {
-        at = skip_escaped_text(bytes, at, quote);
+        at = skip_escaped_text::<CHECKS>(bytes, at, quote);
         *carry = u64::from(bytes.get(at - 1) == Some(&b'\\'));
     }
     at
@@ -46,7 +51,7 @@ pub(super) fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
         if closers != 0 {
             return Some(at + closers.trailing_zeros() as usize + 1);
         }
-        at = past_block_in_string(bytes, at, quote, &mut carry);
+        at = past_block_in_string::<false>(bytes, at, quote, &mut carry);
     }
     None
 }
@@ -69,7 +74,7 @@ pub(super) fn check_json_string(bytes: &[u8], start: usize) -> Result<usize, Syn
                 (_, true) => return expected("a valid escape", at + place - 1),
             }
         }
-        at += WIDTH;
+        at = past_block_in_string::<true>(bytes, at, b'"', &mut carry);
     }
     expected("a closing quote", bytes.len())
 }

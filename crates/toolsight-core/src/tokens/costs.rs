@@ -56,9 +56,19 @@ static IS_COMMON_HAN: [u8; 1 << 13] = {
     bits
 };
 
-pub(super) fn letter_pair(before: char, letter: char) -> usize {
-    let place = |letter: char| usize::from(letter.to_ascii_lowercase() as u8 - b'a');
-    usize::from(LETTER_PAIRS[place(before)][place(letter)] - b'0') * 25 / 2
+/// It means nothing for other characters than letters, but may be asked of any.
+#[inline(always)]
+pub(super) fn letter_pair(before: u8, letter: u8) -> usize {
+    static COSTS: [u8; 32 * 32] = {
+        let (mut costs, mut pair) = ([0; 32 * 32], 0);
+        while pair < 26 * 26 {
+            let (row, column) = (pair / 26, pair % 26);
+            costs[(row + 1) * 32 + column + 1] = (LETTER_PAIRS[row][column] - b'0') * 25 / 2;
+            pair += 1;
+        }
+        costs
+    };
+    COSTS[usize::from(before % 32) * 32 + usize::from(letter % 32)].into()
 }
 
 /// A sign in a long row of its like. Vocabularies have long tokens only for those that draw rules.

@@ -3,6 +3,7 @@
 //! Tokenizers first split text into runs of letters, digits, signs and space, and never join across them. So
 //! the estimate charges for the start of each run, and for each character by what comes just before it.
 
+mod ascii;
 mod costs;
 
 use self::costs::Wide;
@@ -10,6 +11,8 @@ use self::costs::Wide;
 /// A longer text is estimated from evenly spaced windows that together are this long.
 const LONGEST_READ: usize = 128 << 10;
 const WINDOWS: usize = 128;
+/// How much is read between two looks at the sum.
+const STRETCH: usize = 1 << 10;
 
 /// About how many tokens `text` takes. It errs on the high side, but is never more than the text's bytes.
 ///
@@ -60,23 +63,30 @@ struct Run {
 }
 
 /// It stops once the sum is over `most`.
-fn hundredths(text: &str, most: usize) -> usize {
-    let mut run = Run { class: Class::Break, length: 1, last: '\n', follows_space: false };
-    let mut sum = 0;
-    for character in text.chars() {
-        let (class, cost) = run.price(character);
-        if class != run.class {
-            (run.follows_space, run.class, run.length) = (run.class == Class::Space, class, 0);
-        }
-        (sum, run.length, run.last) = (sum + cost, run.length + 1, character);
-        if sum > most {
-            break;
-        }
+fn hundredths(mut text: &str, most: usize) -> usize {
+    let (mut run, mut sum) = (Run::START, 0);
+    while sum <= most {
+        let (count, cost) = ascii::read(&mut run, &text.as_bytes()[..text.len().min(STRETCH)]);
+        let mut rest = text[count..].chars();
+        let Some(character) = rest.next() else { return sum + cost };
+        (sum, text) = (sum + cost + run.advance(character), rest.as_str());
     }
     sum
 }
 
 impl Run {
+    const START: Self = Self { class: Class::Break, length: 1, last: '\n', follows_space: false };
+
+    /// Adds a character, and returns its cost.
+    fn advance(&mut self, character: char) -> usize {
+        let (class, cost) = self.price(character);
+        if class != self.class {
+            (self.follows_space, self.class, self.length) = (self.class == Class::Space, class, 0);
+        }
+        (self.length, self.last) = (self.length + 1, character);
+        cost
+    }
+
     fn price(&self, character: char) -> (Class, usize) {
         let place = |class| if self.class == class { self.length } else { 0 };
         match character {
@@ -115,7 +125,9 @@ impl Run {
             Class::Letter if letter.is_ascii_uppercase() && self.last.is_ascii_lowercase() => 76,
             Class::Letter => {
                 let capital = if letter.is_ascii_uppercase() { 11 } else { 0 };
-                costs::letter_pair(self.last, letter) + capital + if self.length >= 8 { 12 } else { 0 }
+                costs::letter_pair(self.last as u8, letter as u8)
+                    + capital
+                    + if self.length >= 8 { 12 } else { 0 }
             }
             // A lone sign, as in `a.b` or `a_b`, mostly joins the word after it.
             Class::Sign if self.length == 1 && !self.follows_space => 10,

@@ -39,6 +39,11 @@ proptest! {
     }
 
     #[test]
+    fn quotes_as_serde_does(text in r#"(\PC|[\x00-\x20"\\]|a{0,40}){0,20}"#) {
+        prop_assert_eq!(toolsight_core::json::quote(&text), serde_json::to_string(&text).unwrap());
+    }
+
+    #[test]
     fn accepts_exactly_what_serde_accepts(text in r#"([\[\]{},: "\\0-2.eE+é\n-]|true|null|"a"|u00e9){0,9}"#) {
         prop_assert_eq!(Node::parse(&text).is_ok(), serde_json::from_str::<&RawValue>(&text).is_ok());
     }

@@ -28,7 +28,7 @@ pub enum Id {
 impl Id {
     pub fn of(node: Node<'_>) -> Option<Self> {
         match node.kind() {
-            Kind::Number if node.raw().contains(['.', 'e', 'E']) => {
+            Kind::Number if node.raw().bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E')) => {
                 Some(Self::Number(node.as_f64().filter(|it| it.is_finite())?.to_string()))
             }
             Kind::Number => Some(Self::Number(node.raw().to_owned())),
@@ -63,6 +63,8 @@ pub struct Message {
     method: Option<String>,
     id: Option<Span>,
     params: Option<Span>,
+    /// The `_meta` of the params, which is asked for again and again.
+    meta: Option<Span>,
     result: Option<Span>,
     error: Option<Span>,
 }
@@ -181,9 +183,10 @@ impl Message {
             return Err(Unreadable::new(document.into_text(), reason, true));
         }
         let has_version = version.is_some();
-        let [id, params, result, error] =
-            [id, params, result, error].map(|node| Some(document.span_of(node?)));
-        Ok(Self { document, undecodable: None, has_version, method, id, params, result, error })
+        let meta = params.and_then(|params| params.get("_meta"));
+        let [id, params, meta, result, error] =
+            [id, params, meta, result, error].map(|node| Some(document.span_of(node?)));
+        Ok(Self { document, undecodable: None, has_version, method, id, params, meta, result, error })
     }
 
     /// A message whose text we put together from well-formed parts.
@@ -248,7 +251,7 @@ impl Message {
     }
 
     pub fn param(&self, key: &str) -> Option<Node<'_>> {
-        self.params()?.get(key)
+        if key == "_meta" { self.meta.map(|span| self.document.node(span)) } else { self.params()?.get(key) }
     }
 
     /// The result of a response that has no error.

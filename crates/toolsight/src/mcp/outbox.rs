@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use tokio::sync::{mpsc, watch};
 
+use crate::locking::change;
+
 /// While this much is waiting for a client, we stop reading, so that memory stays bounded.
 const HIGH_WATER_BYTES: usize = 4 << 20;
 
@@ -29,7 +31,7 @@ impl Outbox {
     }
 
     pub fn send(&self, message: Vec<u8>) {
-        self.waiting_bytes.send_modify(|bytes| *bytes += message.len());
+        change(&self.waiting_bytes, |bytes| *bytes += message.len());
         let _ = self.sender.send(message);
     }
 
@@ -52,7 +54,7 @@ impl Outbox {
 impl Outflow {
     pub async fn next(&mut self) -> Option<Vec<u8>> {
         let message = self.receiver.recv().await?;
-        self.waiting_bytes.send_modify(|bytes| *bytes -= message.len());
+        change(&self.waiting_bytes, |bytes| *bytes -= message.len());
         Some(message)
     }
 }

@@ -17,8 +17,8 @@ use toolsight_core::fit::read::{self, BadRequest, Reading, Request};
 use toolsight_core::fit::{Presentation, REMINDER, ReadBack};
 use toolsight_core::{Call, Observation, Response, Stamp, Status, Tool, quoted};
 
-use crate::Run;
 use crate::store::{Lookup, Store, Stored};
+use crate::{Run, clock};
 
 const SUFFIX: &str = "read_result";
 /// The longest tool name that model providers accept.
@@ -135,7 +135,7 @@ fn reading(run: &Run, call: Call) -> Reading {
         name => ReadBack::Tool(name.to_owned()),
     };
     Reading {
-        stamp: Stamp { timestamp: format!("{:.3}", jiff::Timestamp::now()), ..Stamp::default() },
+        stamp: Stamp { timestamp: clock::timestamp(clock::now()), ..Stamp::default() },
         how: Presentation {
             budget: settings.budget,
             keep: settings.keep,

@@ -27,7 +27,7 @@ use toolsight_core::{Call, Observation, Response, Stamp, Tool};
 use crate::locking::lock;
 use crate::store::{Store, new_id};
 use crate::telemetry::Span;
-use crate::{Reply, Source};
+use crate::{Reply, Source, clock};
 
 /// Results up to this size are handled in place. Larger ones move to another thread, so that they do
 /// not hold up the calls beside them.
@@ -205,8 +205,7 @@ impl Run {
         let contract = self.contract(&call.tool);
         let call = Call { tool: contract.tool().clone(), ..call };
         let settings = config.for_tool(&call.tool.name);
-        let stamp =
-            Stamp { id: new_id(), timestamp: format!("{:.3}", jiff::Timestamp::now()), elapsed_ms: None };
+        let stamp = Stamp { id: new_id(), timestamp: clock::timestamp(clock::now()), elapsed_ms: None };
         self.claim(&stamp.id);
         Pending {
             // A result that was obtained elsewhere is no call of ours.

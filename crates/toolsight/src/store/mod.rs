@@ -55,6 +55,7 @@ pub use stats::{Period, RunSummary, ToolStats};
 pub use tally::{Span, Totals};
 use toolsight_core::{Body, Call, Observation, Response, Stamp, Verdict};
 
+use crate::clock::{now, timestamp};
 use crate::locking::lock;
 
 /// A place that keeps records. Its methods block.
@@ -180,13 +181,3 @@ impl From<&str> for StoreError {
 }
 
 type Result<T, E = StoreError> = std::result::Result<T, E>;
-
-/// The time as the store keeps it: milliseconds since 1970.
-fn now() -> i64 {
-    jiff::Timestamp::now().as_millisecond()
-}
-
-/// A stored time in RFC 3339.
-fn timestamp(at: i64) -> String {
-    format!("{:.3}", jiff::Timestamp::from_millisecond(at).unwrap_or_default())
-}

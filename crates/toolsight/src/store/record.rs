@@ -147,13 +147,20 @@ impl Outcome {
     }
 }
 
+fn is_shown(data: &str, shown: &str) -> bool {
+    // Data starts on one of the first lines, and trying those is quicker than a search.
+    let mut starts = memchr::memchr_iter(b'\n', shown.as_bytes()).take(8);
+    data.len() <= shown.len()
+        && (starts.any(|at| shown[at + 1..].starts_with(data)) || shown.contains(data.trim()))
+}
+
 impl Measures {
     pub(super) fn of(entry: &Entry<'_>) -> Self {
         let shown = &entry.observation.text;
         let data = || entry.body.extras.iter().map(|section| &section.text).chain([&entry.body.main]);
         Self {
             hidden_failure: !entry.verdict.status.is_ok() && !entry.response.is_flagged(),
-            cut: data().any(|text| text.len() > shown.len() || !shown.contains(text.trim())),
+            cut: data().any(|text| !is_shown(text, shown)),
             dry_run: entry.dry_run,
             tokens_before: data().map(|text| tokens_in(text)).fold(0, u32::saturating_add),
             tokens_after: tokens_in(shown),

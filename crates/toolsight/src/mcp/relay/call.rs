@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use toolsight_core::json::{Node, ObjectEdit, RawJson};
+use toolsight_core::json::{Kind, Node, ObjectEdit, RawJson};
 use toolsight_core::{Call, Fault, Response, Status, Tool, plain_name};
 
 use super::rewrite::{self, Shape};
@@ -35,20 +35,23 @@ pub(super) fn borrowed_meta(request: &Message) -> Option<String> {
 
 /// The error for a `tools/call` that the rules could not judge, although a lenient server might run it.
 pub(super) fn flaw(message: &Message) -> Option<(i64, &'static str)> {
-    let members = message.params().into_iter().flat_map(Node::entries);
-    let is_repeated = |key| members.clone().filter(|(name, _)| name == key).count() > 1;
-    match message.method()? {
-        "tools/call" if !message.is_request() => {
-            Some((INVALID_REQUEST, "a tool call needs a string or a number as its id"))
+    message.method().filter(|&method| method == "tools/call")?;
+    let (mut name, mut names, mut argument_lists) = (None, 0, 0);
+    for (key, value) in message.params().into_iter().flat_map(|params| params.entries().raw()) {
+        if key.spells("name") {
+            (name, names) = (Some(value), names + 1);
         }
+        argument_lists += usize::from(key.spells("arguments"));
+    }
+    if !message.is_request() {
+        Some((INVALID_REQUEST, "a tool call needs a string or a number as its id"))
+    } else if names > 1 || argument_lists > 1 {
         // Parsers differ on which of two members counts.
-        "tools/call" if is_repeated("name") || is_repeated("arguments") => {
-            Some((INVALID_REQUEST, "the name or the arguments are given twice; give each once"))
-        }
-        "tools/call" if tool_name(message).is_none() => {
-            Some((INVALID_PARAMS, "a tool call needs a name, as a string"))
-        }
-        _ => None,
+        Some((INVALID_REQUEST, "the name or the arguments are given twice; give each once"))
+    } else if name.is_none_or(|name| name.kind() != Kind::String) {
+        Some((INVALID_PARAMS, "a tool call needs a name, as a string"))
+    } else {
+        None
     }
 }
 
@@ -158,7 +161,11 @@ fn respond(
     }
     let result = rewrite::result(&observed.observation, Some(&observed.response), shape, request.is_modern());
     match envelope {
-        Some((before, after)) => [before, result, after].concat().into_bytes(),
+        // The room for a line ending spares a copy.
+        Some((before, after)) => {
+            let room = before.len() + result.len() + after.len() + 1;
+            (String::with_capacity(room) + &before + &result + &after).into_bytes()
+        }
         None => Message::success(id, &result).into_bytes(),
     }
 }

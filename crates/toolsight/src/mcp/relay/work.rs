@@ -8,6 +8,7 @@ use std::task::{Context, Poll, Waker};
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
+use crate::locking::change;
 use crate::mcp::{Boxed, Id, lock};
 
 /// By the client's id.
@@ -29,9 +30,8 @@ impl Drop for Done {
         // The id may by now belong to a later request.
         let is_ours = |job: &Job| Some(job.task.id()) == tokio::task::try_id();
         let mut ended = None;
-        self.0.0.send_if_modified(|jobs| {
-            ended = jobs.get(&self.1).is_some_and(is_ours).then(|| jobs.remove(&self.1));
-            ended.is_some()
+        change(&self.0.0, |jobs| {
+            ended = jobs.get(&self.1).is_some_and(is_ours).then(|| jobs.remove(&self.1))
         });
     }
 }
@@ -58,14 +58,12 @@ impl Workload {
             poll_fn(|context| lock(&polled).as_mut().map_or(Poll::Ready(()), |it| it.as_mut().poll(context)))
                 .await;
         };
-        self.0.send_modify(|jobs| {
-            _ = jobs.insert(id, Job { work, task: tokio::spawn(running).abort_handle() })
-        });
+        change(&self.0, |jobs| _ = jobs.insert(id, Job { work, task: tokio::spawn(running).abort_handle() }));
     }
 
     pub fn cancel(&self, id: &Id) {
         let mut job = None;
-        self.0.send_modify(|jobs| job = jobs.remove(id));
+        change(&self.0, |jobs| job = jobs.remove(id));
         if let Some(job) = job {
             job.task.abort();
             lock(&job.work).take();

@@ -25,6 +25,7 @@ use tokio::time::Instant;
 use toolsight_core::{Call, Fault};
 
 use super::{Boxed, Id, Message, Outbox, lock};
+use crate::locking::change;
 use crate::{Reply, Secrets};
 
 /// Our own requests count from here: far from any client's ids, and still within 32 bits.
@@ -177,10 +178,10 @@ impl State {
 
 impl Shared {
     /// Changes the state, and wakes whoever waits on it.
-    fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+    fn update<T>(&self, edit: impl FnOnce(&mut State) -> T) -> T {
         let mut state = lock(&self.state);
-        let outcome = change(&mut state);
-        self.load.send_replace(state.waiting.len());
+        let outcome = edit(&mut state);
+        change(&self.load, |load| *load = state.waiting.len());
         if !state.queue.is_empty() || !state.handshake.replay.is_empty() {
             self.sendable.notify_waiters();
         }

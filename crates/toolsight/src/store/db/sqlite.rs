@@ -22,7 +22,7 @@ const READ_ONLY: &str = "it is read-only; use a copy in a folder where you can w
 
 /// Checkpoints belong to [`Connection::tidy`]. The automatic one is only a backstop.
 const SETTINGS: &str = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 32768; \
-    PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -1024; PRAGMA trusted_schema = OFF;";
+    PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -384; PRAGMA trusted_schema = OFF;";
 
 /// The length of the log, in pages, at which writers are held up so that it can start over.
 const LONG_LOG: i64 = 4096;

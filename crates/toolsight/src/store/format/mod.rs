@@ -16,6 +16,7 @@ use toolsight_core::{Body, Call, Observation, Stamp, Tool, decode};
 use super::{
     Entry, Event, EventKind, Intent, Item, Measures, Outcome, Record, Result, StoreError, now, timestamp,
 };
+use crate::clock::read_timestamp;
 
 /// The newest format that this version reads and the one that it writes.
 pub const VERSION: i64 = 1;
@@ -51,11 +52,11 @@ pub struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     fn new(kind: Kind, id: &str, run: &str, written: &'a str) -> Self {
-        let at = moment(written).unwrap_or_else(now);
-        let mut sections = Sections::default();
-        if timestamp(at) != written {
+        let mut sections = Sections::new();
+        let at = read_timestamp(written).unwrap_or_else(|| {
             sections.push(Tag::Timestamp, written.as_bytes());
-        }
+            moment(written).unwrap_or_else(now)
+        });
         let head = Head {
             position: 0,
             kind,
@@ -122,7 +123,7 @@ impl<'a> Draft<'a> {
         sections.push_unless_empty(Tag::ServerLog, entry.server_log.as_bytes());
         sections.push_unless_empty(Tag::Content, content);
         sections.push_unless_empty(Tag::Stderr, stderr);
-        if measures.cut || observation.data != whole_data(body) {
+        if measures.cut || !is_whole_data(observation.data.as_ref(), body) {
             sections.push(Tag::Data, observation.data.as_ref().map_or("", RawJson::as_str).as_bytes());
         }
         if !entry.body_is_decoded {
@@ -151,6 +152,12 @@ impl<'a> Draft<'a> {
 
 fn whole_data(body: &Body) -> Option<RawJson> {
     (!body.main.is_empty()).then(|| RawJson::parse_or_string(&body.main))
+}
+
+fn is_whole_data(data: Option<&RawJson>, body: &Body) -> bool {
+    let is_container = |data: &RawJson| data.as_str().starts_with(['{', '[']);
+    data.is_some_and(|data| is_container(data) && data.is_respaced_as(&body.main))
+        || data == whole_data(body).as_ref()
 }
 
 fn written_time(head: &Head, content: Content<'_>) -> String {

@@ -121,5 +121,6 @@ impl Head {
 
 /// A name as a column holds it: short enough for an index, and without the NUL that PostgreSQL refuses.
 pub fn column_text(name: &str) -> String {
-    name[..name.floor_char_boundary(512)].replace('\0', "\u{fffd}")
+    let name = &name[..name.floor_char_boundary(512)];
+    if name.contains('\0') { name.replace('\0', "\u{fffd}") } else { name.to_owned() }
 }

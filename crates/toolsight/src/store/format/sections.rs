@@ -31,10 +31,14 @@ pub enum Tag {
 }
 
 /// Sections that are to be written.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Sections<'a>(Vec<([u8; HEADER_BYTES], Cow<'a, [u8]>)>);
 
 impl<'a> Sections<'a> {
+    pub fn new() -> Self {
+        Self(Vec::with_capacity(8))
+    }
+
     pub fn push(&mut self, tag: Tag, bytes: impl Into<Cow<'a, [u8]>>) {
         let bytes = bytes.into();
         let [a, b, c, d] = (bytes.len() as u32).to_le_bytes();
