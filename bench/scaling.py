@@ -101,7 +101,8 @@ def serve(file: Path) -> None:
                 body = [b'"result":', read(file.stat().st_mtime_ns)]
             else:
                 body = [str(proxy_bench.answer(request["method"], params)).encode()]
-            sys.stdout.buffer.writelines([f'{{"jsonrpc":"2.0","id":{request["id"]},'.encode(), *body, b"}\n"])
+            opening = f'{{"jsonrpc":"2.0","id":{json.dumps(request["id"])},'
+            sys.stdout.buffer.writelines([opening.encode(), *body, b"}\n"])
             sys.stdout.buffer.flush()
 
 
