@@ -29,9 +29,11 @@ use crate::store::{Store, new_id};
 use crate::telemetry::Span;
 use crate::{Reply, Source, clock};
 
-/// Results up to this size are handled in place. Larger ones move to another thread, so that they do
-/// not hold up the calls beside them.
-const INLINE_BYTES: usize = 32 << 10;
+/// Small results are handled in place. Others move to another thread, so that they do not hold up the calls
+/// beside them.
+pub(crate) fn is_small(response: &Response) -> bool {
+    response.size() <= 32 << 10
+}
 
 /// How a [`Run`] behaves.
 #[derive(Clone, Debug, Default)]
@@ -255,13 +257,16 @@ impl Run {
         reply: Reply,
         work: impl FnOnce(&Self, Reply) -> T + Send + 'static,
     ) -> T {
-        if reply.response.size() <= INLINE_BYTES && !self.has_remote_store() {
+        if is_small(&reply.response) && !self.has_remote_store() {
             return work(self, reply);
         }
         self.blocking(move |run| work(run, reply)).await
     }
 
-    async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Self) -> T + Send + 'static) -> T {
+    pub(crate) async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> T {
         let run = self.clone();
         let work = tokio::task::spawn_blocking(move || work(&run));
         work.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))

@@ -13,6 +13,8 @@ use crate::store::{Position, Record, RunLock, Store, StoreError};
 
 /// Records come with their whole results, so few are held at once.
 const BATCH: usize = 32;
+/// A process that has no other reason to read the run does so after this many calls, to forget their ids.
+const MOST_UNREAD: usize = 1024;
 const LOCK_POLL: Duration = Duration::from_millis(15);
 
 /// How far this process has read the run.
@@ -48,7 +50,8 @@ impl Run {
             self.options().config.rules.iter().filter(|rule| rule.is_for(&tool) && rule.reads_history());
         let rules: Vec<_> = rules.collect();
         if rules.is_empty() || self.options().dry_run {
-            if !rules.is_empty() || !tool.is_repeatable() {
+            let is_due = || lock(&self.0.gate.peers).own.len().is_multiple_of(MOST_UNREAD);
+            if !rules.is_empty() || !tool.is_repeatable() || is_due() {
                 let _ = self.blocking(Self::lock_and_read).await;
             }
             return Ok(());

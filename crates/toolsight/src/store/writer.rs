@@ -161,6 +161,7 @@ impl Writer {
     pub fn reconnect(&self) {
         self.pool.clear();
         self.definitions.forget();
+        self.spool.iter().for_each(Spool::close);
     }
 
     fn write(&self, draft: &Draft<'_>, patience: Duration) -> Result<()> {

@@ -14,6 +14,7 @@ use crate::mcp::http::{HEADER_MISMATCH, INVALID_PARAMS};
 use crate::mcp::message::{INVALID_REQUEST, NO_RESULT};
 use crate::mcp::upstream::{Answer, Patience, Unjudged};
 use crate::mcp::{Message, lock};
+use crate::run::is_small;
 use crate::{Observed, Reply, Source, diagnostics, read_back, telemetry};
 
 /// The most that looking up an unlisted tool may delay its call.
@@ -103,7 +104,13 @@ impl Shared {
         let answer = match telemetry::serving(&request, calling).await {
             Ok(observed) => {
                 self.report(&observed);
-                respond(&request, lock(&source.envelope).take(), &observed, shape)
+                let envelope = lock(&source.envelope).take();
+                if is_small(&observed.response) {
+                    respond(&request, envelope, &observed, shape)
+                } else {
+                    let request = request.clone();
+                    self.run.blocking(move |_| respond(&request, envelope, &observed, shape)).await
+                }
             }
             Err((interim, pending)) => {
                 match interim.task {

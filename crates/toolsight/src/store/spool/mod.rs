@@ -75,8 +75,12 @@ impl Spool {
 
     /// Closes our file and drains it, so that a history at rest is the database alone.
     pub fn finish(&self, db: &dyn Connection) -> Result<()> {
-        *lock(&self.own) = Own::default();
+        self.close();
         self.drain(db).inspect(|()| _ = fs::remove_dir(self.folder()))
+    }
+
+    pub fn close(&self) {
+        *lock(&self.own) = Own::default();
     }
 
     fn create(&self) -> io::Result<File> {
