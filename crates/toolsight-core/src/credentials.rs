@@ -10,7 +10,7 @@ pub fn may_name_credential(name: &str) -> bool {
 
 /// Whether the value is surely enough a credential to be hidden wherever it turns up. A wrong guess would
 /// garble results, so this leaves out `sort_key`.
-pub fn names_credential(name: &str) -> bool {
+pub(crate) fn names_credential(name: &str) -> bool {
     let name = name.to_ascii_lowercase().replace(['-', '_'], "");
     let ends = [
         "auth",

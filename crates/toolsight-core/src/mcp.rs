@@ -8,6 +8,9 @@ use memchr::memmem::Finder;
 use crate::json::{Dialect, Kind, Node};
 use crate::{Body, Section, quoted};
 
+/// The key in a result's `_meta` under which the proxy gives its observation's id and status.
+pub const OBSERVATION_KEY: &str = "toolsight/observation";
+
 /// How deep two values are compared. Deeper ones count as different, so both are shown.
 const DEEPEST_COMPARISON: usize = 32;
 

@@ -20,6 +20,14 @@ impl Budget {
     pub const MIN_TOKENS: usize = 200;
     /// The same in bytes.
     pub const MIN_BYTES: usize = 600;
+
+    pub fn holds(self, text: &str) -> bool {
+        match self {
+            Self::Tokens(most) => crate::tokens::fits(text, most),
+            Self::Bytes(most) => text.len() <= most,
+            Self::Unlimited => true,
+        }
+    }
 }
 
 impl Default for Budget {

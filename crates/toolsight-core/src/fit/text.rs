@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+pub(super) use crate::text::{head, tail};
+
 /// Where `part`, a slice of `whole`, starts in it.
 pub(super) fn offset_in(whole: &str, part: &str) -> usize {
     part.as_ptr().addr() - whole.as_ptr().addr()
@@ -10,16 +12,6 @@ pub(super) fn offset_in(whole: &str, part: &str) -> usize {
 /// Where `part`, a slice of `whole`, ends in it.
 pub(super) fn end_in(whole: &str, part: &str) -> usize {
     offset_in(whole, part) + part.len()
-}
-
-/// The whole characters within the first `size` bytes.
-pub(super) fn head(text: &str, size: usize) -> &str {
-    &text[..text.floor_char_boundary(size)]
-}
-
-/// The whole characters within the last `size` bytes.
-pub(super) fn tail(text: &str, size: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(size))..]
 }
 
 /// About `size` bytes of `text`, with a count of what follows them.

@@ -10,6 +10,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use self::keys::KeyFinder;
 use crate::config::RedactConfig;
+use crate::credentials::names_credential;
 use crate::json::{Dialect, Node, RawJson, quote};
 use crate::{Body, Fault, Response, Verdict, decode_text};
 
@@ -80,7 +81,7 @@ impl Redactor {
 
     /// Adds the credential in a header, if its name says that it holds one.
     pub fn add_header(&mut self, name: &str, value: &str) {
-        if spellings::is_credential_name(name) || name.to_ascii_lowercase().ends_with("-key") {
+        if names_credential(name) || name.to_ascii_lowercase().ends_with("-key") {
             spellings::in_header(value).iter().for_each(|secret| self.add(secret));
         }
     }

@@ -3,6 +3,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 
+use crate::credentials::names_credential;
+
 /// Shorter stretches of base64 turn up by chance.
 const SHORTEST_BASE64: usize = 8;
 
@@ -55,28 +57,6 @@ fn character_pattern(character: char) -> String {
     format!("(?:(?i-u:{percent}|{unicode}){other}|{plain})")
 }
 
-/// Whether a header or a query parameter with this name usually holds a credential.
-pub(super) fn is_credential_name(name: &str) -> bool {
-    let name = name.to_ascii_lowercase().replace(['-', '_'], "");
-    let ends = [
-        "auth",
-        "authorization",
-        "token",
-        "secret",
-        "password",
-        "passwd",
-        "cookie",
-        "credential",
-        "signature",
-    ];
-    let kinds_of_key =
-        ["api", "app", "access", "auth", "secret", "private", "subscription", "license", "service"];
-    let is_key = |kind: &str| kind.is_empty() || kinds_of_key.iter().any(|known| kind.ends_with(known));
-    ends.iter().any(|end| name.ends_with(end))
-        || name.strip_suffix("key").is_some_and(is_key)
-        || name == "sig"
-}
-
 /// The secrets in a header's value: what follows its scheme, and for Basic also the password.
 pub(super) fn in_header(value: &str) -> Vec<String> {
     let value = value.trim();
@@ -94,7 +74,7 @@ pub(super) fn in_url(url: &str) -> Vec<String> {
     let host = address.split_once("://").and_then(|(_, rest)| rest.split('/').next());
     let login = host.and_then(|host| host.rsplit_once('@')).map(|(login, _)| secret_of_login(login));
     let parameters =
-        query.split('&').filter_map(|pair| pair.split_once('=')).filter(|(name, _)| is_credential_name(name));
+        query.split('&').filter_map(|pair| pair.split_once('=')).filter(|(name, _)| names_credential(name));
     let values =
         login.into_iter().chain(parameters.map(|(_, value)| value).filter(|value| !is_setting(value)));
     values.map(|value| percent_encoding::percent_decode_str(value).decode_utf8_lossy().into_owned()).collect()

@@ -7,9 +7,11 @@ mod ascii;
 mod costs;
 
 use self::costs::Wide;
+use crate::Body;
+use crate::text::head;
 
-/// A longer text is estimated from evenly spaced windows that together are this long.
-const LONGEST_READ: usize = 128 << 10;
+/// A long text is estimated from evenly spaced windows of this many bytes.
+const WINDOW: usize = 1 << 10;
 const WINDOWS: usize = 128;
 /// How much is read between two looks at the sum.
 const STRETCH: usize = 1 << 10;
@@ -20,24 +22,35 @@ const STRETCH: usize = 1 << 10;
 /// assert!((4..=6).contains(&toolsight_core::tokens::estimate("The ferry has left.")));
 /// ```
 pub fn estimate(text: &str) -> usize {
-    estimate_up_to(text, usize::MAX)
+    estimate_up_to(text, WINDOWS, usize::MAX)
 }
 
 /// Whether the [`estimate`] is at most `tokens`. It stops reading once it is not.
 pub fn fits(text: &str, tokens: usize) -> bool {
-    text.len() <= tokens || estimate_up_to(text, tokens) <= tokens
+    text.len() <= tokens || estimate_up_to(text, WINDOWS, tokens) <= tokens
+}
+
+/// An estimate from fewer windows, for the figures that are reported of every call and that nothing depends on.
+pub fn roughly(text: &str) -> usize {
+    estimate_up_to(text, WINDOWS / 4, usize::MAX)
+}
+
+/// About how many tokens all of a result's data takes.
+pub fn roughly_in(body: &Body) -> usize {
+    body.extras.iter().map(|section| roughly(&section.text)).sum::<usize>() + roughly(&body.main)
 }
 
 /// The estimate, or else some number over `most`.
-fn estimate_up_to(text: &str, most: usize) -> usize {
-    if text.len() <= LONGEST_READ {
+fn estimate_up_to(text: &str, windows: usize, most: usize) -> usize {
+    let read = windows * WINDOW;
+    if text.len() <= read {
         return hundredths(text, most.saturating_mul(100)).div_ceil(100).min(text.len());
     }
-    let scaled = |sampled: usize| (sampled as f64 / 100.0 * text.len() as f64 / LONGEST_READ as f64) as usize;
+    let scaled = |sampled: usize| (sampled as f64 / 100.0 * text.len() as f64 / read as f64) as usize;
     let mut sampled = 0;
-    for index in 0..WINDOWS {
-        let rest = &text[text.floor_char_boundary(text.len() / WINDOWS * index)..];
-        sampled += hundredths(&rest[..rest.floor_char_boundary(LONGEST_READ / WINDOWS)], usize::MAX);
+    for index in 0..windows {
+        let rest = &text[text.floor_char_boundary(text.len() / windows * index)..];
+        sampled += hundredths(head(rest, WINDOW), usize::MAX);
         if scaled(sampled) > most {
             break;
         }

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use toolsight_core::classify::Role;
 use toolsight_core::config::{Config, ToolConfig};
-use toolsight_core::fit::Budget;
 use toolsight_core::json::{Kind, Node};
 use toolsight_core::text::head;
 use toolsight_core::{Fault, Response, Status, quoted, tokens};
@@ -114,13 +113,8 @@ fn unmarked_paging(sample: &Sample) -> Option<Remark> {
 }
 
 fn oversized(sample: &Sample, config: &Config) -> Option<Remark> {
-    let tokens = tokens::estimate(sample.text());
-    let is_over = match config.for_tool(&sample.call.tool.name).budget {
-        Budget::Tokens(budget) => tokens > budget,
-        Budget::Bytes(budget) => sample.text().len() > budget,
-        Budget::Unlimited => false,
-    };
-    is_over.then(|| {
+    (!config.for_tool(&sample.call.tool.name).budget.holds(sample.text())).then(|| {
+        let tokens = tokens::roughly_in(&sample.body);
         Rule::OVERSIZED.says(format!("Its answer takes about {tokens} tokens, which is over the budget."))
     })
 }

@@ -6,6 +6,7 @@ use toolsight_core::classify::{Evidence, ServerLog, classify};
 use toolsight_core::config::Config;
 use toolsight_core::contract::Contract;
 use toolsight_core::json::{Dialect, Kind, Node};
+use toolsight_core::mcp::OBSERVATION_KEY;
 use toolsight_core::{Basis, Body, Call, Data, Fault, Response, Status, Verdict, decode, plain_name};
 
 use super::parameter::Sense;
@@ -238,7 +239,7 @@ pub(super) fn leaves(value: Node<'_>) -> Vec<Leaf<'_>> {
 
 fn observed_status(response: &Response) -> Option<Status> {
     let Response::Mcp(result) = response else { return None };
-    let mark = Node::parse_as(result, Dialect::NonFinite).ok()?.at(&["_meta", "toolsight/observation"])?;
+    let mark = Node::parse_as(result, Dialect::NonFinite).ok()?.at(&["_meta", OBSERVATION_KEY])?;
     let status: Status = mark.get_str("status")?.parse().ok()?;
     (status.is_ok() != response.is_flagged()).then_some(status)
 }

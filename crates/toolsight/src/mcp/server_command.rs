@@ -9,6 +9,7 @@ use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::watch;
+use toolsight_core::credentials::may_name_credential;
 
 use super::framing::{Frames, write_line};
 use super::{Boxed, Haste, Link, Transport};
@@ -83,15 +84,16 @@ impl ServerCommand {
 impl Transport for ServerCommand {
     fn describe(&self) -> String {
         let words = [&self.program].into_iter().chain(&self.arguments).map(|word| word.to_string_lossy());
+        // A crash shows the command line to the model, and command lines often hold credentials.
         let mut previous_names_secret = false;
         let shown = words.map(|word| {
             let is_secret = std::mem::replace(
                 &mut previous_names_secret,
-                word.starts_with('-') && !word.contains('=') && names_secret(&word),
+                word.starts_with('-') && !word.contains('=') && may_name_credential(&word),
             );
             match word.split_once('=') {
                 _ if is_secret && !word.starts_with('-') => "***".to_owned(),
-                Some((name, _)) if names_secret(name) => format!("{name}=***"),
+                Some((name, _)) if may_name_credential(name) => format!("{name}=***"),
                 _ => without_password(&word),
             }
         });
@@ -116,12 +118,6 @@ impl Transport for ServerCommand {
             }
         })
     }
-}
-
-/// A crash shows the command line to the model, and command lines often hold credentials.
-fn names_secret(name: &str) -> bool {
-    let name = name.to_lowercase();
-    ["key", "token", "secret", "pass", "auth", "credential", "header"].iter().any(|word| name.contains(word))
 }
 
 fn without_password(word: &str) -> String {

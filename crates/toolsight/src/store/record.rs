@@ -5,10 +5,6 @@ use toolsight_core::{Body, Call, Observation, Response, Stamp, Tool, Verdict, de
 
 use super::{Entry, Intent, Stored, new_id, now, timestamp};
 
-/// Texts longer than this have their tokens estimated from samples.
-const SAMPLED_OVER: usize = 32 << 10;
-const SAMPLES: usize = 32;
-
 /// A call or an event.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Item {
@@ -157,26 +153,13 @@ fn is_shown(data: &str, shown: &str) -> bool {
 impl Measures {
     pub(super) fn of(entry: &Entry<'_>) -> Self {
         let shown = &entry.observation.text;
-        let data = || entry.body.extras.iter().map(|section| &section.text).chain([&entry.body.main]);
+        let mut data = entry.body.extras.iter().map(|section| &section.text).chain([&entry.body.main]);
         Self {
             hidden_failure: !entry.verdict.status.is_ok() && !entry.response.is_flagged(),
-            cut: data().any(|text| !is_shown(text, shown)),
+            cut: data.any(|text| !is_shown(text, shown)),
             dry_run: entry.dry_run,
-            tokens_before: data().map(|text| tokens_in(text)).fold(0, u32::saturating_add),
-            tokens_after: tokens_in(shown),
+            tokens_before: tokens::roughly_in(entry.body) as u32,
+            tokens_after: tokens::roughly(shown) as u32,
         }
     }
-}
-
-/// Counting all of a large result would cost as much as storing it, for a figure that is an estimate anyway.
-fn tokens_in(text: &str) -> u32 {
-    if text.len() <= SAMPLED_OVER {
-        return tokens::estimate(text) as u32;
-    }
-    let sample = |index| {
-        let start = text.len() / SAMPLES * index;
-        &text[text.floor_char_boundary(start)..text.floor_char_boundary(start + SAMPLED_OVER / SAMPLES)]
-    };
-    let sampled: usize = (0..SAMPLES).map(|index| tokens::estimate(sample(index))).sum();
-    (sampled as f64 * text.len() as f64 / SAMPLED_OVER as f64) as u32
 }

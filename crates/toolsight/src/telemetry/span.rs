@@ -71,8 +71,7 @@ impl Span {
         let Some(recording) = &mut self.recording else { return };
         recording.describe(observation);
         if let Some((response, body)) = result {
-            let data = body.extras.iter().map(|section| &section.text).chain([&body.main]);
-            recording.count("toolsight.tokens.result", data.map(|text| tokens::estimate(text)).sum());
+            recording.count("toolsight.tokens.result", tokens::roughly_in(body));
             recording.flag("toolsight.hidden_failure", !observation.ok && !response.is_flagged());
         }
         let failure = (!observation.ok).then(|| observation.status.as_str());
@@ -127,7 +126,7 @@ impl Recording {
         self.set("toolsight.basis", observation.basis.as_str());
         self.set("toolsight.effect", observation.effect.as_str());
         self.name("toolsight.rule", observation.rule.as_deref());
-        self.count("toolsight.tokens.observation", tokens::estimate(&observation.text));
+        self.count("toolsight.tokens.observation", tokens::roughly(&observation.text));
         if let Some(length) = telemetry().and_then(|telemetry| telemetry.settings.content_length) {
             self.set("gen_ai.tool.call.result", shorten(&observation.text, length));
         }

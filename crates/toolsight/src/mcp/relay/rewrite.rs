@@ -4,10 +4,8 @@ use std::borrow::Cow;
 
 use toolsight_core::fit::{Budget, REMINDER};
 use toolsight_core::json::{self, Dialect, Kind, Node, ObjectEdit};
-use toolsight_core::mcp::{ContentBlock, Parts};
-use toolsight_core::{Basis, Observation, Response, Status, tokens};
-
-const META_KEY: &str = "toolsight/observation";
+use toolsight_core::mcp::{ContentBlock, OBSERVATION_KEY, Parts};
+use toolsight_core::{Basis, Observation, Response, Status};
 
 /// Embedded text resources are shown as data. Up to this size in all, their blocks may be kept as well.
 const KEPT_RESOURCE_BYTES: usize = 2_000;
@@ -40,7 +38,7 @@ pub(super) fn result(
     // A result that is not of the protocol's shape has become the data as a whole.
     let mut result = ObjectEdit::of(original.filter(|_| parts.is_result))
         .set("content", blocks(observation, &parts, shape))
-        .set("_meta", ObjectEdit::of(parts.meta).set(META_KEY, mark.concat()).finish());
+        .set("_meta", ObjectEdit::of(parts.meta).set(OBSERVATION_KEY, mark.concat()).finish());
     // Some clients check the structured result of a failure too, and throw if it breaks its schema.
     let breaks_schema = observation.status == Status::BadOutput && observation.basis != Basis::Inferred;
     if matches!(shape, Shape::ForModels(_)) || breaks_schema {
@@ -86,11 +84,6 @@ fn are_harmless(resources: &[(Node<'_>, Node<'_>)], observation: &Observation, b
         return false;
     }
     let all: String = resources.iter().map(|(block, _)| block.raw()).chain([&**shown]).collect();
-    let fits = match budget {
-        Budget::Tokens(most) => tokens::fits(&all, most),
-        Budget::Bytes(most) => all.len() <= most,
-        Budget::Unlimited => true,
-    };
     let is_fenced = shown.contains("\n</data-") || shown.contains(REMINDER);
-    fits && !is_fenced && resources.iter().all(|(_, text)| shown.contains(&*text.to_text()))
+    budget.holds(&all) && !is_fenced && resources.iter().all(|(_, text)| shown.contains(&*text.to_text()))
 }
