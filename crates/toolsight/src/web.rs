@@ -22,6 +22,21 @@ pub fn client_builder() -> reqwest::ClientBuilder {
         .retry(reqwest::retry::never())
 }
 
+/// The client for addresses of `url`'s scheme that are, like it, on this machine or not.
+pub(crate) fn client_for(
+    url: &reqwest::Url,
+    set_up: impl Fn(reqwest::ClientBuilder) -> reqwest::ClientBuilder,
+) -> reqwest::Result<reqwest::Client> {
+    let builder = || set_up(client_builder());
+    // A small container may have no certificates. Plain HTTP needs them only to reach a proxy.
+    match (is_loopback(url), url.scheme()) {
+        (true, "http") => builder().no_proxy().tls_certs_only([]).build(),
+        (true, _) => builder().no_proxy().build(),
+        (false, "http") => builder().build().or_else(|_| builder().tls_certs_only([]).build()),
+        (false, _) => builder().build(),
+    }
+}
+
 /// Whether `url` is on this machine, where no proxy could reach it.
 pub(crate) fn is_loopback(url: &reqwest::Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
@@ -29,7 +44,7 @@ pub(crate) fn is_loopback(url: &reqwest::Url) -> bool {
 }
 
 /// Why a request failed. The URL is left out, since it may hold a credential.
-pub fn explain(error: &reqwest::Error) -> String {
+pub(crate) fn explain(error: &reqwest::Error) -> String {
     error.source().map_or_else(|| "the request failed".to_owned(), with_causes)
 }
 

@@ -19,13 +19,10 @@ const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 /// an unknown outcome.
 const IDLE_LIFE: Duration = Duration::from_secs(2);
 
-/// HTTP clients, each built when it is first needed.
+/// HTTP clients, by whether an address is on this machine and whether it takes TLS. Each is built when it is
+/// first needed.
 #[derive(Debug, Default)]
-pub(super) struct Sender {
-    usual: OnceLock<reqwest::Result<Client>>,
-    /// A proxy's loopback is not ours.
-    loopback: OnceLock<reqwest::Result<Client>>,
-}
+pub(super) struct Sender([[OnceLock<reqwest::Result<Client>>; 2]; 2]);
 
 impl Sender {
     pub async fn exchange(
@@ -72,15 +69,9 @@ impl Sender {
     }
 
     fn client(&self, url: &Url) -> &reqwest::Result<Client> {
-        let is_loopback = web::is_loopback(url);
-        let builder = || {
-            let builder =
-                web::client_builder().connect_timeout(CONNECT_PATIENCE).pool_idle_timeout(IDLE_LIFE);
-            if is_loopback { builder.no_proxy() } else { builder }
-        };
-        // A small container may have no certificates, which plain HTTP does not need.
-        let build = || builder().build().or_else(|_| builder().tls_certs_only([]).build());
-        if is_loopback { &self.loopback } else { &self.usual }.get_or_init(build)
+        self.0[usize::from(web::is_loopback(url))][usize::from(url.scheme() == "https")].get_or_init(|| {
+            web::client_for(url, |it| it.connect_timeout(CONNECT_PATIENCE).pool_idle_timeout(IDLE_LIFE))
+        })
     }
 }
 

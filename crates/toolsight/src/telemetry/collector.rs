@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
-use reqwest::{Certificate, Client, Identity};
+use reqwest::{Certificate, Client, ClientBuilder, Identity};
 use tokio::runtime::Runtime;
 
 use super::settings::Settings;
@@ -56,20 +56,20 @@ impl<'a> Collector<'a> {
 fn client(settings: &Settings) -> Result<Client, String> {
     let read = |path: &String| std::fs::read(path).map_err(|error| format!("cannot read {path}: {error}"));
     let explain = |error| format!("TLS cannot be set up: {}", web::explain(&error));
-    // The runtime stands still between batches, and would not notice that an idle connection has closed.
-    let mut builder = web::client_builder().pool_max_idle_per_host(0);
-    if web::is_loopback(&settings.endpoint) {
-        builder = builder.no_proxy();
-    }
-    if let Some(path) = &settings.authority {
-        builder = builder.tls_certs_only(Certificate::from_pem_bundle(&read(path)?).map_err(explain)?);
-    } else if settings.endpoint.scheme() == "http" {
-        // A small container may have no certificates, which plain HTTP does not need.
-        builder = builder.tls_certs_only([]);
-    }
-    if !settings.identity.is_empty() {
-        let files = settings.identity.iter().map(read).collect::<Result<Vec<_>, _>>()?;
-        builder = builder.identity(Identity::from_pem(&files.join(&b'\n')).map_err(explain)?);
-    }
-    builder.build().map_err(explain)
+    let bundle = settings.authority.as_ref().map(read).transpose()?;
+    let authorities = bundle.map(|pem| Certificate::from_pem_bundle(&pem)).transpose().map_err(explain)?;
+    let files = settings.identity.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+    let identity = (!files.is_empty()).then(|| Identity::from_pem(&files.join(&b'\n')));
+    let identity = identity.transpose().map_err(explain)?;
+    let set_up = |mut builder: ClientBuilder| {
+        if let Some(authorities) = &authorities {
+            builder = builder.tls_certs_only(authorities.clone());
+        }
+        if let Some(identity) = &identity {
+            builder = builder.identity(identity.clone());
+        }
+        // The runtime stands still between batches, and would not notice that an idle connection has closed.
+        builder.pool_max_idle_per_host(0)
+    };
+    web::client_for(&settings.endpoint, set_up).map_err(explain)
 }
