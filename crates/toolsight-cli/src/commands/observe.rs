@@ -41,7 +41,7 @@ impl Observe {
         if self.jsonl {
             return observe_records(&run, input::open(file)?, self.format.unwrap_or(Format::Json));
         }
-        let response = recorded::saved_result(input::read_all(input::open_raw(file)?)?);
+        let response = recorded::saved_result(input::read(file)?);
         let call =
             Call::new(Tool { read_only: Some(true), ..Tool::named(self.tool) }, RawJson::empty_object());
         Ok(self.format.unwrap_or_default().print(&run.observe(call, response).observation)?)

@@ -13,6 +13,9 @@ use crate::terminal;
 /// A reason may quote the file, so it needs a bound.
 const LONGEST_REASON: usize = 300;
 
+/// The layout is told from the first line that is no comment, if that comes within this many bytes.
+const LONGEST_PREAMBLE: usize = 1 << 20;
+
 /// One record's text, or why there is none.
 pub struct Record {
     pub line: usize,
@@ -47,7 +50,7 @@ pub fn records<'a>(
     let mut start = Vec::new();
     let is_document = loop {
         let length = start.len();
-        if input.by_ref().take(1 << 16).read_until(b'\n', &mut start)? == 0 {
+        if length > LONGEST_PREAMBLE || input.by_ref().take(1 << 16).read_until(b'\n', &mut start)? == 0 {
             break false;
         }
         let text = json::without_extras(String::from_utf8_lossy(&start[length..]).into_owned());

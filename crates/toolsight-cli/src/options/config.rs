@@ -56,7 +56,7 @@ impl ConfigOptions {
 }
 
 fn read(path: &Path) -> anyhow::Result<Config> {
-    Ok(Config::read(&path.to_string_lossy(), &input::read_all(input::open_raw(Some(path))?)?)?)
+    Ok(Config::read(&path.to_string_lossy(), &input::read(Some(path))?)?)
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -9,6 +9,7 @@ use clap::{Args, ValueEnum};
 use toolsight::mcp::http::listen::{self, ListenError, Listener, Origins, RunScope, Tokens};
 use toolsight::mcp::{Relay, RelayOptions, Transport};
 use toolsight::{MESSAGE_LIMIT, Run, RunOptions, diagnostics, os};
+use toolsight_core::saved;
 
 use crate::input;
 use crate::output::Exit;
@@ -127,8 +128,10 @@ impl ListenOptions {
     fn tokens(&self) -> anyhow::Result<Tokens> {
         let mut tokens = Tokens::default();
         if let Some(path) = &self.token_file {
-            let text = input::read_all(input::open(Some(path))?)?;
-            tokens.add(&String::from_utf8_lossy(&text)).with_context(|| path.display().to_string())?;
+            let bytes = input::read(Some(path))?;
+            let text = saved::decode(&bytes)
+                .map_err(|error| anyhow!("{}:{}: {error}", path.display(), error.line))?;
+            tokens.add(&text).with_context(|| path.display().to_string())?;
             ensure!(!tokens.is_empty(), "{} holds no token; write one on a line", path.display());
         }
         if let Some(text) = std::env::var_os(TOKEN_VARIABLE) {
