@@ -155,3 +155,11 @@ fn a_rules_example_knows_that_a_declared_get_only_reads() {
     let done = with_config(format!("tools.a.http.url = 'https://example.com/'\n{rule}")).run(&["test"]);
     assert_eq!(done.code, 0, "{done:?}");
 }
+
+#[test]
+fn a_misspelt_regression_server_gets_a_suggestion() {
+    let config =
+        "regression_servers.shop.command = ['true']\nregressions = [{ server = 'Shop', tool = 'a' }]";
+    let done = with_config(config).run(&["test"]);
+    assert!(done.code == 2 && done.stderr.ends_with("did you mean shop?\n"), "{done:?}");
+}

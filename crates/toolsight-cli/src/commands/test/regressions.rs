@@ -8,6 +8,7 @@ use toolsight::Config;
 use toolsight::audit::run_regressions;
 use toolsight_core::config::Regression;
 use toolsight_core::plain_name;
+use toolsight_core::suggest::closest;
 
 use super::Checked;
 use crate::options::server::ServerOptions;
@@ -50,7 +51,15 @@ pub(super) fn run(config: &Config, given: &ServerOptions) -> anyhow::Result<Vec<
 fn recorded(config: &Config, name: &str) -> anyhow::Result<ServerOptions> {
     let server = config.regression_servers.get(name).map(ServerOptions::from).filter(ServerOptions::is_named);
     server.with_context(|| {
-        format!("nothing says how to reach {}; run toolsight test -- SERVER…, or give its `command` or `url` under [regression_servers]", plain_name(name))
+        let others = config.regression_servers.keys().map(String::as_str).filter(|other| *other != name);
+        let fix = match closest(name, others) {
+            Some(meant) => format!("did you mean {}?", plain_name(meant)),
+            None => {
+                "run toolsight test -- SERVER…, or give its `command` or `url` under [regression_servers]"
+                    .to_owned()
+            }
+        };
+        format!("nothing says how to reach {}; {fix}", plain_name(name))
     })
 }
 
