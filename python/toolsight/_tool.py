@@ -21,7 +21,7 @@ _Pending = Coroutine[Any, Any, Observation]
 def observe(
     tool_name: str, result: object, arguments: Mapping[str, object] | None = None, **options: Unpack[Options]
 ) -> Observation:
-    """Judges a value, an exception, an HTTP response or a finished process. The options are those of `tool`."""
+    """Judges a value, an exception, an HTTP response or a finished process. It takes a contract as `tool` does."""
     definition = define(tool_name, options.pop("read_only", None), options.pop("idempotent", None))
     toolbox = _native.Toolbox(_json.dumps({"tools": {tool_name: options}} if options else {}), None, None)
     try:

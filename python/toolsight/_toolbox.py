@@ -50,7 +50,7 @@ class Toolbox:
             is `TOOLSIGHT_STORE`, or else none. A store adds the tool that reads back what was cut.
         budget: The most that one observation may take: tokens, bytes (`"8000b"`) or `"none"`.
         timeout: The seconds that a call may take.
-        run: The run's id. Processes that share it and the store are one run to the rules.
+        run: The run's id, by default `TOOLSIGHT_RUN`. Processes that share it and the store are one run to the rules.
         keep_history: Whether observations are added to `history`, which grows for as long as the toolbox lives.
     """
 
@@ -67,6 +67,7 @@ class Toolbox:
     ) -> None:
         given = {key: value for key, value in (("budget", budget), ("timeout", timeout)) if value is not None}
         store = os.environ.get("TOOLSIGHT_STORE", "") if store is None else store
+        run = run or os.environ.get("TOOLSIGHT_RUN") or None
         self._assembly = Assembly(read_config(config) | given, False if store in ("", "none") else store, run)
         self._adding = threading.Lock()
         self._keeps_history = keep_history

@@ -52,6 +52,11 @@ def test_a_config_reads_however_it_was_saved(home, encoding):
     assert Toolbox([get_contact], config="saved.toml").call("get_contact", {"id": 7}).status == "denied"
 
 
+def test_the_run_may_be_named_in_the_environment(monkeypatch):
+    monkeypatch.setenv("TOOLSIGHT_RUN", "ticket-1")
+    assert (Toolbox().run_id, Toolbox(run="other").run_id) == ("ticket-1", "other")
+
+
 def test_mistakes_are_named(home):
     (home / "bad.toml").write_text("\nbudgt = 1")
     with pytest.raises(ValueError, match=r"bad\.toml:2: budgt.*budget"):
