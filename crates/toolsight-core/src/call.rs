@@ -22,6 +22,23 @@ impl Tool {
         Self { name: name.into(), ..Self::default() }
     }
 
+    /// A tool that is taken to write, until it is marked otherwise.
+    pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
+        Self { description: description.into(), ..Self::named(name) }
+    }
+
+    /// Marks the tool as changing nothing, so that a call which timed out is safe to repeat.
+    #[must_use]
+    pub fn read_only(self) -> Self {
+        Self { read_only: Some(true), ..self }
+    }
+
+    /// Marks the tool as one whose second identical call has no further effect.
+    #[must_use]
+    pub fn idempotent(self) -> Self {
+        Self { idempotent: Some(true), ..self }
+    }
+
     /// Reads an entry of an MCP `tools/list`. Anything but the name may be missing or misshapen.
     pub fn from_mcp(definition: Node<'_>) -> Option<Self> {
         let [name, description, input, output, annotations] =
@@ -60,6 +77,12 @@ impl Tool {
     /// Whether the tool is known to be safe to call twice.
     pub fn is_repeatable(&self) -> bool {
         self.is_read_only() || self.idempotent == Some(true)
+    }
+}
+
+impl From<&str> for Tool {
+    fn from(name: &str) -> Self {
+        Self::named(name)
     }
 }
 

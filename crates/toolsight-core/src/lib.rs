@@ -15,7 +15,6 @@ pub mod contract;
 pub mod credentials;
 mod data;
 mod decode;
-mod define;
 mod fault;
 pub mod fit;
 pub mod json;

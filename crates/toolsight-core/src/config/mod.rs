@@ -24,7 +24,7 @@ use crate::policy::Rule;
 use crate::saved;
 
 /// The deadline unless the owner sets one: under the 60 s at which many clients give up.
-pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(55);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(55);
 
 /// A year. Much longer waits overflow the clocks of some systems.
 pub const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 86_400);

@@ -40,7 +40,7 @@ enum Action {
 
 impl DeclaredTool {
     /// Every tool that the run's config declares. Their credentials become the run's secrets.
-    pub fn load_all(run: &Run) -> Result<Vec<Self>, ConfigError> {
+    pub(crate) fn load_all(run: &Run) -> Result<Vec<Self>, ConfigError> {
         let (config, sender) = (&run.options().config, Arc::default());
         let tools = config.declared_names().map(|name| Self::new(run, name, Arc::clone(&sender)));
         tools.collect::<Result<_, _>>().map_err(|mistake| config.locate(mistake))

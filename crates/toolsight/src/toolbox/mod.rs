@@ -76,11 +76,7 @@ impl Toolbox {
 
     /// The same, with every option. A store adds the tool that reads back what was cut.
     pub fn with_options(options: RunOptions) -> Result<Self, ToolboxError> {
-        Self::with_run(Run::new(options))
-    }
-
-    /// The same, for a run that exists already.
-    pub fn with_run(run: Run) -> Result<Self, ToolboxError> {
+        let run = Run::new(options);
         let declared = DeclaredTool::load_all(&run)?;
         let read_tool = run.options().store.as_ref().map(|_| Arc::new(read_back::tool("toolsight")));
         let read_tool = read_tool.filter(|tool| !run.is_hidden(&tool.name));

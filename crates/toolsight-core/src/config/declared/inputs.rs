@@ -49,7 +49,7 @@ impl Inputs {
 
 impl Input {
     /// Whether a call may leave this input without any value.
-    pub fn may_be_absent(&self) -> bool {
+    pub(super) fn may_be_absent(&self) -> bool {
         !self.is_required && self.default.is_none()
     }
 
