@@ -9,6 +9,7 @@ use toolsight::os;
 use toolsight::store::new_id;
 
 use crate::options::StoreOptions;
+use crate::options::listen::address;
 use crate::output::Exit;
 
 const USUAL_ADDRESS: &str = "127.0.0.1:7411";
@@ -16,10 +17,10 @@ const MOST_CONNECTIONS: usize = 128;
 
 /// Browse the history in a web page
 #[derive(Debug, Args)]
-#[command(after_help = "Example:\n  toolsight ui")]
+#[command(after_help = "Examples:\n  toolsight ui\n  toolsight ui --listen 8080")]
 pub struct Ui {
-    /// The loopback address to serve on [default: 127.0.0.1:7411, or any free port]
-    #[arg(long, value_name = "ADDR")]
+    /// The port or the loopback address to serve on [default: 127.0.0.1:7411, or any free port]
+    #[arg(long, value_name = "ADDR", value_parser = address)]
     listen: Option<SocketAddr>,
     #[command(flatten)]
     store: StoreOptions,

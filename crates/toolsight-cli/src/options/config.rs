@@ -14,7 +14,7 @@ pub struct ConfigOptions {
     /// The file with contracts, rules and settings [default: toolsight.toml, if it exists]
     #[arg(long, value_name = "FILE", value_parser = input::path())]
     config: Option<PathBuf>,
-    /// The most that one observation may take: tokens (6000), bytes (8000b) or none
+    /// The most that one observation may take: tokens, bytes (8000b) or none [default: 6000]
     #[arg(long, value_name = "N|Nb|none")]
     budget: Option<Budget>,
     /// How long a call may go without an answer or progress [default: 55]
