@@ -69,7 +69,7 @@ fn calls_of_several_processes_arrive_once_and_in_their_order_and_leave_no_files(
         }
     }
     drop(histories);
-    assert_eq!(spool_files(&place), [PathBuf::new(); 0]);
+    assert_eq!(spool_files(&place), Vec::<PathBuf>::new());
     assert_eq!(ids_of_run(&place.open()), made);
 }
 
@@ -100,5 +100,5 @@ fn the_file_of_a_process_that_died_in_mid_row_gives_its_whole_rows_and_is_remove
     let mut file = fs::File::create(folder.join(new_id())).unwrap();
     file.write_all(&[&left, &left[..40]].concat()).unwrap();
     assert_eq!(ids_of_run(&place.open()).last(), Some(&call.stamp.id));
-    assert_eq!(spool_files(&place), [PathBuf::new(); 0]);
+    assert_eq!(spool_files(&place), Vec::<PathBuf>::new());
 }
