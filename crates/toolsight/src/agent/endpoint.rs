@@ -1,6 +1,5 @@
 //! One request to a model, retried as the providers' own SDKs do.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, HeaderValue};
@@ -51,10 +50,9 @@ pub(super) struct Endpoint<'a> {
 
 impl<'a> Endpoint<'a> {
     pub fn new(model: &'a Model) -> Result<Self, String> {
-        let host = model.base_url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let is_local = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
-        let builder = web::client_builder().connect_timeout(CONNECT_TIMEOUT).timeout(REPLY_TIMEOUT);
-        let client = if is_local { builder.no_proxy() } else { builder }.build();
+        let client =
+            web::client_for(&model.base_url, |it| it.connect_timeout(CONNECT_TIMEOUT).timeout(REPLY_TIMEOUT));
+        let is_local = web::is_loopback(&model.base_url);
         Ok(Self { model, client: client.map_err(|error| web::explain(&error))?, is_local })
     }
 

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use address::Address;
 pub use address::AddressError;
-use reqwest::redirect::Policy;
+use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Client, Method, RequestBuilder, StatusCode, Url};
 use tokio::sync::OnceCell;
 use toolsight_core::json::{self, Kind, Node};
@@ -86,7 +86,7 @@ impl Server {
 
     fn build_client(&self) -> reqwest::Result<Client> {
         // These two statuses say that nothing was done. Another origin must not get our headers.
-        let redirects = Policy::custom(|attempt| {
+        let follow = |attempt: Attempt<'_>| {
             let keeps_method =
                 matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
             let is_near = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
@@ -94,18 +94,11 @@ impl Server {
                 true => attempt.follow(),
                 false => attempt.stop(),
             }
-        });
-        let builder = web::client_builder()
-            .redirect(redirects)
-            .referer(false)
-            .connect_timeout(CONNECT_PATIENCE)
-            .pool_idle_timeout(IDLE_CONNECTION);
-        match (self.address.is_loopback(), self.address.url.scheme()) {
-            // With no TLS in sight, the system's certificates need not be read, nor even exist.
-            (true, "http") => builder.no_proxy().tls_certs_only([]).build(),
-            (true, _) => builder.no_proxy().build(),
-            (false, _) => builder.build(),
-        }
+        };
+        web::client_for(&self.address.url, |builder| {
+            let builder = builder.redirect(Policy::custom(follow)).referer(false);
+            builder.connect_timeout(CONNECT_PATIENCE).pool_idle_timeout(IDLE_CONNECTION)
+        })
     }
 
     fn marks_for(&self, request: &Message) -> Vec<Mark> {
