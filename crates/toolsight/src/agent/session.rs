@@ -16,6 +16,14 @@ const LONGEST_REPLY: u64 = 8192;
 /// With less room than this, a request is not worth its cost.
 const SHORTEST_REPLY: u64 = 32;
 
+/// What a turn says, apart from its calls.
+struct Said {
+    note: Option<Note>,
+    text: String,
+    /// Whether the text is the answer, if no call comes with it.
+    is_answer: bool,
+}
+
 pub(super) struct Session<'a, F> {
     agent: &'a Agent,
     task: &'a str,
@@ -83,10 +91,10 @@ impl<'a, F: FnMut(Step<'_>)> Session<'a, F> {
             if let Stop::Refused(reason) = &turn.stop {
                 return Err(Ending::Refused(self.redacted(reason)));
             }
-            let (note, said) = self.read(&mut turn);
+            let Said { note, text: said, is_answer } = self.read(&mut turn);
             self.conversation.add_turn(turn.replay);
             let misread = note.map(|note| self.take_note(note)).unwrap_or_default();
-            if turn.calls.is_empty() && !said.is_empty() {
+            if turn.calls.is_empty() && !said.is_empty() && (is_answer || is_last) {
                 self.take_answer(said);
                 if turn.stop == Stop::Cut {
                     return Err(Ending::AnswerCut);
@@ -167,12 +175,13 @@ impl<'a, F: FnMut(Step<'_>)> Session<'a, F> {
         wire::of(model.api).body(&Request { model, system: &system, tools, messages, reply_tokens })
     }
 
-    /// A turn's note, and what else it says. Under the text protocol, this also finds its calls.
-    fn read(&self, turn: &mut Turn) -> (Option<Note>, String) {
+    /// Under the text protocol, this also finds the turn's calls.
+    fn read(&self, turn: &mut Turn) -> Said {
         // Some local servers leave a model's reasoning in its text.
         let text = turn.text.split_once("</think>").map_or(&*turn.text, |(_, spoken)| spoken);
         if !self.uses_text_protocol || !turn.calls.is_empty() {
-            return Note::split(&self.redacted(text));
+            let (note, text) = Note::split(&self.redacted(text));
+            return Said { note, text, is_answer: true };
         }
         let parsed = text_protocol::parse(text);
         if parsed.kept.len() < text.len() {
@@ -180,17 +189,23 @@ impl<'a, F: FnMut(Step<'_>)> Session<'a, F> {
         }
         turn.calls = parsed.calls;
         let (note, said) = Note::split(&self.redacted(parsed.lead));
-        (note, parsed.answer.map_or(said, |answer| self.redacted(answer)))
+        // A first reply with no label is most often a plan, or a result that the model made up.
+        let is_answer = parsed.answer.is_some() || self.report.steps > 1;
+        Said { note, text: parsed.answer.map_or(said, |answer| self.redacted(answer)), is_answer }
     }
 
     /// Makes a turn's calls at once, and gives each exactly one observation.
     async fn act(&mut self, thought: &str, calls: Vec<ToolCall>, is_cut: bool) {
-        if calls.is_empty() {
-            return self.conversation.add_remark(wording::GO_ON);
-        }
         if !thought.is_empty() {
             (self.on_step)(Step::Thought(thought));
             self.record(EventKind::Note, thought);
+        }
+        if calls.is_empty() {
+            self.conversation.add_remark(wording::GO_ON);
+            if self.uses_text_protocol {
+                self.conversation.add_remark(text_protocol::rules(&self.tools));
+            }
+            return;
         }
         for call in &calls {
             let arguments = self.redacted(&call.arguments);

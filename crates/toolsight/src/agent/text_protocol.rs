@@ -5,10 +5,6 @@ use toolsight_core::json::{Dialect, Node};
 
 use super::wire::ToolCall;
 
-const RULES: &str = "To call a tool, write this line and stop. Its observation comes in the next message.\n\
-    TOOL: tool_name {\"argument\": \"value\"}\n\
-    When you can answer, write:\n\
-    FINAL_ANSWER: your answer";
 /// What models put before arguments that are on a line of their own.
 const ARGUMENT_LABELS: [&str; 5] = ["args", "arguments", "input", "params", "parameters"];
 
@@ -17,7 +13,25 @@ pub(super) fn instructions(tools: &[Tool]) -> String {
         let schema = tool.input_schema.as_ref().map_or("{}", |schema| schema.as_str());
         format!("- {}: {} Arguments: {schema}\n", tool.name, tool.description)
     };
-    format!("Your tools:\n{}\n{RULES}", tools.iter().map(describe).collect::<String>())
+    format!("Your tools:\n{}\n{}", tools.iter().map(describe).collect::<String>(), rules(tools))
+}
+
+/// The protocol, with a real tool as its example: a small model copies a made-up name.
+pub(super) fn rules(tools: &[Tool]) -> String {
+    let example = tools.first().map_or_else(|| "tool_name {}".to_owned(), example_call);
+    format!(
+        "To call a tool, write one line like this and stop. Its observation comes in the next message.\n\
+        TOOL: {example}\n\
+        When you can answer, write:\n\
+        FINAL_ANSWER: your answer"
+    )
+}
+
+fn example_call(tool: &Tool) -> String {
+    let required = tool.input_schema.as_ref().and_then(|schema| schema.node().get("required"));
+    let names = required.into_iter().flat_map(Node::items);
+    let arguments: Vec<_> = names.map(|name| format!("{}: ...", name.raw())).collect();
+    format!("{} {{{}}}", tool.name, arguments.join(", "))
 }
 
 /// A reply, read by the protocol.

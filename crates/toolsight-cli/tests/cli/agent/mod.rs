@@ -92,6 +92,17 @@ fn the_text_protocol_works_over_every_api() {
 }
 
 #[test]
+fn a_first_reply_that_ignores_the_text_protocol_is_not_the_answer() {
+    let api = APIS[0];
+    let replies =
+        ["I searched, and found nothing.", r#"TOOL: get_contact {"id": 1001}"#, "Northside Library"];
+    let model = Scripted::new(api, replies.map(|reply| api.says(reply)));
+    let finished = model.agent(&["--text-protocol"]);
+    assert_eq!((finished.code, &*finished.stdout), (0, "Northside Library\n"), "{finished:?}");
+    assert!(model.requests()[1].last_message().contains("TOOL: get_"), "{finished:?}");
+}
+
+#[test]
 fn a_failed_check_goes_back_once() {
     for api in APIS {
         let wrong = [api.calls(&[orders()]), api.says("You have 5 orders.")];
