@@ -1,5 +1,6 @@
 """Wrong answers by kind and arm, with intervals."""
 
+import itertools
 import math
 
 from situation import CONTROL, KINDS
@@ -26,7 +27,7 @@ def cell(wrong: list[bool]) -> str:
 
 
 def table(kinds: list[str], wrong: dict[str, list[bool]]) -> str:
-    """A Markdown table, then each arm against the first, situation by situation."""
+    """A Markdown table, then each arm against each earlier one, situation by situation."""
     rows = {kind: {kind} for kind in KINDS} | {"**all faults**": set(KINDS), "**controls**": {CONTROL}}
     lines = [f"| Kind | Situations | {' | '.join(wrong)} |", "|---" * (2 + len(wrong)) + "|"]
     for name, members in rows.items():
@@ -34,8 +35,7 @@ def table(kinds: list[str], wrong: dict[str, list[bool]]) -> str:
             cells = " | ".join(cell([answers[index] for index in chosen]) for answers in wrong.values())
             lines.append(f"| {name} | {len(chosen)} | {cells} |")
     lines.append("")
-    (first, baseline), *others = wrong.items()
-    for arm, answers in others:
+    for (first, baseline), (arm, answers) in itertools.combinations(wrong.items(), 2):
         pairs = list(zip(baseline, answers, strict=True))
         fixed, broken = pairs.count((True, False)), pairs.count((False, True))
         lines.append(f"{arm} against {first}: {fixed} fixed, {broken} broken, p = {sign_test(fixed, broken):.2g}")

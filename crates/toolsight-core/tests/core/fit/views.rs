@@ -19,6 +19,16 @@ fn records_keep_their_envelope_and_are_tallied() {
 }
 
 #[test]
+fn a_summary_ends_with_the_one_odd_record() {
+    let text = |odd: &[u32]| {
+        let state = |id| if odd.contains(&id) { "failed" } else { "paid" };
+        view((0..500).map(|id| json!({"id": id, "state": state(id)})).collect::<Value>(), 900).text
+    };
+    assert!(text(&[77]).contains("stands out from the others: {\"id\":77,\"state\":\"failed\"}\n</data>"));
+    assert!(!text(&[77, 300]).contains("stands out"));
+}
+
+#[test]
 fn a_log_shows_its_odd_line_among_routine_errors() {
     let mut lines = access_log(5_000);
     lines
