@@ -126,7 +126,8 @@ def timed(client: Client, tool: str) -> float:
 
 
 def sizes(binary: str) -> bool:
-    print("| Data |", " | ".join(f"{size} MB, ms per MB" for size in SIZES_MB), "| Peak memory at 100 MB, × size |")
+    columns = [f"{size} MB, ms per MB" for size in SIZES_MB] + ["Peak memory at 100 MB, over the size"]
+    print("| Data |", " | ".join(columns), "|")
     print("|---|--:|--:|--:|--:|")
     holds = True
     for kind in KINDS:
@@ -143,7 +144,7 @@ def sizes(binary: str) -> bool:
 
 def endurance(binary: str) -> bool:
     """Each call has a direct one beside it, so that a change in the machine's load does not pass for drift."""
-    print("| Calls | Median, × direct | 99th percentile, ms | Memory, MB |\n|--:|--:|--:|--:|")
+    print("| Calls | Median, over a direct call | 99th percentile, ms | Memory, MB |\n|--:|--:|--:|--:|")
     rows = []
     with proxy(binary, "log", 1) as client, proxy_bench.connect(proxy_bench.SERVER) as direct:
         for tenth in range(1, 11):
