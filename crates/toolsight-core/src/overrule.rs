@@ -25,7 +25,10 @@ pub fn overrules(evidence: &Evidence<'_>, verdict: &Verdict, cut_tokens: Option<
     let table = format!("tools.{}", Key::new(&call.tool.name));
     let setting = |when, line: &str| Overrule { when, lines: format!("[{table}]\n{line}") };
     let condition = |when, status: Status| {
-        let start: String = body.main.trim_start().lines().next()?.chars().take(QUOTED_CHARACTERS).collect();
+        // A line such as `{` is in every result of the tool.
+        let mut telling =
+            body.main.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric));
+        let start: String = telling.next()?.chars().take(QUOTED_CHARACTERS).collect();
         let test = Value::from(format!("text.contains({})", cel_string(&start)));
         Some(Overrule {
             when,
@@ -90,5 +93,28 @@ fn cel_string(text: &str) -> String {
     match text.contains(['\'', '\\']) || text.contains(char::is_control) || !text.contains('"') {
         true => crate::json::quote(text),
         false => format!("'{text}'"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::classify::ServerLog;
+    use crate::{Call, Tool, decode};
+
+    #[test]
+    fn a_condition_quotes_a_line_that_says_something() {
+        let call = Call::new(Tool::named("get_pot"), serde_json::json!({}));
+        let response = Response::Text("{\n  \"state\": \"gone\"\n}".into());
+        let evidence = Evidence {
+            call: &call,
+            response: &response,
+            body: &decode(&response),
+            server_log: &ServerLog::default(),
+            now: jiff::Timestamp::UNIX_EPOCH,
+            disabled_rules: &[],
+        };
+        let lines = &overrules(&evidence, &classify(&evidence), None)[0].lines;
+        assert!(lines.contains(r#"text.contains('"state": "gone"')"#), "{lines}");
     }
 }
