@@ -91,7 +91,7 @@ const CAUSES: &[(Status, &str)] = &[
 
 /// The places where a number is an HTTP status.
 const STATUS_PLACES: &str = "http|https|status|statuscode|code|error|returned|responded|response :? code|status|with? :? #, \
-    http 1.0|1.1|2 #, ^ #, api #, \
+    http 1.0|1.1|2 #, ^ #, api #, get|post|put|patch|delete @? # :, \
     # client|server error, # bad|unauthorized|forbidden|not|too|internal|service|gateway|conflict|unprocessable";
 
 /// Why something failed.

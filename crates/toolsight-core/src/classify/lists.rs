@@ -10,10 +10,27 @@ use crate::block::{Block, WIDTH, places};
 const SLOTS: usize = 1024;
 const FILTER_BITS: usize = 320;
 
-/// The address and length of a list, and its filter. With its lock it fills one line of the cache.
-type Slot = OnceLock<((usize, usize), [u64; FILTER_BITS / 64])>;
+/// What was made of a constant text, found again by the text's address and length.
+pub(super) struct Prepared<T>([OnceLock<((usize, usize), T)>; SLOTS]);
 
-static FILTERS: [Slot; SLOTS] = [const { Slot::new() }; SLOTS];
+impl<T> Prepared<T> {
+    pub const fn new() -> Self {
+        Self([const { OnceLock::new() }; SLOTS])
+    }
+
+    /// `None` if other texts have taken the slots for this one.
+    #[inline]
+    pub fn get(&self, text: &'static str, make: impl Fn() -> T) -> Option<&T> {
+        let name = (text.as_ptr().addr(), text.len());
+        let first = name.0.wrapping_mul(0x9e37_79b1) >> 12;
+        let mut slots =
+            (0..8).map(|step| self.0[first.wrapping_add(step) % SLOTS].get_or_init(|| (name, make())));
+        slots.find(|(owner, _)| *owner == name).map(|(_, made)| made)
+    }
+}
+
+/// With its address and lock, a filter fills one line of the cache.
+static FILTERS: Prepared<[u64; FILTER_BITS / 64]> = Prepared::new();
 
 /// A word's bit in every filter.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +40,11 @@ impl Mark {
     pub fn of(word: &[u8]) -> Self {
         let hash = word.iter().fold(0, |hash: u32, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x9e37_79b1));
         Self((((hash >> 16) as usize * FILTER_BITS) >> 16) as u16)
+    }
+
+    /// The word's bit in a filter that is one number.
+    pub fn bit(self) -> u128 {
+        1 << (self.0 % 128)
     }
 
     fn place(self) -> (usize, u64) {
@@ -40,18 +62,15 @@ pub(super) struct List {
 
 impl List {
     pub fn of(words: &'static str) -> Self {
-        let name = (words.as_ptr().addr(), words.len());
         let build = || {
             let mut filter = [0; _];
             for word in words.as_bytes().split(|&byte| is_parting(byte)) {
                 let (index, bit) = Mark::of(word).place();
                 filter[index] |= bit;
             }
-            (name, filter)
+            filter
         };
-        let first = name.0.wrapping_mul(0x9e37_79b1) >> 12;
-        let mut slots = (0..8).map(|step| FILTERS[first.wrapping_add(step) % SLOTS].get_or_init(build));
-        Self { words, filter: slots.find(|(owner, _)| *owner == name).map(|(_, filter)| filter) }
+        Self { words, filter: FILTERS.get(words, build) }
     }
 
     /// Whether it holds the word that has this mark.

@@ -10,6 +10,7 @@ mod listing;
 mod lists;
 mod object;
 mod outline;
+mod patterns;
 mod phrases;
 mod programs;
 mod role;

@@ -1,4 +1,4 @@
-//! How tools word their failures, as [phrases](super::words::Words::has).
+//! How tools word their failures, as [phrases](super::patterns).
 
 use super::words::Words;
 
@@ -14,10 +14,10 @@ const LABELS: &str = "^ error|err|fatal|exception|failure|failed|panic|traceback
     ^ enoent|eacces|eperm|eisdir|enotdir|eexist|econnrefused|etimedout|errno|wrongtype|noauth|noperm, \
     ^ _? _? request|query|search|operation|call|command|connection|authentication|fetch|lookup|execution|read failed";
 /// From a write, the thing that failed is the write. From a read, it may be the thing read about.
-pub(super) const SOMETHING_FAILED: &str = "^ _ _? _? failed :, ^ _ _? _? failed $, ^ _ _? _? failed to|with|for|because|due, ^ _ _? was? unsuccessful";
+pub(super) const SOMETHING_FAILED: &str = "^ _ _? _? _? _? failed :, ^ _ _? _? failed $, ^ _ _? _? failed to|with|for|because|due|while|exit, ^ _ _? was? unsuccessful";
 /// Openings that only look like labels: topics, measurements and good news.
 pub(super) const NOT_LABELS: &str = "^ no|zero|without|last|latest|found|fixed|resolved|created|added|logged|saved|recorded * error|exception|failed, \
-    ^ # _? error|failed, passed, standard|squared|absolute|relative|mean|percent|of|std|max error, \
+    ^ # _? error|failed, # _? passed, passed :? #, passed $, standard|squared|absolute|relative|mean|percent|of|std|max error, \
     error|exception|failed : none|null|false|0 $, \
     ^ error handling|logging|reporting|tracking|monitoring|messaging|tracing|budget :|and|for|with|is|best|guide|enabled|disabled, \
     ^ error handling|logging|reporting|tracking|monitoring|messaging|tracing|budget in? _? _? $";
@@ -29,10 +29,10 @@ pub(super) const PICTURES: [char; 3] = ['❌', '⛔', '🚫'];
 pub(super) const MARKS: &str = "[ERROR]|<error>|(error)|ERROR |ERR |错误|錯誤|エラー:|오류:|Ошибка:|Fehler:|Erreur :|Erreur:|Erro:|Errore:";
 
 /// "Failed", as it ends a label in languages that put no spaces between words.
-pub(super) const FAILED_MARKS: &str = "失败:|失败：|失敗:|失敗：|出错:|出错：|失敗しました";
+pub(super) const FAILED_MARKS: &str = "失败:|失败：|失败，|失敗:|失敗：|出错:|出错：|失敗しました";
 
-/// "Fetch", "query", "read" and "request" in Chinese: what failed is then the look-up itself.
-pub(super) const FETCHING_MARKS: &str = "获取|查询|读取|请求";
+/// "Fetch", "query", "read", "request" and "execute" in Chinese: what failed is then the look-up itself.
+pub(super) const FETCHING_MARKS: &str = "获取|查询|读取|请求|执行";
 /// "Failed", "error", "invalid", "does not exist", "disabled", "illegal", "expired" and "over the limit" in Chinese.
 pub(super) const FOREIGN_TROUBLE: &str = "失败|错误|无效|不存在|禁用|非法|过期|超限";
 /// How a shell tool says that it did not run the command.
@@ -55,14 +55,17 @@ pub(super) const REFUSALS: &str = "not found|exist $, does|do not exist|exists, 
     key|token _? _? is? not set, key|token is? missing|required|invalid, disabled|allowed * read only, aborted due to timeout, \
     ^ connection refused|reset|closed, ^ _? service|server|api is? temporarily|currently? unavailable|down|overloaded|busy, \
     is|are under heavy|high load, ^ internal server error, ^ no active connection|session, \
-    ^ no _ _? is? currently? loaded|open|selected|configured|provided|specified, \
+    ^ no _ _? is|was|were? currently? loaded|open|selected|configured|provided|specified|supplied, ^ operation not permitted|allowed, \
     ^ there? is? no _ _? with the? id|name|key|title|slug :? @, ^ no _? connection $, \
     ^ please set|configure|provide * token|key|credentials|variable, ^ please log|sign in, ^ please login|authenticate, \
     ^ _ _? _? not configured|initialized $, ^ this|the? server|database is in? read only, ^ _? timeout of # _? exceeded, \
     ^ # unauthorized|forbidden, ^ # not|bad|too|internal|service|gateway found|request|gateway|many|server|unavailable|timeout";
 /// Refusals that read like any statement of a rule, so they count only from a write or about an argument.
-pub(super) const OBJECTIONS: &str = "is|are|was not allowed|permitted|supported|valid|running|writable|writeable, is not a|an valid, \
+pub(super) const OBJECTIONS: &str = "is|are|was not allowed|permitted|supported|valid|running|writable|writeable, is not a|an valid|directory|file, is ambiguous, \
     is|are required $, is|are invalid, ^ _ _? _? _? must be, ^ _ _? should be, ^ unknown|illegal _ _? $, not recognized|recognised $, already exists, out of range|bounds, can|could not be";
+/// Every objection to a parameter has one of these words.
+pub(super) const FAULTS: &str = "invalid incorrect unknown unsupported must should range too not no required missing empty \
+    mandatory provide specify";
 /// What is said of a parameter whose value will not do. `NAME` stands for its name.
 pub(super) const BAD_PARAMETER: &str = "^ error? :? invalid|incorrect|unknown|unsupported _? NAME, ^ error? :? NAME must|should, \
     ^ error? :? the? _? NAME @? is? invalid, NAME @? is? out of range, NAME @? is? too large|long|small|short, NAME can not be";
@@ -83,12 +86,15 @@ pub(super) const NEGATIONS: &str = "not|no|never|unable|failed|failure|error|inv
     too large|long|many|big|old, timed out, already exists|used";
 /// How a refusal's second sentence tells the caller to put it right.
 pub(super) const REMEDIES: &str = "^ please? specify|pass|narrow|scope|install|configure|authenticate, ^ please? try again later, \
-    ^ please provide a|an|at|either|one, ^ valid|allowed|supported * :, ^ maximum is, ^ set * true|confirm, \
+    ^ please provide a|an|at|either|one, ^ valid|allowed|supported|available * :, ^ maximum is, ^ set * true|confirm, \
     ^ please? set|check * key|token|permissions|credentials";
+/// How any tool that may write says that it held back.
+pub(super) const WITHHELD: &str =
+    "^ refusing|refused to, requires explicit? confirmation, was|were not written|saved|created|applied $";
 /// How a write says that it did not happen.
 pub(super) const NOT_DONE: &str = "already booked|taken|reserved|claimed|occupied|used, already in use, fully booked, sold out, \
     out of stock, conflicts with, was|were|been declined|rejected|refused|aborted|denied, ^ _ _? aborted|declined|rejected $, ^ nothing was sent|submitted, \
-    did not complete|succeed|finish|go, requires confirmation, is|has expired, is not available $";
+    did not complete|succeed|finish|go, is|has expired, is not available $";
 /// What runtimes say, when a tool returns an exception's message with no label.
 pub(super) const RAW_EXCEPTIONS: &str = "object has no attribute, object is not subscriptable|iterable|callable, \
     is not a function $, ^ name _ is not defined, ^ _ is not defined $, ^ _ index out of range $, ^ dial tcp, \

@@ -29,7 +29,7 @@ const PER_OPERAND: &str = "grep egrep fgrep rg find fd ls du cat head tail wc st
 
 /// Programs that write to stderr only when they fail.
 const TERSE: &str =
-    "sed awk cut sort uniq tr jq grep find cp mv rm mkdir rmdir ln chmod chown touch date expr";
+    "sed awk cut sort uniq tr jq grep find cp mv rm mkdir rmdir ln chmod chown touch date expr gzip gunzip";
 
 /// Exit codes that are answers, as programs, code, status with output and status without.
 const ANSWERS: &[(&str, i32, Status, Status)] = &[

@@ -91,7 +91,8 @@ impl Reading {
         let statement = statement.or(arguments.get("sql").map(|_| false));
         let command = arguments.command_line();
         let runs = name.any_of(RUNNING)
-            || name.has("run|execute|start * command|process|script|code|python|javascript")
+            || (name.any_of("run execute start")
+                && name.has("run|execute|start * command|process|script|code|python|javascript"))
             || (command.is_some() && name.any_of("run execute command"));
         let (role, only_reads) = match statement {
             _ if runs => {
@@ -156,7 +157,7 @@ fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool)
     let is_listed = |list, word: &str| List::of(list).holds(word);
     let is_verb =
         |word: &&str| [READING, SEARCHING, CHECKING, WRITING].iter().any(|list| is_listed(list, word));
-    let summary = || Words::of(head(&tool.description, 100));
+
     let described;
     let last = name.iter().next_back().unwrap_or_default();
     let verb = match name.iter().find(is_verb) {
@@ -165,7 +166,7 @@ fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool)
         None if name.has("^ all _") => "list",
         None if name.any_of("console clipboard") => "read",
         None => {
-            described = summary();
+            described = Words::of(head(&tool.description, 100));
             let first = described.iter().next().unwrap_or_default();
             let stems = [Some(first), first.strip_suffix('s'), first.strip_suffix("es")];
             // A description that opens with "Returns" says nothing about what the tool does first.
@@ -173,11 +174,11 @@ fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool)
         }
     };
     // `get_or_create` and `search_and_replace` do both things, and in `log_event` the word is a verb.
+    let opens_with_log = name.iter().next() == Some("log") && name.iter().nth(1).is_some();
     let also_writes = (name.any_of("and or") && name.any_of(WRITING))
         || (last != verb && is_listed("create add update delete remove clear reset", last))
-        || (name.has("^ log _")
-            && !name.iter().skip(1).any(|word| is_verb(&word) || is_listed(CONTENT, word)));
-    let is_doubtful = name.has("^ log _") || is_listed("download load", verb);
+        || (opens_with_log && !name.iter().skip(1).any(|word| is_verb(&word) || is_listed(CONTENT, word)));
+    let is_doubtful = opens_with_log || is_listed("download load", verb);
     let method = arguments.get("method").filter(|method| !method.eq_ignore_ascii_case("get"));
     let only_reads = !is_doubtful
         && [READING, SEARCHING, "validate lint diagnose"].iter().any(|list| is_listed(list, verb));
@@ -192,9 +193,11 @@ fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool)
         return (Role::Page, only_reads && method.is_none());
     } else if !is_listed(READING, verb) {
         Role::Unknown
-    } else if returns_content(name, arguments, summary) {
+    } else if returns_content(tool, name, arguments) {
         Role::Content
-    } else if name.has("all|many, _ ~s $") && !name.has("details|status|address|stats|settings|progress $") {
+    } else if (name.any_of("all many") || (last != verb && last.ends_with('s')))
+        && !is_listed("details status address stats settings progress", last)
+    {
         Role::Search
     } else {
         Role::Lookup
@@ -202,20 +205,27 @@ fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool)
     (role, only_reads && role != Role::Write)
 }
 
-fn returns_content(name: &Words, arguments: &Arguments<'_>, summary: impl Fn() -> Words) -> bool {
-    if name.any_of(ABOUT_CONTENT) || name.has("from content|text|string") {
-        return false;
-    }
+fn returns_content(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> bool {
+    let is_bare = name.iter().nth(1).is_none();
     // Stored values go by key or path. What goes by id is a record.
-    if name.has("^ get $") && arguments.get("id").is_some() {
+    if name.any_of(ABOUT_CONTENT)
+        || (name.any_of("from") && name.has("from content|text|string"))
+        || (is_bare && name.any_of("get") && arguments.get("id").is_some())
+    {
         return false;
     }
+    let is_store = || {
+        name.any_of("kv cache redis env json git object resource key")
+            && name.has("kv|cache|redis|env|json get $, git show, read|get object|resource|key $")
+    };
+    let summary = head(&tool.description, 100);
     name.any_of(CONTENT)
-        || name.has(
-            "^ get|read|view|head|hgetall $, kv|cache|redis|env|json get $, git show, read|get object|resource|key $",
-        )
+        || (is_bare && name.any_of("get read view head hgetall"))
+        || is_store()
         || (name.any_of("read view load") && arguments.get("path file filename filepath").is_some())
-        || summary().has("contents|text of * file|document|note|object, raw content|contents|text")
+        || ((summary.contains("ontent") || summary.contains("ext "))
+            && Words::of(summary)
+                .has("contents|text of * file|document|note|object, raw content|contents|text"))
 }
 
 /// Whether an SQL, Cypher or GraphQL text only reads; `None` if it is no such text.

@@ -175,6 +175,18 @@ impl<'a> Subject<'a> {
             || (self.role == Role::Shell && self.script().reading().role == Role::Content)
     }
 
+    /// Whether a fault in what the tool was given is its answer. An analyser lists its findings, but does not open with one.
+    pub fn finds_faults(&self) -> bool {
+        let purpose = || {
+            Words::of(&format!(
+                "{} {}",
+                self.evidence.call.tool.name,
+                head(&self.evidence.call.tool.description, 8)
+            ))
+        };
+        self.role == Role::Check && !purpose().any_of("analyze analyse analyzer audit")
+    }
+
     /// The text, unless it is JSON.
     pub fn prose(&self) -> Option<&'a str> {
         self.json.is_err().then_some(self.text).filter(|text| !text.is_empty())

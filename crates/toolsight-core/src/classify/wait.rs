@@ -31,19 +31,18 @@ pub(super) fn in_words(words: &Words) -> Option<f64> {
         // Go writes ninety seconds as `1m30s`.
         let compound = words.iter().find_map(|word| word.strip_prefix('m')?.parse::<f64>().ok());
         if let Some((seconds, [minutes, ..])) =
-            compound.and_then(|it| Some((it, words.numbers(&format!("{lead} # m{it} s"))?)))
+            compound.and_then(|it| Some((it, words.find(&format!("{lead} # m{it} s"))?)))
         {
             return Some(minutes * 60.0 + seconds);
         }
         UNITS.iter().find_map(|(unit, seconds)| {
-            let counted =
-                words.numbers(&format!("{lead} about? # {unit}")).map(|[count, ..]| count * seconds);
-            counted.or_else(|| words.has(&format!("{lead} a|an|one {unit}")).then_some(*seconds))
+            let counted = words.find(&format!("{lead} about? # {unit}")).map(|[count, ..]| count * seconds);
+            counted.or_else(|| words.find(&format!("{lead} a|an|one {unit}")).map(|_| *seconds))
         })
     };
     // A bare number is seconds, unless it is the year of a date.
     let bare = || {
-        let seconds = words.numbers(&format!("{} #", LEADS[1]))?[0];
+        let seconds = words.find(&format!("{} #", LEADS[1]))?[0];
         (seconds < LONGEST_DELAY_S && !(2020.0..2100.0).contains(&seconds)).then_some(seconds)
     };
     LEADS.iter().find_map(with_unit).or_else(bare)

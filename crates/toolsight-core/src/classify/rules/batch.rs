@@ -3,7 +3,7 @@
 use super::{Finding, Rule, envelopes, error_body};
 use crate::Status::*;
 use crate::classify::example::{http, tool};
-use crate::classify::object::{Object, is_set};
+use crate::classify::object::{Object, is_container, is_set};
 use crate::classify::role::Role;
 use crate::classify::subject::{Subject, inferred};
 use crate::classify::words::{Words, head, lines};
@@ -122,7 +122,13 @@ fn given_items<'a>(subject: &Subject<'a>) -> Option<Node<'a>> {
     };
     let mut lists =
         subject.evidence.call.arguments.node().entries().filter(|(_, value)| value.kind() == Kind::Array);
-    lists.find(|(name, _)| is_naming(name) && !is_filter(name)).map(|(_, list)| list)
+    let is_all =
+        || subject.evidence.call.arguments.node().entries().nth(1).is_none() && subject.role != Role::Query;
+    lists
+        .find(|(name, list)| {
+            (is_naming(name) || (is_all() && list.items().any(is_container))) && !is_filter(name)
+        })
+        .map(|(_, list)| list)
 }
 
 fn by_item(subject: &Subject<'_>) -> Option<Verdict> {

@@ -180,7 +180,7 @@ pub(super) fn hidden_failure(subject: &Subject<'_>, stdout: &str, stderr: &str) 
     {
         return None;
     }
-    let by_speaker = || lines(stderr).next_back().filter(|line| script.is_terse_speaker(line));
+    let by_speaker = || lines(stderr).rev().take(2).find(|line| script.is_terse_speaker(line));
     let line =
         Trace::find(stderr).map(|trace| trace.telling).or_else(|| complaint(stderr)).or_else(by_speaker)?;
     let stdout = if script.only_echoes(stdout) { "" } else { stdout };

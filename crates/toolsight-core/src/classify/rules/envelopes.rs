@@ -7,12 +7,12 @@ use super::standing::{
     CODE_KEYS, ERROR_KEYS, FAILURE_FLAGS, MESSAGE_KEYS, STATUS_KEYS, SUCCESS_FLAGS, VERDICT_KEYS,
     has_own_life, holds_something, is_about_something_else, is_looked_up, payload, speaks_for_call, watches,
 };
-use super::{Finding, Rule, prose, voice};
+use super::{Finding, Rule, prose};
 use crate::Status::*;
 use crate::Verdict;
 use crate::classify::example::{http, tool};
 use crate::classify::object::{Member, Object, is_container, is_set, is_vacant};
-use crate::classify::phrases::{FOREIGN_TROUBLE, NEGATIONS, is_labelled_error};
+
 use crate::classify::role::Role;
 use crate::classify::sort_error;
 use crate::classify::subject::{Subject, inferred};
@@ -75,37 +75,6 @@ pub(super) const ERROR_FIELD: Rule = Rule {
     check: error_field,
 };
 
-pub(super) const ERROR_CODE: Rule = Rule {
-    name: "error-code",
-    explanation: "The envelope has a failure code and no data: an HTTP status from 400 up (RFC 9457 problems too), \
-        or an error number other than zero with a message.",
-    matches: &[
-        tool("get_plan", r#"{"type":"about:blank","title":"Gone fishing","status":503}"#, Unavailable),
-        http("GET /user", 200, r#"{"errcode":40001,"errmsg":"invalid credential"}"#, Unauthorized),
-    ],
-    spares: &[
-        tool(r#"get_probe {"id":4}"#, r#"{"id":4,"status":404,"title":"Not Found"}"#, Ok),
-        http("GET /user", 200, r#"{"code":0,"msg":"ok","data":{"name":"Ada"}}"#, Ok),
-    ],
-    check: error_code,
-};
-
-pub(super) const LONE_MESSAGE: Rule = Rule {
-    name: "lone-message",
-    explanation: "An object with nothing but a message, or a list with nothing but one error, is judged like the \
-        same words in plain text.",
-    matches: &[
-        tool(r#"get_user {"id":9}"#, r#"{"detail":"Not found."}"#, NotFound),
-        tool("list_files", r#"["Error: the share is not reachable: connection refused"]"#, Unavailable),
-    ],
-    spares: &[
-        tool("validate_glaze", r#"{"valid":false,"reason":"Invalid colour"}"#, Ok),
-        tool("update_plan", r#"{"message":"Rate limit raised to 50 calls per minute"}"#, Ok),
-        tool(r#"get_alert {"id":9}"#, r#"{"id":9,"message":"Error: disk full"}"#, Ok),
-    ],
-    check: lone_message,
-};
-
 fn is_flagged(subject: &Subject<'_>) -> bool {
     let object = &subject.object;
     if object.members.is_empty() {
@@ -149,7 +118,13 @@ fn is_flagged(subject: &Subject<'_>) -> bool {
     };
     object.all(STATUS_KEYS).filter(|member| may_be_failure(member.value.raw())).filter(is_telling).filter(is_own).map(words).any(|status| {
         if status.has("^ error|err|exception $") {
-            let has_data = payload(subject).count() > if subject.role == Role::Check { 0 } else { 2 } || object.is_record() || has_own_life(subject);
+            // With an `error` as well there are two signs, and the other fields only say what was tried.
+            let most_context = match () {
+                () if object.set("error").is_some() => 4,
+                () if subject.role == Role::Check && watches(subject) => 0,
+                () => 2,
+            };
+            let has_data = payload(subject).count() > most_context || object.is_record() || has_own_life(subject);
             let is_explained = object.members.len() == 1 || object.has(MESSAGE_KEYS) || object.has(ERROR_KEYS) || object.has("code data errortype errorcode content");
             (is_explained && !has_data) || (subject.role == Role::Write && !object.is_record())
         } else {
@@ -254,8 +229,13 @@ fn errors_for_list(subject: &Subject<'_>) -> Option<Finding> {
     if listing.in_record {
         return None;
     }
-    if let Some(error) =
-        listing.list.filter(|_| listing.is_results).and_then(|list| sole_error(subject, list))
+    // What the tool has counted as a result is one.
+    let is_counted =
+        || listing.around.count("total count returned totalcount rowcount").is_some_and(|count| count > 0);
+    if let Some(error) = listing
+        .list
+        .filter(|_| listing.is_results && !is_counted())
+        .and_then(|list| sole_error(subject, list))
     {
         return Some(subject.failure(&error).into());
     }
@@ -268,7 +248,7 @@ fn errors_for_list(subject: &Subject<'_>) -> Option<Finding> {
 }
 
 /// The error in a list whose one item holds nothing else, unless the call asked for such items.
-fn sole_error(subject: &Subject<'_>, list: Node<'_>) -> Option<String> {
+pub(super) fn sole_error(subject: &Subject<'_>, list: Node<'_>) -> Option<String> {
     let only = Object::of(list.items().next().filter(|_| list.items().nth(1).is_none())?);
     let mut held = only.members.iter().filter(|member| is_set(member.value));
     let error = held.next().filter(|member| member.key.is("error") && is_error(member.value))?;
@@ -298,108 +278,4 @@ pub(super) fn is_error(value: Node<'_>) -> bool {
         }
         _ => false,
     }
-}
-
-fn error_code(subject: &Subject<'_>) -> Option<Finding> {
-    let object = &subject.object;
-    let number = object.integer(CODE_KEYS);
-    let code = match number {
-        Some(0 | 200..=208 | 300..=308) => return None,
-        Some(number) => number.to_string(),
-        // A symbol such as `PGRST301`, with the trimmings of an error to tell it from a coupon's code.
-        None => object
-            .get("code errorcode")
-            .filter(|_| object.has("details hint requestid errorcode"))?
-            .as_str()?
-            .into(),
-    };
-    if object.is_record()
-        || subject.role == Role::Check
-        || subject.arguments.holds(&code)
-        || !speaks_for_call(subject)
-    {
-        return None;
-    }
-    let is_bare = payload(subject).next().is_none();
-    let is_failure = if number.is_some_and(|number| (400..600).contains(&number)) {
-        let is_response = object.has("headers body statustext responsestatus") || subject.role == Role::Page;
-        is_response || (is_bare && (object.has(MESSAGE_KEYS) || object.has("statuscode errortype")))
-    } else {
-        // Some APIs say "done" with 1, 1000 or 20000, so the message must agree that it is a failure.
-        let message = object.all(MESSAGE_KEYS).find(|member| is_set(member.value))?;
-        let text = message.value.to_text();
-        let is_negative = || {
-            let words = subject.arguments.mask(head(&text, 300).split(',').next().unwrap_or_default());
-            let is_bad =
-                words.has(NEGATIONS) || sort_error("", &text).status != Error && !words.has("^ _? ~ed $");
-            !message.key.is("description note text title")
-                && ((is_bad && !words.has("^ no * found, success|successful|successfully"))
-                    || FOREIGN_TROUBLE.split('|').any(|mark| text.contains(mark)))
-        };
-        (is_bare && ((number.is_some() && object.has("errcode errorcode errno")) || is_negative()))
-            || ((is_bare || subject.role == Role::Write)
-                && prose::is_failure(subject, &text)
-                && !Words::of(&text).has("^ deleted|created|saved"))
-    };
-    is_failure.then(|| failure(subject, None).into())
-}
-
-fn lone_message(subject: &Subject<'_>) -> Option<Finding> {
-    let json = subject.json.ok().filter(|_| subject.text.len() < 1500)?;
-    if json.kind() == Kind::Array {
-        let only = json.items().next().filter(|_| json.items().nth(1).is_none())?;
-        let is_row = matches!(subject.role, Role::Query | Role::Check)
-            || subject.is_content()
-            || subject.tool_words().any_of("query sql");
-        let labelled = || only.as_str().filter(|text| is_labelled_error(&subject.arguments.mask(text)));
-        let text = sole_error(subject, json).or_else(|| labelled().map(Into::into));
-        return text.filter(|_| !is_row).map(|text| subject.failure(&text).into());
-    }
-    // FastAPI lists what it refused.
-    if let [detail] = subject.object.members[..]
-        && detail.key.is("detail")
-        && detail.value.items().any(|it| it.get("loc").is_some())
-    {
-        return speaks_for_call(subject)
-            .then(|| Verdict { status: InvalidInput, ..failure(subject, None) }.into());
-    }
-    let object = &subject.object;
-    let mut messages = object
-        .members
-        .iter()
-        .filter(|member| {
-            member.value.kind() == Kind::String
-                && (member.key.is("result") || member.key.is(MESSAGE_KEYS))
-                && !member.key.is("title description text")
-        })
-        .peekable();
-    messages.peek()?;
-    // A zero status and an error's own number leave the message as the only word on what happened.
-    let is_lone = !object.is_record()
-        && payload(subject).all(|it| it.key.as_str().ends_with("code") && object.has("status"))
-        && speaks_for_call(subject);
-    let is_definition =
-        || object.get("code name").is_some_and(|it| subject.arguments.get("code") == Some(&it.to_text()));
-    if !is_lone
-        || is_definition()
-        || object.has(VERDICT_KEYS)
-        || object.flag(SUCCESS_FLAGS) == Some(true)
-        || object.has("timestamp time") && subject.only_reads
-    {
-        return None;
-    }
-    let verdict = failure(subject, None);
-    let names_quota = subject.only_reads && verdict.status == RateLimited && object.members.len() <= 2;
-    let names_error = object.all("code errorcode type").filter_map(|it| it.value.as_str()).any(|name| {
-        let name = Words::of(head(&name, 80));
-        !name.any_of("no")
-            && name.has("error|exception|denied $, not found $, ^ invalid|unauthorized|forbidden")
-    });
-    // A checker's, a job's or a translator's `result` is its answer, whatever it says.
-    let is_answer = |member: &Member<'_>| {
-        member.key.is("result")
-            && (subject.role == Role::Check || watches(subject) || voice::composes(subject))
-    };
-    let says_so = messages.any(|it| !is_answer(it) && prose::is_failure(subject, &it.value.to_text()));
-    (names_quota || names_error || says_so).then(|| verdict.into())
 }

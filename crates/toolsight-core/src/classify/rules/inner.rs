@@ -114,6 +114,8 @@ type Parts<'a> = (i64, Vec<(String, String)>, std::borrow::Cow<'a, str>);
 fn in_fields<'a>(object: &Object<'a>) -> Option<Parts<'a>> {
     let status = object.integer("status statuscode")?;
     let body = object.all("body data json text content").find(|member| is_set(member.value))?.value;
+    // A page of prose is not worth copying out of its string.
+    body.raw().trim_start_matches(['"', '\'']).starts_with(['{', '[', '<', '\\', ' ']).then_some(())?;
     let headers = Object::of(object.get("headers").unwrap_or(body));
     let headers = headers.members.iter().filter(|_| object.has("headers"));
     Some((
@@ -143,7 +145,12 @@ fn embedded_json(subject: &Subject<'_>) -> Option<Finding> {
     let verdict = subject.judge_inner(json.raw())?;
     // A record may quote an error, and an empty list may be one field among those in the comment.
     let is_quoted = subject.role == Role::Lookup || lines(&text[..start]).count() > 2;
-    (verdict.status == Partial || !(is_quoted || verdict.status == Empty)).then(|| adopt(verdict))?
+    let is_trusted = match verdict.status {
+        Partial => true,
+        Empty => !is_quoted && subject.only_reads && json.is_empty(),
+        _ => !is_quoted,
+    };
+    is_trusted.then(|| adopt(verdict))?
 }
 
 fn keyed_text(subject: &Subject<'_>) -> Option<Finding> {

@@ -6,6 +6,7 @@ mod envelopes;
 mod error_body;
 mod garbage;
 mod inner;
+mod messages;
 mod next_call;
 mod next_links;
 mod nothing;
@@ -74,8 +75,8 @@ static UNFLAGGED: &[Rule] = &[
     batch::FAILED_ITEMS,
     envelopes::ERROR_FLAG,
     envelopes::ERROR_FIELD,
-    envelopes::ERROR_CODE,
-    envelopes::LONE_MESSAGE,
+    messages::ERROR_CODE,
+    messages::LONE_MESSAGE,
     inner::INNER_ENVELOPE,
     pages::XML_FAULT,
     pages::ERROR_PAGE,

@@ -19,7 +19,7 @@ const DEEPEST: usize = 5;
 const NOTHING_FOUND: &str = "^ no * found|matched|matching|returned|exists, ^ nothing _? found|matched|matches|to, ^ found|returned 0|no, \
     ^ no more? results|result|matches|rows|records|items|data|entries|output|content|hits|files|documents|messages|changes, \
     ^ no _ _? available|yet|exist|exists, ^ 0 results|matches|rows|records|items|hits, ^ empty result|set|list|array|directory? $, \
-    ^ _ _? _? _? is empty $, is empty or, ^ reading|read|showing 0, ^ there are|is|were no, ^ you have no _? ~s $, ^ * returned|yielded no results|rows|data, ^ * did not return|match any, ^ none found, ^ sorry no, ^ no _? _? ~s in|on|for|between|saved|scheduled|due, ^ no _? _? ~s registered|logged? $, ^ no _ have been, ^ no * match|matches @, \
+    ^ _ _? _? _? is empty $, is empty or, ^ reading|read|showing 0, ^ there are|is|were no, ^ you have no _? ~s $, ^ * returned|yielded no results|rows|data, ^ * did not return|match any, ^ none found, ^ sorry no, ^ no _? _? ~s in|on|for|between|saved|scheduled|due, ^ no _? _? ~s registered|logged? $, ^ no _ have been, ^ no _ _? _? are|were available, contains no ~s $, ^ no * match|matches @, \
     ^ could not find any, successfully no rows|results";
 const CHANGE_COUNTS: &str =
     "affectedrows rowsaffected changes rowcount matchedcount deletedcount numupdated numdeleted replacements";
@@ -30,6 +30,7 @@ pub(super) const NOTHING_CHANGED: Rule = Rule {
     matches: &[
         tool(r#"execute {"sql":"update pots set size=1 where id=9"}"#, r#"{"affectedRows":0}"#, Empty),
         tool("delete_pots", "0 rows deleted", Empty),
+        tool("delete_pot", r#"{"deleted":false}"#, Empty),
     ],
     spares: &[tool(r#"execute {"sql":"create table pots (id int)"}"#, r#"{"affectedRows":0}"#, Ok)],
     check: nothing_changed,
@@ -118,7 +119,9 @@ pub(super) fn is_nothing(subject: &Subject<'_>) -> bool {
     if is_blank(subject) || subject.text.len() > LONGEST || subject.evidence.body.attachments > 0 {
         return is_blank(subject);
     }
-    if has_structured_items(subject) {
+    let has_items = || subject.listing().list.is_some_and(|list| !list.is_empty());
+    let is_object = !subject.object.members.is_empty();
+    if (is_object && (subject.object.is_record() || has_items())) || has_structured_items(subject) {
         return false;
     }
     let is_heading = || {
@@ -305,7 +308,17 @@ fn nothing_changed(subject: &Subject<'_>) -> Option<Finding> {
             let others_changed =
                 object.members.iter().any(|it| it.key.as_str().ends_with("count") && is_set(it.value))
                     || object.set("upsertedid").is_some();
-            object.count(CHANGE_COUNTS) == Some(0) && !object.is_record() && !others_changed
+            let denies_deed = || {
+                let deed = object
+                    .all("deleted removed moved renamed updated")
+                    .find(|it| it.value.as_bool() == Some(false));
+                deed.is_some_and(|it| {
+                    subject.tool_words().iter().any(|verb| it.key.as_str().strip_suffix('d') == Some(verb))
+                })
+            };
+            (object.count(CHANGE_COUNTS) == Some(0) || denies_deed())
+                && !object.is_record()
+                && !others_changed
         }
         Err(_) => {
             let words = subject.opening();

@@ -132,22 +132,21 @@ fn total(subject: &Subject<'_>, listing: &Listing<'_>) -> Option<u64> {
     // In a description of one thing, such as a table, a total is a fact about that thing.
     let named =
         || around.count(TOTALS).filter(|_| subject.role != Role::Lookup || listing.is_results || is_paged());
-    let plain = || {
-        let is_paged = is_paged();
-        let is_sum = around.has("currency subtotal tax discount amount aggregations")
-            || subject.tool_words().any_of("cart invoice sum summary stats top");
-        let is_search =
-            subject.role == Role::Search && !listing.has_siblings && !is_sum && !sums_items(listing);
-        let nested = || Object::of(around.get("total")?).count("value");
-        (around.count("total").or_else(nested).filter(|_| is_paged || is_search))
-            .or_else(|| around.count("count totalsize found").filter(|_| is_paged))
-            .or_else(|| {
-                listing
-                    .own_total()
-                    .filter(|_| is_paged || (is_search && subject.arguments.get(LIMITS).is_some()))
-            })
+    let is_search = || {
+        let is_sum = || {
+            around.has("currency subtotal tax discount amount aggregations")
+                || subject.tool_words().any_of("cart invoice sum summary stats top")
+        };
+        subject.role == Role::Search && !listing.has_siblings && !is_sum() && !sums_items(listing)
     };
-    header().or_else(|| named().or_else(plain).filter(|_| !listing.in_record))
+    let plain = || {
+        let nested = || Object::of(around.get("total")?).count("value");
+        let is_limited = || subject.arguments.get(LIMITS).is_some();
+        (around.count("total").or_else(nested).filter(|_| is_paged() || is_search()))
+            .or_else(|| around.count("count totalsize found").filter(|_| is_paged()))
+            .or_else(|| listing.own_total().filter(|_| is_paged() || (is_limited() && is_search())))
+    };
+    header().or_else(|| if listing.in_record { None } else { named().or_else(plain) })
 }
 
 /// Whether `total` is the sum of a number in each item, as with prices or votes.
@@ -336,8 +335,8 @@ fn is_all_there(subject: &Subject<'_>, listing: &Listing<'_>) -> bool {
 }
 
 fn total_count(subject: &Subject<'_>) -> Option<Finding> {
-    let listing = listing(subject).filter(|it| it.list.is_some() && says_more(&it.around).is_none())?;
-    let total = total(subject, listing)?;
+    let listing = listing(subject).filter(|it| it.list.is_some())?;
+    let total = total(subject, listing).filter(|_| says_more(&listing.around).is_none())?;
     let returned = listing.returned()?;
     // No items were asked for, or the aggregates are the answer.
     if returned == 0

@@ -1,12 +1,12 @@
 //! Errors in plain text. Only the opening of a short text speaks for the call.
 
-use super::refusals::is_refusal;
+use super::refusals::{is_refusal, objects_to_parameter};
 use super::{Finding, Rule, nothing, voice, wire};
 use crate::Status::*;
 use crate::classify::example::{command, tool};
 use crate::classify::phrases::{
-    FAILED_MARKS, FETCHING_MARKS, MARKS, NEGATIONS, NOT_LABELS, PICTURES, RELAYED_CODES, SOMETHING_FAILED,
-    is_labelled_error,
+    FAILED_MARKS, FETCHING_MARKS, MARKS, NEGATIONS, NOT_LABELS, PICTURES, RAW_EXCEPTIONS, RELAYED_CODES,
+    SOMETHING_FAILED, is_labelled_error,
 };
 use crate::classify::role::Role;
 use crate::classify::subject::Subject;
@@ -91,9 +91,15 @@ fn is_about_traces(subject: &Subject<'_>) -> bool {
 pub(super) fn is_error_line(subject: &Subject<'_>, line: &str, words: &Words) -> bool {
     let has_mark = |marks: &str| marks.split('|').any(|mark| head(line, 60).contains(mark));
     let has_failed = || {
-        (words.has(SOMETHING_FAILED) || has_mark(FAILED_MARKS))
+        // A heading parts its reason off with a dash.
+        let label = line
+            .split_once(" - ")
+            .filter(|_| line.starts_with('#'))
+            .map(|(label, _)| subject.arguments.mask(label));
+        (label.as_ref().unwrap_or(words).has(SOMETHING_FAILED) || has_mark(FAILED_MARKS))
             && !words.has(NOT_LABELS)
-            && !matches!(subject.role, Role::Lookup | Role::Check)
+            && subject.role != Role::Lookup
+            && !subject.finds_faults()
             && (subject.role != Role::Search || words.any_of(":"))
     };
     // What a read returns may be ticked and crossed like any checklist.
@@ -110,7 +116,14 @@ pub(super) fn is_error_line(subject: &Subject<'_>, line: &str, words: &Words) ->
             || relays_failure()
             || is_labelled_error(words)
             || has_failed()
+            || ends_in_exception(line, words)
             || (has_mark(FETCHING_MARKS) && has_mark(FAILED_MARKS)))
+}
+
+/// "Pricing is unavailable: " and then a runtime's own words, which no record has for its title.
+fn ends_in_exception(line: &str, words: &Words) -> bool {
+    words.has("^ * failed|unavailable|error :")
+        && line.split_once(": ").is_some_and(|(_, cause)| Words::of(cause).has(RAW_EXCEPTIONS))
 }
 
 pub(super) fn is_item(line: &str) -> bool {
@@ -166,10 +179,11 @@ fn error_text(subject: &Subject<'_>) -> Option<Finding> {
         Role::Search if subject.tool_words().any_of("log logs") => {
             !opening.has("^ error :? ~ing, failed|unable to, # client|server error")
         }
-        Role::Check => {
+        Role::Check if subject.finds_faults() => {
             let is_own = opening.has("@, ^ error :? ~ing, ^ failed|unable to, ^ could not")
                 || (opening.has("^ error in") && voice::names_own_work(subject.tool_words(), opening))
-                || matches!(verdict.status, RateLimited | Unauthorized);
+                || matches!(verdict.status, RateLimited | Unauthorized)
+                || objects_to_parameter(subject, opening);
             !is_own || lines(text).count() > 3
         }
         Role::Page => text.len() > 600 && !subject.preamble.is_empty(),

@@ -6,8 +6,8 @@ use crate::Verdict;
 use crate::classify::example::{command, tool};
 use crate::classify::lists::is_listed;
 use crate::classify::phrases::{
-    ANY_PARAMETER, BAD_PARAMETER, CARRIED_ON, LACKING_PARAMETER, MACHINERY, NEGATIONS, NOT_DONE, OBJECTIONS,
-    OWN_FAILURES, RAW_EXCEPTIONS, REFUSALS, REMEDIES, UNREADY,
+    ANY_PARAMETER, BAD_PARAMETER, CARRIED_ON, FAULTS, LACKING_PARAMETER, MACHINERY, NEGATIONS, NOT_DONE,
+    OBJECTIONS, OWN_FAILURES, RAW_EXCEPTIONS, REFUSALS, REMEDIES, UNREADY, WITHHELD,
 };
 use crate::classify::role::{Role, is_writing_verb};
 use crate::classify::subject::Subject;
@@ -75,13 +75,14 @@ pub(super) fn is_refusal(subject: &Subject<'_>, line: &str) -> bool {
 pub(super) fn objects_to_parameter(subject: &Subject<'_>, words: &Words) -> bool {
     let is_objected = |name: &String| {
         let spoken = Words::of(name).iter().collect::<Vec<_>>().join(" ");
-        let says = |phrases: &str| words.has(&phrases.replace("NAME", &spoken));
+        let says = |phrases: &str| words.find(&phrases.replace("NAME", &spoken)).is_some();
         let is_given = || subject.arguments.iter().any(|it| it.name == **name);
         !spoken.is_empty()
-            && words.has(&spoken)
+            && words.find(&spoken).is_some()
             && (says(BAD_PARAMETER) || (says(LACKING_PARAMETER) && !is_given()))
     };
-    words.has(ANY_PARAMETER) || next_call::argument_names(subject).iter().take(64).any(is_objected)
+    words.any_of(FAULTS)
+        && (words.has(ANY_PARAMETER) || next_call::argument_names(subject).iter().take(64).any(is_objected))
 }
 
 /// Only a tool opens a sentence with a name such as `page_size`.
@@ -146,6 +147,10 @@ impl Sentence<'_, '_> {
     fn is_undone_write(&self) -> bool {
         let name = self.subject.tool_words();
         let is_impossible = "can no longer be, ^ insufficient, not enough, is not ~able|possible $";
+        let may_write = !self.subject.only_reads && matches!(self.subject.role, Role::Write | Role::Unknown);
+        if may_write && self.clause.has(WITHHELD) {
+            return true;
+        }
         self.subject.role == Role::Write
             && lines(self.subject.text).count() <= 3
             && (self.clause.has(is_impossible)
@@ -192,7 +197,7 @@ fn refusal_text(subject: &Subject<'_>) -> Option<Finding> {
             let is_marked = opening.any_of("@") || opening.has(OWN_FAILURES) || subject.role == Role::Shell;
             is_marked && voice::is_own_text(subject, text)
         }
-        Role::Check => opening.has("@ * not found|exist, not found : @"),
+        _ if subject.finds_faults() => opening.has("@ * not found|exist, not found : @"),
         Role::Query => opening.any_of(
             "table column database relation query queries statement sql syntax connection mode operations",
         ),

@@ -51,7 +51,12 @@ pub(super) fn speaks_for_call(subject: &Subject<'_>) -> bool {
             Some(_) => words.has("@ not found, @ does not exist, not found :? @"),
             None => words.any_of("@"),
         };
-        cannot_be_json || names_target || (voice::is_hosted(subject) && payload(subject).next().is_none())
+        // A stored text comes as itself, so a place for it that was left empty is the tool's.
+        let lacks_content = object.get("content").is_some_and(Node::is_null);
+        cannot_be_json
+            || names_target
+            || lacks_content
+            || (voice::is_hosted(subject) && payload(subject).next().is_none())
     };
     subject.role == Role::Content && subject.command().is_none() && subject.text.len() < 1000 && is_own()
 }
@@ -118,8 +123,9 @@ pub(super) fn is_about_something_else(subject: &Subject<'_>) -> bool {
 /// something that runs, is described by more than its error, and that error is no refusal of the read.
 pub(super) fn has_own_life(subject: &Subject<'_>) -> bool {
     let object = &subject.object;
-    let says =
-        |names, phrases| object.get(names).is_some_and(|it| Words::of(head(it.raw(), 30)).has(phrases));
+    let says = |names, phrases: &'static str| {
+        object.get(names).is_some_and(|it| Words::of(head(it.raw(), 30)).has(phrases))
+    };
     let has_state = || {
         says(
             "state phase status",

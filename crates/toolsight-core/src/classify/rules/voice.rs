@@ -67,8 +67,10 @@ pub(super) fn is_own_text(subject: &Subject<'_>, text: &str) -> bool {
     if subject.role == Role::Shell {
         return is_message_like(subject, text) && opening.has(BARRED_COMMANDS);
     }
+    // A label may have a line of its own.
+    let said = || if opening.has("^ error :? $") { subject.arguments.mask(text) } else { opening.clone() };
     let is_direct = subject.command().is_none() && subject.http().is_none();
-    (is_direct && opening.has(ABSENT)) || (is_message_like(subject, text) && is_own_word(subject, opening))
+    (is_direct && opening.has(ABSENT)) || (is_message_like(subject, text) && is_own_word(subject, &said()))
 }
 
 /// Whether a content tool's failure is about getting at the content. The less a store is given to holding
