@@ -1,16 +1,18 @@
 #!/usr/bin/env python3
-"""Record what public MCP servers and commands answer to a list of probes, as cases for score.py.
+"""Record what public MCP servers, commands and HTTP services answer to a list of probes, as cases for score.py.
 
-    provoke.py probes.txt > provoked.jsonl
+    provoke.py probes/latest.txt > provoked.jsonl
 
-The programs must be on PATH; docs/figures/verdicts.md names their versions. Each section of the list runs
+The programs must be on PATH; probes/README.md names their versions. Each section of the list runs
 in a temporary folder, $D, and its lines are:
 
-    > [NAME=VALUE…] COMMAND     the server, which speaks over stdio; `> sh` probes shell commands instead
+    > [NAME=VALUE…] COMMAND     the server, which speaks over stdio; or `sh` for commands, or `http` for requests
     & COMMAND                   a service that must listen on loopback port $P before the probes begin
     ! COMMAND                   a shell command that prepares the folder or the service
     @ CODE TEXT BODY            the mock API at $U answers so if the method, path or body holds TEXT
     STATUSES TOOL ARGUMENTS     a probe, with its fair statuses, the truth first; `failed` is every failure
+
+Under `sh` a probe is `STATUSES COMMAND`, and under `http` it is `STATUSES METHOD PATH [BODY]`, sent to port $P.
 """
 
 from __future__ import annotations
@@ -26,7 +28,8 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -141,6 +144,17 @@ def run_commands(probes: list[str], place: dict[str, Any]) -> Iterator[Case]:
         yield {"kind": "command", "argv": argv, "response": response}
 
 
+def send_requests(probes: list[str], port: int) -> Iterator[Case]:
+    for probe in probes:
+        method, path, *body = probe.split(" ", 2)
+        with closing(HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request(method, path, "".join(body))
+            reply = connection.getresponse()
+            response = {"status": reply.status, "headers": dict(reply.getheaders()), "body": reply.read().decode()}
+        request = {"method": method, "url": f"http://127.0.0.1:{port}{path}", "body": "".join(body)}
+        yield {"kind": "http", "request": request, "response": response}
+
+
 def record(section: str, mock_url: str) -> Iterator[Case]:
     with tempfile.TemporaryDirectory() as folder, ExitStack() as services:
         Path(folder, "empty").mkdir()
@@ -159,7 +173,8 @@ def record(section: str, mock_url: str) -> Iterator[Case]:
                 wait_for(port)
         labelled = [line.split(" ", 1) for line in lines if line[:1].isalpha()]
         probes = [probe for _, probe in labelled]
-        calls = run_commands(probes, place) if command == "sh" else call_tools(command, probes, place)
+        others = {"sh": run_commands(probes, place), "http": send_requests(probes, port)}
+        calls = others.get(command) or call_tools(command, probes, place)
         program = next(word for word in command.split() if "=" not in word)
         for number, ((statuses, _), call) in enumerate(zip(labelled, calls, strict=True), 1):
             status, *accept = statuses.replace("failed", ",".join(["error", *sorted(FAILED)])).split(",")
