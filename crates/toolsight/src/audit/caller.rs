@@ -22,7 +22,8 @@ const GRACE: Duration = Duration::from_secs(1);
 /// Progress extends a probe up to this many deadlines.
 const MOST_DEADLINES: u32 = 3;
 
-pub(super) const UNMARKED: &str = "not marked read-only";
+/// Why a tool is skipped that the user could allow.
+pub const UNMARKED: &str = "not marked read-only";
 
 pub(super) struct Caller {
     pub config: Arc<Config>,

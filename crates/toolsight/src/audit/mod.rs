@@ -25,6 +25,7 @@ mod words;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use caller::UNMARKED;
 pub use history::of_history;
 pub use regression::{CaseResult, run_regressions};
 pub use repair::{NewCondition, NewContract, Repairs};

@@ -1,6 +1,6 @@
 //! The sentences that every form of the report shares. They may hold tool text, so each form escapes them.
 
-use toolsight::audit::{Finding, Report, Severity, ToolReport};
+use toolsight::audit::{Finding, Report, Severity, ToolReport, UNMARKED};
 
 use crate::terminal::count;
 
@@ -72,11 +72,11 @@ pub fn closing(report: &Report) -> Vec<String> {
             count(report.tools.len() - skipped, "tool")
         ),
     }];
-    if skipped > 0 {
-        lines.push(format!(
-            "Skipped {}. To check one that is safe to call, pass --tool NAME, or set read_only = true under [tools.NAME] in toolsight.toml.",
-            count(skipped, "tool")
-        ));
-    }
+    let can_allow = report.tools.iter().any(|tool| tool.skipped.as_deref() == Some(UNMARKED));
+    let how = " To check one that is safe to call, pass --tool NAME, or set read_only = true under [tools.NAME] in toolsight.toml.";
+    lines.extend(
+        (skipped > 0)
+            .then(|| format!("Skipped {}.{}", count(skipped, "tool"), if can_allow { how } else { "" })),
+    );
     lines
 }

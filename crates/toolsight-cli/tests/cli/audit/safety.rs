@@ -89,3 +89,13 @@ fn a_command_with_a_secret_is_not_recorded() {
     assert_eq!(sandbox.run(&["test"]).code, 2);
     assert_eq!(sandbox.run(&["test", "--", "sh", "server.sh"]).code, 0);
 }
+
+#[test]
+fn only_a_tool_that_lacks_the_mark_gets_advice_on_it() {
+    let audit = |options: &[&str]| {
+        let words = [&["audit"], options, &["--", crate::support::TOOLSIGHT, "demo-server"]].concat();
+        crate::support::Sandbox::new().run(&words).stdout
+    };
+    assert!(audit(&["--only", "--tool", "list_refunds"]).ends_with("Skipped 8 tools.\n"));
+    assert!(audit(&["--max-calls", "1"]).contains("set read_only = true"));
+}
