@@ -72,7 +72,12 @@ impl<'a, F: FnMut(Step<'_>)> Session<'a, F> {
     pub async fn run(mut self) -> Report {
         self.record(EventKind::Task, self.task);
         self.report.ending = match self.work().await {
-            Ok(()) => Ending::Answered,
+            Ok(()) => {
+                if self.report.observations.is_empty() {
+                    (self.on_step)(Step::Notice("the model answered without calling any tool"));
+                }
+                Ending::Answered
+            }
             Err(Ending::ModelFailed(reason)) => Ending::ModelFailed(self.redacted(&reason)),
             Err(ending) => ending,
         };
@@ -190,7 +195,8 @@ impl<'a, F: FnMut(Step<'_>)> Session<'a, F> {
         turn.calls = parsed.calls;
         let (note, said) = Note::split(&self.redacted(parsed.lead));
         // A first reply with no label is most often a plan, or a result that the model made up.
-        let is_answer = parsed.answer.is_some() || self.report.steps > 1;
+        let is_answer =
+            parsed.answer.is_some() || (self.report.steps > 1 && !said.starts_with("<observation"));
         Said { note, text: parsed.answer.map_or(said, |answer| self.redacted(answer)), is_answer }
     }
 
@@ -231,6 +237,9 @@ impl<'a, F: FnMut(Step<'_>)> Session<'a, F> {
             results.push((call.id.clone(), observation));
         }
         self.conversation.add_results(results);
+        if self.uses_text_protocol {
+            self.conversation.add_remark(text_protocol::CUE);
+        }
     }
 
     fn refuse(&self, call: &ToolCall, message: &str) -> Observation {

@@ -5,6 +5,9 @@ use toolsight_core::json::{Dialect, Node};
 
 use super::wire::ToolCall;
 
+/// Follows each step's observations. Without it a small model writes more of them.
+pub(super) const CUE: &str =
+    "If this answers my task, reply with FINAL_ANSWER: and the answer in plain words. If not, call a tool.";
 /// What models put before arguments that are on a line of their own.
 const ARGUMENT_LABELS: [&str; 5] = ["args", "arguments", "input", "params", "parameters"];
 

@@ -105,7 +105,7 @@ fn cases_are_not_skipped_silently() {
 fn a_missing_variable_is_reported_with_its_place() {
     let sandbox = Sandbox::new();
     let tool = "[tools.a]\ndescription = 'Look.'\ncommand = ['echo', '${TOOLSIGHT_TEST_UNSET}']";
-    sandbox.write("toolsight.toml", &format!("{tool}\n[[cases]]\ntask = 'Look.'\nforce.a.timeout = true"));
+    sandbox.write("toolsight.toml", format!("{tool}\n[[cases]]\ntask = 'Look.'\nforce.a.timeout = true"));
     for command in [&["agent", "Look."][..], &["test"]] {
         let finished = sandbox.run(&[command, &["--model", "ollama:m"]].concat());
         assert!(finished.code == 2 && finished.stderr.contains("toolsight.toml:3"), "{finished:?}");

@@ -92,14 +92,24 @@ fn the_text_protocol_works_over_every_api() {
 }
 
 #[test]
-fn a_first_reply_that_ignores_the_text_protocol_is_not_the_answer() {
+fn a_made_up_result_is_not_the_answer() {
     let api = APIS[0];
-    let replies =
-        ["I searched, and found nothing.", r#"TOOL: get_contact {"id": 1001}"#, "Northside Library"];
+    let replies = [
+        "I searched, and found nothing.",
+        r#"TOOL: get_contact {"id": 1001}"#,
+        "<observation tool=\"get_contact\">",
+        "Northside Library",
+    ];
     let model = Scripted::new(api, replies.map(|reply| api.says(reply)));
     let finished = model.agent(&["--text-protocol"]);
     assert_eq!((finished.code, &*finished.stdout), (0, "Northside Library\n"), "{finished:?}");
     assert!(model.requests()[1].last_message().contains("TOOL: get_"), "{finished:?}");
+}
+
+#[test]
+fn an_answer_that_rests_on_no_call_is_pointed_out() {
+    let finished = Scripted::new(APIS[0], [APIS[0].says("All is well.")]).agent(&[]);
+    assert!(finished.code == 0 && finished.stderr.contains("without calling any tool"), "{finished:?}");
 }
 
 #[test]
