@@ -13,6 +13,7 @@ pub const OBSERVATION_KEY: &str = "toolsight/observation";
 
 /// How deep two values are compared. Deeper ones count as different, so both are shown.
 const DEEPEST_COMPARISON: usize = 32;
+const MOST_COMPARED_TEXTS: usize = 8;
 
 /// The members of a tool result, found in one pass over its data. Of duplicates the last counts.
 #[derive(Clone, Copy, Debug, Default)]
@@ -176,8 +177,12 @@ fn agrees(texts: &[Cow<'_, str>], structured: Node<'_>) -> bool {
             && value.items().count() == texts.len()
             && texts.iter().zip(value.items()).all(|(text, item)| spells(text, item))
     };
-    let mut values = [Some(structured), wrapped(structured)].into_iter().flatten();
-    values.any(|value| texts.iter().any(|text| spells(text, value)) || lists(value))
+    // Each comparison may pass over all of the value.
+    let is_one_text = |value| texts.iter().take(MOST_COMPARED_TEXTS).any(|text| spells(text, value));
+    [Some(structured), wrapped(structured)]
+        .into_iter()
+        .flatten()
+        .any(|value| is_one_text(value) || lists(value))
 }
 
 /// Whether the structured data is a second copy of the blocks themselves, media and all.
