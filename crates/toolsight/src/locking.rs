@@ -1,3 +1,4 @@
+use std::fs::File;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::watch;
@@ -13,4 +14,14 @@ pub(crate) fn change<T>(watched: &watch::Sender<T>, edit: impl FnOnce(&mut T)) {
         edit(value);
         watched.receiver_count() > 0
     });
+}
+
+/// A file whose lock we hold. Closing alone would leave the lock with a child that has forked.
+#[derive(Debug)]
+pub(crate) struct HeldFile(pub File);
+
+impl Drop for HeldFile {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
 }

@@ -2,6 +2,8 @@
 
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
+#[cfg(unix)]
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 /// The folder in which programs keep this user's data.
@@ -32,4 +34,27 @@ pub fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> 
         folders.recursive(true).create(folder)?;
     }
     options.write(true).open(path)
+}
+
+/// What tells a file from another that later takes its name, for as long as it is open.
+pub fn file_identity(path: &Path) -> Option<(u64, u64)> {
+    let found = path.metadata().ok()?;
+    #[cfg(unix)]
+    return Some((found.dev(), found.ino()));
+    // An open file cannot be replaced.
+    #[cfg(not(unix))]
+    return found.is_file().then_some((0, 0));
+}
+
+/// Whether a file is known to be this user's, and closed to all others.
+pub fn is_ours_alone(path: &Path) -> bool {
+    #[cfg(unix)]
+    return path
+        .metadata()
+        .is_ok_and(|it| it.uid() == rustix::process::geteuid().as_raw() && it.mode() & 0o066 == 0);
+    #[cfg(not(unix))]
+    {
+        let _ = path;
+        false
+    }
 }

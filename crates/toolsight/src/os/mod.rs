@@ -16,7 +16,7 @@ use std::io;
 use std::process::ExitStatus;
 use std::time::Duration;
 
-pub use data::{data_folder, open_private};
+pub use data::{data_folder, file_identity, is_ours_alone, open_private};
 pub use files::{copy_access, settings_folder};
 pub use limits::{limit_this_process, outlive_file_size_limit};
 pub use program::{command, find_program};

@@ -45,9 +45,9 @@ impl History {
         patience: Duration,
         work: impl FnOnce(&dyn Connection) -> Result<T>,
     ) -> Result<T> {
-        let outcome = self.writer.pool.get(patience).and_then(|db| {
+        let outcome = self.writer.connect(patience).and_then(|db| {
             // A database that takes no rows can still be read.
-            let _ = self.writer.drain(&*db);
+            let _ = self.writer.drain(&*db, patience);
             work(&*db)
         });
         outcome.map_err(|error| self.writer.named(error))
@@ -119,7 +119,8 @@ impl Store for History {
 
     fn run_history(&self, run: &str, after: Position, limit: usize) -> Result<Vec<(Position, Record)>> {
         self.ensure_complete()?;
-        let drained = self.writer.pool.get(READER_PATIENCE).and_then(|db| self.writer.drain(&*db));
+        let drained =
+            self.writer.connect(READER_PATIENCE).and_then(|db| self.writer.drain(&*db, READER_PATIENCE));
         drained.map_err(|error| self.writer.named(error))?;
         self.calls_of_run(run, after, limit)
     }

@@ -97,9 +97,10 @@ impl Drop for Keeper {
 
 fn keep(writer: &Writer, retention: Retention, is_expecting: &AtomicBool, wakings: &Receiver<Due>) {
     let mut retry = FIRST_RETRY;
-    let (mut is_running, mut is_first) = (true, true);
+    let (mut is_running, mut is_first, mut is_behind) = (true, true, false);
     while is_running {
         is_running = match writer.failure() {
+            None if is_behind => pause(wakings, SLOWEST_RETRY),
             None => wait_for_round(wakings, std::mem::take(&mut is_first)),
             Some(_) => pause(wakings, retry),
         };
@@ -110,7 +111,7 @@ fn keep(writer: &Writer, retention: Retention, is_expecting: &AtomicBool, waking
         }
         retry = FIRST_RETRY;
         // Nothing is lost if this fails: the next round, in any process, does the same work.
-        let _ = round(writer, retention, is_running);
+        is_behind = round(writer, retention, is_running).is_err();
     }
 }
 
@@ -136,11 +137,11 @@ fn pause(wakings: &Receiver<Due>, time: Duration) -> bool {
 
 fn round(writer: &Writer, retention: Retention, is_running: bool) -> Result<()> {
     if matches!(&writer.location, Location::File(path) if !path.exists()) {
-        // Someone has deleted the history, and rows written to the open file would reach no reader.
+        // Someone has deleted the history, and only a call should make a new one.
         writer.reconnect();
         return Ok(());
     }
-    let db = writer.pool.get(PATIENCE)?;
+    let db = writer.connect(PATIENCE)?;
     match &writer.spool {
         Some(spool) if is_running => spool.turn_over(&*db)?,
         Some(spool) => spool.finish(&*db)?,

@@ -1,7 +1,8 @@
 //! Reading whole records.
 
-use super::db::Row;
-use super::format::row::{Kind, column_text};
+use super::db::{Connection, Purpose, Row};
+use super::format::row::{Head, Kind, column_text};
+use super::history::READER_PATIENCE;
 use super::journal::{Reader, select, select_first};
 use super::{History, Item, Lookup, Position, Record, Result, id};
 
@@ -10,27 +11,14 @@ const BATCH: usize = 256;
 impl History {
     /// All that is known of the call with this id.
     pub fn record(&self, id: &str) -> Result<Lookup<Record>> {
-        self.read(|db| {
-            let read = |row: Row<'_>| (row.int(0) == Kind::Call as i64, row.int(1));
-            let rows = db.all(&select("kind, seq", "id = ?1"), &[column_text(id).as_str().into()], read)?;
-            let latest = rows.into_iter().max();
-            let has_result = latest.is_some_and(|(is_call, _)| is_call);
-            let spooled = self.writer.spool.as_ref().filter(|_| !has_result).and_then(|spool| spool.find(id));
-            let item = match (spooled, latest) {
-                (Some((head, content)), _) if head.kind == Kind::Call || latest.is_none() => {
-                    Some(Reader::new(db).complete(head, content)?)
-                }
-                (_, latest) => latest.map(|(_, position)| Reader::new(db).at(position)).transpose()?,
-            };
-            match item {
-                Some(Some(Item::Call(record))) => return Ok(Lookup::Found(record)),
-                Some(_) => return Ok(Lookup::Unknown),
-                None => {}
-            }
-            let Some(made) = id::made_during(id) else { return Ok(Lookup::Unknown) };
-            let sql = "SELECT format FROM state WHERE pruned_from <= ?2 AND pruned_to >= ?1";
-            let was_pruned = db.number(sql, &[made.start.into(), (made.end + 1_000).into()])?.is_some();
-            Ok(if was_pruned { Lookup::Expired } else { Lookup::Unknown })
+        self.connected(READER_PATIENCE, |db| {
+            // The spool comes first, since a row leaves it only once the database has it.
+            let spool = self.writer.spool.as_ref().filter(|spool| spool.is_stuck());
+            let spooled = spool.and_then(|spool| spool.find(id));
+            db.transaction(Purpose::Read, || match item_with_id(db, id, spooled)? {
+                Some(Item::Call(record)) => Ok(Lookup::Found(record)),
+                _ => Ok(if was_pruned(db, id)? { Lookup::Expired } else { Lookup::Unknown }),
+            })
         })
     }
 
@@ -60,4 +48,23 @@ impl History {
             }
         })
     }
+}
+
+/// The row with the id's result, or else its last row.
+fn item_with_id(db: &dyn Connection, id: &str, spooled: Option<(Head, Vec<u8>)>) -> Result<Option<Item>> {
+    let read = |row: Row<'_>| (row.int(0) == Kind::Call as i64, row.int(1));
+    let latest =
+        db.all(&select("kind, seq", "id = ?1"), &[column_text(id).as_str().into()], read)?.into_iter().max();
+    match (spooled, latest) {
+        (Some((head, content)), _) if head.kind == Kind::Call || latest.is_none() => {
+            Reader::new(db).complete(head, content)
+        }
+        (_, latest) => latest.map_or(Ok(None), |(_, position)| Reader::new(db).at(position)),
+    }
+}
+
+fn was_pruned(db: &dyn Connection, id: &str) -> Result<bool> {
+    let Some(made) = id::made_during(id) else { return Ok(false) };
+    let sql = "SELECT format FROM state WHERE pruned_from <= ?2 AND pruned_to >= ?1";
+    Ok(db.number(sql, &[made.start.into(), (made.end + 1_000).into()])?.is_some())
 }

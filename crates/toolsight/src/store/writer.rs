@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use super::db::{Connection, LOCKED, Pool};
+use super::db::{Connection, LOCKED, Lease, Pool};
 use super::format::Draft;
 use super::format::row::Kind;
 use super::journal::{self, Commit, Definitions};
@@ -104,9 +104,27 @@ impl Writer {
         })
     }
 
-    /// Takes what any process has spooled into the database.
-    pub fn drain(&self, db: &dyn Connection) -> Result<()> {
-        self.spool.as_ref().map_or(Ok(()), |spool| spool.drain(db))
+    pub fn connect(&self, patience: Duration) -> Result<Lease<'_>> {
+        let db = self.pool.get(patience)?;
+        if db.is_replacement {
+            self.definitions.forget();
+        }
+        Ok(db)
+    }
+
+    /// Takes what any process has spooled into the database, for a reader. Only the first reader of an
+    /// outage waits, and warns.
+    pub fn drain(&self, db: &dyn Connection, patience: Duration) -> Result<()> {
+        let Some(spool) = &self.spool else { return Ok(()) };
+        let was_stuck = spool.is_stuck();
+        db.set_patience(if was_stuck { Duration::ZERO } else { patience })?;
+        let drained = spool.drain(db);
+        db.set_patience(patience)?;
+        if let Some(error) = drained.as_ref().err().filter(|_| !was_stuck) {
+            let error = self.named(error.clone());
+            crate::diagnostics::say(format_args!("warning: {error}. The latest calls may be left out."));
+        }
+        drained
     }
 
     /// Keeps a row for [`flush`](Self::flush), if there is room.
@@ -139,7 +157,7 @@ impl Writer {
     }
 
     fn flush_holding(&self, _alone: MutexGuard<'_, ()>, patience: Duration) -> Result<()> {
-        self.pool.get(patience).map_err(|error| self.fail(error))?;
+        self.connect(patience).map_err(|error| self.fail(error))?;
         loop {
             let mut backlog = lock(&self.backlog);
             let Some(draft) = backlog.drafts.pop_front() else {
@@ -165,8 +183,8 @@ impl Writer {
     }
 
     fn write(&self, draft: &Draft<'_>, patience: Duration) -> Result<()> {
-        let written = self.pool.get(patience).and_then(|db| {
-            self.drain(&*db)?;
+        let written = self.connect(patience).and_then(|db| {
+            self.spool.as_ref().map_or(Ok(()), |spool| spool.drain(&*db))?;
             journal::append(&*db, &self.definitions, draft, Commit::Now)
         });
         written.map_err(|error| self.fail(error))

@@ -104,7 +104,7 @@ pub trait Connection: Debug + Send {
 
     fn begin(&self, purpose: Purpose) -> Result<()>;
 
-    /// Whether it is fit to use again: open, and not in a transaction.
+    /// Whether it is fit to use again: open, to the same database, and not in a transaction.
     fn is_sound(&self) -> bool;
 
     /// How long to wait for another writer.
@@ -210,10 +210,13 @@ impl Pool {
     }
 
     pub fn get(&self, patience: Duration) -> Result<Lease<'_>> {
-        let idle = std::iter::from_fn(|| lock(&self.idle).pop()).find(|connection| connection.is_sound());
+        let mut all_idle = std::iter::from_fn(|| lock(&self.idle).pop()).peekable();
+        let had_any = all_idle.peek().is_some();
+        let idle = all_idle.find(|connection| connection.is_sound());
+        let is_replacement = had_any && idle.is_none();
         let connection = idle.map_or_else(|| self.database()?.connect(patience), Ok)?;
         connection.set_patience(patience)?;
-        Ok(Lease { pool: self, connection: Some(connection) })
+        Ok(Lease { pool: self, connection: Some(connection), is_replacement })
     }
 
     /// Closes the idle connections, since what they are connected to may be gone.
@@ -231,6 +234,8 @@ impl Pool {
 pub struct Lease<'a> {
     pool: &'a Pool,
     connection: Option<Box<dyn Connection>>,
+    /// Whether the earlier connections were no longer sound, so that this may be another database.
+    pub is_replacement: bool,
 }
 
 impl Deref for Lease<'_> {

@@ -11,7 +11,8 @@ use rusqlite::types::ValueRef;
 use rusqlite::{ErrorCode, OpenFlags};
 
 use super::{Connection, Database, LOCKED, NewRow, Purpose, Row, Value, schema};
-use crate::os::open_private;
+use crate::locking::HeldFile;
+use crate::os::{file_identity, open_private};
 use crate::store::format::{self, VERSION};
 use crate::store::{Result, RunLock, StoreError, lock};
 
@@ -131,7 +132,8 @@ impl Database for File {
             inner = self.open_frozen()?;
         }
         inner.set_prepared_statement_cache_capacity(32);
-        let sqlite = Sqlite { inner, patience, is_frozen };
+        let sqlite =
+            Sqlite { inner, patience, is_frozen, path: self.0.clone(), identity: file_identity(&self.0) };
         let has_tables = sqlite.has_tables()?;
         sqlite.inner.execute_batch(SETTINGS)?;
         if !has_tables {
@@ -151,22 +153,15 @@ impl Database for File {
     }
 }
 
-/// Closing alone would leave the lock with a child that is between its fork and its exec.
-#[derive(Debug)]
-struct HeldFile(std::fs::File);
-
-impl Drop for HeldFile {
-    fn drop(&mut self) {
-        let _ = self.0.unlock();
-    }
-}
-
 #[derive(Debug)]
 struct Sqlite {
     inner: rusqlite::Connection,
     patience: Arc<Mutex<Duration>>,
     /// It would not see later writes, so it is used only once.
     is_frozen: bool,
+    path: PathBuf,
+    /// Once another file has the path, or none, rows written here would reach no reader.
+    identity: Option<(u64, u64)>,
 }
 
 impl Sqlite {
@@ -246,7 +241,7 @@ impl Connection for Sqlite {
     }
 
     fn is_sound(&self) -> bool {
-        !self.is_frozen && self.inner.is_autocommit()
+        !self.is_frozen && self.inner.is_autocommit() && file_identity(&self.path) == self.identity
     }
 
     fn set_patience(&self, patience: Duration) -> Result<()> {
@@ -277,7 +272,9 @@ impl Connection for Sqlite {
     }
 
     fn settle(&self) -> Result<()> {
-        if self.pages("freelist_count")? * 4 > self.pages("page_count")? {
+        // Whoever removes every record expects none of their bytes to stay.
+        let is_emptied = self.db().number("SELECT max(seq) FROM journal", &[])?.is_none();
+        if is_emptied || self.pages("freelist_count")? * 4 > self.pages("page_count")? {
             self.db().execute("VACUUM", &[])?;
         }
         self.db().execute("PRAGMA wal_checkpoint(TRUNCATE)", &[])

@@ -145,7 +145,7 @@ impl History {
         retention: Retention,
     ) -> Result<Imported, E> {
         let named = |error| E::from(self.writer.named(error));
-        let db = self.writer.pool.get(COMMAND_PATIENCE).map_err(named)?;
+        let db = self.writer.connect(COMMAND_PATIENCE).map_err(named)?;
         let mut import = Import {
             db: &*db,
             definitions: Definitions::default(),

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::ErrorKind::{NotFound, PermissionDenied};
+use std::io::ErrorKind::NotFound;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use super::Spool;
 use super::encoding::{self, Spooled};
+use crate::locking::HeldFile;
 use crate::store::db::{Connection, Purpose, Row, Value};
 use crate::store::format::row::{CONTENT_COLUMN, Head, Kind};
 use crate::store::{Result, id};
@@ -19,15 +19,17 @@ const MARKS: &str = "CREATE TABLE IF NOT EXISTS spools (name TEXT PRIMARY KEY, m
 struct Found {
     name: String,
     path: PathBuf,
-    file: File,
+    file: HeldFile,
     /// Whether its process has let it go. Then we hold its lock.
     is_finished: bool,
 }
 
 impl Found {
     fn all_in(folder: &Path) -> io::Result<Vec<Self>> {
-        // What we may not read is another user's, and theirs to drain.
-        let Ok(entries) = fs::read_dir(folder) else { return Ok(Vec::new()) };
+        let entries = match fs::read_dir(folder) {
+            Err(error) if error.kind() == NotFound => return Ok(Vec::new()),
+            entries => entries.map_err(|error| about(folder, &error))?,
+        };
         let mut found = Vec::new();
         for entry in entries {
             let (path, name) = entry.map(|it| (it.path(), it.file_name().to_string_lossy().into_owned()))?;
@@ -35,55 +37,58 @@ impl Found {
                 continue;
             }
             match File::open(&path) {
-                Ok(file) => found.push(Self { is_finished: file.try_lock().is_ok(), name, path, file }),
-                Err(error) if matches!(error.kind(), NotFound | PermissionDenied) => {}
-                Err(error) => return Err(error),
+                Ok(file) => found.push(Self {
+                    is_finished: file.try_lock().is_ok(),
+                    name,
+                    path,
+                    file: HeldFile(file),
+                }),
+                Err(error) if error.kind() == NotFound => {}
+                Err(error) => return Err(about(&path, &error)),
             }
         }
         Ok(found)
     }
 
     fn read_from(&self, start: u64) -> io::Result<Vec<u8>> {
-        let (mut file, mut bytes) = (&self.file, Vec::new());
+        let (mut file, mut bytes) = (&self.file.0, Vec::new());
         file.seek(SeekFrom::Start(start))?;
         file.read_to_end(&mut bytes).map(|_| bytes)
     }
 }
 
-impl Spool {
-    /// Afterwards the database has every row that any process had spooled before.
-    pub fn drain(&self, db: &dyn Connection) -> Result<()> {
-        let folder = self.folder();
-        let mut files = Found::all_in(&folder)?;
-        if has_news(db, &files)? {
-            // Another drain may remove files while this one waits for its turn.
-            files.clear();
-            files = db.transaction(Purpose::Upkeep, || move_rows(db, &folder))?;
-        }
-        for finished in files.iter().filter(|file| file.is_finished) {
-            let _ = fs::remove_file(&finished.path);
-        }
-        Ok(())
-    }
+fn about(path: &Path, error: &io::Error) -> io::Error {
+    io::Error::other(format!("cannot read {}: {error}", path.display()))
+}
 
-    /// A call's row and its content, for when the database takes no rows.
-    pub fn find(&self, id: &str) -> Option<(Head, Vec<u8>)> {
-        let files = Found::all_in(&self.folder()).ok()?;
-        let in_file = |file: &Found| {
-            let bytes = file.read_from(0).ok()?;
-            let rows = encoding::read(&bytes).0.into_iter().map(|(_, row)| with_position(&row));
-            let row = rows.rev().find(|row| Head::read(Row(row)).id == id)?;
-            Some((Head::read(Row(&row)), Row(&row).bytes(CONTENT_COLUMN).to_vec()))
-        };
-        files.iter().filter_map(in_file).max_by_key(|(head, _)| head.kind == Kind::Call)
+pub fn drain(db: &dyn Connection, folder: &Path) -> Result<()> {
+    let mut files = Found::all_in(folder)?;
+    if has_news(db, &files)? {
+        // Another drain may remove files while this one waits for its turn.
+        files.clear();
+        files = db.transaction(Purpose::Upkeep, || move_rows(db, folder))?;
     }
+    for finished in files.iter().filter(|file| file.is_finished) {
+        let _ = fs::remove_file(&finished.path);
+    }
+    Ok(())
+}
+
+pub fn find(folder: &Path, id: &str) -> Option<(Head, Vec<u8>)> {
+    let in_file = |file: &Found| {
+        let bytes = file.read_from(0).ok()?;
+        let rows = encoding::rows(&bytes).map(|spooled| with_position(&spooled.row));
+        let row = rows.filter(|row| Head::read(Row(row)).id == id).last()?;
+        Some((Head::read(Row(&row)), Row(&row).bytes(CONTENT_COLUMN).to_vec()))
+    };
+    Found::all_in(folder).ok()?.iter().filter_map(in_file).max_by_key(|(head, _)| head.kind == Kind::Call)
 }
 
 /// Asked first, so that a reader with nothing to move waits for no writer.
 fn has_news(db: &dyn Connection, files: &[Found]) -> Result<bool> {
     let mut filled = Vec::new();
     for file in files {
-        filled.extend(Some((&file.name, file.file.metadata()?.len())).filter(|&(_, length)| length > 0));
+        filled.extend(Some((&file.name, file.file.0.metadata()?.len())).filter(|&(_, length)| length > 0));
     }
     if filled.is_empty() {
         return Ok(false);
@@ -97,37 +102,43 @@ fn marks(db: &dyn Connection) -> Result<HashMap<String, u64>> {
     Ok(db.all("SELECT name, moved FROM spools", &[], read)?.into_iter().collect())
 }
 
+/// Returns the files of which nothing was held back.
 fn move_rows(db: &dyn Connection, folder: &Path) -> Result<Vec<Found>> {
     db.execute(MARKS, &[])?;
-    let (marks, files) = (marks(db)?, Found::all_in(folder)?);
+    let (marks, began) = (marks(db)?, encoding::now());
+    let files = Found::all_in(folder)?;
     let start = |file: &Found| marks.get(&file.name).copied().unwrap_or(0);
     let news = files.iter().map(|file| file.read_from(start(file))).collect::<io::Result<Vec<_>>>()?;
-    let mut rows = Vec::new();
-    for (file, bytes) in files.iter().zip(&news) {
-        let (own_rows, length) = encoding::read(bytes);
-        rows.extend(in_order(own_rows));
-        if length > 0 {
-            let moved = (start(file) + length as u64) as i64;
+    // A row that came while the files were read may follow one that came too late for its own file's turn.
+    let meanwhile = began + 1..=encoding::now();
+    let (mut rows, mut complete) = (Vec::new(), Vec::new());
+    for (file, bytes) in files.into_iter().zip(&news) {
+        let mut own = encoding::rows(bytes).peekable();
+        let taken = in_order(std::iter::from_fn(|| own.next_if(|row| !meanwhile.contains(&row.time))));
+        if let Some(last) = taken.last() {
+            let moved = (start(&file) + last.end as u64) as i64;
             db.execute("REPLACE INTO spools VALUES (?1, ?2)", &[file.name.as_str().into(), moved.into()])?;
         }
+        rows.extend(taken);
+        complete.extend(own.next().is_none().then_some(file));
     }
     for gone in marks.keys().filter(|name| matches!(folder.join(name).try_exists(), Ok(false))) {
         db.execute("DELETE FROM spools WHERE name = ?1", &[gone.as_str().into()])?;
     }
-    rows.sort_by_key(|&(time, _)| time);
-    rows.iter().try_for_each(|(_, row)| db.append(std::slice::from_ref(row)))?;
-    Ok(files)
+    rows.sort_by_key(|spooled| spooled.time);
+    rows.iter().try_for_each(|spooled| db.append(&[spooled.row]))?;
+    Ok(complete)
 }
 
 /// One file's rows, with times that never go back, and without the intents whose results come next.
-fn in_order(rows: Vec<Spooled<'_>>) -> Vec<Spooled<'_>> {
-    let mut kept: Vec<Spooled<'_>> = Vec::with_capacity(rows.len());
-    for (time, row) in rows {
-        let time = kept.last().map_or(time, |&(before, _)| time.max(before));
-        let [kind, id, ..] = row;
+fn in_order<'a>(rows: impl Iterator<Item = Spooled<'a>>) -> Vec<Spooled<'a>> {
+    let mut kept: Vec<Spooled<'_>> = Vec::new();
+    for spooled in rows {
+        let time = kept.last().map_or(spooled.time, |last| spooled.time.max(last.time));
+        let [kind, id, ..] = spooled.row;
         let intent = [Value::Int(Kind::Intent as i64), id];
-        kept.pop_if(|(_, last)| kind == Value::Int(Kind::Call as i64) && last.starts_with(&intent));
-        kept.push((time, row));
+        kept.pop_if(|last| kind == Value::Int(Kind::Call as i64) && last.row.starts_with(&intent));
+        kept.push(Spooled { time, ..spooled });
     }
     kept
 }

@@ -9,14 +9,24 @@ const INT: u8 = 1;
 const TEXT: u8 = 2;
 const BYTES: u8 = 3;
 
-/// A row, and when it was written.
-pub type Spooled<'a> = (i64, NewRow<'a>);
+/// A row as a file holds it.
+#[derive(Clone, Copy, Debug)]
+pub struct Spooled<'a> {
+    pub row: NewRow<'a>,
+    pub time: i64,
+    /// Where it ends in the bytes that were read.
+    pub end: usize,
+}
+
+pub fn now() -> i64 {
+    jiff::Timestamp::now().as_microsecond()
+}
 
 /// Replaces what `buffer` holds.
 pub fn write(buffer: &mut Vec<u8>, row: &NewRow<'_>) {
     buffer.clear();
     buffer.extend([0; HEADER_BYTES]);
-    buffer.extend(jiff::Timestamp::now().as_microsecond().to_le_bytes());
+    buffer.extend(now().to_le_bytes());
     for value in row {
         let (kind, bytes): (u8, &[u8]) = match *value {
             Value::Null => (NULL, &[]),
@@ -33,20 +43,15 @@ pub fn write(buffer: &mut Vec<u8>, row: &NewRow<'_>) {
     header[4..].copy_from_slice(&checksum(content).to_le_bytes());
 }
 
-/// The rows that are whole, and the bytes that they take. What follows them is being written, or is torn.
-pub fn read(bytes: &[u8]) -> (Vec<Spooled<'_>>, usize) {
-    let (mut rows, mut rest) = (Vec::new(), bytes);
-    while let Some((row, after)) = first_row(rest) {
-        rows.push(row);
-        rest = after;
-    }
-    (rows, bytes.len() - rest.len())
+/// The rows that are whole. What follows them is being written, or is torn.
+pub fn rows(bytes: &[u8]) -> impl Iterator<Item = Spooled<'_>> {
+    std::iter::successors(row_at(bytes, 0), |last| row_at(bytes, last.end))
 }
 
-fn first_row(bytes: &[u8]) -> Option<(Spooled<'_>, &[u8])> {
-    let (length, bytes) = bytes.split_first_chunk()?;
+fn row_at(bytes: &[u8], start: usize) -> Option<Spooled<'_>> {
+    let (length, bytes) = bytes[start..].split_first_chunk()?;
     let (sum, bytes) = bytes.split_first_chunk()?;
-    let (content, after) = bytes.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+    let content = bytes.get(..u32::from_le_bytes(*length) as usize)?;
     let (time, mut rest) =
         content.split_first_chunk().filter(|_| checksum(content) == u64::from_le_bytes(*sum))?;
     let mut row: NewRow<'_> = [Value::Null; _];
@@ -61,7 +66,7 @@ fn first_row(bytes: &[u8]) -> Option<(Spooled<'_>, &[u8])> {
             _ => Value::Bytes(bytes),
         };
     }
-    Some(((i64::from_le_bytes(*time), row), after))
+    Some(Spooled { row, time: i64::from_le_bytes(*time), end: start + HEADER_BYTES + content.len() })
 }
 
 /// Tells a row from what a power failure left of it.
@@ -83,12 +88,11 @@ mod tests {
         let mut one = Vec::new();
         write(&mut one, &row);
         let two = one.repeat(2);
-        let (rows, length) = read(&two);
-        assert_eq!((rows.len(), length, rows[1].1), (2, two.len(), row));
+        assert!(rows(&two).map(|it| (it.row, it.end)).eq([(row, one.len()), (row, two.len())]));
         for place in one.len()..two.len() {
             let mut damaged = two.clone();
             damaged[place] ^= 1;
-            assert_eq!((read(&two[..place]).1, read(&damaged).1), (one.len(), one.len()), "{place}");
+            assert_eq!((rows(&two[..place]).count(), rows(&damaged).count()), (1, 1), "{place}");
         }
     }
 }

@@ -10,14 +10,18 @@
 mod drain;
 mod encoding;
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::db::{Connection, NewRow, beside};
+use super::format::row::Head;
 use super::{Result, lock, new_id};
-use crate::os::open_private;
+use crate::locking::HeldFile;
+use crate::os::{is_ours_alone, open_private};
 
 /// Larger rows take longer to copy than to commit.
 pub const LARGEST_ROW: i64 = 32 << 10;
@@ -29,18 +33,24 @@ const LARGEST_FILE: usize = 4 << 20;
 pub struct Spool {
     database: PathBuf,
     own: Mutex<Own>,
+    is_stuck: AtomicBool,
 }
 
 #[derive(Debug, Default)]
 struct Own {
-    file: Option<File>,
+    file: Option<HeldFile>,
     bytes: usize,
     buffer: Vec<u8>,
 }
 
 impl Spool {
     pub fn new(database: &Path) -> Self {
-        Self { database: database.to_owned(), own: Mutex::default() }
+        Self { database: database.to_owned(), own: Mutex::default(), is_stuck: AtomicBool::new(false) }
+    }
+
+    /// Whether the last drain failed.
+    pub fn is_stuck(&self) -> bool {
+        self.is_stuck.load(Relaxed)
     }
 
     fn folder(&self) -> PathBuf {
@@ -53,11 +63,23 @@ impl Spool {
         let Some(file) = own.file.as_mut().filter(|_| own.bytes < LARGEST_FILE) else { return false };
         encoding::write(&mut own.buffer, row);
         own.bytes += own.buffer.len();
-        if file.write_all(&own.buffer).is_err() {
+        if file.0.write_all(&own.buffer).is_err() {
             // Nothing may follow a torn row.
             own.file = None;
         }
         own.file.is_some()
+    }
+
+    /// Afterwards the database has every row that any process had spooled before.
+    pub fn drain(&self, db: &dyn Connection) -> Result<()> {
+        let drained = drain::drain(db, &self.folder());
+        self.is_stuck.store(drained.is_err(), Relaxed);
+        drained
+    }
+
+    /// A call's row and its content, for when the database takes no rows.
+    pub fn find(&self, id: &str) -> Option<(Head, Vec<u8>)> {
+        drain::find(&self.folder(), id)
     }
 
     /// Drains, and goes on in a new file so that the old one can be removed. Calls never make a file.
@@ -83,11 +105,15 @@ impl Spool {
         *lock(&self.own) = Own::default();
     }
 
-    fn create(&self) -> io::Result<File> {
+    fn create(&self) -> io::Result<HeldFile> {
+        // Every user of the database must be able to read the file. On Windows its lock would stop them all.
+        if !is_ours_alone(&self.database) {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
         let path = self.folder().join(new_id());
         let file = open_private(&path, OpenOptions::new().append(true).create_new(true))?;
         file.try_lock()?;
         // Until it was locked, a drain could take it for abandoned and remove it.
-        fs::metadata(path).map(|_| file)
+        fs::metadata(path).map(|_| HeldFile(file))
     }
 }

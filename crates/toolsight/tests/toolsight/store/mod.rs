@@ -5,6 +5,7 @@ mod queries;
 mod records;
 mod retention;
 mod sharing;
+#[cfg(unix)]
 mod spool;
 mod totals;
 

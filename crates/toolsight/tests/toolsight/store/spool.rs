@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::{Barrier, mpsc};
 
@@ -101,4 +102,41 @@ fn the_file_of_a_process_that_died_in_mid_row_gives_its_whole_rows_and_is_remove
     file.write_all(&[&left, &left[..40]].concat()).unwrap();
     assert_eq!(ids_of_run(&place.open()).last(), Some(&call.stamp.id));
     assert_eq!(spool_files(&place), Vec::<PathBuf>::new());
+}
+
+#[test]
+fn a_process_that_has_a_deleted_database_open_takes_no_rows_into_it() {
+    let (place, call) = (sqlite(), record("a", Status::Ok, "1"));
+    let early = place.open();
+    early.check().unwrap();
+    for suffix in ["", "-wal", "-shm"] {
+        fs::remove_file(place.folder.path().join(format!("history.db{suffix}"))).unwrap();
+    }
+    let mut made = Vec::new();
+    let _later = spooling(&place, &call, &mut made);
+    made.push(save(&early, &call));
+    assert_eq!(ids_of_run(&place.open()), made);
+}
+
+#[test]
+fn a_database_that_other_users_may_use_has_no_spool() {
+    let (place, call) = (sqlite(), record("a", Status::Ok, "1"));
+    place.open().check().unwrap();
+    fs::set_permissions(place.folder.path().join("history.db"), fs::Permissions::from_mode(0o660)).unwrap();
+    let history = place.open();
+    for _ in 0..2000 {
+        save(&history, &again(&call));
+    }
+    assert!(!place.folder.path().join("history.db-spool").exists());
+}
+
+#[test]
+fn removing_every_record_leaves_none_of_their_bytes() {
+    let (place, call) = (sqlite(), record("a", Status::Ok, "a private matter"));
+    drop(spooling(&place, &call, &mut Vec::new()));
+    place.open().prune(Retention { max_age: Some(std::time::Duration::ZERO), max_bytes: None }).unwrap();
+    for file in fs::read_dir(place.folder.path()).unwrap() {
+        let bytes = fs::read(file.unwrap().path()).unwrap();
+        assert!(!String::from_utf8_lossy(&bytes).contains("private matter"));
+    }
 }
