@@ -129,3 +129,25 @@ fn a_search_finds_text_that_json_has_escaped() {
     let found = |text| log(&sandbox, &["--search", text]).len();
     assert_eq!(["Zoë", "ZOË", "Émile 😀", "émile", "Zoé"].map(found), [1, 1, 1, 1, 0]);
 }
+
+#[test]
+fn a_field_of_the_wrong_kind_is_named_in_plain_words() {
+    let sandbox = Sandbox::new();
+    observe(&sandbox, "get", "7");
+    let exported = sandbox.run(&["export"]).json();
+    let import_with = |key: &str, value| {
+        let mut record = exported.clone();
+        record[key] = value;
+        Sandbox::new().pipe(&["import"], record.to_string())
+    };
+    for (key, value, message) in [
+        ("aiecs", json!(r#"{"success": tru"#), r#""aiecs" must be null or the text of a JSON object"#),
+        ("format", json!("one"), r#""format" must be a whole number"#),
+        ("type", json!("CALL"), "unknown value `CALL`"),
+        ("tokens_after", json!("9"), "expected a whole number"),
+    ] {
+        let done = import_with(key, value);
+        assert!(done.code == 2 && done.stderr.contains(message), "{done:?}");
+    }
+    assert_eq!(import_with("format", json!(1.0)).stdout, "Imported 1 call.\n");
+}

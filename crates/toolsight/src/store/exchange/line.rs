@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
-use toolsight_core::json::{Node, RawJson};
+use toolsight_core::json::{Dialect, Kind, Node, RawJson};
 use toolsight_core::{Body, Call, Observation, Response, Stamp, Status, Tool, Verdict, decode};
 
 use super::{BadItem, from_json};
@@ -170,6 +170,11 @@ pub(super) fn read(line: Node<'_>, format: Node<'_>) -> Result<Item, BadItem> {
 
 fn read_outcome(text: &str) -> Result<Outcome, BadItem> {
     let original: Original<'_> = from_json(text)?;
+    // It is exported as it stands, as one member of an array.
+    let is_object = |text| Node::parse_as(text, Dialect::NonFinite).is_ok_and(|it| it.kind() == Kind::Object);
+    if !original.aiecs.as_deref().is_none_or(is_object) {
+        return Err(BadItem(r#""aiecs" must be null or the text of a JSON object"#.to_owned()));
+    }
     let response = original.envelope.close(original.result.into_vec()?, original.stderr.into_vec()?);
     Ok(Outcome {
         server_log: original.server_log.into(),
