@@ -69,7 +69,6 @@ impl Catalog {
     }
 
     /// Asks a sessionless server for its name, unless it has given one. `meta` goes with the request.
-    #[cfg_attr(not(feature = "listen"), expect(dead_code))]
     pub async fn find_name(&self, upstream: &Upstream, meta: Option<&str>, timeout: Duration) {
         let discover = async || {
             let params = ObjectEdit::default().set_some([("_meta", meta)]).finish();

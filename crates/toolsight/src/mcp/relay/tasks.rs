@@ -36,7 +36,6 @@ impl Tasks {
     }
 
     /// Whether a task is known to belong to another run.
-    #[cfg_attr(not(feature = "listen"), expect(dead_code))]
     pub fn is_foreign(&self, id: &str, run: &Run) -> bool {
         self.find(id).is_some_and(|task| task.run.id() != run.id())
     }
