@@ -1,0 +1,69 @@
+"""A disk that is really full: a small tmpfs, in a mount namespace of the proxy's own."""
+
+import contextlib
+import json
+from pathlib import Path
+
+from harness import status, stored_id, text, toolsight, wait_until
+
+ON_SMALL_DISK = ["unshare", "-Urm", "sh", "-c", 'mount -t tmpfs -o size=8m none disk && exec "$@"', "sh"]
+LARGE = {"unit": "INFO a line of the log\n", "times": 4_000}
+
+
+def fill(path):
+    with contextlib.suppress(OSError), open(path, "wb", buffering=0) as file:
+        while True:
+            file.write(bytes(4096))
+
+
+def start(wrap):
+    """A proxy, and the way into its disk from outside."""
+    Path("disk").mkdir()
+    proxy = wrap("--store", "disk/history.db", launcher=ON_SMALL_DISK)
+    return proxy, proxy.proc("cwd") / "disk"
+
+
+def is_offered(answer):
+    assert status(answer) == "partial" and (stored_id(answer) in text(answer)) != ("not available" in text(answer))
+    return stored_id(answer) in text(answer)
+
+
+def reads_back(proxy, answer):
+    return "a line of the log" in text(proxy.call("unruly_read_result", id=stored_id(answer), count=1))
+
+
+def exported_ids(proxy):
+    command = ["nsenter", f"--target={proxy.process.pid}", "--user", "--mount", "--wd", "--preserve-credentials"]
+    done = toolsight("export", "--store", "disk/history.db", launcher=command)
+    assert done.returncode == 0, done.stderr
+    return {json.loads(line)["id"] for line in done.stdout.splitlines()}
+
+
+def test_calls_go_on_and_their_records_follow_when_space_returns(wrap):
+    proxy, disk = start(wrap)
+    answers = [proxy.call("text", **LARGE)]
+    fill(disk / "filler")
+    while is_offered(answers[-1]):
+        answers.append(proxy.call("text", **LARGE))
+    assert all(reads_back(proxy, answer) for answer in answers[:-1])
+    small = [proxy.call(tool) for tool in ["text", "unlisted_write"] * 50]
+    assert {status(answer) for answer in small} == {"ok"}
+
+    (disk / "filler").unlink()
+    wait_until(lambda: is_offered(proxy.call("text", **LARGE)))
+    wait_until(lambda: exported_ids(proxy) >= {stored_id(answer) for answer in answers + small})
+    proxy.finish()
+    assert Path("stderr").read_text().count("warning") == 1
+
+
+def test_a_history_that_could_not_be_made_is_made_when_space_returns(wrap):
+    Path("disk").mkdir()
+    launcher = [
+        word.replace("&& exec", "&& { cat /dev/zero >disk/filler 2>&-; true; } && exec") for word in ON_SMALL_DISK
+    ]
+    proxy = wrap("--store", "disk/history.db", launcher=launcher)
+    assert not is_offered(proxy.call("text", **LARGE))
+    proxy.proc("cwd/disk/filler").unlink()
+    wait_until(lambda: is_offered(proxy.call("text", **LARGE)))
+    assert reads_back(proxy, proxy.call("text", **LARGE))
+    proxy.finish()
