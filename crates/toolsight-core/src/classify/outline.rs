@@ -13,8 +13,6 @@ const DEEPEST: usize = 5;
 const MOST_KEYS: usize = 64;
 const LONGEST_KEY: usize = 40;
 const LONGEST_VALUE: usize = 600;
-/// A declared length is the tool's word, so it is not trusted to size a string.
-const LONGEST_LIST: usize = LARGEST / 2;
 
 /// A line that is not blank, as its indent and its text.
 type Line<'a> = (usize, &'a str);
@@ -66,7 +64,11 @@ fn mapping<'a>(
             return None;
         }
         let value = match (length.split_once(']'), lines.peek().copied()) {
-            (Some((length, _)), _) => zeros(length.parse().ok().filter(|&length| length <= LONGEST_LIST)?),
+            (Some((length, _)), _) => {
+                // A declared length counts only if the text has room for so many items.
+                let rows = std::iter::from_fn(|| lines.next_if(|&(at, _)| at > indent)).count();
+                zeros(length.parse().ok().filter(|&length| length <= rows + rest.len())?)
+            }
             (None, Some((at, first))) if rest.is_empty() && at >= indent && is_item(first) => {
                 let within = |&(inner, line): &Line<'_>| inner > at || (inner == at && is_item(line));
                 zeros(std::iter::from_fn(|| lines.next_if(within)).filter(|line| line.0 == at).count())
@@ -117,7 +119,7 @@ mod tests {
 
     #[test]
     fn other_text_is_left_alone() {
-        for text in ["Note: one line\nand a sentence", "a=1", "rows[99999999999]: 1", "  a: 1\nb: 2"] {
+        for text in ["Note: one line\nand a sentence", "a=1", "rows[5000]: 1", "  a: 1\nb: 2"] {
             assert_eq!(as_json(text), None, "{text}");
         }
     }
