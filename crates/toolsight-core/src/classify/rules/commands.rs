@@ -138,10 +138,8 @@ pub(super) fn exit_failure(subject: &Subject<'_>, code: i32, stdout: &str, stder
         .or_else(|| brief(stderr).then_some(stderr).filter(|stderr| complaint(stderr).is_some()))
         .or_else(|| complaint(stderr))
         .or_else(|| [stderr, stdout].into_iter().find(|text| !text.is_empty()).filter(|text| brief(text)));
-    let is_report =
-        script.runs(TEST_RUNNERS) || script.runs("tsc eslint ruff mypy gcc cc rustc cargo-build make");
     let mut verdict = subject.failure(reason.unwrap_or_default());
-    if is_report {
+    if is_report(&script) {
         verdict.status = Error;
     }
     let by_code = script.cause(code);
@@ -151,6 +149,11 @@ pub(super) fn exit_failure(subject: &Subject<'_>, code: i32, stdout: &str, stder
         verdict.basis = Basis::Protocol;
     }
     with_command_effect(subject, &script, verdict)
+}
+
+/// Whether the complaints are a build's or a test run's, and so are no answer about what the caller named.
+fn is_report(script: &Script) -> bool {
+    script.runs(TEST_RUNNERS) || script.runs("tsc eslint ruff mypy gcc cc rustc cargo-build make")
 }
 
 /// A script may have done much before the step that failed.
@@ -196,9 +199,12 @@ pub(super) fn hidden_failure(subject: &Subject<'_>, stdout: &str, stderr: &str) 
             Finding::Doubt("The exit code is 0, but stderr reports an error. A step may have failed.".into())
         }
         false => {
-            let verdict = subject
+            let mut verdict = subject
                 .failure(line)
                 .with_message("The exit code is 0, but stderr shows that the command failed.");
+            if is_report(&script) {
+                verdict.status = Error;
+            }
             with_command_effect(subject, &script, verdict).into()
         }
     })
