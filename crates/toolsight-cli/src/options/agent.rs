@@ -26,6 +26,9 @@ pub struct AgentOptions {
     /// Use TOOL: and FINAL_ANSWER: lines, for a model with no tool calls of its own
     #[arg(long)]
     text_protocol: bool,
+    /// The model's temperature; 0 makes runs most alike [default: the provider's]
+    #[arg(long, value_name = "N", value_parser = temperature)]
+    temperature: Option<f64>,
     /// Your own system prompt, which the observation instructions follow
     #[arg(long, value_name = "TEXT")]
     system: Option<String>,
@@ -48,6 +51,7 @@ impl AgentOptions {
         let name = self.model.as_deref().filter(|name| !name.is_empty()).context(NO_MODEL)?;
         let mut model = Model::from_env(name, self.base_url.as_deref().filter(|url| !url.is_empty()))?;
         model.text_protocol = self.text_protocol;
+        model.temperature = self.temperature;
         model.context_tokens = self.context.map_or(model.context_tokens, |tokens| tokens as usize);
         Ok(Agent {
             model,
@@ -57,6 +61,10 @@ impl AgentOptions {
             max_tokens: self.max_tokens,
         })
     }
+}
+
+fn temperature(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|value| (0.0..=2.0).contains(value)).ok_or("give a number from 0 to 2")
 }
 
 /// The config's tools and the server's, for one run of an agent.

@@ -60,6 +60,8 @@ pub struct Model {
     pub(super) key: Option<String>,
     /// Describes the tools in the prompt and reads `TOOL:` lines, for a model with no native calls.
     pub text_protocol: bool,
+    /// Left to the provider if `None`, since some models refuse any.
+    pub temperature: Option<f64>,
     /// How many tokens the model's context holds. Old observations shrink to stay within it.
     pub context_tokens: usize,
 }
@@ -94,6 +96,7 @@ impl Model {
             base_url,
             key: None,
             text_protocol: false,
+            temperature: None,
             context_tokens,
         })
     }

@@ -113,6 +113,17 @@ fn an_answer_that_rests_on_no_call_is_pointed_out() {
 }
 
 #[test]
+fn a_temperature_is_sent_only_if_it_is_given() {
+    for api in APIS {
+        let model = Scripted::new(api, [api.says("Hello.")]);
+        let codes =
+            [&[][..], &["--temperature", "0.5"], &["--temperature", "nan"]].map(|it| model.agent(it).code);
+        let sent = |request: &scripted::Request| request.body.to_string().contains(r#""temperature":0.5"#);
+        assert_eq!((codes, model.requests().iter().map(sent).collect()), ([0, 0, 2], vec![false, true]));
+    }
+}
+
+#[test]
 fn a_failed_check_goes_back_once() {
     for api in APIS {
         let wrong = [api.calls(&[orders()]), api.says("You have 5 orders.")];

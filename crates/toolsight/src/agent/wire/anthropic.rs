@@ -27,6 +27,7 @@ impl Wire for Messages {
             .set("system", quote(request.system))
             .set("messages", json::array(request.messages))
             .set_some([("tools", request.tools)])
+            .set_some(request.temperature())
             .finish()
     }
 

@@ -22,6 +22,7 @@ impl Wire for ChatCompletions {
             .set("model", quote(&request.model.name))
             .set("messages", json::array([&system].into_iter().chain(request.messages)))
             .set_some([("tools", request.tools)])
+            .set_some(request.temperature())
             .set(
                 if is_openai { "max_completion_tokens" } else { "max_tokens" },
                 request.reply_tokens.to_string(),

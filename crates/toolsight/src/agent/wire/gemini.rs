@@ -17,11 +17,12 @@ impl Wire for GenerateContent {
     }
 
     fn body(&self, request: &Request<'_>) -> String {
+        let config = ObjectEdit::default().set("maxOutputTokens", request.reply_tokens.to_string());
         ObjectEdit::default()
             .set("systemInstruction", json!({"parts": [{"text": request.system}]}).to_string())
             .set("contents", json::array(request.messages))
             .set_some([("tools", request.tools)])
-            .set("generationConfig", json!({"maxOutputTokens": request.reply_tokens}).to_string())
+            .set("generationConfig", config.set_some(request.temperature()).finish())
             .finish()
     }
 

@@ -58,6 +58,13 @@ pub(super) struct Request<'a> {
     pub reply_tokens: u64,
 }
 
+impl Request<'_> {
+    /// The member that every API names alike, if it is to be sent.
+    fn temperature(&self) -> [(&'static str, Option<String>); 1] {
+        [("temperature", self.model.temperature.map(|value| json!(value).to_string()))]
+    }
+}
+
 /// One reply of the model.
 #[derive(Debug, Default)]
 pub(super) struct Turn {

@@ -17,6 +17,7 @@ impl Wire for Responses {
             .set("instructions", quote(request.system))
             .set("input", json::array(request.messages))
             .set_some([("tools", request.tools)])
+            .set_some(request.temperature())
             .set("max_output_tokens", request.reply_tokens.to_string())
             .set("store", "false")
             // Without a store, reasoning items can be replayed only with their content.
