@@ -2,7 +2,7 @@
 
     python3 bench/eval/evaluate.py --model smol --half reported
 
-The endpoint speaks OpenAI's chat completions, with `response_format`. docs/figures/evaluation.md has the method.
+The endpoint speaks OpenAI's chat completions, with `response_format`. docs/figures.md has the method.
 """
 
 import argparse

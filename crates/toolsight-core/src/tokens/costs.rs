@@ -1,6 +1,6 @@
 //! What characters cost, in hundredths of a token.
 //!
-//! The figures are rounded from a least-squares fit to o200k counts, aimed 9% high. `docs/figures/large-results.md` gives
+//! The figures are rounded from a least-squares fit to o200k counts, aimed 9% high. `docs/figures.md` gives
 //! the texts and the errors.
 
 /// What an ASCII letter costs inside a word, in eighths of a token: a row for the letter before it, and a
