@@ -26,6 +26,12 @@ impl Block {
         }
     }
 
+    /// The blocks of a whole text, each after its place.
+    #[inline(always)]
+    pub fn all(text: &[u8]) -> impl Iterator<Item = (usize, Self)> {
+        (0..text.len().div_ceil(WIDTH)).map(move |index| (index * WIDTH, Self::at(text, index * WIDTH)))
+    }
+
     #[inline(always)]
     pub fn equal_to(self, byte: u8) -> u64 {
         self.bits(self.bytes.simd_eq(u8x32::splat(byte)))

@@ -99,8 +99,7 @@ pub(super) fn is_listed(list: &str, word: &str) -> bool {
     if list.len() < WIDTH {
         return (0..=list.len() - word.len()).any(|at| list[at] == first && is_entry(at));
     }
-    let mut starts = (0..list.len().div_ceil(WIDTH)).map(|block| block * WIDTH);
-    starts.any(|start| places(Block::at(list, start).equal_to(first)).any(|at| is_entry(start + at)))
+    Block::all(list).any(|(start, block)| places(block.equal_to(first)).any(|at| is_entry(start + at)))
 }
 
 fn is_parting(byte: u8) -> bool {

@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use super::fields::Selection;
 use crate::config::ToolConfig;
 use crate::schema::outline;
+use crate::text::head;
 use crate::{Status, Tool};
 
 /// The lengths at which hosts and model APIs cut or refuse a description. We never cross one.
@@ -65,7 +66,7 @@ fn shape(tool: &Tool, own: &ToolConfig, room: usize) -> Option<String> {
     let mut outlines = outlines.into_iter().flatten().filter(|outline| outline.contains(['{', '|']));
     let last = outlines.clone().next_back()?;
     outlines.find(|outline| outline.len() <= room).or_else(|| {
-        let start = &last[..last.floor_char_boundary(room - ", …".len())];
+        let start = head(&last, room - ", …".len());
         Some(format!("{}, …", start.rsplit_once(", ")?.0))
     })
 }

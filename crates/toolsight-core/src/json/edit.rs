@@ -2,15 +2,14 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::Node;
-use crate::block::{Block, WIDTH, places};
+use crate::block::{Block, places};
 
 /// `text` as a JSON string.
 pub fn quote(text: &str) -> String {
     let (bytes, mut from) = (text.as_bytes(), 0);
     let mut quoted = String::with_capacity(text.len() + text.len() / 4 + 2);
     quoted.push('"');
-    for start in (0..bytes.len().div_ceil(WIDTH)).map(|block| block * WIDTH) {
-        let block = Block::at(bytes, start);
+    for (start, block) in Block::all(bytes) {
         let special = block.equal_to(b'"') | block.equal_to(b'\\') | block.within(0, 0x1f);
         for at in places(special).map(|place| start + place).take_while(|&at| at < bytes.len()) {
             quoted.push_str(&text[from..at]);

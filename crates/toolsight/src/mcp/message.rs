@@ -2,6 +2,7 @@
 
 use toolsight_core::Fault;
 use toolsight_core::json::{self, Dialect, Document, Kind, Node, Span};
+use toolsight_core::text::head;
 
 use super::{Frame, salvage};
 use crate::MESSAGE_LIMIT;
@@ -63,7 +64,7 @@ pub struct Message {
     method: Option<String>,
     id: Option<Span>,
     params: Option<Span>,
-    /// The `_meta` of the params, which is asked for again and again.
+    /// Found once, since it is asked for again and again.
     meta: Option<Span>,
     result: Option<Span>,
     error: Option<Span>,
@@ -97,7 +98,7 @@ impl Unreadable {
 
     /// As much of its text as is worth showing.
     pub(super) fn start(&self) -> &str {
-        &self.text[..self.text.floor_char_boundary(Self::SHOWN_BYTES)]
+        head(&self.text, Self::SHOWN_BYTES)
     }
 
     /// The fault of a call that got this for an answer.
@@ -251,7 +252,12 @@ impl Message {
     }
 
     pub fn param(&self, key: &str) -> Option<Node<'_>> {
-        if key == "_meta" { self.meta.map(|span| self.document.node(span)) } else { self.params()?.get(key) }
+        self.params()?.get(key)
+    }
+
+    /// The `_meta` of the params.
+    pub fn meta(&self) -> Option<Node<'_>> {
+        self.meta.map(|span| self.document.node(span))
     }
 
     /// The result of a response that has no error.
@@ -265,7 +271,7 @@ impl Message {
 
     /// Whether this request is of a revision without a handshake (2026-07-28 and later).
     pub fn is_modern(&self) -> bool {
-        self.param("_meta").is_some_and(|meta| meta.get(PROTOCOL_VERSION_KEY).is_some())
+        self.meta().is_some_and(|meta| meta.get(PROTOCOL_VERSION_KEY).is_some())
     }
 
     /// The request that this notification cancels.

@@ -11,6 +11,7 @@ use jaq_core::load::{self, Arena, File, Loader};
 use jaq_core::{Compiler, Ctx, Filter, Vars};
 use jaq_json::Val;
 use toolsight_core::fit::read::jq_input;
+use toolsight_core::text::head;
 
 use crate::os;
 
@@ -52,7 +53,7 @@ type Refusal = (u8, String);
 /// in a process that was started for this.
 pub fn main() -> u8 {
     let Err((code, complaint)) = serve() else { return 0 };
-    let kept = &complaint[..complaint.floor_char_boundary(LONGEST_COMPLAINT)];
+    let kept = head(&complaint, LONGEST_COMPLAINT);
     let _ = writeln!(io::stderr(), "{kept}{}", if kept.len() < complaint.len() { "…" } else { "" });
     code
 }
@@ -98,11 +99,7 @@ fn ends_of(error: &str) -> String {
     if error.len() <= 2 * keep {
         return error.to_owned();
     }
-    format!(
-        "{} … {}",
-        &error[..error.floor_char_boundary(keep)],
-        &error[error.ceil_char_boundary(error.len() - keep)..]
-    )
+    format!("{} … {}", head(error, keep), &error[error.ceil_char_boundary(error.len() - keep)..])
 }
 
 fn compile(code: &str) -> Result<Filter<JustLut<Val>>, String> {

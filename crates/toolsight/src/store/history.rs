@@ -58,6 +58,15 @@ impl History {
         self.connected(READER_PATIENCE, |db| db.transaction(Purpose::Read, || work(db)))
     }
 
+    /// Like [`read`](Self::read), but it fails rather than leave out what is spooled.
+    pub(super) fn read_whole<T>(&self, work: impl FnOnce(&dyn Connection) -> Result<T>) -> Result<T> {
+        let outcome = self.writer.connect(READER_PATIENCE).and_then(|db| {
+            self.writer.drain(&*db, READER_PATIENCE)?;
+            db.transaction(Purpose::Read, || work(&*db))
+        });
+        outcome.map_err(|error| self.writer.named(error))
+    }
+
     fn append(&self, draft: &Draft<'_>) -> Result<()> {
         let written = self.writer.append(draft);
         match written {
@@ -119,9 +128,6 @@ impl Store for History {
 
     fn run_history(&self, run: &str, after: Position, limit: usize) -> Result<Vec<(Position, Record)>> {
         self.ensure_complete()?;
-        let drained =
-            self.writer.connect(READER_PATIENCE).and_then(|db| self.writer.drain(&*db, READER_PATIENCE));
-        drained.map_err(|error| self.writer.named(error))?;
         self.calls_of_run(run, after, limit)
     }
 

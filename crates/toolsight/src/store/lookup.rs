@@ -30,7 +30,7 @@ impl History {
     ) -> Result<Vec<(Position, Record)>> {
         let condition = format!("run = ?1 AND seq > ?2 AND kind <= {}", Kind::Intent as i64);
         let (sql, run) = (select_first("seq", &condition, BATCH), column_text(run));
-        self.read(|db| {
+        self.read_whole(|db| {
             let (mut reader, mut found, mut after) = (Reader::new(db), Vec::new(), after);
             loop {
                 let positions = db.all(&sql, &[run.as_str().into(), after.into()], |row| row.int(0))?;

@@ -40,7 +40,7 @@ pub(super) struct McpRequest {
 impl McpRequest {
     fn of(request: &Message, transport: Option<&'static str>) -> Self {
         let id = Node::parse(request.raw_id()).map(Node::to_text).unwrap_or_default().into_owned();
-        let revision = request.param("_meta").and_then(|meta| meta.get_str(PROTOCOL_VERSION_KEY));
+        let revision = request.meta().and_then(|meta| meta.get_str(PROTOCOL_VERSION_KEY));
         Self { id, revision: revision.map(Into::into), transport }
     }
 }
@@ -63,7 +63,7 @@ pub fn under<F: Future>(parent: Option<TraceContext>, work: F) -> impl Future<Ou
 /// Marks the call that `work` makes as the answer to `request`, whose `_meta` may name its parent.
 pub(crate) fn serving<F: Future>(request: &Message, work: F) -> impl Future<Output = F::Output> + use<F> {
     let parent = || {
-        let meta = request.param("_meta")?;
+        let meta = request.meta()?;
         TraceContext::parse(&meta.get_str("traceparent")?, meta.get_str("tracestate").as_deref())
     };
     Scope::enter(telemetry().map(|_| Scope::Caller(parent(), Some(McpRequest::of(request, None)))), work)

@@ -186,10 +186,7 @@ fn is_hollow(subject: &Subject<'_>, node: Node<'_>, depth: usize) -> Option<bool
         })?;
         return is_hollow(subject, only, depth);
     }
-    if subject.json == Result::Ok(node) && subject.object.is_record() {
-        return None;
-    }
-    let object = Object::of(node);
+    let object = if subject.json == Result::Ok(node) { &subject.object } else { &Object::of(node) };
     if object.is_record() || node.kind() != Kind::Object {
         return None;
     }

@@ -34,7 +34,7 @@ fn due<'a>(request: &'a Message, marks: &[Mark]) -> Vec<(HeaderName, Option<Cow<
 
 /// The revision that a sessionless request names in its body.
 pub(super) fn revision(request: &Message) -> Option<Cow<'_, str>> {
-    request.param("_meta")?.get_str(PROTOCOL_VERSION_KEY)
+    request.meta()?.get_str(PROTOCOL_VERSION_KEY)
 }
 
 /// Sets the headers from the body, in place of any that were there.

@@ -30,7 +30,7 @@ pub(super) fn tool_name(request: &Message) -> Option<String> {
 
 /// The `_meta` for a request of our own that a sessionless client's request calls for.
 pub(super) fn borrowed_meta(request: &Message) -> Option<String> {
-    let meta = request.param("_meta").filter(|_| request.is_modern())?;
+    let meta = request.meta().filter(|_| request.is_modern())?;
     Some(ObjectEdit::of(meta).remove("progressToken").finish())
 }
 
@@ -130,14 +130,14 @@ impl Shared {
         if let Some(tool) = self.read_tool.get().into_iter().flatten().find(|tool| tool.name == name) {
             return Listed { tool: tool.clone(), is_app: false };
         }
+        if let Some(listed) = self.catalog.get(name) {
+            return listed;
+        }
         let meta = borrowed_meta(request);
-        let needs_list = self.catalog.get(name).is_none();
         let patience =
             self.run.options().config.for_tool(name).timeout.clamp(LISTING_PATIENCE / 5, LISTING_PATIENCE);
         let listed = self.catalog.find(name, &self.upstream, meta.as_deref(), patience).await;
-        if needs_list {
-            self.run.warn_of_misspelt_tools(&self.catalog.names());
-        }
+        self.run.warn_of_misspelt_tools(&self.catalog.names());
         // An unlisted tool may still exist, so the server decides.
         listed.unwrap_or_else(|| Listed { tool: Tool::named(name).into(), is_app: false })
     }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use toolsight_core::classify::ServerLog;
+use toolsight_core::text::head;
 
 use crate::{Run, diagnostics};
 
@@ -61,7 +62,7 @@ impl Log {
         if self.recent.len() == KEPT_LINES {
             self.recent.pop_front();
         }
-        self.recent.push_back(line[..line.floor_char_boundary(KEPT_LINE_BYTES)].trim_end().to_owned());
+        self.recent.push_back(head(&line, KEPT_LINE_BYTES).trim_end().to_owned());
         self.line_count += 1;
     }
 

@@ -227,7 +227,7 @@ impl Upstream {
         let waiting = Waiting {
             on_answer: Box::new(on_answer),
             active_at: None,
-            progress_token: request.param("_meta").and_then(|meta| Id::of(meta.get("progressToken")?)),
+            progress_token: request.meta().and_then(|meta| Id::of(meta.get("progressToken")?)),
             setup: handshake::is_setup(&request).then(|| request.clone()),
             is_probe: request.method() == Some("server/discover"),
             was_sent_back: false,

@@ -1,6 +1,7 @@
 //! The columns of the journal.
 
 use toolsight_core::Status;
+use toolsight_core::text::head;
 
 use crate::store::db::{NewRow, Row};
 use crate::store::{Measures, Position};
@@ -121,6 +122,6 @@ impl Head {
 
 /// A name as a column holds it: short enough for an index, and without the NUL that PostgreSQL refuses.
 pub fn column_text(name: &str) -> String {
-    let name = &name[..name.floor_char_boundary(512)];
+    let name = head(name, 512);
     if name.contains('\0') { name.replace('\0', "\u{fffd}") } else { name.to_owned() }
 }

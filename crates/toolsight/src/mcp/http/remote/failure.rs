@@ -5,6 +5,7 @@ use std::time::Duration;
 use reqwest::header::{HeaderMap, LOCATION, WWW_AUTHENTICATE};
 use reqwest::{Response, StatusCode};
 use toolsight_core::classify::{Evidence, ServerLog, classify};
+use toolsight_core::text::head;
 use toolsight_core::{Body, Call, Fault, HttpResponse};
 
 use super::Server;
@@ -131,7 +132,7 @@ impl Server {
         let mut detail = self.address.redact(&detail);
         if !body.is_empty() {
             let cut = if body.len() > SHOWN_BYTES { " […]" } else { "" };
-            detail.extend(["\n", &body[..body.floor_char_boundary(SHOWN_BYTES)], cut]);
+            detail.extend(["\n", head(&body, SHOWN_BYTES), cut]);
         }
         if status.is_success() {
             return Fault::Malformed { detail };

@@ -115,8 +115,7 @@ fn check(headers: &HeaderMap, request: &Message) -> Result<(), Answer> {
             "send one request, whose id is a string or a number",
         ));
     }
-    let capabilities =
-        request.param("_meta").and_then(|it| it.get("io.modelcontextprotocol/clientCapabilities"));
+    let capabilities = request.meta().and_then(|it| it.get("io.modelcontextprotocol/clientCapabilities"));
     let (Some(revision), Some(Kind::Object)) = (mirror::revision(request), capabilities.map(Node::kind))
     else {
         let reason = "params._meta needs io.modelcontextprotocol/protocolVersion and \
