@@ -1,8 +1,11 @@
-//! The set-up that every HTTP client of ours shares.
+//! What every HTTP client of ours shares.
 
 use std::error::Error;
 use std::net::IpAddr;
 use std::sync::Once;
+
+use toolsight_core::classify::{Evidence, ServerLog, classify};
+use toolsight_core::{Call, HttpResponse, Response, decode};
 
 /// A client that takes its proxies from the environment, and sends each request exactly once.
 ///
@@ -41,6 +44,32 @@ pub(crate) fn client_for(
 pub(crate) fn is_loopback(url: &reqwest::Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
+/// A response's status and headers, without its body.
+pub(crate) fn head_of(response: &reqwest::Response) -> HttpResponse {
+    let headers = response.headers().iter();
+    HttpResponse {
+        status: response.status().as_u16(),
+        headers: headers
+            .map(|(name, it)| (name.to_string(), String::from_utf8_lossy(it.as_bytes()).into()))
+            .collect(),
+        ..HttpResponse::default()
+    }
+}
+
+/// The seconds to wait, wherever the classifier finds them for any HTTP tool.
+pub(crate) fn asked_wait(response: &HttpResponse) -> Option<f64> {
+    let response = &Response::Http(response.clone());
+    let evidence = Evidence {
+        call: &Call::of_request("GET", ""),
+        response,
+        body: &decode(response),
+        server_log: &ServerLog::default(),
+        now: jiff::Timestamp::now(),
+        disabled_rules: &[],
+    };
+    classify(&evidence).retry_after_s
 }
 
 /// Why a request failed. The URL is left out, since it may hold a credential.

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Client, Url};
+use toolsight_core::HttpResponse;
 use toolsight_core::json::Node;
-use toolsight_core::{Call, HttpResponse, Response};
 
 use super::model::Model;
 use super::wire::{self, Turn};
-use crate::{Run, RunOptions, web};
+use crate::web;
 
 const RETRIES: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -94,12 +94,7 @@ impl<'a> Endpoint<'a> {
         }
         let mut reply =
             request.body(body.to_owned()).send().await.map_err(|error| self.unreachable(&error))?;
-        let header = |(name, value): (&reqwest::header::HeaderName, &HeaderValue)| {
-            Some((name.to_string(), value.to_str().ok()?.to_owned()))
-        };
-        let headers = reply.headers().iter().filter_map(header).collect();
-        let mut response =
-            HttpResponse { status: reply.status().as_u16(), headers, ..HttpResponse::default() };
+        let mut response = web::head_of(&reply);
         while let Some(chunk) = reply.chunk().await.map_err(|error| self.unreachable(&error))? {
             response.body.extend_from_slice(&chunk);
             if response.body.len() > LARGEST_REPLY {
@@ -165,13 +160,10 @@ impl<'a> Endpoint<'a> {
     }
 }
 
-/// The wait in Google's `RetryInfo`, or else wherever the classifier finds one for any HTTP tool.
+/// The wait in Google's `RetryInfo`, or else in a usual place.
 fn asked_wait(response: &HttpResponse, error: Option<Node<'_>>) -> Option<Duration> {
     let mut details = error.and_then(|error| error.get("details")).into_iter().flat_map(Node::items);
     let delay = details.find_map(|detail| detail.get_str("retryDelay")?.strip_suffix('s')?.parse().ok());
-    let seconds = delay.or_else(|| {
-        let (call, response) = (Call::of_request("GET", ""), Response::Http(response.clone()));
-        Run::new(RunOptions::default()).observe(call, response).observation.retry_after_s
-    });
+    let seconds = delay.or_else(|| web::asked_wait(response));
     Duration::try_from_secs_f64(seconds?).ok().filter(|wait| !wait.is_zero())
 }

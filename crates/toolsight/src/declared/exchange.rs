@@ -118,16 +118,12 @@ async fn read(
         }
         body.extend_from_slice(&chunk);
     }
-    let headers = response.headers().iter();
     Ok(HttpResponse {
         method: request.method.as_str().to_owned(),
         url: response.url().to_string(),
         request_headers: request.headers,
         request_body: request.body,
-        status: response.status().as_u16(),
-        headers: headers
-            .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()))
-            .collect(),
         body,
+        ..web::head_of(&response)
     })
 }

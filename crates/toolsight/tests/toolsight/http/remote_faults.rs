@@ -191,3 +191,11 @@ fn no_message_about_an_address_shows_its_secrets() {
         assert!(message.starts_with(expected) && !message.contains("hush"), "{message}");
     }
 }
+
+#[tokio::test]
+async fn a_404_that_answers_a_write_does_not_get_it_sent_again() {
+    let error = json!({"code": -32603, "message": "The card was charged, but the invoice was not found."});
+    let response = (StatusCode::NOT_FOUND, body(&json!({"jsonrpc": "2.0", "id": 1, "error": error})));
+    let answer = answer_to_write(response).await;
+    assert!(text(&answer).contains("was charged") && !text(&answer).contains("was not called"), "{answer}");
+}

@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use reqwest::header::{HeaderMap, LOCATION, WWW_AUTHENTICATE};
+use reqwest::header::{LOCATION, WWW_AUTHENTICATE};
 use reqwest::{Response, StatusCode};
-use toolsight_core::classify::{Evidence, ServerLog, classify};
 use toolsight_core::text::head;
-use toolsight_core::{Body, Call, Fault, HttpResponse};
+use toolsight_core::{Fault, HttpResponse};
 
 use super::Server;
 use crate::mcp::{Message, Unreadable};
@@ -19,7 +18,7 @@ const BODY_PATIENCE: Duration = Duration::from_secs(2);
 /// A response that does not hold what we asked for.
 pub(super) struct Rejection {
     pub status: StatusCode,
-    headers: HeaderMap,
+    head: HttpResponse,
     body: String,
     /// The body, if it is a JSON-RPC error.
     pub error: Option<Message>,
@@ -39,7 +38,7 @@ impl Rejection {
         let body = String::from_utf8_lossy(&body).into_owned();
         let has_code = |message: &Message| message.error().is_some_and(|error| error.get("code").is_some());
         let error = Message::parse(body.clone()).ok().filter(has_code);
-        Self { status: response.status(), headers: response.headers().clone(), body, error }
+        Self { status: response.status(), head: web::head_of(&response), body, error }
     }
 
     /// Whether this is the server's own answer to `request`.
@@ -47,32 +46,15 @@ impl Rejection {
         self.error.as_ref().is_some_and(|error| error.id().is_some() && error.id() == request.id())
     }
 
-    /// Whether the server no longer knows the session. Many say so with 400, in place of 404.
+    /// Whether the server no longer knows the session. Many say so with 400, in place of 404. An error with the
+    /// request's own id shows that the request was read, and so may have run.
     pub fn ends_session(&self, message: &Message) -> bool {
-        let names_session = || self.body.to_ascii_lowercase().contains("session") && !self.answers(message);
-        self.status == StatusCode::NOT_FOUND || (self.status == StatusCode::BAD_REQUEST && names_session())
-    }
-
-    /// The seconds to wait, as the classifier reads them in any response's headers.
-    fn wait(&self) -> Option<f64> {
-        let headers = self
-            .headers
-            .iter()
-            .filter_map(|(name, it)| Some((name.to_string(), it.to_str().ok()?.to_owned())));
-        let response = HttpResponse {
-            status: self.status.as_u16(),
-            headers: headers.collect(),
-            ..HttpResponse::default()
-        };
-        let evidence = Evidence {
-            call: &Call::of_request("POST", ""),
-            response: &crate::Response::Http(response),
-            body: &Body::default(),
-            server_log: &ServerLog::default(),
-            now: jiff::Timestamp::now(),
-            disabled_rules: &[],
-        };
-        classify(&evidence).retry_after_s
+        let names_session = self.body.to_ascii_lowercase().contains("session");
+        match self.status {
+            StatusCode::NOT_FOUND => names_session || !self.answers(message),
+            StatusCode::BAD_REQUEST => names_session && !self.answers(message),
+            _ => false,
+        }
     }
 
     /// Whether a server of an earlier generation would answer a greeting this way.
@@ -104,7 +86,7 @@ impl Server {
     }
 
     pub(super) fn rejection_fault(&self, rejection: &Rejection) -> Fault {
-        let Rejection { status, headers, body, .. } = rejection;
+        let Rejection { status, body, .. } = rejection;
         let advice = match status.as_u16() {
             401 if self.address.headers.is_empty() => {
                 " It needs a credential: start toolsight with --header 'Authorization: Bearer ${TOKEN}', \
@@ -120,7 +102,7 @@ impl Server {
             _ => "",
         };
         let mut detail = format!("{} answered HTTP {status}.{advice}", self.address);
-        let header = |name: &str| headers.get(name)?.to_str().ok();
+        let header = |name: &str| rejection.head.header(name);
         if let Some(challenge) = header(WWW_AUTHENTICATE.as_str()) {
             detail.extend(["\nWWW-Authenticate: ", challenge]);
         }
@@ -137,6 +119,6 @@ impl Server {
         if status.is_success() {
             return Fault::Malformed { detail };
         }
-        Fault::Rejected { status: status.as_u16(), retry_after_s: rejection.wait(), detail }
+        Fault::Rejected { status: status.as_u16(), retry_after_s: web::asked_wait(&rejection.head), detail }
     }
 }
