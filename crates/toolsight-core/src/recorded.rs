@@ -7,7 +7,7 @@ use crate::{Call, CommandOutput, HttpResponse, Response, Tool, saved};
 
 /// An MCP message names itself within this many bytes of one end, so that other data need not be parsed.
 const TELLING_BYTES: usize = 256;
-const RESULT_KEYS: [&str; 5] = ["content", "structuredContent", "isError", "resultType", "_meta"];
+pub(crate) const RESULT_KEYS: [&str; 5] = ["content", "structuredContent", "isError", "resultType", "_meta"];
 
 /// Why a text is not a recorded call.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,5 +1,6 @@
 //! Keeps credentials out of observations, the history and logs, and masks other secrets on request.
 
+mod envelope;
 mod keys;
 mod spellings;
 
@@ -8,6 +9,7 @@ use std::fmt;
 
 use regex::bytes::{Regex, RegexBuilder};
 
+use self::envelope::Envelope;
 use self::keys::KeyFinder;
 use crate::config::RedactConfig;
 use crate::credentials::names_credential;
@@ -128,7 +130,10 @@ impl Redactor {
 
     pub fn response(&self, response: &mut Response) -> bool {
         match response {
-            Response::Mcp(text) | Response::RpcError(text) | Response::Text(text) => self.string(text),
+            Response::Mcp(text) | Response::RpcError(text) => {
+                self.clean(text, DEEPEST, Some(Envelope::default())).map(|clean| *text = clean).is_some()
+            }
+            Response::Text(text) => self.string(text),
             // The original bytes are given up only to keep a secret out of the store.
             Response::Bytes(bytes) => {
                 let clean = self.nested(&decode_text(bytes, None).0, DEEPEST);
@@ -168,11 +173,15 @@ impl Redactor {
     }
 
     fn nested(&self, text: &str, depth: usize) -> Option<String> {
+        self.clean(text, depth, None)
+    }
+
+    fn clean(&self, text: &str, depth: usize, envelope: Option<Envelope>) -> Option<String> {
         if !self.masks() && !self.credentials.iter().any(|(_, pattern)| pattern.is_match(text.as_bytes())) {
             return None;
         }
         if depth > 0 && is_json(text) {
-            return self.within_json(text, depth);
+            return self.within_json(text, depth, envelope);
         }
         let masked = self.key_finder.as_ref().and_then(|finder| finder.mask(text));
         let clean = self.flat(masked.as_deref().unwrap_or(text).as_bytes());
@@ -192,24 +201,29 @@ impl Redactor {
     }
 
     /// Replaces within each string and number on its own, so that no match can run over a quote.
-    fn within_json(&self, text: &str, depth: usize) -> Option<String> {
+    fn within_json(&self, text: &str, depth: usize, mut envelope: Option<Envelope>) -> Option<String> {
         let (mut clean, mut copied, mut at) = (String::new(), 0, 0);
-        let mut key = Cow::Borrowed("");
+        let (mut key, mut is_protocol_key) = (Cow::Borrowed(""), false);
         while let Some(start) =
             text[at..].find(|it: char| !"{}[],: \t\r\n".contains(it)).map(|skip| at + skip)
         {
             // All of a secret key's value is masked, even if it is a list or an object.
-            let is_secret = self.keys.iter().any(|secret| secret.eq_ignore_ascii_case(&key));
+            let is_secret =
+                !is_protocol_key && self.keys.iter().any(|secret| secret.eq_ignore_ascii_case(&key));
             let start = if is_secret {
                 text.len() - text[at..].trim_start_matches([':', ' ', '\t', '\r', '\n']).len()
             } else {
                 start
             };
             let Ok((token, rest)) = Node::parse_prefix(&text[start..], Dialect::NonFinite) else { break };
+            envelope.iter_mut().for_each(|envelope| envelope.pass(&text[at..start]));
             at = start + token.raw().len();
-            let content = token.to_text();
+            let (content, is_key) = (token.to_text(), rest.starts_with(':'));
+            let is_block_type = is_protocol_key && key == "type" && !is_key;
+            is_protocol_key = is_key && envelope.as_mut().is_some_and(|envelope| envelope.owns(&content));
             let replacement = match &*key {
                 _ if is_secret => (!token.is_null() && content != MASKED).then(|| MASKED.to_owned()),
+                _ if is_protocol_key || is_block_type => None,
                 "data" | "blob" if is_media(&content) => None,
                 _ => self.nested(&content, depth - 1),
             };
@@ -217,7 +231,7 @@ impl Redactor {
                 clean.extend([&text[copied..start], &quote(&replacement)]);
                 copied = at;
             }
-            key = if rest.starts_with(':') { content } else { "".into() };
+            key = if is_key { content } else { "".into() };
         }
         (copied > 0).then(|| clean + &text[copied..])
     }

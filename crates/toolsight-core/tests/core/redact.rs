@@ -1,6 +1,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
+use toolsight_core::Response;
 use toolsight_core::config::Config;
 use toolsight_core::redact::Redactor;
 
@@ -109,5 +110,26 @@ fn a_keys_value_is_masked_in_whatever_text_holds_it() {
     ] {
         assert_eq!(redactor.text(text), clean);
         assert!(!redactor.string(&mut clean.to_owned()), "{clean}");
+    }
+}
+
+#[test]
+fn a_key_that_mcp_uses_too_is_masked_only_in_the_tools_data() {
+    let mut redactor = masking("keys = ['content', 'type', 'text', 'isError', 'code', 'message']");
+    redactor.add("text");
+    let result = |secret: &str| {
+        let data = json!({"content": secret, "rows": [{"type": secret}]});
+        let text = json!({"type": "text", "text": data.to_string(), "_meta": {"type": secret}});
+        let resource = json!({"type": "resource", "resource": {"uri": "a:b", "text": "plain"}});
+        Response::Mcp(
+            json!({"content": [text, resource], "structuredContent": data, "isError": true}).to_string(),
+        )
+    };
+    let error = |secret: &str| {
+        Response::RpcError(json!({"code": -32602, "message": "no", "data": {"code": secret}}).to_string())
+    };
+    for (mut response, clean) in [(result("x"), result("[masked]")), (error("x"), error("[masked]"))] {
+        assert!(redactor.response(&mut response));
+        assert_eq!(response, clean);
     }
 }
