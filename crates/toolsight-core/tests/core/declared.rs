@@ -62,6 +62,11 @@ fn inputs_beside_code_are_not_taken_for_code() {
         r#"'sh', '-c', 'echo "$1"', 'sh', '{id}'"#,
         "'python3', 'report.py', '-c', '{id}'",
         "'grep', '-c', '{id}'",
+        "'bash', '-o', 'errexit', 'report.sh', '-c', '{id}'",
+        "'python3', '-m', 'report', '-c', '{id}'",
+        "'perl', '-Mstrict', 'report.pl', '{id}'",
+        "'node', '--title={id}', 'report.js'",
+        "'node', '-e', 'console.log(process.argv)', '--', '{id}'",
         "'pwsh', '-File', 'report.ps1', '{id}'",
     ] {
         Config::parse(&format!("tools.t = {{ inputs.id = 'string', command = [{words}] }}")).unwrap();
@@ -83,5 +88,25 @@ fn the_method_tells_whether_a_tool_writes_unless_the_owner_does() {
             format!("[tools.t]\nhttp = {{ method = '{method}', url = 'https://example.com' }}\n{said}");
         let tool = Config::parse(&table).unwrap().tool("t").declared_tool("t");
         assert_eq!((tool.is_read_only(), tool.is_repeatable()), (read_only, repeatable), "{table}");
+    }
+}
+
+#[test]
+fn an_input_in_code_is_found_whatever_options_stand_around_it() {
+    for words in [
+        "'bash', '-o', 'errexit', '-c', 'echo {id}'",
+        "'bash', '-euo', 'pipefail', '-c', 'echo {id}'",
+        "'bash', '-c', '-e', 'echo {id}'",
+        "'bash', '-ce', 'echo {id}'",
+        "'sh', '-c', '--', 'echo {id}'",
+        "'python3', '-W', 'ignore', '-c', '{id}'",
+        "'python3', '-cprint({id})'",
+        "'perl', '-lane', 'print {id}'",
+        "'node', '--print', '{id}'",
+        "'node', '--eval=f({id})'",
+        "'php', '-r', 'echo {id};'",
+    ] {
+        let loaded = Config::parse(&format!("tools.t = {{ inputs.id = 'string', command = [{words}] }}"));
+        assert!(loaded.is_err_and(|error| error.problem.contains("run as code")), "{words}");
     }
 }

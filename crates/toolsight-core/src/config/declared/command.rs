@@ -8,17 +8,8 @@ use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::interpreters::input_run_as_code;
 use super::{Input, Inputs, KeyPath, Mistake, Piece, Stencil};
-
-/// Programs that run one of their words as code, and the letters of the options that announce it.
-const INTERPRETERS: [(&[&str], &[char]); 3] = [
-    (&["sh", "bash", "dash", "zsh", "ksh", "fish", "python"], &['c']),
-    (&["perl", "ruby", "osascript"], &['e', 'E']),
-    (&["node"], &['e', 'p']),
-];
-
-/// Programs that join their words, and run the result as code.
-const JOINING_SHELLS: [&str; 3] = ["cmd", "powershell", "pwsh"];
 
 /// The program that a tool runs, with no shell.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -72,7 +63,7 @@ impl CommandConfig {
                 r"in double quotes, \t and \n are a tab and a line break; put the path in 'single quotes'",
             ));
         }
-        if let Some(name) = self.input_run_as_code() {
+        if let Some(name) = input_run_as_code(&self.words().collect::<Vec<_>>()) {
             return Err(at.mistake(format!(
                 r#"{{{name}}} would be run as code; pass it as a word of its own, as in ["sh", "-c", 'echo "$1"', "sh", "{{{name}}}"], or in `command.env`"#
             )));
@@ -91,29 +82,6 @@ impl CommandConfig {
             }
         }
         Ok(())
-    }
-
-    fn input_run_as_code(&self) -> Option<&str> {
-        let words: Vec<_> = self.words().collect();
-        words.iter().enumerate().find_map(|(place, word)| {
-            let file = word.as_text()?.rsplit(['/', '\\']).next()?.to_lowercase();
-            let program =
-                file.trim_end_matches(".exe").trim_end_matches(|it: char| it.is_ascii_digit() || it == '.');
-            let rest = &words[place + 1..];
-            if JOINING_SHELLS.contains(&program) && place == 0 {
-                let code = rest
-                    .iter()
-                    .take_while(|word| !word.as_text().is_some_and(|it| it.eq_ignore_ascii_case("-file")));
-                return code.flat_map(|word| word.inputs()).next();
-            }
-            let (_, letters) = INTERPRETERS.iter().find(|(programs, _)| programs.contains(&program))?;
-            // Options after a script's name are the script's own.
-            let is_option = |word: &&str| word.starts_with(['-', '+']) || *word == "pipefail";
-            let mut options = rest.iter().map_while(|word| word.as_text().filter(is_option));
-            let announces_code =
-                |it: &str| it == "--eval" || (!it.starts_with("--") && it.ends_with(*letters));
-            rest.get(options.position(announces_code)? + 1)?.inputs().next()
-        })
     }
 }
 

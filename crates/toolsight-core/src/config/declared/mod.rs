@@ -3,6 +3,7 @@
 mod command;
 mod http;
 mod inputs;
+mod interpreters;
 mod stencil;
 
 use std::fmt;
