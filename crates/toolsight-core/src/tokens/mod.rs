@@ -109,7 +109,7 @@ impl Run {
             '0'..='9' => (Class::Digit, if place(Class::Digit) % 3 == 0 { 105 } else { 0 }),
             ' ' | '\t' => match place(Class::Space) {
                 0 => (Class::Space, if character == '\t' { 10 } else { 0 }),
-                1 => (Class::Space, 70),
+                1 => (Class::Space, 94),
                 _ if character != self.last => (Class::Space, 55),
                 _ => (Class::Space, if character == '\t' { 7 } else { 3 }),
             },
@@ -137,7 +137,7 @@ impl Run {
             Class::Letter if !self.last.is_ascii() => 0,
             Class::Letter if letter.is_ascii_uppercase() && self.last.is_ascii_lowercase() => 76,
             Class::Letter => {
-                let capital = if letter.is_ascii_uppercase() { 11 } else { 0 };
+                let capital = if letter.is_ascii_uppercase() { 7 } else { 0 };
                 costs::letter_pair(self.last as u8, letter as u8)
                     + capital
                     + if self.length >= 8 { 12 } else { 0 }

@@ -16,6 +16,7 @@ fn the_estimate_is_at_most_5_percent_under_and_25_over() {
         ("log", access_log(100).join("\n")),
         ("Rust", include_str!("../../src/fit/cut.rs").to_owned()),
         ("TOML", include_str!("manifest-sample.toml").to_owned()),
+        ("TOML with many dotted keys", include_str!("dotted-sample.toml").to_owned()),
     ];
     let paragraphs = include_str!("paragraphs.tsv").lines().map(|line| line.split_once('\t').unwrap());
     let all = texts.iter().map(|(name, text)| (*name, text.as_str())).chain(paragraphs);
