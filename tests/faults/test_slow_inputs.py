@@ -102,18 +102,38 @@ def test_a_rule_remembers_a_result_of_many_rows(wrap):
     assert [status(proxy.call("t", id=number)) for number in [29_999, 30_000]] == ["ok", "denied"]
 
 
-def test_a_rule_whose_loops_multiply_denies(wrap):
-    proxy = under_rule(wrap, "arguments.ids.all(a, size(arguments.ids.filter(b, true)) > 0)")
+SQUARED = "arguments.ids.all(a, size(arguments.ids.filter(b, true)) > 0)"
+LOOPS = {
+    "plain": SQUARED,
+    "in a map": f"{{'all': {SQUARED}}}.all",
+    "in a sort's key": f"[1].sortBy(n, {SQUARED} ? 1 : 0) == [1]",
+    "in a search's key": f"history.exists(o, o.flagged == !{SQUARED})",
+    "around a pattern": r"arguments.ids.all(a, arguments.ids.all(b, tool.matches('^[[:alpha:]é]{1,200}$')))",
+}
+
+
+@pytest.mark.parametrize("require", LOOPS.values(), ids=LOOPS)
+def test_a_rule_whose_loops_multiply_denies(wrap, require):
+    proxy = under_rule(wrap, require)
+    proxy.call("text")
     assert status(proxy.call("t", ids=list(range(100)))) == "ok"
     denial = proxy.call("t", ids=list(range(10_000)))
     assert status(denial) == "denied" and "limit of 1000000 steps" in text(denial)
 
 
-@pytest.mark.parametrize("query", [{"grep": r"\ba[abé ]{400}[xy]\b"}, {"jq": "last(repeat(1))"}], ids=["grep", "jq"])
-def test_a_slow_read_back_is_stopped_at_its_deadline(wrap, query):
+SLOW_PATTERN = r"\ba[abé ]{400}[xy]\b"
+SLOW_READS = {
+    "grep": ({"grep": SLOW_PATTERN}, "\n"),
+    "grep in one line": ({"grep": SLOW_PATTERN}, " "),
+    "jq": ({"jq": "last(repeat(1))"}, "\n"),
+}
+
+
+@pytest.mark.parametrize("query, line_end", SLOW_READS.values(), ids=SLOW_READS)
+def test_a_slow_read_back_is_stopped_at_its_deadline(wrap, query, line_end):
     Path("toolsight.toml").write_text("[tools.unruly_read_result]\ntimeout = 0.5")
     choose = random.Random(1).choices
-    Path("lines").write_text("".join("".join(choose("abé ", k=999)) + "\n" for _ in range(1_000)))
+    Path("lines").write_text("".join("".join(choose("abé ", k=999)) + line_end for _ in range(2_000)))
     proxy = wrap(seconds=15)
     answer = proxy.call("unruly_read_result", id=stored_id(proxy.call("text", path="lines")), **query)
     assert status(answer) == "timeout" and "stopped after 0.5 s" in text(answer)

@@ -188,3 +188,9 @@ pub(crate) fn unknown_name(what: &str, given: &str, known: &[&str]) -> String {
         None => format!("unknown {what} `{given}`; use one of {}", known.join(", ")),
     }
 }
+
+/// Says why a pattern does not compile, without the library's drawing of it.
+pub(crate) fn not_a_pattern(error: &regex::Error) -> String {
+    let error = error.to_string();
+    format!("this is not a regular expression: {}", error.rsplit("error: ").next().unwrap_or_default())
+}

@@ -12,8 +12,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use case::{Case, Forced};
-pub(crate) use error::unknown_name;
 pub use error::{ConfigError, explain_toml};
+pub(crate) use error::{not_a_pattern, unknown_name};
 pub use regression::{Expected, Regression, RegressionServer};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -116,20 +116,14 @@ impl TryFrom<String> for Pattern {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
-        match regex::bytes::Regex::new(&source) {
-            // It would match nothing, and so hide nothing.
-            _ if source.contains('\u{8}') => {
-                Err(r"in double quotes, \b is a backspace; put the pattern in 'single quotes'".into())
-            }
-            Ok(pattern) if pattern.is_match(b"") => {
-                Err("this pattern matches empty text; use + for *".into())
-            }
-            Ok(pattern) => Ok(Self(pattern)),
-            Err(error) => {
-                let error = error.to_string();
-                let why = error.rsplit("error: ").next().unwrap_or_default();
-                Err(format!("this is not a regular expression: {why}"))
-            }
+        let pattern = regex::bytes::Regex::new(&source).map_err(|error| not_a_pattern(&error))?;
+        // It would match nothing, and so hide nothing.
+        if source.contains('\u{8}') {
+            Err(r"in double quotes, \b is a backspace; put the pattern in 'single quotes'".into())
+        } else if pattern.is_match(b"") {
+            Err("this pattern matches empty text; use + for *".into())
+        } else {
+            Ok(Self(pattern))
         }
     }
 }

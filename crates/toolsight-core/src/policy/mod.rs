@@ -8,6 +8,7 @@ mod data;
 mod example;
 mod index;
 mod memory;
+mod patterns;
 mod plan;
 mod rule;
 mod shape;

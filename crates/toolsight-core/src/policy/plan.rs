@@ -89,8 +89,7 @@ impl Plan {
         rewrite(&mut expression, &mut queries);
         let open = queries.iter().flat_map(|query| &query.open).map(|term| &term.expression);
         let is_used = open.chain([&expression]).any(|part| free_variables(part).contains(HISTORY));
-        let terms = queries.iter_mut().flat_map(|query| query.own.iter_mut().chain(&mut query.open));
-        terms.map(|term| &mut term.expression).chain([&mut expression]).for_each(steps::count_in);
+        queries.iter_mut().flat_map(Query::expressions).chain([&mut expression]).for_each(steps::count_in);
         Ok(Self { expression, queries, arguments, every_entry: is_used.then_some(named) })
     }
 
@@ -193,6 +192,13 @@ impl Query {
         };
         let [own, open] = [own, open].map(|terms| terms.into_iter().map(&mut term).collect());
         Self { variable: variable.to_owned(), stops_at_first, own, open, kept, key, bound }
+    }
+
+    /// Everything that is evaluated for this query.
+    fn expressions(&mut self) -> impl Iterator<Item = &mut IdedExpr> {
+        let terms = self.own.iter_mut().chain(&mut self.open).map(|term| &mut term.expression);
+        let key = self.key.of_entry.iter_mut().chain(&mut self.key.of_call);
+        terms.chain(key).chain(self.bound.as_mut().map(|bound| &mut bound.value))
     }
 }
 

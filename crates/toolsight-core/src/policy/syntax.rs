@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
 use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators};
-use cel::{Context, Env, ExecutionError, IdedExpr, Value, extensions};
+use cel::{Context, Env, ExecutionError, IdedExpr, ParseErrors, Value, extensions};
 
+use super::patterns;
 use crate::config::unknown_name;
 use crate::saved;
 
@@ -15,7 +16,7 @@ const DEEPEST_NESTING: u16 = 16;
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut environment = Env::stdlib();
-    for extension in [extensions::strings, extensions::lists] {
+    for extension in [extensions::strings, extensions::lists, patterns::extension] {
         environment.add_extension(extension).expect("the extensions declare different names");
     }
     Arc::new(environment)
@@ -33,8 +34,10 @@ pub(super) fn compile(source: &str, variables: &[&str]) -> Result<IdedExpr, Stri
     if operator_count(source) > MOST_OPERATORS {
         return Err(format!("the expression has over {MOST_OPERATORS} operators; split it into several"));
     }
-    let parsed = ENVIRONMENT.parser().max_recursion_depth(DEEPEST_NESTING).parse(source);
-    let expression = parsed.map_err(|errors| match errors.errors.first() {
+    let expression = parse(source).map_err(|errors| match errors.errors.first() {
+        Some(error) if error.msg.contains("Recursion limit") => format!(
+            "the expression has over {DEEPEST_NESTING} levels of brackets, or of operators in a row; split it into several"
+        ),
         Some(error) => {
             let (line, column) = error.pos;
             format!(
@@ -50,13 +53,30 @@ pub(super) fn compile(source: &str, variables: &[&str]) -> Result<IdedExpr, Stri
     {
         return Err(unknown_name("variable", name, variables));
     }
-    descendants(&expression).into_iter().try_for_each(|part| check_names(part, variables))?;
+    for part in descendants(&expression) {
+        check_names(part, variables)?;
+        patterns::prepare(part)?;
+    }
     if is_never_boolean(&expression) {
         return Err(
             "this gives a value, not true or false; compare it with something, as in `… > 0`".to_owned()
         );
     }
     Ok(expression)
+}
+
+/// Unoptimised, the parser takes some 200 KB of stack for each level, which a caller's thread may not have.
+fn parse(source: &str) -> Result<IdedExpr, ParseErrors> {
+    let parse = || ENVIRONMENT.parser().max_recursion_depth(DEEPEST_NESTING).parse(source);
+    if !cfg!(debug_assertions) {
+        return parse();
+    }
+    std::thread::scope(|scope| {
+        match std::thread::Builder::new().stack_size(16 << 20).spawn_scoped(scope, parse) {
+            Ok(parser) => parser.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(_) => parse(),
+        }
+    })
 }
 
 /// Why an expression does not parse: the fix if the slip is a usual one, and else what the parser met.
@@ -103,8 +123,7 @@ fn is_never_boolean(expression: &IdedExpr) -> bool {
 
 /// Counts the signs that can deepen a tree. Text in quotes is left out, so a long list of names is fine.
 fn operator_count(source: &str) -> usize {
-    let code = source.split(['"', '\'']).step_by(2);
-    code.flat_map(str::chars).filter(|sign| "+-*/%.([{?<>!".contains(*sign)).count()
+    saved::outside_quotes(source).chars().filter(|sign| "+-*/%.([{?<>!".contains(*sign)).count()
 }
 
 fn check_names(expression: &IdedExpr, variables: &[&str]) -> Result<(), String> {
@@ -210,14 +229,27 @@ fn entry_parts(entry: &EntryExpr) -> Vec<&IdedExpr> {
     }
 }
 
-/// The children that may be rewritten. Leaving one out is safe: it keeps its plain meaning.
+/// The same as [`children`], to be rewritten.
 pub(super) fn children_mut(expression: &mut IdedExpr) -> Vec<&mut IdedExpr> {
     match &mut expression.expr {
         Expr::Call(call) => call.target.as_deref_mut().into_iter().chain(&mut call.args).collect(),
-        Expr::Comprehension(looping) => vec![&mut looping.iter_range, &mut looping.loop_step],
+        Expr::Comprehension(it) => {
+            vec![&mut it.iter_range, &mut it.accu_init, &mut it.loop_cond, &mut it.loop_step, &mut it.result]
+        }
         Expr::List(list) => list.elements.iter_mut().collect(),
         Expr::Select(select) => vec![&mut select.operand],
-        _ => Vec::new(),
+        Expr::Map(map) => map.entries.iter_mut().flat_map(|it| entry_parts_mut(&mut it.expr)).collect(),
+        Expr::Struct(fields) => {
+            fields.entries.iter_mut().flat_map(|it| entry_parts_mut(&mut it.expr)).collect()
+        }
+        Expr::Ident(_) | Expr::Literal(_) | Expr::Unspecified => Vec::new(),
+    }
+}
+
+fn entry_parts_mut(entry: &mut EntryExpr) -> Vec<&mut IdedExpr> {
+    match entry {
+        EntryExpr::MapEntry(entry) => vec![&mut entry.key, &mut entry.value],
+        EntryExpr::StructField(field) => vec![&mut field.value],
     }
 }
 

@@ -185,3 +185,50 @@ fn a_condition_that_cannot_be_true_or_false_does_not_load() {
         assert!(load(require).is_ok(), "{require}");
     }
 }
+
+#[test]
+fn a_pattern_is_matched_in_each_way_to_write_it_and_a_broken_one_does_not_load() {
+    for require in [
+        "arguments.id.matches('^ord_[0-9]+$')",
+        "matches(arguments.id, '^ord_[0-9]+$')",
+        "['^x', '^ord_[0-9]+$'].exists(p, arguments.id.matches(p))",
+    ] {
+        let ledger = Ledger::new(&config(require).rules);
+        let allows = |id| decide(&ledger, json!({"id": id})) == Decision::Allow;
+        assert_eq!([allows(json!("ord_7")), allows(json!("ord_x")), allows(json!(7))], [true, false, false]);
+    }
+    let error = Config::parse("[[rules]]\ntool = 'a'\nrequire = 'tool.matches(\"(\")'").unwrap_err();
+    assert_eq!(error.problem, "in `matches`, this is not a regular expression: unclosed group");
+    let ledger = Ledger::new(&config("!tool.matches(arguments.pattern)").rules);
+    assert!(matches!(decide(&ledger, json!({"pattern": "("})), Decision::Deny(_)));
+}
+
+#[test]
+fn an_expression_past_a_limit_is_refused_by_that_limit() {
+    let problem = |require: &str| {
+        Config::parse(&format!("[[rules]]\ntool = 'a'\nrequire = '''{require} '''"))
+            .err()
+            .map(|it| it.problem)
+    };
+    let dots = |count| vec!["arguments.sure"; count].join(" || ");
+    assert_eq!(problem(&dots(200)), None);
+    assert!(problem(&dots(201)).unwrap().contains("over 200 operators"));
+    assert_eq!(problem(&format!(r#"tool in ["it's", {}]"#, r#""a.b","#.repeat(300))), None);
+
+    let nested = |levels| format!("{}true{}", "(".repeat(levels), ")".repeat(levels));
+    assert_eq!(problem(&nested(16)), None);
+    for require in [nested(17), format!("true{}", " == true".repeat(20))] {
+        assert!(problem(&require).unwrap().contains("over 16 levels"), "{require}");
+    }
+}
+
+#[test]
+fn a_rule_sees_32_levels_of_a_value() {
+    let ledger = Ledger::new(&config("arguments.a == arguments.b").rules);
+    let sees_equal_numbers = |levels| {
+        let [a, b] = ["1", "1.0"].map(|it| format!("{}{it}{}", "[".repeat(levels), "]".repeat(levels)));
+        decide(&ledger, RawJson::parse(&format!(r#"{{"a":{a},"b":{b}}}"#)).unwrap()) == Decision::Allow
+    };
+    // The arguments are the first level.
+    assert_eq!([31, 32].map(sees_equal_numbers), [true, false]);
+}

@@ -2,16 +2,13 @@
 
 use std::fmt::Write;
 
-use regex::{Regex, RegexBuilder};
-
+use super::pattern::Pattern;
 use super::{Answer, BadRequest, OUTSIDE, Position, Request};
 use crate::fit::document::{Document, Form, Record};
 use crate::fit::text::{counted, grouped, head, offset_in, tail, without_ending};
 use crate::json::{Dialect, Node};
 use crate::{Counts, quoted};
 
-/// The memory that a compiled pattern may take, which also bounds the time for each byte searched.
-const PATTERN_BYTES: usize = 2 << 20;
 /// A longer unit is shown only around its match.
 const LONGEST_UNIT: usize = 4_000;
 
@@ -36,13 +33,13 @@ impl<'a> Search<'a> {
         reach: usize,
         is_wanted: &dyn Fn() -> bool,
     ) -> Result<Self, BadRequest> {
-        let regex = compile(pattern)?;
+        let pattern = Pattern::compile(pattern, is_wanted)?;
         let most = request.count.unwrap_or(usize::MAX).min(reach / 4);
         let (mut total, mut matches, mut found) = (0, 0, Vec::new());
         let escapes = matches!(document.form, Form::Json(_) | Form::Values(..));
         for record in document.records().take_while(|_| is_wanted()) {
             total += 1;
-            let Some(at) = find(&regex, without_ending(record.raw), escapes) else { continue };
+            let Some(at) = find(&pattern, without_ending(record.raw), escapes) else { continue };
             matches += 1;
             let is_reached = match request.from {
                 Some(Position::Unit(index)) => record.index >= index,
@@ -58,7 +55,7 @@ impl<'a> Search<'a> {
         let (before, after) = document.around(document.span());
         let is_outside = [before, after]
             .iter()
-            .any(|text| !text.trim().is_empty() && find(&regex, text, escapes).is_some());
+            .any(|text| !text.trim().is_empty() && find(&pattern, text, escapes).is_some());
         let elsewhere = is_outside.then(|| match document.container() {
             Some(_) => format!(
                 "It also matches around them, in id {}.",
@@ -124,30 +121,15 @@ impl<'a> Search<'a> {
     }
 }
 
-/// Case counts only if the pattern has a capital, other than in an escape such as `\S`.
-fn compile(pattern: &str) -> Result<Regex, BadRequest> {
-    let mut pairs = std::iter::once(' ').chain(pattern.chars()).zip(pattern.chars());
-    let has_capital = pairs.any(|(before, character)| before != '\\' && character.is_uppercase());
-    let mut builder = RegexBuilder::new(pattern);
-    builder.case_insensitive(!has_capital).multi_line(true).size_limit(PATTERN_BYTES).build().map_err(|error| {
-        let error = error.to_string();
-        let reason = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        BadRequest(format!(
-            "grep is not a usable regular expression: {}. Put \\ before any of ()[]{{}}.*+?|^$ to match it as text.",
-            quoted(reason)
-        ))
-    })
-}
-
 /// Where the first match is. In JSON, `Zoë` must also find `"Zo\u00eb"`.
-fn find(regex: &Regex, text: &str, escapes: bool) -> Option<usize> {
-    if let Some(found) = regex.find(text) {
-        return Some(found.start());
+fn find(pattern: &Pattern<'_>, text: &str, escapes: bool) -> Option<usize> {
+    if let Some(start) = pattern.find(text) {
+        return Some(start);
     }
     let mut rest = Some(text).filter(|text| escapes && text.contains('\\'))?;
     loop {
         let (string, after) = Node::parse_prefix(&rest[rest.find(['"', '\''])?..], Dialect::Python).ok()?;
-        if string.raw().contains('\\') && regex.is_match(&string.to_text()) {
+        if string.raw().contains('\\') && pattern.find(&string.to_text()).is_some() {
             return Some(offset_in(text, string.raw()));
         }
         rest = after;

@@ -5,6 +5,7 @@
 mod grep;
 mod jq_input;
 mod page;
+mod pattern;
 mod request;
 
 use std::borrow::Cow;
@@ -85,7 +86,7 @@ impl Reading {
         self.answer_while(request, text, &|| true)
     }
 
-    /// The same, but a search ends at the next unit once nobody wants its answer, which is then incomplete.
+    /// The same, but a search ends once nobody wants its answer, which is then incomplete.
     pub fn answer_while(&self, request: &Request, text: &str, is_wanted: &dyn Fn() -> bool) -> Observation {
         let is_output = request.jq.is_some();
         let document = if is_output { output_document(text) } else { Document::of(text) };

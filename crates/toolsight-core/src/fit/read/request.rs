@@ -89,14 +89,14 @@ impl Request {
 }
 
 fn text(name: &str, value: Option<Node<'_>>) -> Result<Option<String>, BadRequest> {
-    match value {
-        Some(value) if matches!(value.kind(), Kind::Array | Kind::Object) => {
-            Err(BadRequest(format!("{name} must be a string.")))
-        }
-        Some(value) if value.raw().len() > LONGEST_QUERY => {
+    if value.is_some_and(|value| matches!(value.kind(), Kind::Array | Kind::Object)) {
+        return Err(BadRequest(format!("{name} must be a string.")));
+    }
+    match value.map(Node::to_text) {
+        Some(text) if text.len() > LONGEST_QUERY => {
             Err(BadRequest(format!("{name} may take at most {LONGEST_QUERY} bytes.")))
         }
-        _ => Ok(value.map(|value| value.to_text().into_owned())),
+        text => Ok(text.map(String::from)),
     }
 }
 

@@ -129,3 +129,9 @@ fn jq_starts_from_json_whatever_the_text() {
         assert_eq!(jq_input(text), json);
     }
 }
+
+#[test]
+fn a_query_may_take_8192_bytes_however_they_are_escaped() {
+    let is_taken = |length| Request::parse(&json!({"id": "k7", "jq": "\"".repeat(length)}).into()).is_ok();
+    assert_eq!([8_192, 8_193].map(is_taken), [true, false]);
+}
