@@ -1,4 +1,4 @@
-//! The ends of a text, cut between characters.
+//! Pieces of a text: its ends, cut between characters, and its words.
 
 /// The whole characters within the first `bytes`.
 pub fn head(text: &str, bytes: usize) -> &str {
@@ -8,4 +8,17 @@ pub fn head(text: &str, bytes: usize) -> &str {
 /// The whole characters within the last `bytes`.
 pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// The lower-case words of a name or a sentence, parted at punctuation and at `camelCase` humps.
+pub fn words(text: &str) -> Vec<String> {
+    let (mut spaced, mut previous) = (String::with_capacity(text.len()), ' ');
+    for character in text.chars() {
+        if character.is_uppercase() && previous.is_lowercase() {
+            spaced.push(' ');
+        }
+        spaced.push(if character.is_alphanumeric() { character } else { ' ' });
+        previous = character;
+    }
+    spaced.split_whitespace().map(str::to_lowercase).collect()
 }

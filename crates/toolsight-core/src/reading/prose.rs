@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+pub use crate::text::words;
+
 /// A pattern that is compiled when it is first used.
 macro_rules! pattern {
     ($($part:expr),+ $(,)?) => {
@@ -60,22 +62,6 @@ pub fn is_suggestion(sentence: &str) -> bool {
         r"I (?:suggest|recommend)|(?:you|I) (?:can|could|might) (?:try|search|ask)|just say)\b",
     );
     SUGGESTION.is_match(sentence)
-}
-
-/// The lower-case words of a text or of a name such as `issueRefund`.
-pub fn words(text: &str) -> Vec<String> {
-    let mut spaced = String::with_capacity(text.len());
-    let mut follows_lowercase = false;
-    for character in text.chars() {
-        if !character.is_alphanumeric() || (follows_lowercase && character.is_uppercase()) {
-            spaced.push(' ');
-        }
-        if character.is_alphanumeric() {
-            spaced.extend(character.to_lowercase());
-        }
-        follows_lowercase = character.is_lowercase();
-    }
-    spaced.split_whitespace().map(str::to_owned).collect()
 }
 
 /// The word that a text starts with, after any spaces or hyphens.

@@ -1,20 +1,8 @@
 //! The words in the names of tools, arguments and fields.
 
-/// The lower-case words of a name or a sentence, parted at punctuation and at `camelCase` humps.
-pub(super) fn words(text: &str) -> Vec<String> {
-    let mut spaced = String::with_capacity(text.len());
-    let mut previous = ' ';
-    for character in text.chars() {
-        if character.is_uppercase() && previous.is_lowercase() {
-            spaced.push(' ');
-        }
-        spaced.push(if character.is_alphanumeric() { character } else { ' ' });
-        previous = character;
-    }
-    spaced.split_whitespace().map(str::to_lowercase).collect()
-}
+pub(super) use toolsight_core::text::words;
 
-/// The same, each without its plural ending.
+/// The words of a name, each without its plural ending.
 pub(super) fn stems(text: &str) -> Vec<String> {
     let stem = |word: String| match word.strip_suffix("ies") {
         Some(start) => format!("{start}y"),
