@@ -1,9 +1,11 @@
 //! How commands print observations, and exit.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use clap::ValueEnum;
 use toolsight::{Observation, Status};
+
+use crate::terminal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -34,12 +36,15 @@ pub enum Format {
 }
 
 impl Format {
-    /// Prints one observation, and returns the exit that goes with its status.
+    /// Prints one observation, and returns the exit that goes with its status. A program gets its very bytes.
     pub fn print(self, observation: &Observation) -> io::Result<Exit> {
-        even_if_unread(match self {
-            Self::Text => writeln!(io::stdout(), "{}", observation.text),
-            Self::Json => writeln!(io::stdout(), "{}", observation.to_json()),
-        })?;
+        let text = match (self, io::stdout().is_terminal()) {
+            (Self::Text, false) => &observation.text,
+            (Self::Text, true) => &terminal::block(&observation.text),
+            (Self::Json, false) => &observation.to_json(),
+            (Self::Json, true) => &terminal::json(&observation.to_json()),
+        };
+        even_if_unread(writeln!(io::stdout(), "{text}"))?;
         Ok(observation.status.into())
     }
 }
