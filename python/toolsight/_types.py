@@ -192,7 +192,7 @@ def convert(value: Any, hint: Any) -> Any:
 def _convert_to_any(value: Any, options: tuple[Any, ...]) -> Any:
     if value is None or type(value) in options:
         return value
-    failure = None
+    failure, is_taken = None, False
     for option in options:
         try:
             converted = convert(value, option)
@@ -203,9 +203,19 @@ def _convert_to_any(value: Any, options: tuple[Any, ...]) -> Any:
             return converted
         if isinstance(value, list | dict) and get_origin(option) is type(value):
             return value
-    if failure:
+        is_taken = is_taken or _takes_as_it_is(option, value)
+    if failure and not is_taken:
         raise failure
     return value
+
+
+def _takes_as_it_is(hint: Any, value: object) -> bool:
+    kind = get_origin(hint) or hint
+    if kind is Literal:
+        return value in get_args(hint)
+    if kind in (abc.Mapping, abc.MutableMapping, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable):
+        return isinstance(value, dict if issubclass(kind, abc.Mapping) else list)
+    return kind in (Any, object, _Unknown) or (kind is float and type(value) is int)
 
 
 def _convert_mapping(value: dict[Any, Any], kind: type, parts: tuple[Any, ...]) -> Any:

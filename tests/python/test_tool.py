@@ -6,6 +6,7 @@ import enum
 import functools
 import sqlite3
 import threading
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from typing import Annotated, Literal, NotRequired, TypedDict
@@ -245,3 +246,17 @@ def test_many_threads():
         results = pool.map(lambda a: (add(a).data, toolbox.call("add", {"a": a}).data), range(200))
     assert list(results) == [(a + 1, a + 1) for a in range(200)]
     assert len(toolbox.history) == 200
+
+
+def test_a_value_that_one_member_of_a_union_takes_is_not_refused_by_another():
+    @dataclasses.dataclass
+    class Point:
+        x: int
+
+    @tool
+    def plan(when: Literal["auto"] | datetime.date, size: float | Size = 1.0, where: Point | Mapping[str, int] = None):
+        return {"types": [type(value).__name__ for value in (when, size, where)]}
+
+    assert plan("auto", 3, {"y": 1}).data == {"types": ["str", "int", "dict"]}
+    assert plan("2026-01-02", 1.5, {"x": 1}).data == {"types": ["date", "float", "Point"]}
+    assert plan("soon").status == "invalid_input"
