@@ -1,6 +1,7 @@
 //! One suite for both stores. It runs against SQLite, or against the PostgreSQL server whose URL is in
 //! `TOOLSIGHT_TEST_POSTGRES`, as `.ci/checks/postgres.sh` arranges.
 
+mod format;
 mod queries;
 mod records;
 mod retention;
