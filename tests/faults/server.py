@@ -42,6 +42,12 @@ def flood(request_id, stream, line):
     threading.Thread(target=without_end, daemon=True).start()
 
 
+def log(request_id, line, times):
+    sys.stderr.write(f"{line}\n" * times)
+    sys.stderr.flush()
+    text(request_id)
+
+
 def stop_reading(request_id):
     text(request_id)
     while not Path("resume").exists():
@@ -52,7 +58,7 @@ def die(request_id):
     os._exit(1)
 
 
-TOOLS = {tool.__name__: tool for tool in [text, sized, flood, stop_reading, die]}
+TOOLS = {tool.__name__: tool for tool in [text, sized, flood, log, stop_reading, die]}
 
 
 def listed():
@@ -69,7 +75,8 @@ for line in sys.stdin.buffer:
     request_id, params = request.get("id"), request.get("params", {})
     match request.get("method") if request_id is not None else None:
         case None:
-            pass
+            if request.get("method") == "notifications/traced":
+                Path(params["name"]).touch()
         case "initialize":
             answer(request_id, {"capabilities": {"tools": {}}, "serverInfo": {"name": "unruly"}})
         case "tools/list":

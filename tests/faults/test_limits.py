@@ -1,12 +1,13 @@
 """Each limit on size, at its real value: a refusal that names it, under caps on memory and processor time."""
 
 import json
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from harness import MIB, status, stored_id, text, toolsight
+from harness import MIB, status, stored_id, text, toolsight, wait_until
 
 LIMIT = 256 * MIB
 NAMED = "limit of 256 MiB"
@@ -45,6 +46,41 @@ def test_a_request_of_three_times_the_limit(wrap):
 def test_an_endless_input(command):
     done = toolsight(*command.split(), **CAPS)
     assert done.returncode in (2, 3) and NAMED.encode() in done.stdout + done.stderr
+
+
+def test_a_line_of_records_over_the_limit_is_refused_and_the_next_is_read():
+    with open("calls.jsonl", "wb") as file:
+        file.seek(LIMIT + 1)
+        file.write(b'\n{"kind": "command", "argv": ["true"], "response": {"exit_code": 0}}')
+    done = toolsight("observe", "--jsonl", "calls.jsonl", **CAPS)
+    refusal, observation = map(json.loads, done.stdout.splitlines())
+    assert (done.returncode, NAMED in refusal["error"]["message"], observation["ok"]) == (2, True, True)
+
+
+def test_a_hosts_config_over_the_limit():
+    with open("mcp.json", "wb") as file:
+        file.truncate(LIMIT + 1)
+    done = toolsight("install", "--file", "mcp.json", memory=128 * MIB, seconds=5)
+    assert done.returncode == 2 and NAMED.encode() in done.stderr
+
+
+def test_a_long_line_of_stderr_is_passed_on_in_pieces(wrap):
+    proxy = wrap()
+    proxy.call("log", line="x" * (2 * 65_536 + 5), times=1)
+    wait_until(lambda: Path("stderr").read_text().count("\n") == 3)
+    assert [len(line) for line in Path("stderr").read_text().splitlines()] == [65_536, 65_536, 5]
+
+
+def test_lines_for_a_stderr_that_is_not_read_are_dropped_and_counted(wrap):
+    proxy, count = wrap(stderr=subprocess.PIPE), 15_000
+    assert status(proxy.call("log", line="x" * 999, times=count)) == "ok"
+    proxy.wait_until_idle()
+    proxy.process.stdin.close()
+    lines = proxy.process.stderr.read().decode().splitlines()
+    dropped = sum(int(line.split()[1]) for line in lines if "were dropped" in line)
+    kept = lines.count("x" * 999)
+    # One backlog waits, and at most one more was being written.
+    assert kept + dropped == count and 4 * MIB <= kept * 1_000 <= 8 * MIB + 2_000
 
 
 class Endless(BaseHTTPRequestHandler):
@@ -115,3 +151,9 @@ def test_a_read_back_past_a_limit(wrap, query, words):
     proxy = wrap()
     answer = proxy.call("unruly_read_result", id=stored_id(proxy.call("text")), **query)
     assert answer["result"]["isError"] and words in text(answer)
+
+
+def test_a_filter_is_stopped_after_10_s_however_long_the_calls_timeout(wrap):
+    proxy = wrap("--timeout", "3600")
+    answer = proxy.call("unruly_read_result", id=stored_id(proxy.call("text")), jq="last(repeat(1))")
+    assert status(answer) == "timeout" and "stopped after 10 s" in text(answer)

@@ -60,10 +60,15 @@ def test_requests_for_a_server_that_does_not_read_are_refused_at_the_limit(wrap)
     proxy.write(b"".join(proxy.line("unread", {"padding": "x" * MIB}) for _ in range(65)))
     refusal = proxy.call("text")
     assert status(refusal) == "unavailable" and "the limit of 64 MiB" in text(refusal)
+    notification = b'{"jsonrpc":"2.0","method":"notifications/traced","params":{"name":"%s"}}\n'
+    proxy.write(notification % b"dropped")
+    assert status(proxy.call("text")) == "unavailable"
     assert proxy.peak_memory() < 160 * MIB
     Path("resume").touch()
     assert all("result" in proxy.next() for _ in range(65))
+    proxy.write(notification % b"passed")
     assert status(proxy.call("text")) == "ok"
+    assert (Path("dropped").exists(), Path("passed").exists()) == (False, True)
 
 
 def test_thousands_of_calls_may_reach_their_deadline_in_the_queue(wrap):
@@ -89,6 +94,17 @@ def test_many_read_backs_at_once_take_turns(wrap):
     proxy.write(b"".join(proxy.call_line("unruly_read_result", id=result) for _ in range(count)))
     assert Counter(status(proxy.next()) for _ in range(count)) == {"partial": count}
     assert proxy.peak_memory() - before < 50 * MIB
+
+
+def test_a_read_back_that_gets_no_turn_is_refused(wrap):
+    Path("toolsight.toml").write_text("[tools.unruly_read_result]\ntimeout = 1")
+    proxy = wrap()
+    slow = {"id": stored_id(proxy.call("text")), "jq": "last(repeat(1))"}
+    # The first four take their turns for longer than the others wait.
+    proxy.write(b"".join(proxy.call_line("unruly_read_result", **slow) for _ in range(12)))
+    answers = [proxy.next() for _ in range(12)]
+    assert {status(answer) for answer in answers} == {"timeout", "unavailable"}
+    assert all("Too many results" in text(answer) for answer in answers if status(answer) == "unavailable")
 
 
 def test_restarts_leak_no_descriptors_or_processes(wrap):

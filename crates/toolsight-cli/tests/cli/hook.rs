@@ -68,6 +68,16 @@ fn bad_input_never_blocks_the_host() {
 }
 
 #[test]
+fn an_event_over_8_mib_is_left_alone() {
+    let event = r#"{"tool_name": "WebFetch", "tool_response": {"code": 404}}"#;
+    let padded =
+        |size: usize| Sandbox::new().pipe(&["hook"], event.to_owned() + &" ".repeat(size - event.len()));
+    assert!(padded(8 << 20).stdout.contains("not_found"));
+    let over = padded((8 << 20) + 1);
+    assert!(over.code == 0 && over.stdout.is_empty() && over.stderr.contains("limit of 8 MiB"), "{over:?}");
+}
+
+#[test]
 fn a_bad_config_never_blocks_the_host() {
     let sandbox = Sandbox::new();
     sandbox.write("toolsight.toml", "not toml");

@@ -156,3 +156,19 @@ fn the_manual_names_every_key_and_its_configs_are_valid() {
         code.flat_map(|code| code.split(|it: char| !it.is_alphanumeric() && it != '_')).collect();
     all_keys().iter().for_each(|key| assert!(words.contains(&&**key), "no page names {key}"));
 }
+
+#[test]
+fn a_schema_whose_references_multiply_or_chain_too_far_is_refused() {
+    let load = |length: usize, link: fn(String) -> String| {
+        let step =
+            |place| format!("d{place} = {}\n", link(format!("{{ '$ref' = '#/$defs/d{}' }}", place + 1)));
+        let definitions: String = (0..length).map(step).collect();
+        let table = "[tools.t.input_schema]\n'$ref' = '#/$defs/d0'\n[tools.t.input_schema.'$defs']";
+        Config::parse(&format!("{table}\n{definitions}d{length} = {{}}")).map(drop).map_err(|it| it.problem)
+    };
+    let (chained, doubled): (fn(_) -> _, fn(_) -> _) =
+        (|next| next, |next| format!("{{ anyOf = [{next}, {next}] }}"));
+    assert_eq!([load(99, chained), load(12, doubled)], [Ok(()), Ok(())]);
+    assert!(load(100, chained).unwrap_err().contains("chain past 100"));
+    assert!(load(13, doubled).unwrap_err().contains("multiply past 10000"));
+}

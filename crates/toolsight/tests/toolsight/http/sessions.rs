@@ -109,3 +109,16 @@ async fn a_call_that_names_two_tools_is_refused() {
     let response = proxy.client.session().await.request(Method::POST).body(body).send().await.unwrap();
     assert!(response.text().await.unwrap().contains("given twice"));
 }
+
+#[tokio::test]
+async fn requests_past_the_limit_of_a_session_are_refused_together() {
+    let proxy = Proxy::start(ListenOptions::default()).await;
+    let session = proxy.client.session().await;
+    let _slow = session.begin(call("slow", json!({})));
+    proxy.server.hears("slow").await;
+    let pings = (2..1_026).map(|id| json!({"jsonrpc": "2.0", "id": id, "method": "ping"}));
+    let refusal = session.post(&pings.collect()).await;
+    assert_eq!(refusal.status(), 429);
+    assert!(refusal.all().await[0]["error"]["message"].as_str().unwrap().contains("1024 requests"));
+    assert!(proxy.server.heard("ping").is_empty());
+}

@@ -1,6 +1,7 @@
 //! The relay, with the test playing both the client and the server, on a paused clock.
 
 mod faults;
+mod limits;
 mod passing;
 mod results;
 mod tasks;

@@ -48,6 +48,7 @@ fn a_run_is_locked_by_one_holder_at_a_time() {
 fn calls_that_meet_a_locked_store_are_kept_when_it_is_free() {
     let place = Place::new();
     let (history, call) = (place.open(), record("a", Status::Ok, "1"));
+    let large = record("a", Status::Ok, &"x".repeat(1_300_000));
     let (locked, (release, released)) = (Barrier::new(2), mpsc::channel::<()>());
     std::thread::scope(|scope| {
         // An import holds the lock for as long as its input lasts.
@@ -65,10 +66,14 @@ fn calls_that_meet_a_locked_store_are_kept_when_it_is_free() {
         let error = history.save(&entry(&call)).unwrap_err();
         assert!(error.0.ends_with("it is locked by another process"), "{error}");
         history.save_later(&entry(&call));
+        (0..5).for_each(|_| history.save_later(&entry(&again(&large))));
         assert!(history.is_down() && history.run_history("run", 0, 9).is_err());
         assert_eq!(ids(&place.open(), &Filter::default(), 9), [""; 0]);
         drop(release);
     });
     wait_until(|| !history.is_down());
-    assert_eq!(history.run_history("run", 0, 9).unwrap()[0].1.stamp, call.stamp);
+    let kept = history.run_history("run", 0, 9).unwrap();
+    assert_eq!(kept[0].1.stamp, call.stamp);
+    // Only 4 MiB could wait.
+    assert_eq!(kept.len(), 1 + 3);
 }

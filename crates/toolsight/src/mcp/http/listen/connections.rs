@@ -68,6 +68,7 @@ impl Connections {
                 continue;
             };
             if let Ok(slot) = self.slots.clone().try_acquire_owned() {
+                let _ = stream.set_nodelay(true);
                 let serving = serve(stream, router.clone(), self.is_closing.subscribe());
                 tokio::spawn(async move { (serving.await, drop(slot)) });
             } else if let Ok(slot) = self.refusals.clone().try_acquire_owned() {
@@ -83,8 +84,11 @@ impl Connections {
     }
 }
 
-async fn serve(stream: TcpStream, router: Router, mut is_closing: watch::Receiver<bool>) {
-    let _ = stream.set_nodelay(true);
+pub(super) async fn serve(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    router: Router,
+    mut is_closing: watch::Receiver<bool>,
+) {
     let stream = TokioIo::new(Impatient { stream, blocked: None });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(IDLE_PATIENCE);

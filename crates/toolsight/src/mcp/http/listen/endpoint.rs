@@ -119,8 +119,11 @@ impl Service {
             return Err(Answer::refusal(StatusCode::NOT_ACCEPTABLE, reason));
         }
         let body = tokio::time::timeout(BODY_PATIENCE, read_body(body, self.options.max_body_bytes)).await;
-        let body =
-            body.map_err(|_| Answer::refusal(StatusCode::REQUEST_TIMEOUT, "the body took too long"))??;
+        let body = body.map_err(|_| {
+            let reason =
+                format!("the body took longer than the limit of {} s; send less", BODY_PATIENCE.as_secs());
+            Answer::refusal(StatusCode::REQUEST_TIMEOUT, &reason)
+        })??;
         let has_session = headers.contains_key(SESSION_ID);
         let names_later_revision =
             headers.get(PROTOCOL_VERSION).is_some_and(|named| LEGACY_REVISIONS.iter().all(|it| named != it));

@@ -11,6 +11,8 @@ mod runs;
 mod session;
 mod sessionless;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 use std::net::SocketAddr;
@@ -117,16 +119,7 @@ impl Listener {
         relay_options: RelayOptions,
         termination: impl Future<Output = ()>,
     ) {
-        self.options.tokens.secrets().for_each(|token| run_options.secrets.add(token));
-        let service = Arc::new(Service {
-            runs: runs::Runs::new(run_options, self.options.run_scope),
-            sessions: session::Sessions::new(self.options.max_sessions),
-            sessionless: sessionless::Sessionless::default(),
-            is_draining: watch::Sender::new(false),
-            options: self.options,
-            transport,
-            relay_options,
-        });
+        let service = Arc::new(Service::new(self.options, run_options, transport, relay_options));
         let connections = Connections::new(service.options.max_connections);
         tokio::select! {
             () = connections.accept(self.socket, endpoint::router(service.clone())) => {}
@@ -147,6 +140,24 @@ impl Listener {
 }
 
 impl Service {
+    fn new(
+        options: ListenOptions,
+        run_options: RunOptions,
+        transport: Arc<dyn Transport>,
+        relay_options: RelayOptions,
+    ) -> Self {
+        options.tokens.secrets().for_each(|token| run_options.secrets.add(token));
+        Self {
+            runs: runs::Runs::new(run_options, options.run_scope),
+            sessions: session::Sessions::new(options.max_sessions),
+            sessionless: sessionless::Sessionless::default(),
+            is_draining: watch::Sender::new(false),
+            options,
+            transport,
+            relay_options,
+        }
+    }
+
     async fn sweep(&self) {
         let limit = self.options.idle_timeout;
         loop {

@@ -125,3 +125,24 @@ impl Part {
         [b"event: message\ndata: ", &message[..], b"\n\n"].concat()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_reader_that_is_4_mib_behind_loses_notifications_but_no_question() {
+        let (outbox, mut unread) = Outbox::channel();
+        let message =
+            |members: &str| Message::parse(format!(r#"{{"jsonrpc":"2.0","method":"m",{members}}}"#)).unwrap();
+        let notification = message(&format!(r#""params":"{}""#, "x".repeat(1 << 20)));
+        (0..9).for_each(|_| send_aside(&outbox, notification.clone()));
+        send_aside(&outbox, message(r#""id":1"#));
+        drop(outbox);
+        let mut are_large = Vec::new();
+        while let Some(bytes) = unread.next().await {
+            are_large.push(bytes.len() > 1 << 20);
+        }
+        assert_eq!(are_large, [true, true, true, true, false]);
+    }
+}

@@ -163,7 +163,8 @@ impl Service {
         let (outbox, mut answers) = Outbox::channel();
         session.relay.receive_parsed(Incoming::One(Ok(request)), &outbox);
         let Ok(Some(answer)) = timeout(START_PATIENCE, answers.next()).await else {
-            return Err(Answer::refusal(StatusCode::GATEWAY_TIMEOUT, "the server did not answer initialize"));
+            let reason = format!("the server did not answer initialize in {} s", START_PATIENCE.as_secs());
+            return Err(Answer::refusal(StatusCode::GATEWAY_TIMEOUT, &reason));
         };
         let greeting = Message::parse(String::from_utf8_lossy(&answer).into_owned()).ok();
         let Some(result) = greeting.as_ref().and_then(Message::result) else {
@@ -189,10 +190,8 @@ impl Service {
         };
         let answers_due = messages.iter().filter(|it| it.as_ref().map_or(true, Message::is_request)).count();
         if answers_due > 0 && session.relay.load() + answers_due > MOST_REQUESTS {
-            return Err(Answer::refusal(
-                StatusCode::TOO_MANY_REQUESTS,
-                "this session has too many requests in flight",
-            ));
+            let reason = format!("a session may have {MOST_REQUESTS} requests in flight; send fewer at once");
+            return Err(Answer::refusal(StatusCode::TOO_MANY_REQUESTS, &reason));
         }
         let (aside_box, asides) = Outbox::channel();
         let requests = messages.iter().flatten().filter(|message| message.is_request());
