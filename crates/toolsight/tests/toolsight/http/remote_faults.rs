@@ -193,9 +193,14 @@ fn no_message_about_an_address_shows_its_secrets() {
 }
 
 #[tokio::test]
-async fn a_404_that_answers_a_write_does_not_get_it_sent_again() {
+async fn a_write_that_its_own_error_answers_is_neither_sent_again_nor_called_unsent() {
     let error = json!({"code": -32603, "message": "The card was charged, but the invoice was not found."});
-    let response = (StatusCode::NOT_FOUND, body(&json!({"jsonrpc": "2.0", "id": 1, "error": error})));
-    let answer = answer_to_write(response).await;
-    assert!(text(&answer).contains("was charged") && !text(&answer).contains("was not called"), "{answer}");
+    for status in [StatusCode::NOT_FOUND, StatusCode::CONFLICT, StatusCode::UNPROCESSABLE_ENTITY] {
+        let answer =
+            answer_to_write((status, body(&json!({"jsonrpc": "2.0", "id": 1, "error": error})))).await;
+        assert!(
+            text(&answer).contains("was charged") && !text(&answer).contains("was not called"),
+            "{answer}"
+        );
+    }
 }

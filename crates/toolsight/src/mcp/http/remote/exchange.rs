@@ -108,8 +108,9 @@ impl Life {
     ) -> Result<(), Fault> {
         let code = rejection.error.as_ref().and_then(|it| it.error()?.get("code")?.as_i64());
         let is_modern_error = code.is_some_and(|code| MODERN_ERRORS.contains(&code));
-        let is_answer = is_modern_error
-            || (rejection.answers(request) && matches!(rejection.status.as_u16(), 400 | 404 | 500));
+        let status = rejection.status.as_u16();
+        let says_more = !(400..=500).contains(&status) || [401, 403, 407, 408, 413, 429].contains(&status);
+        let is_answer = is_modern_error || (rejection.answers(request) && !says_more);
         let answer = match rejection.error.as_ref().and_then(Message::error) {
             Some(error) if is_answer => error_response(request.raw_id(), error.raw()),
             // What such a server would say over stdio, and what makes a client try `initialize`.
