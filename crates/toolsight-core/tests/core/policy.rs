@@ -232,3 +232,14 @@ fn a_rule_sees_32_levels_of_a_value() {
     // The arguments are the first level.
     assert_eq!([31, 32].map(sees_equal_numbers), [true, false]);
 }
+
+#[test]
+fn searching_a_long_list_takes_steps_and_searching_a_map_does_not() {
+    let ledger = Ledger::new(&config("arguments.ids.all(id, id in arguments.known)").rules);
+    let (ids, known) = (vec!["0"; 10_000], Vec::from_iter((0..30_000).map(|it: u32| it.to_string())));
+    let Decision::Deny(denial) = decide(&ledger, json!({"ids": ids, "known": known})) else { panic!() };
+    assert!(denial.warnings[0].contains("limit of 1000000 steps"), "{denial:?}");
+    assert_eq!(decide(&ledger, json!({"ids": ids[..8_000], "known": known})), Decision::Allow);
+    let keyed: Value = known.into_iter().map(|id| (id, true)).collect();
+    assert_eq!(decide(&ledger, json!({"ids": ids, "known": keyed})), Decision::Allow);
+}
