@@ -3,6 +3,7 @@
 use schemars::generate::SchemaSettings;
 
 use crate::Observation;
+use crate::block::Block;
 use crate::json::RawJson;
 
 /// Common parsers refuse more levels than this or a little over, and would lose the whole observation.
@@ -14,7 +15,8 @@ pub(crate) fn data_of(text: &str) -> RawJson {
 }
 
 fn is_too_deep(json: &str) -> bool {
-    if json.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() <= DEEPEST {
+    let openers = Block::all(json.as_bytes()).map(|(_, block)| block.equal_in_any_case(b'{').count_ones());
+    if openers.sum::<u32>() as usize <= DEEPEST {
         return false;
     }
     let (mut bytes, mut depth, mut in_string) = (json.bytes(), 0_usize, false);

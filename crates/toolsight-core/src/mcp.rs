@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
+use smallvec::SmallVec;
 
 use crate::json::{Dialect, Kind, Node};
 use crate::{Body, Section, quoted};
@@ -25,30 +26,46 @@ pub struct Parts<'a> {
     pub result_type: Option<Node<'a>>,
     /// Whether the value has the protocol's shape. Some SDKs write no content as `null`, or leave it out.
     pub is_result: bool,
+    /// Whether it has other members than those above.
+    pub has_unknown_members: bool,
 }
 
 impl<'a> Parts<'a> {
     pub fn of(result: Node<'a>) -> Self {
         let mut parts = Self::default();
-        let mut has_only_known_keys = result.kind() == Kind::Object;
-        for (key, value) in result.entries() {
-            match &*key {
-                "content" => {
-                    parts.content = Some(value);
-                    parts.is_result |= value.kind() == Kind::Array;
-                    has_only_known_keys &= value.is_null();
-                }
-                "structuredContent" => {
-                    parts.structured = Some(value).filter(|value| !value.is_null());
-                    parts.is_result |= !value.is_null();
-                }
-                "_meta" => parts.meta = Some(value),
-                "isError" => parts.is_error = Some(value),
-                "resultType" => parts.result_type = Some(value),
-                _ => has_only_known_keys = false,
+        result.entries().raw().for_each(|(key, value)| parts.add(key, value));
+        parts.completed(result)
+    }
+
+    /// Checks the text of a result, and returns it with its parts.
+    #[inline(never)]
+    pub fn parse(text: &'a str) -> Option<(Node<'a>, Self)> {
+        let mut parts = Self::default();
+        let result =
+            Node::parse_members(text, Dialect::NonFinite, |key, value| parts.add(key, value)).ok()?;
+        Some((result, parts.completed(result)))
+    }
+
+    fn add(&mut self, key: Node<'a>, value: Node<'a>) {
+        match &*key.to_text() {
+            "content" => {
+                self.content = Some(value);
+                self.is_result |= value.kind() == Kind::Array;
             }
+            "structuredContent" => {
+                self.structured = Some(value).filter(|value| !value.is_null());
+                self.is_result |= !value.is_null();
+            }
+            "_meta" => self.meta = Some(value),
+            "isError" => self.is_error = Some(value),
+            "resultType" => self.result_type = Some(value),
+            _ => self.has_unknown_members = true,
         }
-        Self { is_result: parts.is_result || has_only_known_keys, ..parts }
+    }
+
+    fn completed(self, result: Node<'a>) -> Self {
+        let is_bare = !self.has_unknown_members && self.content.is_none_or(Node::is_null);
+        Self { is_result: self.is_result || (is_bare && result.kind() == Kind::Object), ..self }
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = ContentBlock<'a>> + use<'a> {
@@ -67,6 +84,7 @@ pub struct ContentBlock<'a> {
 }
 
 impl<'a> ContentBlock<'a> {
+    #[inline(never)]
     fn of(whole: Node<'a>) -> Self {
         let [kind, text, resource, annotations] = whole.fields(["type", "text", "resource", "annotations"]);
         let [uri, resource_text] = resource.map_or([None; 2], |resource| resource.fields(["uri", "text"]));
@@ -100,18 +118,18 @@ pub(crate) fn is_flagged(result: &str) -> bool {
         result[at + KEY.len()..].trim_start_matches([':', ' ', '\t', '\r', '\n', '"']).starts_with("true")
     };
     FINDER.find_iter(result.as_bytes()).any(is_set)
-        && Node::parse_as(result, Dialect::NonFinite)
-            .is_ok_and(|result| Parts::of(result).is_error.is_some_and(|flag| flag.spells("true")))
+        && Parts::parse(result).and_then(|(_, parts)| parts.is_error).is_some_and(|flag| flag.spells("true"))
 }
 
+#[inline(never)]
 pub(crate) fn result_body(result: &str) -> Body {
-    let parts = Node::parse_as(result, Dialect::NonFinite).map(Parts::of).unwrap_or_default();
+    let parts = Parts::parse(result).map(|(_, parts)| parts).unwrap_or_default();
     if !parts.is_result {
         // Not the protocol's shape, so all of it is the data.
         return Body::of(result);
     }
     let mut body = Body::default();
-    let mut texts = Vec::from_iter(parts.content.and_then(Node::as_str));
+    let mut texts = SmallVec::<[_; 1]>::from_iter(parts.content.and_then(Node::as_str));
     for block in parts.blocks() {
         let Some(text) = block.text else {
             body.attachments += 1;
@@ -153,6 +171,7 @@ fn has_replacement(text: &str) -> bool {
 }
 
 /// serde_json refuses exactly the strings that hold half a surrogate pair.
+#[cold]
 fn has_half_pair(text: Node<'_>) -> bool {
     serde_json::from_str::<String>(text.raw()).is_err()
 }
@@ -165,6 +184,7 @@ fn wrapped(structured: Node<'_>) -> Option<Node<'_>> {
 }
 
 /// Whether the text blocks already say all that the structured data says.
+#[inline(never)]
 fn agrees(texts: &[Cow<'_, str>], structured: Node<'_>) -> bool {
     let spells = |text: &str, value: Node<'_>| {
         value.as_str().is_some_and(|string| string == text)
@@ -186,6 +206,7 @@ fn agrees(texts: &[Cow<'_, str>], structured: Node<'_>) -> bool {
 }
 
 /// Whether the structured data is a second copy of the blocks themselves, media and all.
+#[inline(never)]
 fn repeats(content: Option<Node<'_>>, structured: Node<'_>) -> bool {
     content
         .zip(wrapped(structured))

@@ -11,23 +11,48 @@ pub struct Span {
     end: usize,
 }
 
+/// A text that is not one value, and why.
+type Refused = (String, SyntaxError);
+
+impl Span {
+    fn within(text: &str, node: Node<'_>) -> Self {
+        let start = node.0.as_ptr().addr() - text.as_ptr().addr();
+        Self { start, end: start + node.0.len() }
+    }
+}
+
 impl Document {
     /// Checks `text`, and gives it back if it is not one value.
-    pub fn parse(text: String, dialect: Dialect) -> Result<Self, (String, SyntaxError)> {
+    pub fn parse(text: String, dialect: Dialect) -> Result<Self, Refused> {
         match Node::parse_as(&text, dialect) {
             Ok(_) => Ok(Self(text)),
             Err(error) => Err((text, error)),
         }
     }
 
+    /// The same, and in the same pass finds the members with these keys, as [`Node::fields`] does.
+    pub fn parse_fields<const N: usize>(
+        text: String,
+        dialect: Dialect,
+        keys: [&str; N],
+    ) -> Result<(Self, [Option<Span>; N]), Refused> {
+        let mut found = [None; N];
+        match Node::parse_members(&text, dialect, |key, value| key.file_under(&keys, value, &mut found)) {
+            Ok(_) => {
+                let spans = found.map(|node| node.map(|node| Span::within(&text, node)));
+                Ok((Self(text), spans))
+            }
+            Err(error) => Err((text, error)),
+        }
+    }
+
     pub fn root(&self) -> Node<'_> {
-        Node(self.0.trim())
+        Node(self.0.trim_ascii())
     }
 
     /// The place of a node, which must be part of this document.
     pub fn span_of(&self, node: Node<'_>) -> Span {
-        let start = node.0.as_ptr().addr() - self.0.as_ptr().addr();
-        Span { start, end: start + node.0.len() }
+        Span::within(&self.0, node)
     }
 
     pub fn node(&self, span: Span) -> Node<'_> {
@@ -37,13 +62,17 @@ impl Document {
     /// The text before a value, the value, and the text after it. The value is not copied.
     pub fn split(mut self, span: Span) -> (String, String, String) {
         let after = self.0.split_off(span.end);
-        let before = self.0.drain(..span.start).collect();
+        let before = self.0.drain(..span.start).as_str().to_owned();
         (before, self.0, after)
     }
 
     /// The text with one value replaced.
     pub fn replace(&self, span: Span, value: &str) -> String {
         [&self.0[..span.start], value, &self.0[span.end..]].concat()
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
     }
 
     pub fn into_text(self) -> String {

@@ -6,8 +6,15 @@ use crate::block::{Block, places};
 
 /// `text` as a JSON string.
 pub fn quote(text: &str) -> String {
-    let (bytes, mut from) = (text.as_bytes(), 0);
     let mut quoted = String::with_capacity(text.len() + text.len() / 4 + 2);
+    push_quoted(&mut quoted, text);
+    quoted
+}
+
+/// Appends `text` as a JSON string.
+#[inline(never)]
+pub fn push_quoted(quoted: &mut String, text: &str) {
+    let (bytes, mut from) = (text.as_bytes(), 0);
     quoted.push('"');
     for (start, block) in Block::all(bytes) {
         let special = block.equal_to(b'"') | block.equal_to(b'\\') | block.within(0, 0x1f);
@@ -26,7 +33,8 @@ pub fn quote(text: &str) -> String {
             }
         }
     }
-    quoted + &text[from..] + "\""
+    quoted.push_str(&text[from..]);
+    quoted.push('"');
 }
 
 /// A JSON array of values that are already JSON text.
@@ -39,6 +47,43 @@ pub fn array(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         text.push_str(item.as_ref());
     }
     text + "]"
+}
+
+/// Appends an object to a text, member by member.
+#[derive(Debug)]
+pub struct ObjectWriter<'a> {
+    text: &'a mut String,
+    is_empty: bool,
+}
+
+impl<'a> ObjectWriter<'a> {
+    /// `members` writes all of them.
+    pub fn write(text: &'a mut String, members: impl FnOnce(&mut Self)) {
+        text.push('{');
+        let mut object = Self { text, is_empty: true };
+        members(&mut object);
+        object.text.push('}');
+    }
+
+    /// Begins a member, whose value is then appended to the text that this returns. `key` needs no escapes.
+    #[inline(never)]
+    pub fn member(&mut self, key: &'static str) -> &mut String {
+        self.text.push_str(if std::mem::take(&mut self.is_empty) { "\"" } else { ",\"" });
+        self.text.push_str(key);
+        self.text.push_str("\":");
+        self.text
+    }
+
+    /// Copies the members of `object`, but for those with these keys.
+    #[inline(never)]
+    pub fn copy_except(&mut self, object: Option<Node<'_>>, keys: &[&str]) {
+        for (key, value) in object.into_iter().flat_map(|object| object.entries().raw()) {
+            if !keys.contains(&&*key.to_text()) {
+                let comma = if std::mem::take(&mut self.is_empty) { "" } else { "," };
+                self.text.extend([comma, key.raw(), ":", value.raw()]);
+            }
+        }
+    }
 }
 
 /// Changes some members of an object and keeps the text of all others.

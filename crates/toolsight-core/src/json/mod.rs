@@ -14,7 +14,7 @@ mod scan;
 mod string;
 
 pub use document::{Document, Span};
-pub use edit::{ObjectEdit, array, quote};
+pub use edit::{ObjectEdit, ObjectWriter, array, push_quoted, quote};
 pub use node::{Entries, Items, Kind, Node};
 pub use raw::RawJson;
 pub use scan::{Dialect, SyntaxError};

@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use super::scan::{self, Dialect, SyntaxError};
+use super::scan::{self, Dialect, MemberVisitor, SyntaxError};
 use super::string::unescape;
 
 /// What a [`Node`] holds.
@@ -37,20 +37,45 @@ impl<'a> Node<'a> {
 
     /// Reads `text` as one value of a dialect.
     pub fn parse_as(text: &'a str, dialect: Dialect) -> Result<Self, SyntaxError> {
-        match Self::parse_prefix(text, dialect)? {
-            (node, "") => Ok(node),
-            (_, rest) => {
-                Err(SyntaxError { offset: text.len() - rest.len(), expected: "the end of the text" })
-            }
-        }
+        Self::whole(text, Self::scan(text, dialect, &mut |_, _| {})?)
+    }
+
+    /// The same, and in the same pass gives `visit` the key, as written, and the value of each member of an
+    /// object. It may have had some before an error is found.
+    pub fn parse_members(
+        text: &'a str,
+        dialect: Dialect,
+        mut visit: impl FnMut(Self, Self),
+    ) -> Result<Self, SyntaxError> {
+        Self::whole(
+            text,
+            Self::scan(text, dialect, &mut |key, value| visit(Self(&text[key]), Self(&text[value])))?,
+        )
     }
 
     /// Reads the value that `text` starts with, and returns it with what follows the space after it.
     pub fn parse_prefix(text: &'a str, dialect: Dialect) -> Result<(Self, &'a str), SyntaxError> {
+        Self::scan(text, dialect, &mut |_, _| {})
+    }
+
+    #[inline(never)]
+    fn scan(
+        text: &'a str,
+        dialect: Dialect,
+        visit: MemberVisitor<'_>,
+    ) -> Result<(Self, &'a str), SyntaxError> {
         let bytes = text.as_bytes();
         let start = scan::skip_space(bytes, 0);
-        let end = scan::check_value(bytes, start, dialect)?;
+        let end = scan::check_value(bytes, start, dialect, visit)?;
         Ok((Self(&text[start..end]), &text[scan::skip_space(bytes, end)..]))
+    }
+
+    fn whole(text: &str, (node, rest): (Self, &str)) -> Result<Self, SyntaxError> {
+        if rest.is_empty() {
+            Ok(node)
+        } else {
+            scan::expected("the end of the text", text.len() - rest.len())
+        }
     }
 
     /// The value's own text.
@@ -72,12 +97,12 @@ impl<'a> Node<'a> {
     }
 
     pub fn is_null(self) -> bool {
-        self.kind() == Kind::Null
+        matches!(self.0, "null" | "None")
     }
 
     /// Whether this is an array or object with no members.
     pub fn is_empty(self) -> bool {
-        matches!(self.kind(), Kind::Array | Kind::Object)
+        matches!(self.0.as_bytes(), [b'{' | b'[' | b'(', ..])
             && scan::skip_space(self.0.as_bytes(), 1) == self.0.len() - 1
     }
 
@@ -108,11 +133,14 @@ impl<'a> Node<'a> {
     }
 
     /// A string's content. Half a surrogate pair becomes U+FFFD.
+    #[inline(never)]
     pub fn as_str(self) -> Option<Cow<'a, str>> {
-        (self.kind() == Kind::String).then(|| {
-            let quoted = self.0.strip_prefix('u').unwrap_or(self.0);
-            unescape(&quoted[1..quoted.len() - 1])
-        })
+        let start = match self.0.as_bytes() {
+            [b'"' | b'\'', ..] => 1,
+            [b'u', b'"' | b'\'', ..] => 2,
+            _ => return None,
+        };
+        Some(unescape(&self.0[start..self.0.len() - 1]))
     }
 
     /// A string's content, or any other value's own text.
@@ -122,12 +150,12 @@ impl<'a> Node<'a> {
 
     /// An array's members; nothing for other kinds.
     pub fn items(self) -> Items<'a> {
-        Items::inside(self, Kind::Array)
+        Items::inside(self, *b"[(")
     }
 
     /// An object's members in order, duplicates included; nothing for other kinds.
     pub fn entries(self) -> Entries<'a> {
-        Entries(Items::inside(self, Kind::Object))
+        Entries(Items::inside(self, *b"{{"))
     }
 
     /// Whether this is the string `text`, or another value that is written so.
@@ -139,8 +167,13 @@ impl<'a> Node<'a> {
                 inside == text.as_bytes() && !inside.contains(&b'\\')
             }
             [b'"', first, ..] if *first != b'\\' && text.as_bytes().first() != Some(first) => false,
-            _ => self.to_text() == text,
+            _ => self.decodes_to(text),
         }
+    }
+
+    #[inline(never)]
+    fn decodes_to(self, text: &str) -> bool {
+        self.to_text() == text
     }
 
     /// The first member with this key.
@@ -157,11 +190,18 @@ impl<'a> Node<'a> {
     pub fn fields<const N: usize>(self, keys: [&str; N]) -> [Option<Self>; N] {
         let mut found = [None; N];
         for (name, value) in self.entries().raw() {
-            if let Some(index) = keys.iter().position(|key| name.spells(key)) {
-                found[index] = Some(value);
-            }
+            name.file_under(&keys, value, &mut found);
         }
         found
+    }
+
+    /// Puts the value of this key into its place in `found`, if it is among `keys`.
+    #[inline(never)]
+    pub(super) fn file_under(self, keys: &[&str], value: Self, found: &mut [Option<Self>]) {
+        let name = self.to_text();
+        if let Some(index) = keys.iter().position(|&key| key == name) {
+            found[index] = Some(value);
+        }
     }
 
     /// The member reached by following `keys` through nested objects.
@@ -173,26 +213,32 @@ impl<'a> Node<'a> {
 /// The members of an array.
 #[derive(Clone, Debug)]
 pub struct Items<'a> {
-    rest: &'a str,
+    container: &'a str,
+    /// Where the next member starts, or the space before it.
+    at: usize,
 }
 
 impl<'a> Items<'a> {
-    fn inside(node: Node<'a>, kind: Kind) -> Self {
-        Self { rest: if node.kind() == kind { &node.0[1..node.0.len() - 1] } else { "" } }
+    fn inside(node: Node<'a>, openers: [u8; 2]) -> Self {
+        let is_container = node.0.as_bytes().first().is_some_and(|first| openers.contains(first));
+        Self { container: if is_container { node.0 } else { "" }, at: 1 }
     }
 }
 
 impl<'a> Iterator for Items<'a> {
     type Item = Node<'a>;
 
+    #[inline(never)]
     fn next(&mut self) -> Option<Node<'a>> {
-        let bytes = self.rest.as_bytes();
-        let start = scan::skip_space(bytes, 0);
+        let bytes = self.container.as_bytes();
+        let start = scan::skip_space(bytes, self.at);
+        if start + 1 >= bytes.len() {
+            return None;
+        }
         let end = scan::value_end(bytes, start).filter(|&end| end > start)?;
-        let node = Node(&self.rest[start..end]);
         // Steps over the comma or colon.
-        self.rest = self.rest.get(scan::skip_space(bytes, end) + 1..).unwrap_or("");
-        Some(node)
+        self.at = scan::skip_space(bytes, end) + 1;
+        self.container.get(start..end).map(Node)
     }
 }
 

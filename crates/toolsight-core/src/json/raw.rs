@@ -4,7 +4,6 @@ use std::fmt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::string::string_end;
 use super::{Node, SyntaxError, quote, scan};
 
 /// An owned JSON value on one line, with its numbers, key order and escapes as they were written.
@@ -64,7 +63,7 @@ fn compact(text: &str) -> String {
     let (mut kept_from, mut at) = (0, 0);
     while at < bytes.len() {
         at = match bytes[at] {
-            b'"' => string_end(bytes, at).unwrap_or(bytes.len()),
+            b'"' => scan::value_end(bytes, at).unwrap_or(bytes.len()),
             b' ' | b'\n' | b'\r' | b'\t' => {
                 compacted.push_str(&text[kept_from..at]);
                 kept_from = scan::skip_space(bytes, at);

@@ -1,8 +1,11 @@
 //! Checks syntax and finds where values end, without recursion.
 
-use memchr::memchr2;
+use std::ops::Range;
 
-use super::string::{check_json_string, escaped, past_block_in_string, string_end};
+use memchr::memchr2;
+use smallvec::SmallVec;
+
+use super::string::{check_json_string, escaped, past_block_in_string, plain_string_end, string_end};
 use crate::block::{Block, WIDTH, places};
 
 /// Which spellings of a value are accepted.
@@ -37,13 +40,27 @@ pub(super) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
-/// Checks the value that starts at `at`, and returns its end.
-pub(super) fn check_value(bytes: &[u8], mut at: usize, dialect: Dialect) -> Result<usize, SyntaxError> {
+/// Takes the places of a member's key and value.
+pub(super) type MemberVisitor<'a> = &'a mut dyn FnMut(Range<usize>, Range<usize>);
+
+/// Checks the value that starts at `at`, and returns its end. If it is an object, `visit` gets its own members.
+pub(super) fn check_value(
+    bytes: &[u8],
+    mut at: usize,
+    dialect: Dialect,
+    visit: MemberVisitor<'_>,
+) -> Result<usize, SyntaxError> {
+    const OUTSIDE: u8 = 0;
     let python = dialect == Dialect::Python;
-    let mut closers: Vec<u8> = Vec::new();
+    let (mut closer, mut enclosing) = (OUTSIDE, SmallVec::<[u8; 16]>::new());
+    let (mut is_outermost_object, mut key, mut value_start) = (false, 0..0, 0);
     loop {
-        if closers.last() == Some(&b'}') {
-            at = check_key(bytes, at, dialect)?;
+        if closer == b'}' {
+            let (key_end, after_colon) = check_key(bytes, at, dialect)?;
+            if is_outermost_object {
+                (key, value_start) = (at..key_end, after_colon);
+            }
+            at = after_colon;
         }
         let opened = match bytes.get(at) {
             Some(b'{') => Some(b'}'),
@@ -52,10 +69,11 @@ pub(super) fn check_value(bytes: &[u8], mut at: usize, dialect: Dialect) -> Resu
             _ => None,
         };
         at = match opened {
-            Some(closer) => {
+            Some(inner) => {
                 at = skip_space(bytes, at + 1);
-                if bytes.get(at) != Some(&closer) {
-                    closers.push(closer);
+                if bytes.get(at) != Some(&inner) {
+                    is_outermost_object = closer == OUTSIDE && inner == b'}';
+                    enclosing.push(std::mem::replace(&mut closer, inner));
                     continue;
                 }
                 at + 1
@@ -63,7 +81,11 @@ pub(super) fn check_value(bytes: &[u8], mut at: usize, dialect: Dialect) -> Resu
             None => check_scalar(bytes, at, dialect)?,
         };
         loop {
-            let Some(&closer) = closers.last() else { return Ok(at) };
+            if closer == OUTSIDE {
+                return Ok(at);
+            } else if is_outermost_object {
+                visit(key.clone(), value_start..at);
+            }
             at = skip_space(bytes, at);
             if bytes.get(at) == Some(&b',') {
                 at = skip_space(bytes, at + 1);
@@ -74,33 +96,51 @@ pub(super) fn check_value(bytes: &[u8], mut at: usize, dialect: Dialect) -> Resu
             } else if bytes.get(at) != Some(&closer) {
                 return expected("a comma or a closing bracket", at);
             }
-            closers.pop();
+            closer = enclosing.pop().unwrap_or(OUTSIDE);
+            is_outermost_object = closer == b'}' && enclosing.len() == 1;
             at += 1;
         }
     }
 }
 
-/// Checks `key:` and returns where the member's value starts.
+/// Checks `key:`, and returns where the key ends and where the member's value starts.
 #[inline(always)]
-fn check_key(bytes: &[u8], at: usize, dialect: Dialect) -> Result<usize, SyntaxError> {
+fn check_key(bytes: &[u8], at: usize, dialect: Dialect) -> Result<(usize, usize), SyntaxError> {
     if dialect != Dialect::Python && bytes.get(at) != Some(&b'"') {
         return expected("a key in double quotes", at);
     }
-    let colon = skip_space(bytes, check_scalar(bytes, at, dialect)?);
+    let end = check_scalar(bytes, at, dialect)?;
+    let colon = skip_space(bytes, end);
     if bytes.get(colon) != Some(&b':') {
         return expected("a colon", colon);
     }
-    Ok(skip_space(bytes, colon + 1))
+    Ok((end, skip_space(bytes, colon + 1)))
 }
 
 #[inline(always)]
 fn check_scalar(bytes: &[u8], at: usize, dialect: Dialect) -> Result<usize, SyntaxError> {
     match bytes.get(at) {
-        Some(b'"') if dialect != Dialect::Python => check_json_string(bytes, at),
-        _ => check_other_scalar(bytes, at, dialect),
+        Some(b'"') if dialect != Dialect::Python => {
+            plain_string_end(bytes, at).map_or_else(|| check_json_string(bytes, at), Ok)
+        }
+        _ => plain_word_end(bytes, at).map_or_else(|| check_other_scalar(bytes, at, dialect), Ok),
     }
 }
 
+/// The end of a natural number or a JSON literal that has a comma or a closing bracket right after it.
+#[inline(never)]
+fn plain_word_end(bytes: &[u8], at: usize) -> Option<usize> {
+    let length = match bytes.get(at..)? {
+        [b'0', ..] => 1,
+        rest @ [b'1'..=b'9', ..] => rest.iter().take_while(|byte| byte.is_ascii_digit()).count(),
+        [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => 4,
+        [b'f', b'a', b'l', b's', b'e', ..] => 5,
+        _ => return None,
+    };
+    matches!(bytes.get(at + length), Some(b',' | b'}' | b']')).then_some(at + length)
+}
+
+#[inline(never)]
 fn check_other_scalar(bytes: &[u8], at: usize, dialect: Dialect) -> Result<usize, SyntaxError> {
     let python = dialect == Dialect::Python;
     let end = word_end(bytes, at);
@@ -149,17 +189,27 @@ fn word_end(bytes: &[u8], at: usize) -> usize {
 /// The end of the value that starts at `at`, found by its quotes and brackets alone.
 #[inline(always)]
 pub(super) fn value_end(bytes: &[u8], at: usize) -> Option<usize> {
-    if bytes.get(at) == Some(&b'"') { string_end(bytes, at) } else { other_value_end(bytes, at) }
+    match bytes.get(at)? {
+        b'"' => plain_string_end(bytes, at).or_else(|| string_end(bytes, at)),
+        b'{' | b'[' => container_end(bytes, at),
+        _ => plain_word_end(bytes, at).or_else(|| other_value_end(bytes, at)),
+    }
 }
 
+#[inline(never)]
 fn other_value_end(bytes: &[u8], at: usize) -> Option<usize> {
     let at = word_end(bytes, at);
     match bytes.get(at) {
         Some(b'"' | b'\'') => string_end(bytes, at),
         Some(b'<') => angle_end(bytes, at),
-        Some(b'{' | b'[' | b'(') => json_container_end(bytes, at).or_else(|| python_container_end(bytes, at)),
+        Some(b'{' | b'[' | b'(') => container_end(bytes, at),
         _ => Some(at),
     }
+}
+
+#[inline(never)]
+fn container_end(bytes: &[u8], at: usize) -> Option<usize> {
+    json_container_end(bytes, at).or_else(|| python_container_end(bytes, at))
 }
 
 /// Reads a block at a time, with no stop at strings. It gives up at the first sign of Python.
@@ -190,6 +240,7 @@ fn json_container_end(bytes: &[u8], mut at: usize) -> Option<usize> {
     None
 }
 
+#[cold]
 fn python_container_end(bytes: &[u8], mut at: usize) -> Option<usize> {
     let mut depth = 0usize;
     loop {

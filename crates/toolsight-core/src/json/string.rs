@@ -41,8 +41,17 @@ pub(super) fn past_block_in_string<const CHECKS: bool>(
     at
 }
 
+/// The end of the string in double quotes at `start`, if it is short and has nothing escaped, as most keys are.
+#[inline(always)]
+pub(super) fn plain_string_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let block = (start + 1 < bytes.len()).then(|| Block::at(bytes, start + 1))?;
+    let stops = block.equal_to(b'"') | block.equal_to(b'\\') | block.within(0, 0x1f);
+    let end = start + 1 + places(stops).next()?;
+    (bytes.get(end) == Some(&b'"')).then_some(end + 1)
+}
+
 /// The end of the string whose opening quote, single or double, is at `start`.
-#[inline]
+#[inline(never)]
 pub(super) fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
     let (quote, mut at, mut carry) = (bytes[start], start + 1, 0);
     while at < bytes.len() {
@@ -57,7 +66,7 @@ pub(super) fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
 }
 
 /// Checks the JSON string whose opening quote is at `start`, and returns its end.
-#[inline]
+#[inline(never)]
 pub(super) fn check_json_string(bytes: &[u8], start: usize) -> Result<usize, SyntaxError> {
     let (mut at, mut carry) = (start + 1, 0);
     while at < bytes.len() {
@@ -91,6 +100,7 @@ pub(super) fn unescape(text: &str) -> Cow<'_, str> {
     if has_escape { Cow::Owned(without_escapes(text)) } else { Cow::Borrowed(text) }
 }
 
+#[inline(never)]
 fn without_escapes(text: &str) -> String {
     let bytes = text.as_bytes();
     let (mut content, mut length) = (vec![0; bytes.len() + WIDTH], 0);

@@ -39,6 +39,16 @@ proptest! {
     }
 
     #[test]
+    fn the_members_found_while_parsing_are_the_entries(value in values(), is_pretty: bool) {
+        let text = if is_pretty { format!("{value:#}") } else { value.to_string() };
+        for dialect in [Dialect::Json, Dialect::Python] {
+            let mut members = Vec::new();
+            let node = Node::parse_members(&text, dialect, |key, value| members.push((key, value))).unwrap();
+            prop_assert_eq!(members, node.entries().raw().collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
     fn quotes_as_serde_does(text in r#"(\PC|[\x00-\x20"\\]|a{0,40}){0,20}"#) {
         prop_assert_eq!(toolsight_core::json::quote(&text), serde_json::to_string(&text).unwrap());
     }
