@@ -94,7 +94,8 @@ fn has_sign(text: &[u8]) -> bool {
 
 fn has_hidden_text(text: &[u8]) -> bool {
     let starts: [&[u8]; 3] = [b"\xF3\xA0", br"\udb40", br"\uDB40"];
-    starts.iter().any(|start| memchr::memmem::find(text, start).is_some())
+    memchr::memchr2(0xF3, b'\\', text).is_some()
+        && starts.iter().any(|start| memchr::memmem::find(text, start).is_some())
         && FLAG_OR_TAG.captures_iter(text).any(|found| found.get(1).is_some())
 }
 

@@ -30,6 +30,9 @@ pub fn quoted(value: &str) -> String {
 
 /// A tool's or an argument's name for use in a sentence or an attribute, with odd characters replaced.
 pub fn plain_name(name: &str) -> String {
+    if name.len() <= LONGEST_NAME && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+        return name.to_owned();
+    }
     let is_plain = |character: char| character.is_alphanumeric() || "_-./:$@[]".contains(character);
     name.chars()
         .take(LONGEST_NAME)

@@ -32,23 +32,27 @@ impl<T> Prepared<T> {
 /// With its address and lock, a filter fills one line of the cache.
 static FILTERS: Prepared<[u64; FILTER_BITS / 64]> = Prepared::new();
 
-/// A word's bit in every filter.
+/// A word's bits in every filter.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Mark(u16);
+pub(super) struct Mark {
+    first: u16,
+    /// Another bit, in the same 64 as the first.
+    second: u8,
+}
 
 impl Mark {
     pub fn of(word: &[u8]) -> Self {
         let hash = word.iter().fold(0, |hash: u32, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x9e37_79b1));
-        Self((((hash >> 16) as usize * FILTER_BITS) >> 16) as u16)
+        Self { first: (((hash >> 16) as usize * FILTER_BITS) >> 16) as u16, second: (hash >> 10) as u8 }
     }
 
     /// The word's bit in a filter that is one number.
     pub fn bit(self) -> u128 {
-        1 << (self.0 % 128)
+        1 << (self.first % 128)
     }
 
     fn place(self) -> (usize, u64) {
-        (usize::from(self.0 / 64), 1 << (self.0 % 64))
+        (usize::from(self.first / 64), 1 << (self.first % 64) | 1 << (self.second % 64))
     }
 }
 
@@ -61,12 +65,13 @@ pub(super) struct List {
 }
 
 impl List {
+    #[inline(never)]
     pub fn of(words: &'static str) -> Self {
         let build = || {
             let mut filter = [0; _];
             for word in words.as_bytes().split(|&byte| is_parting(byte)) {
-                let (index, bit) = Mark::of(word).place();
-                filter[index] |= bit;
+                let (index, bits) = Mark::of(word).place();
+                filter[index] |= bits;
             }
             filter
         };
@@ -76,8 +81,8 @@ impl List {
     /// Whether it holds the word that has this mark.
     #[inline]
     pub fn holds_marked<'w>(self, mark: Mark, word: impl FnOnce() -> &'w str) -> bool {
-        let (index, bit) = mark.place();
-        self.filter.is_none_or(|filter| filter[index] & bit != 0) && is_listed(self.words, word())
+        let (index, bits) = mark.place();
+        self.filter.is_none_or(|filter| filter[index] & bits == bits) && is_listed(self.words, word())
     }
 
     pub fn holds(self, word: &str) -> bool {
@@ -86,6 +91,7 @@ impl List {
 }
 
 /// Whether a list holds a word, without the help of a filter.
+#[inline(never)]
 pub(super) fn is_listed(list: &str, word: &str) -> bool {
     let (list, word) = (list.as_bytes(), word.as_bytes());
     let Some(&first) = word.first().filter(|_| word.len() <= list.len()) else { return false };

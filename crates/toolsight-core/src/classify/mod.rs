@@ -56,6 +56,11 @@ pub struct ServerLog {
 
 /// Judges a response. The verdict is not yet [settled](Verdict::settle).
 pub fn classify(evidence: &Evidence<'_>) -> Verdict {
+    classify_with(evidence, None)
+}
+
+/// The same, given the [`Reading::of`] the call if that was worked out while the tool ran.
+pub fn classify_with(evidence: &Evidence<'_>, of_call: Option<Reading>) -> Verdict {
     let call = evidence.call;
     match evidence.response {
         Response::Stated(verdict, _) => (**verdict).clone(),
@@ -66,12 +71,13 @@ pub fn classify(evidence: &Evidence<'_>) -> Verdict {
         }
         response => {
             let arguments = Arguments::of(call, response);
-            let reading = Reading::of_exchange(call, response, &arguments);
+            let is_exchange = matches!(response, Response::Http(_) | Response::Command(_));
+            let known = of_call.filter(|_| !is_exchange);
+            let reading = known.unwrap_or_else(|| Reading::of_exchange(call, response, &arguments));
             let mut verdict =
                 unwrap_and_judge(evidence, &arguments, reading, &evidence.body.main, DEEPEST_WRAPPING);
             // Only here is it known what a request or a command was. One that succeeded and does not
             // evidently read is left to the tool's name.
-            let is_exchange = matches!(response, Response::Http(_) | Response::Command(_));
             if verdict.status.is_ok() && is_exchange {
                 verdict.effect = if reading.only_reads { Some(Effect::None) } else { verdict.effect };
             } else {
@@ -99,13 +105,14 @@ fn judge(subject: &Subject<'_>) -> Verdict {
     let is_flagged = response.is_flagged();
     let is_on = |rule: &&Rule| !disabled_rules.iter().any(|name| name == rule.name);
     let mut warnings = Vec::new();
-    let decided = rules::for_wire(is_flagged).filter(is_on).find_map(|rule| match (rule.check)(subject)? {
-        Finding::Decided(verdict) => Some(Verdict { rule: rule.name.into(), ..*verdict }),
-        Finding::Doubt(warning) => {
-            warnings.push(warning);
-            None
-        }
-    });
+    let decided =
+        rules::for_subject(subject, is_flagged).filter(is_on).find_map(|rule| match (rule.check)(subject)? {
+            Finding::Decided(verdict) => Some(Verdict { rule: rule.name.into(), ..*verdict }),
+            Finding::Doubt(warning) => {
+                warnings.push(warning);
+                None
+            }
+        });
     let mut verdict = decided.unwrap_or_else(|| match is_flagged {
         true => Verdict::new(Status::Error, Basis::Protocol, "flagged"),
         false => Verdict::new(Status::Ok, Basis::Protocol, "success"),

@@ -1,10 +1,13 @@
 //! A JSON object's members, found by name in any spelling.
 
+use std::slice::Iter;
+
 use super::lists::{List, Mark};
-use crate::json::{Kind, Node};
+use crate::json::{Dialect, Kind, Node, SyntaxError};
 
 /// Envelopes are small. An object with more members than this is a map of data.
 const MOST_MEMBERS: usize = 128;
+const USUAL_MEMBERS: usize = 12;
 const LONGEST_KEY: usize = 31;
 
 /// Keys that give a stored thing its identity or its history, which envelopes lack.
@@ -22,17 +25,25 @@ pub(super) struct Key {
 impl Key {
     pub fn of(name: &str) -> Self {
         let (mut bytes, mut length) = ([0; LONGEST_KEY], 0);
-        for (slot, byte) in bytes.iter_mut().zip(name.bytes().take(64).filter(u8::is_ascii_alphanumeric)) {
-            *slot = byte.to_ascii_lowercase();
-            length += 1;
+        for &byte in &name.as_bytes()[..name.len().min(64)] {
+            if byte.is_ascii_alphanumeric() && length < LONGEST_KEY {
+                // Digits have this bit too.
+                bytes[length] = byte | 0x20;
+                length += 1;
+            }
         }
-        Self { bytes, length, mark: Mark::of(&bytes[..length.into()]) }
+        Self { bytes, length: length as u8, mark: Mark::of(&bytes[..length]) }
     }
 
     pub fn as_str(&self) -> &str {
-        str::from_utf8(&self.bytes[..self.length.into()]).unwrap_or_default()
+        str::from_utf8(self.as_bytes()).unwrap_or_default()
     }
 
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes[..self.length.into()]
+    }
+
+    #[inline(never)]
     pub fn is(&self, names: &'static str) -> bool {
         self.is_in(List::of(names))
     }
@@ -59,20 +70,34 @@ pub(super) struct Object<'a> {
 
 impl<'a> Object<'a> {
     pub fn of(node: Node<'a>) -> Self {
-        let entries = node.entries().raw().take(MOST_MEMBERS);
-        Self {
-            members: entries
-                .map(|(name, value)| Member { key: Key::of(&name.to_text()), name, value })
-                .collect(),
+        let mut object = Self::default();
+        node.entries().raw().take(MOST_MEMBERS).for_each(|(name, value)| object.add(name, value));
+        object
+    }
+
+    /// Reads a value, and its members in the same pass.
+    pub fn parse(text: &'a str, dialect: Dialect) -> Result<(Node<'a>, Self), SyntaxError> {
+        let mut object = Self::default();
+        Ok((Node::parse_members(text, dialect, |name, value| object.add(name, value))?, object))
+    }
+
+    #[inline(never)]
+    fn add(&mut self, name: Node<'a>, value: Node<'a>) {
+        if self.members.is_empty() {
+            self.members.reserve_exact(USUAL_MEMBERS);
+        }
+        if self.members.len() < MOST_MEMBERS {
+            self.members.push(Member { key: Key::of(&name.to_text()), name, value });
         }
     }
 
     /// The members with any of these space-separated names.
     pub fn all(&self, names: &'static str) -> impl Iterator<Item = &Member<'a>> {
-        let names = List::of(names);
-        self.members.iter().filter(move |member| member.key.is_in(names))
+        let (names, mut rest) = (List::of(names), self.members.iter());
+        std::iter::from_fn(move || next_named(&mut rest, names))
     }
 
+    #[inline(never)]
     pub fn get(&self, names: &'static str) -> Option<Node<'a>> {
         self.all(names).next().map(|member| member.value)
     }
@@ -82,11 +107,13 @@ impl<'a> Object<'a> {
     }
 
     /// The first such member that [holds something](is_set).
+    #[inline(never)]
     pub fn set(&self, names: &'static str) -> Option<Node<'a>> {
         self.all(names).map(|member| member.value).find(|&value| is_set(value))
     }
 
     /// A boolean, also one written as a string.
+    #[inline(never)]
     pub fn flag(&self, names: &'static str) -> Option<bool> {
         self.all(names).find_map(|member| match member.value.raw().trim_matches(['"', '\'']) {
             "true" | "True" => Some(true),
@@ -96,6 +123,7 @@ impl<'a> Object<'a> {
     }
 
     /// An integer, also one written as a string.
+    #[inline(never)]
     pub fn integer(&self, names: &'static str) -> Option<i64> {
         self.all(names).find_map(|member| member.value.to_integer())
     }
@@ -105,9 +133,16 @@ impl<'a> Object<'a> {
     }
 
     /// Whether this is a stored thing, whose `status` and `error` are its own history.
+    #[inline(never)]
     pub fn is_record(&self) -> bool {
         self.set(RECORD_KEYS).is_some() && !self.has("jsonrpc")
     }
+}
+
+/// All rules share this one loop, which keeps their code short.
+#[inline(never)]
+fn next_named<'m, 'a>(members: &mut Iter<'m, Member<'a>>, names: List) -> Option<&'m Member<'a>> {
+    members.find(|member| member.key.is_in(names))
 }
 
 /// Whether a value is `null`, `""`, `[]` or `{}`.

@@ -51,9 +51,16 @@ impl<'a> Subject<'a> {
         depth: usize,
     ) -> Self {
         let text = text.trim_start_matches('\u{feff}').trim();
-        let (preamble, text) =
-            if reading.role == Role::Content { ("", text) } else { without_framing(text, reading.role) };
-        let json = parse(text);
+        let is_one_line_of_json = || text.starts_with(['{', '[']) && !head(text, 400).contains('\n');
+        let (preamble, text) = if reading.role == Role::Content || is_one_line_of_json() {
+            ("", text)
+        } else {
+            without_framing(text, reading.role)
+        };
+        let (json, object) = match parse(text) {
+            Ok((json, object)) => (Ok(json), object),
+            Err(error) => (Err(error), Object::default()),
+        };
         Self {
             evidence,
             arguments,
@@ -64,7 +71,7 @@ impl<'a> Subject<'a> {
             depth,
             text,
             preamble,
-            object: json.map(Object::of).unwrap_or_default(),
+            object,
             json,
             listing: OnceCell::new(),
             opening: OnceCell::new(),
@@ -237,14 +244,15 @@ pub(super) fn inferred(status: Status) -> Verdict {
     Verdict::new(status, Basis::Inferred, "")
 }
 
-fn parse(text: &str) -> Result<Node<'_>, SyntaxError> {
-    Node::parse_as(text, Dialect::NonFinite).or_else(|error| {
+fn parse(text: &str) -> Result<(Node<'_>, Object<'_>), SyntaxError> {
+    Object::parse(text, Dialect::NonFinite).or_else(|error| {
         let may_be_python = error.offset < text.len() && (text.starts_with(['{', '[']) || text == "None");
-        if may_be_python { Node::parse_as(text, Dialect::Python).map_err(|_| error) } else { Err(error) }
+        if may_be_python { Object::parse(text, Dialect::Python).map_err(|_| error) } else { Err(error) }
     })
 }
 
 /// Parts the data from a code fence around it and from lines that only introduce it.
+#[inline(never)]
 fn without_framing(text: &str, role: Role) -> (&str, &str) {
     let mut rest = text;
     for _ in 0..2 {

@@ -36,9 +36,14 @@ pub struct Checked {
 impl Contract {
     /// Checks arguments against the tool's schema and the owner's requirements.
     pub fn check_arguments(&self, given: &RawJson) -> Checked {
+        let (problems, basis) = self.problems(given.node());
+        if problems.is_empty() { Checked::default() } else { self.repair_or_refuse(given, problems, basis) }
+    }
+
+    #[cold]
+    fn repair_or_refuse(&self, given: &RawJson, mut problems: Vec<Problem>, mut basis: Basis) -> Checked {
         let mut checked = Checked::default();
         let mut places = Vec::new();
-        let (mut problems, mut basis) = self.problems(given.node());
         for _ in 0..MOST_ROUNDS {
             let arguments = checked.repaired.as_ref().unwrap_or(given);
             let Some(repaired) = repair(arguments, &problems, &mut places) else { break };

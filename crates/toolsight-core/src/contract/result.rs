@@ -16,6 +16,19 @@ impl Contract {
         body: &mut Body,
         inferred: Verdict,
     ) -> Verdict {
+        let is_promised =
+            self.tool.output_schema.is_some() || self.config.tools.contains_key(&self.tool.name);
+        if is_promised { self.hold_to_promises(call, response, body, inferred) } else { inferred }
+    }
+
+    #[inline(never)]
+    fn hold_to_promises(
+        &self,
+        call: &Call,
+        response: &Response,
+        body: &mut Body,
+        inferred: Verdict,
+    ) -> Verdict {
         let own = self.own();
         let mut verdict = inferred;
         if is_answer(response) {

@@ -61,11 +61,11 @@ impl Frame<'_> {
         self.write_sentences(&mut text, content);
         let suffix = self.tag_suffix(&content.elements);
         for element in &content.elements {
-            let _ = match &element.source {
-                Some(source) => writeln!(text, "<data{suffix} source=\"{}\">", plain_name(source)),
-                None => writeln!(text, "<data{suffix}>"),
-            };
-            let _ = writeln!(text, "{}\n</data{suffix}>", element.text);
+            append(&mut text, &["<data", &suffix]);
+            if let Some(source) = &element.source {
+                append(&mut text, &[" source=\"", &plain_name(source), "\""]);
+            }
+            append(&mut text, &[">\n", &element.text, "\n</data", &suffix, ">\n"]);
         }
         let has_room = self.voice > 0 && !content.elements.is_empty();
         if let Some(conclusion) = self.verdict.conclusion.as_ref().filter(|_| has_room) {
@@ -80,7 +80,7 @@ impl Frame<'_> {
     fn write_opening(&self, text: &mut String, content: &Content<'_>) {
         let (verdict, tool) = (self.verdict, plain_name(self.tool));
         let tool = head(&tool, self.voice.max(32));
-        let _ = write!(text, "<observation tool=\"{tool}\" status=\"{}\"", self.status(content));
+        append(text, &["<observation tool=\"", tool, "\" status=\"", self.status(content).as_str(), "\""]);
         if verdict.basis == Basis::Inferred && verdict.status != Status::Ok {
             text.push_str(" basis=\"inferred\"");
         }
@@ -140,6 +140,12 @@ impl Frame<'_> {
         }
         format!("-{digits}")
     }
+}
+
+/// For what every observation has, where `write!` would cost more than all the rest.
+#[inline(never)]
+fn append(text: &mut String, pieces: &[&str]) {
+    pieces.iter().for_each(|piece| text.push_str(piece));
 }
 
 /// Whether a reader could take any part of `text` for one of our tags.

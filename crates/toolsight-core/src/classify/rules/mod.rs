@@ -23,6 +23,7 @@ mod wire;
 
 pub use server_log::logged_failure;
 
+use self::Sort::{Any, Command, Http, Log, Prose};
 use super::example::Example;
 use super::subject::Subject;
 use crate::Verdict;
@@ -53,60 +54,84 @@ impl From<Verdict> for Finding {
     }
 }
 
+/// The results that a rule can say anything about. It is not tried on others, which spares them its code.
+#[derive(Clone, Copy, Debug)]
+enum Sort {
+    Any,
+    Http,
+    Command,
+    Prose,
+    /// The server wrote to stderr meanwhile.
+    Log,
+}
+
 /// For results that the wire calls failures.
-static FLAGGED: &[Rule] = &[
-    commands::EXIT_ANSWER,
-    commands::SKIPPED_OPERANDS,
-    commands::EXIT_CODE,
-    wire::HTTP_STATUS,
-    wire::RPC_ERROR,
-    wire::FLAGGED,
+static FLAGGED: &[(Sort, &Rule)] = &[
+    (Command, &commands::EXIT_ANSWER),
+    (Command, &commands::SKIPPED_OPERANDS),
+    (Command, &commands::EXIT_CODE),
+    (Http, &wire::HTTP_STATUS),
+    (Any, &wire::RPC_ERROR),
+    (Any, &wire::FLAGGED),
 ];
 
 /// For results that the wire calls successes: failures first, then parts, then nothing at all.
-static UNFLAGGED: &[Rule] = &[
-    wire::HTTP_OUTCOME,
-    wire::ERROR_HEADER,
-    commands::STDERR_FAILURE,
-    garbage::BINARY,
-    relayed::RELAYED_EXIT,
-    relayed::RELAYED_STATUS,
-    inner::RELAYED_BODY,
-    batch::FAILED_ITEMS,
-    envelopes::ERROR_FLAG,
-    envelopes::ERROR_FIELD,
-    messages::ERROR_CODE,
-    messages::LONE_MESSAGE,
-    inner::INNER_ENVELOPE,
-    pages::XML_FAULT,
-    pages::ERROR_PAGE,
-    garbage::WRONG_FORMAT,
-    garbage::BROKEN_JSON,
-    garbage::PLACEHOLDERS,
-    batch::FAILED_LINES,
-    prose::STACK_TRACE,
-    prose::ERROR_TEXT,
-    refusals::REFUSAL_TEXT,
-    inner::EMBEDDED_JSON,
-    inner::KEYED_TEXT,
-    paging::CUT_SHORT,
-    paging::MORE_PAGES,
-    paging::TOTAL_COUNT,
-    notices::CUT_NOTICE,
-    batch::MISSING_ITEMS,
-    paging::FULL_PAGE,
-    server_log::SERVER_LOG,
-    nothing::NOTHING_CHANGED,
-    nothing::SILENT_WRITE,
-    nothing::NO_RECORD,
-    nothing::EMPTY,
+static UNFLAGGED: &[(Sort, &Rule)] = &[
+    (Http, &wire::HTTP_OUTCOME),
+    (Http, &wire::ERROR_HEADER),
+    (Command, &commands::STDERR_FAILURE),
+    (Prose, &garbage::BINARY),
+    (Any, &relayed::RELAYED_EXIT),
+    (Any, &relayed::RELAYED_STATUS),
+    (Any, &inner::RELAYED_BODY),
+    (Any, &batch::FAILED_ITEMS),
+    (Any, &envelopes::ERROR_FLAG),
+    (Any, &envelopes::ERROR_FIELD),
+    (Any, &messages::ERROR_CODE),
+    (Any, &messages::LONE_MESSAGE),
+    (Any, &inner::INNER_ENVELOPE),
+    (Prose, &pages::XML_FAULT),
+    (Any, &pages::ERROR_PAGE),
+    (Http, &garbage::WRONG_FORMAT),
+    (Prose, &garbage::BROKEN_JSON),
+    (Any, &garbage::PLACEHOLDERS),
+    (Prose, &batch::FAILED_LINES),
+    (Prose, &prose::STACK_TRACE),
+    (Prose, &prose::ERROR_TEXT),
+    (Prose, &refusals::REFUSAL_TEXT),
+    (Prose, &inner::EMBEDDED_JSON),
+    (Prose, &inner::KEYED_TEXT),
+    (Any, &paging::CUT_SHORT),
+    (Any, &paging::MORE_PAGES),
+    (Any, &paging::TOTAL_COUNT),
+    (Any, &notices::CUT_NOTICE),
+    (Any, &batch::MISSING_ITEMS),
+    (Any, &paging::FULL_PAGE),
+    (Log, &server_log::SERVER_LOG),
+    (Any, &nothing::NOTHING_CHANGED),
+    (Any, &nothing::SILENT_WRITE),
+    (Any, &nothing::NO_RECORD),
+    (Any, &nothing::EMPTY),
 ];
 
 /// Every rule, in the order in which they are tried.
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    FLAGGED.iter().chain(UNFLAGGED)
+    FLAGGED.iter().chain(UNFLAGGED).map(|&(_, rule)| rule)
 }
 
-pub(super) fn for_wire(is_flagged: bool) -> impl Iterator<Item = &'static Rule> {
-    if is_flagged { FLAGGED } else { UNFLAGGED }.iter()
+/// The rules to try on a result, in order.
+pub(super) fn for_subject(subject: &Subject<'_>, is_flagged: bool) -> impl Iterator<Item = &'static Rule> {
+    let is_of = |sort| match sort {
+        Any => true,
+        Http => subject.http().is_some(),
+        Command => subject.command().is_some(),
+        Prose => subject.prose().is_some(),
+        Log => !subject.evidence.server_log.text.is_empty(),
+    };
+    let sorts = [Any, Http, Command, Prose, Log].map(is_of);
+    let rules = if is_flagged { FLAGGED } else { UNFLAGGED };
+    rules.iter().filter_map(move |&(sort, rule)| {
+        debug_assert!(sorts[sort as usize] || (rule.check)(subject).is_none(), "{} is missorted", rule.name);
+        sorts[sort as usize].then_some(rule)
+    })
 }

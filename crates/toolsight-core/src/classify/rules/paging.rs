@@ -214,7 +214,7 @@ fn cut_short(subject: &Subject<'_>) -> Option<Finding> {
     let around = &listing.around;
     let is_cut = |member: &Member<'_>| {
         let is_named =
-            member.key.as_str().ends_with("truncated") || (member.key.is(CUT_FLAGS) && !listing.in_record);
+            member.key.as_bytes().ends_with(b"truncated") || (!listing.in_record && member.key.is(CUT_FLAGS));
         is_named && matches!(member.value.kind(), Kind::Bool | Kind::Number) && is_set(member.value)
     };
     let first_item =
