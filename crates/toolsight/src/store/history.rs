@@ -67,6 +67,10 @@ impl History {
         outcome.map_err(|error| self.writer.named(error))
     }
 
+    fn spool(&self, draft: &Draft<'_>) -> bool {
+        self.writer.append_to_spool(draft).then(|| self.keeper.note(draft.head.size)).is_some()
+    }
+
     fn append(&self, draft: &Draft<'_>) -> Result<()> {
         let written = self.writer.append(draft);
         match written {
@@ -77,6 +81,9 @@ impl History {
     }
 
     fn append_or_defer(&self, draft: Draft<'_>) -> Result<()> {
+        if self.spool(&draft) {
+            return Ok(());
+        }
         self.append(&draft).inspect_err(|_| self.defer(draft))
     }
 
@@ -105,7 +112,12 @@ impl Store for History {
     }
 
     fn save(&self, entry: &Entry<'_>) -> Result<()> {
-        self.append(&Draft::call(entry, Measures::of(entry), None))
+        let mut draft = Draft::call(entry, Measures::uncounted(entry), None);
+        if self.spool(&draft) {
+            return Ok(());
+        }
+        draft.head.measures = draft.head.measures.counted(entry.body, &entry.observation.text);
+        self.append(&draft)
     }
 
     fn save_later(&self, entry: &Entry<'_>) {

@@ -16,7 +16,7 @@ pub fn new_id() -> String {
     id_at(super::now())
 }
 
-pub(super) fn id_at(at: i64) -> String {
+pub(crate) fn id_at(at: i64) -> String {
     let mut digits = [0; LENGTH];
     getrandom::fill(&mut digits[TIME_LENGTH..]).expect("the system gives random bytes");
     for (place, digit) in digits[..TIME_LENGTH].iter_mut().rev().enumerate() {
@@ -24,7 +24,7 @@ pub(super) fn id_at(at: i64) -> String {
     }
     digits = digits.map(|digit| digit % 32);
     digits[LENGTH - 1] = check(&digits[..LENGTH - 1]);
-    digits.iter().map(|&digit| char::from(ALPHABET[usize::from(digit)])).collect()
+    String::from_utf8(digits.map(|digit| ALPHABET[usize::from(digit)]).into()).expect("the alphabet is ASCII")
 }
 
 /// The moments at which an id can have been made; `None` if it is not one of ours.

@@ -1,9 +1,9 @@
 //! Writing and reading whole rows of the journal.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use foldhash::HashMap;
 use toolsight_core::Tool;
 
 use super::db::{Connection, Purpose, Row};
@@ -185,7 +185,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(db: &'a dyn Connection) -> Self {
-        Self { db, tools: HashMap::new() }
+        Self { db, tools: HashMap::default() }
     }
 
     /// `None` for a row that stands for nothing any more.

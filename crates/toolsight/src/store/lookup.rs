@@ -33,7 +33,7 @@ impl History {
         self.read_whole(|db| {
             let (mut reader, mut found, mut after) = (Reader::new(db), Vec::new(), after);
             loop {
-                let positions = db.all(&sql, &[run.as_str().into(), after.into()], |row| row.int(0))?;
+                let positions = db.all(&sql, &[run.as_ref().into(), after.into()], |row| row.int(0))?;
                 for &position in &positions {
                     if found.len() < limit
                         && let Some(Item::Call(record)) = reader.at(position)?
@@ -54,7 +54,7 @@ impl History {
 fn item_with_id(db: &dyn Connection, id: &str, spooled: Option<(Head, Vec<u8>)>) -> Result<Option<Item>> {
     let read = |row: Row<'_>| (row.int(0) == Kind::Call as i64, row.int(1));
     let latest =
-        db.all(&select("kind, seq", "id = ?1"), &[column_text(id).as_str().into()], read)?.into_iter().max();
+        db.all(&select("kind, seq", "id = ?1"), &[column_text(id).as_ref().into()], read)?.into_iter().max();
     match (spooled, latest) {
         (Some((head, content)), _) if head.kind == Kind::Call || latest.is_none() => {
             Reader::new(db).complete(head, content)

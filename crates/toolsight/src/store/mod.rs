@@ -46,6 +46,7 @@ pub use exchange::{BadItem, Imported, ItemReader, to_aiecs, to_line};
 pub use filter::Filter;
 pub use format::parse_time;
 pub use history::History;
+pub(crate) use id::id_at;
 pub use id::new_id;
 pub use list::{Cursor, Page, Step, Summary};
 pub use location::Location;

@@ -152,14 +152,26 @@ fn is_shown(data: &str, shown: &str) -> bool {
 
 impl Measures {
     pub(super) fn of(entry: &Entry<'_>) -> Self {
+        Self::uncounted(entry).counted(entry.body, &entry.observation.text)
+    }
+
+    /// All but the tokens, which take longest.
+    pub(super) fn uncounted(entry: &Entry<'_>) -> Self {
         let shown = &entry.observation.text;
         let mut data = entry.body.extras.iter().map(|section| &section.text).chain([&entry.body.main]);
         Self {
             hidden_failure: !entry.verdict.status.is_ok() && !entry.response.is_flagged(),
             cut: data.any(|text| !is_shown(text, shown)),
             dry_run: entry.dry_run,
-            tokens_before: tokens::roughly_in(entry.body) as u32,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn counted(self, body: &Body, shown: &str) -> Self {
+        Self {
+            tokens_before: tokens::roughly_in(body) as u32,
             tokens_after: tokens::roughly(shown) as u32,
+            ..self
         }
     }
 }

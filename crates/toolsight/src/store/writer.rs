@@ -72,13 +72,10 @@ impl Writer {
         StoreError(format!("cannot use the history at {}: {error}", self.location))
     }
 
-    /// Writes a row, or fails soon. Only the first call of an outage waits.
+    /// Writes a row to the database, or fails soon. Only the first call of an outage waits.
     pub fn append(&self, draft: &Draft<'_>) -> Result<()> {
         let is_cut = draft.head.measures.cut;
         let Some(failure) = self.failure() else {
-            if !is_cut && self.append_to_spool(draft) {
-                return Ok(());
-            }
             return self.write(draft, if is_cut { PATIENCE_WHEN_CUT } else { PATIENCE });
         };
         // Trying a server that is away takes long, so that is left to the keeper.
@@ -95,12 +92,14 @@ impl Writer {
         self.write(draft, patience)
     }
 
-    /// A tool's first row goes to the database, which stores its definition and shows that it can be used.
-    fn append_to_spool(&self, draft: &Draft<'_>) -> bool {
-        let spool = self.spool.as_ref().filter(|_| draft.head.size <= spool::LARGEST_ROW);
-        let definition = draft.tool.as_ref().and_then(|tool| self.definitions.known(tool));
-        spool.zip(definition).is_some_and(|(spool, definition)| {
-            spool.append(&draft.head.values(Some(definition), None, &draft.sections.split(usize::MAX).0))
+    /// False if the row has to go to the database. A tool's first row does, which stores its definition and
+    /// shows that the database can be used. Tokens need not be counted yet.
+    pub fn append_to_spool(&self, draft: &Draft<'_>) -> bool {
+        let Draft { head, tool, sections } = draft;
+        let is_fit = head.size <= spool::LARGEST_ROW && !head.measures.cut && lock(&self.failure).is_none();
+        let definition = tool.as_ref().and_then(|tool| self.definitions.known(tool));
+        self.spool.as_ref().filter(|_| is_fit).zip(definition).is_some_and(|(spool, definition)| {
+            spool.append(&head.values(Some(definition), None, &[]), sections.slices())
         })
     }
 

@@ -188,11 +188,11 @@ impl Import<'_> {
     fn add(&mut self, mut drafts: Vec<Draft<'_>>) -> Result<()> {
         let mut known = self.known(&drafts)?;
         drafts.retain(|Draft { head, .. }| {
-            if known.get(&head.id).is_some_and(|&kind| (kind, head.kind) != (Kind::Intent, Kind::Call)) {
+            if known.get(&*head.id).is_some_and(|&kind| (kind, head.kind) != (Kind::Intent, Kind::Call)) {
                 self.done.already_there += 1;
                 return false;
             }
-            known.insert(head.id.clone(), head.kind);
+            known.insert(head.id.to_string(), head.kind);
             *(if head.is_call() { &mut self.done.calls } else { &mut self.done.events }) += 1;
             self.done.past_retention += u64::from(head.at < self.cutoff);
             true
@@ -205,7 +205,7 @@ impl Import<'_> {
         if drafts.is_empty() {
             return Ok(HashMap::new());
         }
-        let ids: Vec<Value<'_>> = drafts.iter().map(|draft| draft.head.id.as_str().into()).collect();
+        let ids: Vec<Value<'_>> = drafts.iter().map(|draft| Value::Text(&draft.head.id)).collect();
         let places = (1..=ids.len()).map(|place| format!("?{place}")).collect::<Vec<_>>().join(",");
         let sql = format!("{} ORDER BY seq", select(HEAD, &format!("id IN ({places})")));
         Ok(self.db.all(&sql, &ids, Head::read)?.into_iter().map(|head| (head.id, head.kind)).collect())

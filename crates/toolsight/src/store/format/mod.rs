@@ -4,15 +4,17 @@ pub mod row;
 pub mod sections;
 pub mod shapes;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use row::{Head, Kind, column_text};
+use row::{Head, Kind, TOKEN_VALUES, column_text};
 use sections::{Content, Sections, Tag, to_json};
 use serde::{Deserialize, Serialize};
 use shapes::{BodyShape, Envelope, ObservationShape, VerdictShape};
 use toolsight_core::json::RawJson;
-use toolsight_core::{Body, Call, Observation, Stamp, Tool, decode};
+use toolsight_core::{Body, Call, Observation, Response, Stamp, Tool, decode};
 
+use super::db::{NewRow, Value};
 use super::{
     Entry, Event, EventKind, Intent, Item, Measures, Outcome, Record, Result, StoreError, now, timestamp,
 };
@@ -45,13 +47,13 @@ pub fn moment(text: &str) -> Option<i64> {
 /// A row that is yet to be written.
 #[derive(Debug)]
 pub struct Draft<'a> {
-    pub head: Head,
+    pub head: Head<Cow<'a, str>>,
     pub tool: Option<Arc<Tool>>,
     pub sections: Sections<'a>,
 }
 
 impl<'a> Draft<'a> {
-    fn new(kind: Kind, id: &str, run: &str, written: &'a str) -> Self {
+    fn new(kind: Kind, id: &'a str, run: &'a str, written: &'a str) -> Self {
         let mut sections = Sections::new();
         let at = read_timestamp(written).unwrap_or_else(|| {
             sections.push(Tag::Timestamp, written.as_bytes());
@@ -62,8 +64,8 @@ impl<'a> Draft<'a> {
             kind,
             id: column_text(id),
             run: column_text(run),
-            server: String::new(),
-            tool: String::new(),
+            server: Cow::default(),
+            tool: Cow::default(),
             at,
             status: None,
             elapsed_us: None,
@@ -94,7 +96,7 @@ impl<'a> Draft<'a> {
         draft.sized()
     }
 
-    pub fn withdrawal(id: &str) -> Self {
+    pub fn withdrawal(id: &'a str) -> Self {
         Self::new(Kind::Withdrawal, id, "", "").sized()
     }
 
@@ -146,7 +148,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn into_owned(self) -> Draft<'static> {
-        Draft { head: self.head, tool: self.tool, sections: self.sections.into_owned() }
+        Draft { head: self.head.into_owned(), tool: self.tool, sections: self.sections.into_owned() }
     }
 }
 
@@ -186,16 +188,36 @@ pub fn read_record(head: Head, tool: Arc<Tool>, bytes: Vec<u8>) -> Result<Record
     Ok(Record { server: head.server_name(), run: head.run, stamp, call, outcome })
 }
 
+/// A call's response, and its body if that is not what the response decodes to.
+fn read_result(content: Content<'_>) -> Result<(Response, Option<Body>)> {
+    let envelope = content.read(Tag::Envelope, |json| Envelope::deserialize(json))?;
+    let response = envelope.close(content.bytes(Tag::Content).to_vec(), content.bytes(Tag::Stderr).to_vec());
+    let changed =
+        content.get(Tag::Body).map(|_| content.read(Tag::Body, |json| BodyShape::deserialize(json)));
+    Ok((response, changed.transpose()?.map(Body::from)))
+}
+
+/// Gives a call's row the counts of tokens that it was spooled without.
+pub fn count_tokens(row: &mut NewRow<'_>) {
+    let [Value::Int(kind), .., Value::Bytes(bytes)] = *row else { return };
+    let content = Content(bytes);
+    if kind == Kind::Call as i64
+        && let Ok((response, changed)) = read_result(content)
+    {
+        let body = changed.unwrap_or_else(|| decode(&response));
+        let counted = Measures::default().counted(&body, &content.text(Tag::Text));
+        for (place, tokens) in TOKEN_VALUES.into_iter().zip([counted.tokens_before, counted.tokens_after]) {
+            row[place] = i64::from(tokens).into();
+        }
+    }
+}
+
 fn read_outcome(head: &Head, stamp: &Stamp, call: &Call, bytes: Vec<u8>) -> Result<Outcome> {
     let content = Content(&bytes);
     let text = |tag| content.get(tag).map(|_| content.text(tag).into_owned());
-    let envelope = content.read(Tag::Envelope, |json| Envelope::deserialize(json))?;
-    let response = envelope.close(content.bytes(Tag::Content).to_vec(), content.bytes(Tag::Stderr).to_vec());
+    let (response, changed) = read_result(content)?;
     let verdict = content.read(Tag::Verdict, |json| VerdictShape::deserialize(json))?;
     let slim = content.read(Tag::Observation, |json| ObservationShape::deserialize(json))?;
-    let changed =
-        content.get(Tag::Body).map(|_| content.read(Tag::Body, |json| BodyShape::deserialize(json)));
-    let changed = changed.transpose()?.map(Body::from);
     let [shown, data, server_log, aiecs] = [Tag::Text, Tag::Data, Tag::ServerLog, Tag::Aiecs].map(text);
     drop(bytes);
 

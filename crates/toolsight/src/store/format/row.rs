@@ -1,9 +1,11 @@
 //! The columns of the journal.
 
+use std::borrow::Cow;
+
 use toolsight_core::Status;
 use toolsight_core::text::head;
 
-use crate::store::db::{NewRow, Row};
+use crate::store::db::{NewRow, Row, Value};
 use crate::store::{Measures, Position};
 
 /// What a row of the journal is. The numbers are part of the format.
@@ -29,15 +31,15 @@ pub fn status_number(status: Option<Status>) -> usize {
 
 /// All of a row but its content.
 #[derive(Clone, Debug)]
-pub struct Head {
+pub struct Head<Text = String> {
     /// 0 until it is stored.
     pub position: Position,
     pub kind: Kind,
-    pub id: String,
-    pub run: String,
+    pub id: Text,
+    pub run: Text,
     /// Empty if the server has no name.
-    pub server: String,
-    pub tool: String,
+    pub server: Text,
+    pub tool: Text,
     pub at: i64,
     pub status: Option<Status>,
     pub elapsed_us: Option<i64>,
@@ -53,7 +55,16 @@ pub struct Head {
 /// The columns of a [`Head`]. In a query for content too, `content` follows them.
 pub const HEAD: &str = "seq, kind, id, run, server, tool, at, status, elapsed_us, flags, tokens_before, \
     tokens_after, size, definition, overflow";
+/// The places of `tokens_before` and `tokens_after` in a [`NewRow`].
+pub const TOKEN_VALUES: [usize; 2] = [9, 10];
 pub const CONTENT_COLUMN: usize = 15;
+
+impl<Text> Head<Text> {
+    /// Whether this is a call, with a result or without.
+    pub fn is_call(&self) -> bool {
+        matches!(self.kind, Kind::Call | Kind::Intent)
+    }
+}
 
 impl Head {
     pub fn read(row: Row<'_>) -> Self {
@@ -81,6 +92,33 @@ impl Head {
         }
     }
 
+    pub fn server_name(&self) -> Option<String> {
+        (!self.server.is_empty()).then(|| self.server.clone())
+    }
+}
+
+impl Head<Cow<'_, str>> {
+    pub fn into_owned(self) -> Head<Cow<'static, str>> {
+        let Self { position, kind, at, status, elapsed_us, measures, size, definition, overflow, .. } = self;
+        let [id, run, server, tool] =
+            [self.id, self.run, self.server, self.tool].map(|it| it.into_owned().into());
+        Head {
+            position,
+            kind,
+            id,
+            run,
+            server,
+            tool,
+            at,
+            status,
+            elapsed_us,
+            measures,
+            size,
+            definition,
+            overflow,
+        }
+    }
+
     /// The values of all columns after `seq`.
     pub fn values<'a>(
         &'a self,
@@ -93,10 +131,10 @@ impl Head {
             i64::from(hidden_failure) * HIDDEN_FAILURE + i64::from(cut) * CUT + i64::from(dry_run) * DRY_RUN;
         [
             (self.kind as i64).into(),
-            self.id.as_str().into(),
-            self.run.as_str().into(),
-            self.server.as_str().into(),
-            self.tool.as_str().into(),
+            Value::Text(&self.id),
+            Value::Text(&self.run),
+            Value::Text(&self.server),
+            Value::Text(&self.tool),
             self.at.into(),
             (status_number(self.status) as i64).into(),
             self.elapsed_us.into(),
@@ -109,19 +147,10 @@ impl Head {
             content.into(),
         ]
     }
-
-    /// Whether this is a call, with a result or without.
-    pub fn is_call(&self) -> bool {
-        matches!(self.kind, Kind::Call | Kind::Intent)
-    }
-
-    pub fn server_name(&self) -> Option<String> {
-        (!self.server.is_empty()).then(|| self.server.clone())
-    }
 }
 
 /// A name as a column holds it: short enough for an index, and without the NUL that PostgreSQL refuses.
-pub fn column_text(name: &str) -> String {
+pub fn column_text(name: &str) -> Cow<'_, str> {
     let name = head(name, 512);
-    if name.contains('\0') { name.replace('\0', "\u{fffd}") } else { name.to_owned() }
+    if name.contains('\0') { name.replace('\0', "\u{fffd}").into() } else { name.into() }
 }

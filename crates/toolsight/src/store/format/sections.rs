@@ -70,7 +70,7 @@ impl<'a> Sections<'a> {
         Sections(self.0.into_iter().map(|(header, bytes)| (header, bytes.into_owned().into())).collect())
     }
 
-    fn slices(&self) -> impl Iterator<Item = &[u8]> {
+    pub fn slices(&self) -> impl Iterator<Item = &[u8]> {
         self.0.iter().flat_map(|(header, bytes)| [header, &**bytes])
     }
 }

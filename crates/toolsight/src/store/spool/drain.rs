@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use super::encoding::{self, Spooled};
 use crate::locking::HeldFile;
 use crate::store::db::{Connection, Purpose, Row, Value};
+use crate::store::format::count_tokens;
 use crate::store::format::row::{CONTENT_COLUMN, Head, Kind};
 use crate::store::{Result, id};
 
@@ -77,8 +78,10 @@ pub fn drain(db: &dyn Connection, folder: &Path) -> Result<()> {
 pub fn find(folder: &Path, id: &str) -> Option<(Head, Vec<u8>)> {
     let in_file = |file: &Found| {
         let bytes = file.read_from(0).ok()?;
-        let rows = encoding::rows(&bytes).map(|spooled| with_position(&spooled.row));
-        let row = rows.filter(|row| Head::read(Row(row)).id == id).last()?;
+        let rows = encoding::rows(&bytes).map(|spooled| spooled.row);
+        let mut row = rows.filter(|[_, own_id, ..]| *own_id == Value::Text(id)).last()?;
+        count_tokens(&mut row);
+        let row = with_position(&row);
         Some((Head::read(Row(&row)), Row(&row).bytes(CONTENT_COLUMN).to_vec()))
     };
     Found::all_in(folder).ok()?.iter().filter_map(in_file).max_by_key(|(head, _)| head.kind == Kind::Call)
@@ -126,6 +129,7 @@ fn move_rows(db: &dyn Connection, folder: &Path) -> Result<Vec<Found>> {
         db.execute("DELETE FROM spools WHERE name = ?1", &[gone.as_str().into()])?;
     }
     rows.sort_by_key(|spooled| spooled.time);
+    rows.iter_mut().for_each(|spooled| count_tokens(&mut spooled.row));
     rows.iter().try_for_each(|spooled| db.append(&[spooled.row]))?;
     Ok(complete)
 }

@@ -22,22 +22,35 @@ pub fn now() -> i64 {
     jiff::Timestamp::now().as_microsecond()
 }
 
-/// Replaces what `buffer` holds.
-pub fn write(buffer: &mut Vec<u8>, row: &NewRow<'_>) {
+/// Replaces what `buffer` holds. The pieces of `content` stand for the row's last value.
+pub fn write<'a>(buffer: &mut Vec<u8>, row: &NewRow<'_>, content: impl Iterator<Item = &'a [u8]>) {
+    let typed = |kind: u8, length: usize| {
+        let [a, b, c, d] = (length as u32).to_le_bytes();
+        [kind, a, b, c, d]
+    };
     buffer.clear();
-    buffer.extend([0; HEADER_BYTES]);
-    buffer.extend(now().to_le_bytes());
-    for value in row {
+    buffer.extend_from_slice(&[0; HEADER_BYTES]);
+    buffer.extend_from_slice(&now().to_le_bytes());
+    let [values @ .., _] = row;
+    for value in values {
         let (kind, bytes): (u8, &[u8]) = match *value {
+            Value::Int(number) => {
+                let [a, b, c, d, e, f, g, h] = number.to_le_bytes();
+                buffer.extend_from_slice(&[INT, 8, 0, 0, 0, a, b, c, d, e, f, g, h]);
+                continue;
+            }
             Value::Null => (NULL, &[]),
-            Value::Int(number) => (INT, &number.to_le_bytes()),
             Value::Text(text) => (TEXT, text.as_bytes()),
             Value::Bytes(bytes) => (BYTES, bytes),
         };
-        buffer.push(kind);
-        buffer.extend((bytes.len() as u32).to_le_bytes());
+        buffer.extend_from_slice(&typed(kind, bytes.len()));
         buffer.extend_from_slice(bytes);
     }
+    let place = buffer.len()..buffer.len() + 5;
+    buffer.extend_from_slice(&typed(BYTES, 0));
+    content.for_each(|piece| buffer.extend_from_slice(piece));
+    let length = buffer.len() - place.end;
+    buffer[place].copy_from_slice(&typed(BYTES, length));
     let (header, content) = buffer.split_at_mut(HEADER_BYTES);
     header[..4].copy_from_slice(&(content.len() as u32).to_le_bytes());
     header[4..].copy_from_slice(&checksum(content).to_le_bytes());
@@ -86,7 +99,8 @@ mod tests {
         let mut row: NewRow<'_> = [Value::Null; _];
         row[..3].copy_from_slice(&[Value::Int(-7), Value::Text("zoë"), Value::Bytes(b"\0\xff")]);
         let mut one = Vec::new();
-        write(&mut one, &row);
+        row[14] = Value::Bytes(b"content");
+        write(&mut one, &row, [&b"con"[..], b"tent"].into_iter());
         let two = one.repeat(2);
         assert!(rows(&two).map(|it| (it.row, it.end)).eq([(row, one.len()), (row, two.len())]));
         for place in one.len()..two.len() {

@@ -57,11 +57,11 @@ impl Spool {
         beside(&self.database, "-spool")
     }
 
-    /// False if the row has to go straight to the database.
-    pub fn append(&self, row: &NewRow<'_>) -> bool {
+    /// Adds a row whose last value is `content`. False if it has to go straight to the database.
+    pub fn append<'a>(&self, row: &NewRow<'_>, content: impl Iterator<Item = &'a [u8]>) -> bool {
         let own = &mut *lock(&self.own);
         let Some(file) = own.file.as_mut().filter(|_| own.bytes < LARGEST_FILE) else { return false };
-        encoding::write(&mut own.buffer, row);
+        encoding::write(&mut own.buffer, row, content);
         own.bytes += own.buffer.len();
         if file.0.write_all(&own.buffer).is_err() {
             // Nothing may follow a torn row.

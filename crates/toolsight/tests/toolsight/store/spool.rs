@@ -88,6 +88,21 @@ fn a_call_reads_back_while_the_database_is_locked_but_its_run_is_not_given_in_pa
 }
 
 #[test]
+fn a_spooled_call_is_measured_like_one_that_went_straight_to_the_database() {
+    let mut changed = record("a", Status::Ok, "one two three four five six seven");
+    let outcome = changed.outcome.as_mut().unwrap();
+    (outcome.body.main, outcome.body_is_decoded) = ("one two".into(), false);
+    for call in [record("a", Status::Error, "Zoë has left the building."), changed] {
+        let (place, mut made) = (sqlite(), Vec::new());
+        let history = spooling(&place, &call, &mut made);
+        let measures = |id| found(&history, id).outcome.unwrap().measures;
+        let (direct, spooled) = (measures(&made[0]), measures(made.last().unwrap()));
+        assert!(direct.tokens_before > 0 && direct.tokens_after > direct.tokens_before);
+        assert_eq!(spooled, direct);
+    }
+}
+
+#[test]
 fn the_file_of_a_process_that_died_in_mid_row_gives_its_whole_rows_and_is_removed() {
     let (place, elsewhere, call) = (sqlite(), sqlite(), record("a", Status::Ok, "1"));
     let history = spooling(&elsewhere, &call, &mut Vec::new());
