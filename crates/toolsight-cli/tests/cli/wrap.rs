@@ -109,6 +109,35 @@ fn a_killed_server_is_replaced_although_its_child_holds_the_pipes() {
 }
 
 #[test]
+fn a_call_that_a_dying_server_cannot_have_read_goes_to_the_next_one() {
+    let sandbox = Sandbox::new();
+    let first_life = r#"read -r _; echo '{"jsonrpc":"2.0","id":1,"result":{"capabilities":{}}}'
+        read -r _; exec <&-; echo '{"jsonrpc":"2.0","id":1,"result":{"tools":[{"name":"get_contact"}]}}'
+        exec sleep 90"#;
+    let mut session = wrap_after(&sandbox, &format!("[ -e lived ] || {{ : >lived; {first_life}; }}"));
+    session.request("tools/list", json!({}));
+    assert!(session.call("get_contact", json!({"id": 1001})).contains("Northside Library"));
+}
+
+#[test]
+fn an_error_that_is_logged_just_before_an_answer_is_evidence_about_it() {
+    let server = r#"answer() { echo "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":$1}"; }
+        read -r _; answer '{"capabilities":{}}'
+        read -r _; answer '{"tools":[{"name":"list_orders"}]}'
+        while read -r _; do
+            echo 'ERROR could not connect to the database: connection refused' >&2
+            answer '{"content":[{"type":"text","text":"[]"}]}'
+        done"#;
+    let sandbox = Sandbox::new();
+    let mut session = Session::start(&sandbox, &["wrap", "--store", "none", "--", "sh", "-c", server]);
+    session.request("tools/list", json!({}));
+    for page in 0..300 {
+        let text = session.call("list_orders", json!({"page": page}));
+        assert!(text.contains(r#"status="unavailable""#), "{text}");
+    }
+}
+
+#[test]
 fn stderr_and_banners_are_passed_on_even_while_nobody_reads_them() {
     let script = "echo 'Welcome!'; yes 'a line of the log, long enough to fill a pipe' | head -n 20000 >&2";
     let sandbox = Sandbox::new();

@@ -1,9 +1,9 @@
 //! What is known of a server's tools.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use foldhash::HashMap;
 use toolsight_core::json::{Node, ObjectEdit};
 use toolsight_core::{Fault, Tool};
 

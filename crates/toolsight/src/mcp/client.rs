@@ -216,11 +216,8 @@ impl Source for Client {
             .set("arguments", call.arguments.as_str())
             .set("_meta", meta.set("progressToken", id.as_str()).finish());
         let request = Message::request(&id, "tools/call", &params.finish());
-        let exchange = upstream.exchange(
-            telemetry::pass_on(request, upstream.transport().is_remote()),
-            Patience::for_call(call, timeout),
-        );
-        let (answer, server_log) = upstream.with_log(exchange).await;
+        let request = telemetry::pass_on(request, upstream.transport().is_remote());
+        let (answer, server_log) = upstream.call(request, Patience::for_call(call, timeout)).await;
         let response = match answer.map(Message::into_result) {
             Ok(Ok((_, result, _))) if asks_for_input(&result) => unanswerable(call, result),
             Ok(Ok((_, result, _))) => Response::Mcp(self.0.without_secrets(result)),

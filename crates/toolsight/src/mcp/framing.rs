@@ -1,8 +1,6 @@
 //! One message a line.
 
-use std::io;
-
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
 /// How much of each end of an oversized message is kept, to find its id.
 const END_BYTES: usize = 1 << 10;
@@ -57,7 +55,7 @@ impl<R: AsyncRead + Unpin> Frames<R> {
             }
             // A flood of blank lines is passed over a buffer at a time.
             let blank = &buffer[..buffer.len() - buffer.trim_ascii_start().len()];
-            if let Some(last) = memchr::memrchr(b'\n', blank).filter(|_| frame.is_blank()) {
+            if let Some(last) = blank.iter().rposition(|&byte| byte == b'\n').filter(|_| frame.is_blank()) {
                 self.reader.consume(last + 1);
                 frame = Frame::Whole(Vec::new());
                 continue;
@@ -71,19 +69,6 @@ impl<R: AsyncRead + Unpin> Frames<R> {
             }
         }
     }
-}
-
-pub(super) async fn write_line(
-    writer: &mut (impl AsyncWrite + Unpin),
-    mut message: Vec<u8>,
-) -> io::Result<()> {
-    // A message that came over HTTP may span lines. In JSON, a line break can only be white space.
-    if memchr::memchr(b'\n', &message).is_some() {
-        message.retain(|byte| !matches!(byte, b'\n' | b'\r'));
-    }
-    message.push(b'\n');
-    writer.write_all(&message).await?;
-    writer.flush().await
 }
 
 #[cfg(test)]

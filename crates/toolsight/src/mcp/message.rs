@@ -1,5 +1,7 @@
 //! JSON-RPC messages, kept as the bytes that they came in.
 
+use std::sync::Arc;
+
 use toolsight_core::Fault;
 use toolsight_core::json::{self, Dialect, Document, Kind, Node, Span};
 use toolsight_core::text::head;
@@ -54,15 +56,19 @@ impl Id {
     }
 }
 
-/// A request, a notification or a response.
+/// A request, a notification or a response. Clones share its text.
 #[derive(Clone, Debug)]
-pub struct Message {
+pub struct Message(Arc<Members>);
+
+#[derive(Clone, Debug)]
+struct Members {
     document: Document,
     /// The original bytes, if they were not UTF-8.
     undecodable: Option<Vec<u8>>,
     has_version: bool,
     method: Option<String>,
-    id: Option<Span>,
+    raw_id: Option<Span>,
+    id: Option<Id>,
     params: Option<Span>,
     /// Found once, since it is asked for again and again.
     meta: Option<Span>,
@@ -142,7 +148,7 @@ impl From<Frame> for Incoming {
             }
         };
         match document(text) {
-            Ok(batch) if batch.root().kind() == Kind::Array && batch.root().items().any(is_message) => {
+            Ok((batch, _)) if batch.root().kind() == Kind::Array && batch.root().items().any(is_message) => {
                 if batch.root().items().nth(MOST_BATCH_MEMBERS).is_some() {
                     let reason =
                         format!("the batch is over the limit of {MOST_BATCH_MEMBERS} messages; split it");
@@ -150,16 +156,20 @@ impl From<Frame> for Incoming {
                 }
                 Self::Batch(batch.root().items().map(|item| Message::parse(item.raw().to_owned())).collect())
             }
-            one => Self::One(one.and_then(Message::of).map(|message| Message { undecodable, ..message })),
+            one => Self::One(one.and_then(|one| Message::of(one, undecodable))),
         }
     }
 }
 
-fn document(mut text: String) -> Result<Document, Unreadable> {
+/// A text, and where it has each of `MEMBERS`.
+type Parsed = (Document, [Option<Span>; MEMBERS.len()]);
+const MEMBERS: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
+
+fn document(mut text: String) -> Result<Parsed, Unreadable> {
     if text.starts_with('\u{feff}') {
         text.remove(0);
     }
-    Document::parse(text, Dialect::NonFinite)
+    Document::parse_fields(text, Dialect::NonFinite, MEMBERS)
         .map_err(|(text, error)| Unreadable::new(text, format_args!("not JSON: {error}"), false))
 }
 
@@ -169,25 +179,35 @@ fn is_message(node: Node<'_>) -> bool {
 
 impl Message {
     pub fn parse(text: String) -> Result<Self, Unreadable> {
-        document(text).and_then(Self::of)
+        Self::of(document(text)?, None)
     }
 
-    fn of(document: Document) -> Result<Self, Unreadable> {
-        let [version, id, method, params, result, error] =
-            document.root().fields(["jsonrpc", "id", "method", "params", "result", "error"]);
-        let method = method.and_then(Node::as_str).map(Into::into);
-        let error = error.filter(|error| !error.is_null());
+    fn of(parsed: Parsed, undecodable: Option<Vec<u8>>) -> Result<Self, Unreadable> {
+        let (document, [version, raw_id, method, params, result, error]) = parsed;
+        let method = method.and_then(|method| document.node(method).as_str()).map(Into::into);
+        let error = error.filter(|&error| !document.node(error).is_null());
         // A server's JSON log line may well have a `method` or an `error`, but hardly with an id.
-        let is_marked = version.is_some() || id.is_some();
+        let is_marked = version.is_some() || raw_id.is_some();
         if !is_marked || (method.is_none() && result.is_none() && error.is_none()) {
             let reason = "not a JSON-RPC message: it needs a method, a result or an error";
             return Err(Unreadable::new(document.into_text(), reason, true));
         }
         let has_version = version.is_some();
-        let meta = params.and_then(|params| params.get("_meta"));
-        let [id, params, meta, result, error] =
-            [id, params, meta, result, error].map(|node| Some(document.span_of(node?)));
-        Ok(Self { document, undecodable: None, has_version, method, id, params, meta, result, error })
+        let id = raw_id.and_then(|id| Id::of(document.node(id)));
+        let meta =
+            params.and_then(|params| document.node(params).get("_meta")).map(|it| document.span_of(it));
+        Ok(Self(Arc::new(Members {
+            document,
+            undecodable,
+            has_version,
+            method,
+            raw_id,
+            id,
+            params,
+            meta,
+            result,
+            error,
+        })))
     }
 
     /// A message whose text we put together from well-formed parts.
@@ -226,29 +246,34 @@ impl Message {
 
     /// `None` for a response.
     pub fn method(&self) -> Option<&str> {
-        self.method.as_deref()
+        self.0.method.as_deref()
     }
 
     pub fn id(&self) -> Option<Id> {
-        Id::of(self.document.node(self.id?))
+        self.0.id.clone()
+    }
+
+    /// The id, if this is a request.
+    pub(super) fn request_id(&self) -> Option<&Id> {
+        self.0.id.as_ref().filter(|_| self.0.method.is_some())
     }
 
     /// The id as it was written, for use in an answer.
     pub fn raw_id(&self) -> &str {
-        self.id.map_or("null", |span| self.document.node(span).raw())
+        self.0.raw_id.map_or("null", |span| self.0.document.node(span).raw())
     }
 
     /// Whether it has the `jsonrpc` member, which a few servers leave out.
     pub(super) fn has_version(&self) -> bool {
-        self.has_version
+        self.0.has_version
     }
 
     pub fn is_request(&self) -> bool {
-        self.method.is_some() && self.id().is_some()
+        self.request_id().is_some()
     }
 
     pub fn params(&self) -> Option<Node<'_>> {
-        self.params.map(|span| self.document.node(span))
+        self.0.params.map(|span| self.0.document.node(span))
     }
 
     pub fn param(&self, key: &str) -> Option<Node<'_>> {
@@ -257,16 +282,16 @@ impl Message {
 
     /// The `_meta` of the params.
     pub fn meta(&self) -> Option<Node<'_>> {
-        self.meta.map(|span| self.document.node(span))
+        self.0.meta.map(|span| self.0.document.node(span))
     }
 
     /// The result of a response that has no error.
     pub fn result(&self) -> Option<Node<'_>> {
-        self.result.filter(|_| self.error.is_none()).map(|span| self.document.node(span))
+        self.0.result.filter(|_| self.0.error.is_none()).map(|span| self.0.document.node(span))
     }
 
     pub fn error(&self) -> Option<Node<'_>> {
-        self.error.map(|span| self.document.node(span))
+        self.0.error.map(|span| self.0.document.node(span))
     }
 
     /// Whether this request is of a revision without a handshake (2026-07-28 and later).
@@ -276,23 +301,24 @@ impl Message {
 
     /// The request that this notification cancels.
     pub fn cancelled_id(&self) -> Option<Id> {
-        Id::of(self.param("requestId").filter(|_| self.method() == Some("notifications/cancelled"))?)
+        self.method().filter(|&method| method == "notifications/cancelled")?;
+        Id::of(self.param("requestId")?)
     }
 
     pub fn size(&self) -> usize {
-        self.document.root().raw().len()
+        self.0.document.root().raw().len()
     }
 
     /// The same message with `node`, which is part of it, replaced by the JSON text `value`.
     #[must_use]
     pub fn replacing(&self, node: Node<'_>, value: &str) -> Self {
-        Self::ours(self.document.replace(self.document.span_of(node), value))
+        Self::ours(self.0.document.replace(self.0.document.span_of(node), value))
     }
 
     /// The same message with another id, which is JSON text.
     #[must_use]
     pub fn with_id(self, id: &str) -> Self {
-        match self.id.map(|span| self.document.node(span)) {
+        match self.0.raw_id.map(|span| self.0.document.node(span)) {
             Some(own) if own.raw() != id => self.replacing(own, id),
             _ => self,
         }
@@ -300,13 +326,20 @@ impl Message {
 
     /// The text before a response's result, the result, and the text after it; or else its error.
     pub(super) fn into_result(self) -> Result<(String, String, String), String> {
-        match (self.result, self.error()) {
-            (Some(span), None) => Ok(self.document.split(span)),
+        match (self.0.result, self.error()) {
+            (Some(span), None) => Ok(Arc::unwrap_or_clone(self.0).document.split(span)),
             (_, error) => Err(error.map_or("null", Node::raw).to_owned()),
         }
     }
 
     pub fn into_bytes(self) -> Vec<u8> {
-        self.undecodable.unwrap_or_else(|| self.document.into_text().into_bytes())
+        let Members { document, undecodable, .. } = Arc::unwrap_or_clone(self.0);
+        undecodable.unwrap_or_else(|| document.into_text().into_bytes())
+    }
+}
+
+impl AsRef<[u8]> for Message {
+    fn as_ref(&self) -> &[u8] {
+        self.0.undecodable.as_deref().unwrap_or(self.0.document.as_str().as_bytes())
     }
 }

@@ -1,20 +1,24 @@
 //! A server that is a child process, spoken to over its stdin and stdout.
 
 use std::ffi::OsString;
+use std::future::poll_fn;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
+use std::task::Poll;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::watch;
+use toolsight_core::Fault;
 use toolsight_core::credentials::may_name_credential;
 
-use super::framing::{Frames, write_line};
-use super::{Boxed, Haste, Link, Transport};
+use super::framing::Frames;
+use super::outlet::Outlet;
+use super::{Boxed, Haste, Link, Message, Transport};
 use crate::MESSAGE_LIMIT;
-use crate::os::{self, ProcessTree};
+use crate::os::{self, PipeGauge, ProcessTree};
 
 /// How long a server gets to exit after its input is closed, and again after it is told to.
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
@@ -56,20 +60,29 @@ impl ServerCommand {
     }
 
     async fn live(&self, link: Link) -> io::Result<ExitStatus> {
-        let (mut tree, mut stdin, stdout, stderr) = self.spawn()?;
+        let (mut tree, stdin, stdout, stderr) = self.spawn()?;
+        let log_gauge = PipeGauge::of(&stderr)?;
         let logger = tokio::spawn(pass_on_stderr(stderr, link.clone()));
         let (alive, death) = watch::channel(());
-        let mut reader = tokio::spawn(read_messages(stdout, link.clone(), death));
+        let mut reader = tokio::spawn(read_messages(stdout, log_gauge, link.clone(), death));
+        let queue = link.clone();
+        let outlet = Outlet::new(stdin, move || queue.take_outgoing());
+        link.write_through(outlet.prompt());
         let haste = tokio::select! {
             biased;
             _ = tree.child.wait() => Haste::Now,
             _ = &mut reader => Haste::Orderly,
-            () = write_messages(&mut stdin, &link) => Haste::Orderly,
+            () = outlet.run() => Haste::Orderly,
             haste = link.interrupted() => haste,
         };
         link.closing();
+        let (stdin, unsent) = outlet.close();
+        if let Some(request) = unsent.filter(Message::is_request) {
+            let detail = format!("{} is not taking requests", self.describe());
+            link.send_in_next_life(request, Fault::Unreachable { detail });
+        }
         // `stop` closes it, but only after it has noted the descendants that an exit would orphan.
-        tree.child.stdin = Some(stdin);
+        tree.child.stdin = stdin;
         let status =
             tree.stop(if haste == Haste::Now { Duration::ZERO } else { EXIT_PATIENCE }, EXIT_PATIENCE).await;
         drop(alive);
@@ -127,22 +140,35 @@ fn without_password(word: &str) -> String {
     }
 }
 
-async fn write_messages(stdin: &mut ChildStdin, link: &Link) {
-    while write_line(stdin, link.next_outgoing().await.into_bytes()).await.is_ok() {}
-}
-
-async fn read_messages(stdout: ChildStdout, link: Link, mut death: watch::Receiver<()>) {
+async fn read_messages(stdout: ChildStdout, log: PipeGauge, link: Link, mut death: watch::Receiver<()>) {
     let mut frames = Frames::new(stdout, MESSAGE_LIMIT);
     while let Some(frame) = frames.next().await {
+        // A line that was logged before an answer is evidence about it, but comes through another pipe.
+        if log.may_hold_bytes() {
+            tokio::task::yield_now().await;
+        }
         link.deliver(frame.into(), None).await;
+        step_aside().await;
         // What a dead server has left in the pipe is little, and is lost unless it is read now.
         tokio::select! {
             biased;
             () = link.room() => {}
             _ = death.changed() => {}
         }
-        tokio::task::consume_budget().await;
     }
+}
+
+/// Lets the tasks that are ready go first. `yield_now` would also wait for a look at every pipe.
+async fn step_aside() {
+    let mut has_waited = false;
+    poll_fn(|context| match std::mem::replace(&mut has_waited, true) {
+        true => Poll::Ready(()),
+        false => {
+            context.waker().wake_by_ref();
+            Poll::Pending
+        }
+    })
+    .await;
 }
 
 async fn pass_on_stderr(stderr: ChildStderr, link: Link) {

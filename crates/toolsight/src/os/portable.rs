@@ -2,7 +2,7 @@ use std::io;
 use std::process::ExitStatus;
 
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStderr, Command};
 
 /// A Windows job, whose members end when its handle closes, however we die. Without one, only the child
 /// itself is ended.
@@ -34,6 +34,20 @@ impl Group {
     pub(super) fn note_descendants(&mut self) {}
 
     pub(super) fn terminate(&self) {}
+}
+
+/// Would look into a pipe that someone else reads.
+#[derive(Debug)]
+pub struct PipeGauge;
+
+impl PipeGauge {
+    pub fn of(_pipe: &ChildStderr) -> io::Result<Self> {
+        Ok(Self)
+    }
+
+    pub fn may_hold_bytes(&self) -> bool {
+        true
+    }
 }
 
 /// The signal that ended a process.

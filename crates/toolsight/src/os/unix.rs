@@ -7,7 +7,7 @@ use rustix::fs::{FileType, fstat};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::unix::pipe;
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStderr, Command};
 use tokio::signal::unix::{SignalKind, signal};
 
 /// Waits for the end of its input, which comes however we die, and then ends its own process group.
@@ -98,6 +98,20 @@ fn children_of(parent: Pid) -> Vec<Pid> {
     let lists: String =
         threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
     lists.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)).collect()
+}
+
+/// Looks into a pipe that someone else reads.
+#[derive(Debug)]
+pub struct PipeGauge(OwnedFd);
+
+impl PipeGauge {
+    pub fn of(pipe: &ChildStderr) -> io::Result<Self> {
+        pipe.as_fd().try_clone_to_owned().map(Self)
+    }
+
+    pub fn may_hold_bytes(&self) -> bool {
+        rustix::io::ioctl_fionread(&self.0) != Ok(0)
+    }
 }
 
 /// The signal that ended a process.

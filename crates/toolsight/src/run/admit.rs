@@ -14,7 +14,9 @@ impl Run {
     pub(super) async fn admit(&self, pending: &mut Pending) -> Result<(), Refusal> {
         let checked = async {
             self.check_arguments(pending)?;
-            self.catch_up_with_peers(pending).await?;
+            if self.shared_store().is_some() {
+                Box::pin(self.catch_up_with_peers(pending)).await?;
+            }
             self.check_rules(pending).await
         };
         match checked.await {
@@ -46,13 +48,21 @@ impl Run {
 
     /// Waits, up to the deadline, only if the answer depends on how a call in flight ends.
     async fn check_rules(&self, pending: &mut Pending) -> Result<(), Refusal> {
+        match pending.ticket.try_to_enter(&pending.call) {
+            Decision::Allow => Ok(()),
+            Decision::Deny(denial) => Err(denial),
+            Decision::Wait(denial) if self.options().dry_run => Err(denial),
+            Decision::Wait(_) => Box::pin(self.wait_to_enter(pending)).await,
+        }
+    }
+
+    async fn wait_to_enter(&self, pending: &mut Pending) -> Result<(), Refusal> {
         loop {
             let mut call_ended = pin!(self.0.gate.call_ended.notified());
             call_ended.as_mut().enable();
             match pending.ticket.try_to_enter(&pending.call) {
                 Decision::Allow => return Ok(()),
                 Decision::Deny(denial) => return Err(denial),
-                Decision::Wait(denial) if self.options().dry_run => return Err(denial),
                 Decision::Wait(denial) => {
                     pending.attempts.note_delay();
                     tokio::time::timeout(pending.time_left(), call_ended).await.map_err(|_| denial)?;
@@ -67,6 +77,6 @@ impl Run {
             return self.record_intent(&pending.stamp, &pending.call);
         }
         let (stamp, call) = (pending.stamp.clone(), pending.call.clone());
-        self.blocking(move |run| run.record_intent(&stamp, &call)).await;
+        Box::pin(self.blocking(move |run| run.record_intent(&stamp, &call))).await;
     }
 }

@@ -1,6 +1,6 @@
 //! Decoding, redaction and classification.
 
-use toolsight_core::classify::{Evidence, classify};
+use toolsight_core::classify::{Evidence, classify_with};
 use toolsight_core::planted::PLANTED_RULE;
 use toolsight_core::redact::Redactor;
 use toolsight_core::{Body, Response, Verdict, decode};
@@ -21,14 +21,15 @@ impl Run {
     pub(super) fn judge(&self, pending: &Pending, mut reply: Reply) -> Judged {
         let Pending { call, contract, settings, .. } = pending;
         let (mut body, is_redacted) = decode_without_secrets(&self.secrets().redactor(), &mut reply);
-        let mut verdict = classify(&Evidence {
+        let evidence = Evidence {
             call,
             response: &reply.response,
             body: &body,
             server_log: &reply.server_log,
             now: jiff::Timestamp::now(),
             disabled_rules: &settings.disabled_rules,
-        });
+        };
+        let mut verdict = classify_with(&evidence, pending.reading);
         if !pending.ticket.is_refused() {
             verdict = contract.check_result(call, &reply.response, &mut body, verdict);
             body.notes.extend(pending.notes.iter().cloned());

@@ -9,29 +9,32 @@ mod record;
 mod retry;
 mod secrets;
 
-use std::collections::HashMap;
+use std::future::poll_fn;
 use std::ops::ControlFlow;
+use std::pin::pin;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
+use foldhash::HashMap;
 use gate::{Gate, Ticket};
 use judge::Judged;
 use retry::Attempts;
 pub(crate) use retry::back_off;
 pub use secrets::Secrets;
+use toolsight_core::classify::Reading;
 use toolsight_core::config::{Config, ToolSettings};
 use toolsight_core::contract::{self, Contract};
 use toolsight_core::fit::ReadBack;
 use toolsight_core::{Call, Observation, Response, Stamp, Tool};
 
 use crate::locking::lock;
-use crate::store::{Store, new_id};
+use crate::store::{Store, id_at, new_id};
 use crate::telemetry::Span;
 use crate::{Reply, Source, clock};
 
 /// Small results are handled in place. Others move to another thread, so that they do not hold up the calls
 /// beside them.
-pub(crate) fn is_small(response: &Response) -> bool {
+fn is_small(response: &Response) -> bool {
     response.size() <= 32 << 10
 }
 
@@ -73,10 +76,28 @@ pub struct Pending {
     stamp: Stamp,
     started: Option<Instant>,
     attempts: Attempts,
+    /// What kind of call it is, once that has been worked out.
+    reading: Option<Reading>,
     span: Span,
     /// What the checks before the call have to say, whatever its result.
     notes: Vec<String>,
     warnings: Vec<String>,
+}
+
+impl Pending {
+    /// Sends the call once. What can be known without the reply is worked out while the tool runs.
+    async fn invoke<S: Source>(&mut self, source: &S) -> Result<Reply, S::Interim> {
+        let invoking = pin!(source.invoke(self.ticket.call(), self.time_left()));
+        let mut invoking = pin!(self.span.around(invoking));
+        poll_fn(|context| {
+            let reply = invoking.as_mut().poll(context);
+            if reply.is_pending() {
+                self.reading.get_or_insert_with(|| Reading::of(&self.call));
+            }
+            reply
+        })
+        .await
+    }
 }
 
 /// An observation, and the response that it was made from, without its secrets.
@@ -143,12 +164,11 @@ impl Run {
         let mut pending = self.begin(call, Some(Instant::now()));
         // 1. Validate the arguments and check the rules.
         if let Err(refusal) = self.admit(&mut pending).await {
-            return Ok(self.finish(pending, Response::Stated(refusal, None).into()).await);
+            return Ok(Box::pin(self.finish(pending, Response::Stated(refusal, None).into())).await);
         }
         loop {
             // 2. Invoke, with a deadline.
-            let invoking = source.invoke(pending.ticket.call(), pending.time_left());
-            let reply = match pending.span.around(invoking).await {
+            let reply = match pending.invoke(source).await {
                 Ok(reply) => reply,
                 Err(interim) => return Err((interim, pending)),
             };
@@ -207,7 +227,8 @@ impl Run {
         let contract = self.contract(&call.tool);
         let call = Call { tool: contract.tool().clone(), ..call };
         let settings = config.for_tool(&call.tool.name);
-        let stamp = Stamp { id: new_id(), timestamp: clock::timestamp(clock::now()), elapsed_ms: None };
+        let now = clock::now();
+        let stamp = Stamp { id: id_at(now), timestamp: clock::timestamp(now), elapsed_ms: None };
         self.claim(&stamp.id);
         Pending {
             // A result that was obtained elsewhere is no call of ours.
@@ -219,6 +240,7 @@ impl Run {
             settings,
             stamp,
             started,
+            reading: None,
             notes: Vec::new(),
             warnings: Vec::new(),
         }
@@ -260,7 +282,7 @@ impl Run {
         if is_small(&reply.response) && !self.has_remote_store() {
             return work(self, reply);
         }
-        self.blocking(move |run| work(run, reply)).await
+        Box::pin(self.blocking(move |run| work(run, reply))).await
     }
 
     pub(crate) async fn blocking<T: Send + 'static>(

@@ -28,7 +28,7 @@ pub(super) struct Peers {
 }
 
 impl Run {
-    fn shared_store(&self) -> Option<&dyn Store> {
+    pub(super) fn shared_store(&self) -> Option<&dyn Store> {
         self.options().name.as_ref().and(self.options().store.as_deref())
     }
 
@@ -42,9 +42,6 @@ impl Run {
     /// Brings the gate up to date. A call whose rules read history keeps the run's lock, and is denied if
     /// that history cannot be had. For any other write it is a best effort, to notice a repeat.
     pub(super) async fn catch_up_with_peers(&self, pending: &mut Pending) -> Result<(), Box<Verdict>> {
-        if self.shared_store().is_none() {
-            return Ok(());
-        }
         let tool = pending.call.tool.clone();
         let rules =
             self.options().config.rules.iter().filter(|rule| rule.is_for(&tool) && rule.reads_history());

@@ -1,10 +1,11 @@
 //! A client's `tools/call`, taken through the call path.
 
+use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use toolsight_core::json::{Kind, Node, ObjectEdit, RawJson};
+use toolsight_core::json::{Node, ObjectEdit, RawJson};
 use toolsight_core::{Call, Fault, Response, Status, Tool, plain_name};
 
 use super::rewrite::{self, Shape};
@@ -14,7 +15,6 @@ use crate::mcp::http::{HEADER_MISMATCH, INVALID_PARAMS};
 use crate::mcp::message::{INVALID_REQUEST, NO_RESULT};
 use crate::mcp::upstream::{Answer, Patience, Unjudged};
 use crate::mcp::{Message, lock};
-use crate::run::is_small;
 use crate::{Observed, Reply, Source, diagnostics, read_back, telemetry};
 
 /// The most that looking up an unlisted tool may delay its call.
@@ -23,6 +23,12 @@ pub(super) const LISTING_PATIENCE: Duration = Duration::from_secs(10);
 /// Errors that the client program must act on, and no model can: a header mismatch, a missing
 /// capability, an unsupported revision, and a URL that the user has to visit first.
 const CLIENT_ERRORS: [i64; 4] = [HEADER_MISMATCH, -32021, -32022, -32042];
+
+/// Up to this size a result is rewritten within a millisecond, which is not worth a second thread.
+const REWRITTEN_IN_PLACE: usize = 2 << 20;
+
+/// About what a response takes beside the text of its observation.
+const ROOM_AROUND_TEXT: usize = 256;
 
 pub(super) fn tool_name(request: &Message) -> Option<String> {
     Some(request.param("name")?.as_str()?.into_owned())
@@ -34,25 +40,36 @@ pub(super) fn borrowed_meta(request: &Message) -> Option<String> {
     Some(ObjectEdit::of(meta).remove("progressToken").finish())
 }
 
-/// The error for a `tools/call` that the rules could not judge, although a lenient server might run it.
-pub(super) fn flaw(message: &Message) -> Option<(i64, &'static str)> {
-    message.method().filter(|&method| method == "tools/call")?;
-    let (mut name, mut names, mut argument_lists) = (None, 0, 0);
-    for (key, value) in message.params().into_iter().flat_map(|params| params.entries().raw()) {
-        if key.spells("name") {
-            (name, names) = (Some(value), names + 1);
+/// What a `tools/call` asks for.
+pub(super) struct Asked {
+    name: String,
+    arguments: RawJson,
+    wants_task: bool,
+}
+
+impl Asked {
+    /// The error is for a call that the rules could not judge, although a lenient server might run it.
+    pub fn read(call: &Message) -> Result<Self, (i64, &'static str)> {
+        let (mut name, mut arguments, mut task, mut is_doubled) = (None, None, None, false);
+        for (key, value) in call.params().into_iter().flat_map(Node::entries) {
+            match &*key {
+                "name" => is_doubled |= name.replace(value).is_some(),
+                "arguments" => is_doubled |= arguments.replace(value).is_some(),
+                "task" => task = task.or(Some(value)),
+                _ => {}
+            }
         }
-        argument_lists += usize::from(key.spells("arguments"));
-    }
-    if !message.is_request() {
-        Some((INVALID_REQUEST, "a tool call needs a string or a number as its id"))
-    } else if names > 1 || argument_lists > 1 {
-        // Parsers differ on which of two members counts.
-        Some((INVALID_REQUEST, "the name or the arguments are given twice; give each once"))
-    } else if name.is_none_or(|name| name.kind() != Kind::String) {
-        Some((INVALID_PARAMS, "a tool call needs a name, as a string"))
-    } else {
-        None
+        if !call.is_request() {
+            return Err((INVALID_REQUEST, "a tool call needs a string or a number as its id"));
+        } else if is_doubled {
+            // Parsers differ on which of two members counts.
+            return Err((INVALID_REQUEST, "the name or the arguments are given twice; give each once"));
+        }
+        let name =
+            name.and_then(Node::as_str).ok_or((INVALID_PARAMS, "a tool call needs a name, as a string"))?;
+        let arguments = arguments.filter(|arguments| !arguments.is_null());
+        let arguments = arguments.map_or_else(RawJson::empty_object, |it| RawJson::parse_or_string(it.raw()));
+        Ok(Self { name: name.into_owned(), arguments, wants_task: task.is_some_and(|task| !task.is_null()) })
     }
 }
 
@@ -77,18 +94,12 @@ struct Forwarding<'a> {
 }
 
 impl Shared {
-    pub(super) async fn call_tool(self: Arc<Self>, request: Message, responder: Responder) {
-        let name = tool_name(&request).unwrap_or_default();
-        let arguments = request.param("arguments").filter(|arguments| !arguments.is_null());
-        let arguments = arguments.map_or_else(RawJson::empty_object, |it| RawJson::parse_or_string(it.raw()));
+    pub(super) async fn call_tool(self: Arc<Self>, request: Message, asked: Asked, responder: Responder) {
+        let Asked { name, arguments, wants_task } = asked;
         let listed = self.find_tool(&name, &request).await;
         if self.read_tool().is_some_and(|tool| tool.name == name) {
-            let may_read = |run: &str| run == self.run.id() || self.audience.owns_store();
-            let read = |call| read_back::answer_within(&self.run, call, may_read);
-            let reading = self.run.traced(Call::new(listed.tool, arguments), read);
-            let observation = telemetry::serving(&request, reading).await;
-            let result = rewrite::result(&observation, None, self.shape(&name, false), request.is_modern());
-            return responder.send(Message::success(request.raw_id(), &result));
+            return responder
+                .send(Box::pin(self.read_back(&request, Call::new(listed.tool, arguments))).await);
         }
         let shape = self.shape(&name, listed.is_app);
         let source = Forwarding {
@@ -100,16 +111,18 @@ impl Shared {
             responder: Mutex::new(Some(responder)),
             unjudged: Mutex::default(),
         };
-        let calling = self.run.call(&source, Call::new(listed.tool, arguments));
-        let answer = match telemetry::serving(&request, calling).await {
+        let calling = pin!(self.run.call(&source, Call::new(listed.tool, arguments)));
+        match telemetry::serving(&request, calling).await {
             Ok(observed) => {
                 self.report(&observed);
-                let envelope = lock(&source.envelope).take();
-                if is_small(&observed.response) {
-                    respond(&request, envelope, &observed, shape)
+                let wrapping = Wrapping { envelope: lock(&source.envelope).take(), shape, wants_task };
+                if observed.response.size() <= REWRITTEN_IN_PLACE {
+                    source.answer(wrapping.around(&request, &observed));
                 } else {
                     let request = request.clone();
-                    self.run.blocking(move |_| respond(&request, envelope, &observed, shape)).await
+                    source.answer(
+                        Box::pin(self.run.blocking(move |_| wrapping.around(&request, &observed))).await,
+                    );
                 }
             }
             Err((interim, pending)) => {
@@ -117,12 +130,17 @@ impl Shared {
                     Some(task) => self.tasks.begin(task, &self.run, pending, shape),
                     None => self.run.withdraw(pending),
                 }
-                interim.response.into_bytes()
+                source.answer(interim.response.into_bytes());
             }
-        };
-        if let Some(responder) = lock(&source.responder).take() {
-            responder.send_bytes(answer);
         }
+    }
+
+    async fn read_back(&self, request: &Message, call: Call) -> Message {
+        let shape = self.shape(&call.tool.name, false);
+        let may_read = |run: &str| run == self.run.id() || self.audience.owns_store();
+        let reading = self.run.traced(call, |call| read_back::answer_within(&self.run, call, may_read));
+        let observation = telemetry::serving(request, reading).await;
+        Message::success(request.raw_id(), &rewrite::result(&observation, None, shape, request.is_modern()))
     }
 
     pub(super) async fn find_tool(&self, name: &str, request: &Message) -> Listed {
@@ -136,7 +154,7 @@ impl Shared {
         let meta = borrowed_meta(request);
         let patience =
             self.run.options().config.for_tool(name).timeout.clamp(LISTING_PATIENCE / 5, LISTING_PATIENCE);
-        let listed = self.catalog.find(name, &self.upstream, meta.as_deref(), patience).await;
+        let listed = Box::pin(self.catalog.find(name, &self.upstream, meta.as_deref(), patience)).await;
         self.run.warn_of_misspelt_tools(&self.catalog.names());
         // An unlisted tool may still exist, so the server decides.
         listed.unwrap_or_else(|| Listed { tool: Tool::named(name).into(), is_app: false })
@@ -153,31 +171,40 @@ impl Shared {
     }
 }
 
-/// The response that carries an observation.
-fn respond(
-    request: &Message,
+/// How an observation becomes a response.
+struct Wrapping {
+    /// The text before and after the result in the server's response.
     envelope: Option<(String, String)>,
-    observed: &Observed,
     shape: Shape,
-) -> Vec<u8> {
-    let id = request.raw_id();
-    let wants_task = !request.is_modern() && request.param("task").is_some_and(|task| !task.is_null());
-    if wants_task && envelope.is_none() && !observed.observation.ok {
-        // The client expects a task, and would throw at a tool result.
-        return Message::failure(id, NO_RESULT, &observed.observation.text).into_bytes();
-    }
-    let result = rewrite::result(&observed.observation, Some(&observed.response), shape, request.is_modern());
-    match envelope {
-        // The room for a line ending spares a copy.
-        Some((before, after)) => {
-            let room = before.len() + result.len() + after.len() + 1;
-            (String::with_capacity(room) + &before + &result + &after).into_bytes()
-        }
-        None => Message::success(id, &result).into_bytes(),
+    wants_task: bool,
+}
+
+impl Wrapping {
+    fn around(self, request: &Message, Observed { observation, response }: &Observed) -> Vec<u8> {
+        let is_modern = request.is_modern();
+        let Some((before, after)) = self.envelope else {
+            let message = if self.wants_task && !is_modern && !observation.ok {
+                // The client expects a task, and would throw at a tool result.
+                Message::failure(request.raw_id(), NO_RESULT, &observation.text)
+            } else {
+                let result = rewrite::result(observation, Some(response), self.shape, is_modern);
+                Message::success(request.raw_id(), &result)
+            };
+            return message.into_bytes();
+        };
+        let mut text = String::with_capacity(observation.text.len() * 5 / 4 + ROOM_AROUND_TEXT) + &before;
+        rewrite::push_result(&mut text, observation, Some(response), self.shape, is_modern);
+        (text + &after).into_bytes()
     }
 }
 
 impl Forwarding<'_> {
+    fn answer(&self, response: Vec<u8>) {
+        if let Some(responder) = lock(&self.responder).take() {
+            responder.send_bytes(response);
+        }
+    }
+
     /// The client's own bytes, unless the arguments were repaired or this is a second attempt.
     fn request_for(&self, call: &Call) -> Message {
         let request = match self.request.params().filter(|_| call.arguments != self.arguments) {
@@ -230,9 +257,9 @@ impl Source for Forwarding<'_> {
         let patience =
             Patience::for_call(call, if self.relay.is_dry_run() { Duration::MAX } else { timeout });
         let request = telemetry::pass_on(self.request_for(call), upstream.transport().is_remote());
-        let _origin =
-            self.request.id().zip(request.id()).and_then(|(first, id)| upstream.pass_origin_on(&first, id));
-        let (answer, server_log) = upstream.with_log(upstream.exchange(request, patience)).await;
+        let ids = self.request.request_id().zip(request.request_id()).filter(|(first, id)| first != id);
+        let _origin = ids.and_then(|(first, id)| upstream.pass_origin_on(first, id.clone()));
+        let (answer, server_log) = upstream.call(request, patience).await;
         self.doubt_catalog(call, &answer);
         self.pass_on_in_dry_run(&answer);
         *lock(&self.envelope) = None;
@@ -260,7 +287,7 @@ fn final_or_interim(request: &Message, response: Message) -> Result<Message, Box
     let kind = kind.and_then(Node::as_str);
     // The two revisions with tasks name them in different places.
     let task_id = task_id.filter(|_| kind.as_deref() == Some("task"));
-    let task = task_id.or_else(|| request.param("task").and(task)?.get("taskId"));
+    let task = task_id.or_else(|| task.filter(|_| request.param("task").is_some())?.get("taskId"));
     let task = task.and_then(Node::as_str).map(String::from);
     let code = response.error().and_then(|error| error.get("code")).and_then(Node::as_i64);
     // The state of a round trip is the client program's to keep, so its refusal is not for the model.

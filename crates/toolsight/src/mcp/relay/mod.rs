@@ -13,6 +13,7 @@ mod work;
 
 use std::sync::{Arc, OnceLock, Weak};
 
+use call::Asked;
 use responder::Responder;
 pub use stdio::StartError;
 use toolsight_core::{Fault, Tool};
@@ -140,10 +141,12 @@ impl Shared {
             Ok(message) => message,
             Err(unreadable) => return responder.send(unreadable.refusal()),
         };
-        if let Some((code, reason)) = call::flaw(&message) {
-            return responder.send(Message::failure(message.raw_id(), code, reason));
-        }
-        let Some(id) = message.id().filter(|_| message.is_request()) else {
+        let asked = match (message.method() == Some("tools/call")).then(|| Asked::read(&message)).transpose()
+        {
+            Ok(asked) => asked,
+            Err((code, reason)) => return responder.send(Message::failure(message.raw_id(), code, reason)),
+        };
+        let Some(id) = message.request_id().cloned() else {
             let cancelled = message.cancelled_id();
             self.upstream.send(message);
             return cancelled.iter().for_each(|id| self.workload.cancel(id));
@@ -152,10 +155,10 @@ impl Shared {
             let reason = "this id belongs to a request that is still in flight; use a new one";
             return responder.send(Message::failure(message.raw_id(), INVALID_REQUEST, reason));
         }
+        if let Some(asked) = asked {
+            return self.workload.start(id, Box::pin(self.clone().call_tool(message, asked, responder)));
+        }
         match message.method() {
-            Some("tools/call") => {
-                self.workload.start(id, Box::pin(self.clone().call_tool(message, responder)));
-            }
             Some("tasks/get" | "tasks/result") => {
                 self.workload.start(id, Box::pin(self.clone().poll_task(message, responder)))
             }

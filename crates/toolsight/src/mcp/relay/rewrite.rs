@@ -1,9 +1,7 @@
 //! An observation as the result of a `tools/call`.
 
-use std::borrow::Cow;
-
 use toolsight_core::fit::{Budget, REMINDER};
-use toolsight_core::json::{self, Dialect, Kind, Node, ObjectEdit};
+use toolsight_core::json::{Kind, Node, ObjectWriter, push_quoted};
 use toolsight_core::mcp::{ContentBlock, OBSERVATION_KEY, Parts};
 use toolsight_core::{Basis, Observation, Response, Status};
 
@@ -27,34 +25,57 @@ pub(super) fn result(
     shape: Shape,
     is_modern: bool,
 ) -> String {
-    let original = match response {
-        Some(Response::Mcp(result)) if shape == Shape::Untouched => return result.clone(),
-        Some(Response::Mcp(result)) => Node::parse_as(result, Dialect::NonFinite).ok(),
-        _ => None,
+    let mut text = String::new();
+    push_result(&mut text, observation, response, shape, is_modern);
+    text
+}
+
+/// The same, appended to `text`.
+pub(super) fn push_result(
+    text: &mut String,
+    observation: &Observation,
+    response: Option<&Response>,
+    shape: Shape,
+    is_modern: bool,
+) {
+    let (original, parts) = match response {
+        Some(Response::Mcp(result)) if shape == Shape::Untouched => return text.push_str(result),
+        Some(Response::Mcp(result)) => Parts::parse(result).unzip(),
+        _ => (None, None),
     };
-    let parts = original.map(Parts::of).unwrap_or_default();
-    let mark =
-        [r#"{"id":"#, &json::quote(&observation.id), r#","status":""#, observation.status.as_str(), "\"}"];
-    // A result that is not of the protocol's shape has become the data as a whole.
-    let mut result = ObjectEdit::of(original.filter(|_| parts.is_result))
-        .set("content", blocks(observation, &parts, shape))
-        .set("_meta", ObjectEdit::of(parts.meta).set(OBSERVATION_KEY, mark.concat()).finish());
+    let parts = parts.unwrap_or_default();
     // Some clients check the structured result of a failure too, and throw if it breaks its schema.
     let breaks_schema = observation.status == Status::BadOutput && observation.basis != Basis::Inferred;
-    if matches!(shape, Shape::ForModels(_)) || breaks_schema {
-        result = result.remove("structuredContent");
-    }
-    if !observation.ok {
-        result = result.set("isError", "true");
-    } else if parts.is_error.is_some_and(|flag| flag.kind() != Kind::Bool) {
-        result = result.remove("isError");
-    }
+    let keeps_structured = !matches!(shape, Shape::ForModels(_)) && !breaks_schema;
+    let ours = ["structuredContent", "content", "isError", "_meta", "resultType"];
+    let is_error = match observation.ok {
+        true => parts.is_error.filter(|flag| flag.kind() == Kind::Bool).map(Node::raw),
+        false => Some("true"),
+    };
     let kind = parts.result_type.map(Node::raw).or(is_modern.then_some(r#""complete""#));
-    result.set_some([("resultType", kind)]).finish()
+    ObjectWriter::write(text, |result| {
+        push_blocks(result.member("content"), observation, &parts, shape);
+        // A result that is not of the protocol's shape has become the data as a whole.
+        let has_others = parts.is_result && (parts.has_unknown_members || keeps_structured);
+        result.copy_except(original.filter(|_| has_others), &ours[usize::from(keeps_structured)..]);
+        is_error.into_iter().for_each(|flag| result.member("isError").push_str(flag));
+        push_meta(result.member("_meta"), observation, parts.meta);
+        kind.into_iter().for_each(|kind| result.member("resultType").push_str(kind));
+    });
+}
+
+fn push_meta(text: &mut String, observation: &Observation, original: Option<Node<'_>>) {
+    ObjectWriter::write(text, |meta| {
+        meta.copy_except(original, &[OBSERVATION_KEY]);
+        ObjectWriter::write(meta.member(OBSERVATION_KEY), |mark| {
+            push_quoted(mark.member("id"), &observation.id);
+            push_quoted(mark.member("status"), observation.status.as_str());
+        });
+    });
 }
 
 /// The observation's block, then those that travel beside it.
-fn blocks(observation: &Observation, parts: &Parts<'_>, shape: Shape) -> String {
+fn push_blocks(text: &mut String, observation: &Observation, parts: &Parts<'_>, shape: Shape) {
     let (mut first_text, mut beside, mut resources) = (None, Vec::new(), Vec::new());
     for ContentBlock { whole: block, kind, text, .. } in parts.blocks() {
         match (text, kind.as_deref()) {
@@ -70,10 +91,16 @@ fn blocks(observation: &Observation, parts: &Parts<'_>, shape: Shape) -> String 
         Shape::ForModels(budget) => !resources.is_empty() && are_harmless(&resources, observation, budget),
         _ => true,
     };
-    let beside = beside.into_iter().filter(|&(_, is_resource)| keeps_resources || !is_resource);
-    let ours =
-        ObjectEdit::of(first_text).set("type", r#""text""#).set("text", json::quote(&observation.text));
-    json::array([Cow::Owned(ours.finish())].into_iter().chain(beside.map(|(block, _)| block.raw().into())))
+    text.push('[');
+    ObjectWriter::write(text, |ours| {
+        ours.member("type").push_str(r#""text""#);
+        push_quoted(ours.member("text"), &observation.text);
+        ours.copy_except(first_text, &["type", "text"]);
+    });
+    for (block, _) in beside.into_iter().filter(|&(_, is_resource)| keeps_resources || !is_resource) {
+        text.extend([",", block.raw()]);
+    }
+    text.push(']');
 }
 
 /// Whether resources may follow the observation raw: they show nothing that it does not, nothing that it

@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::oneshot;
+use tokio::task::unconstrained;
 use tokio::time::{sleep, timeout};
 
 use super::{Relay, RelayOptions};
-use crate::mcp::framing::{Frames, write_line};
-use crate::mcp::{Haste, Outbox, Outflow, Transport};
+use crate::mcp::framing::Frames;
+use crate::mcp::{Haste, Outbox, Transport};
 use crate::{MESSAGE_LIMIT, Run};
 
 /// How long requests in flight may still take once the client's input has ended.
@@ -41,21 +42,24 @@ impl Relay {
         streams: (impl AsyncRead + Unpin, impl AsyncWrite + Unpin + Send + 'static),
         termination: impl Future<Output = ()>,
     ) -> Result<(), StartError> {
-        let (outbox, outflow) = Outbox::channel();
-        let (last_call, closing) = oneshot::channel();
-        let mut writer = tokio::spawn(write_all(outflow, streams.1, closing));
+        let (last_call, closing) = oneshot::channel::<()>();
+        let (outbox, writing) = Outbox::to_stream(streams.1, closing);
+        let mut writer = tokio::spawn(writing);
         let relay = Self::start(run, transport, options, outbox.clone());
         let mut reading = pin!(relay.read_all(streams.0, &outbox));
+        // A message is passed on before anything else is looked at. In a flood that takes the task's whole budget.
         let serving = async {
             tokio::select! {
+                biased;
                 () = &mut reading => relay.finish_answering().await,
-                _ = &mut writer => {}
-                Err(_) = relay.0.upstream.ended() => drop(timeout(FAREWELL, &mut reading).await),
+                _ = unconstrained(&mut writer) => {}
+                Err(_) = unconstrained(relay.0.upstream.ended()) => drop(timeout(FAREWELL, &mut reading).await),
             }
         };
         let haste = tokio::select! {
+            biased;
             () = serving => Haste::Orderly,
-            () = termination => Haste::Now,
+            () = unconstrained(termination) => Haste::Now,
         };
         relay.stop(haste).await;
         if last_call.send(()).is_ok() {
@@ -80,25 +84,5 @@ impl Relay {
     async fn finish_answering(&self) {
         let patience = if self.0.upstream.has_answered() { LAST_ANSWERS } else { LAST_ANSWERS_AT_START };
         let _ = timeout(patience, self.idle()).await;
-    }
-}
-
-/// Writes until the client has gone, or until `closing` and all that was sent before it.
-async fn write_all(
-    mut outflow: Outflow,
-    mut output: impl AsyncWrite + Unpin,
-    mut closing: oneshot::Receiver<()>,
-) {
-    loop {
-        tokio::select! {
-            biased;
-            message = outflow.next() => {
-                let Some(message) = message else { return };
-                if write_line(&mut output, message).await.is_err() {
-                    return;
-                }
-            }
-            _ = &mut closing => return,
-        }
     }
 }

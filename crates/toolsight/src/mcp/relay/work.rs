@@ -1,10 +1,10 @@
 //! The requests that the relay works on itself, beside each other.
 
-use std::collections::HashMap;
 use std::future::poll_fn;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
+use foldhash::HashMap;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
 

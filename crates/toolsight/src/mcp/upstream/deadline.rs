@@ -51,15 +51,17 @@ impl Patience {
 struct Guard<'a> {
     upstream: &'a Upstream,
     id: Id,
-    reason: &'static str,
+    /// `None` once there is nothing to cancel.
+    reason: Option<&'static str>,
 }
 
 impl Drop for Guard<'_> {
     fn drop(&mut self) {
+        let Some(reason) = self.reason else { return };
         let waiting = self.upstream.0.update(|state| state.forget(&self.id));
         // The protocol forbids cancelling `initialize`.
         if waiting.is_some_and(|waiting| waiting.active_at.is_some() && waiting.setup.is_none()) {
-            self.upstream.send(Message::cancellation(&self.id, self.reason));
+            self.upstream.send(Message::cancellation(&self.id, reason));
         }
     }
 }
@@ -68,7 +70,7 @@ impl Upstream {
     /// Sends a request and waits for its answer. At the deadline, or when dropped, it is cancelled.
     pub async fn exchange(&self, request: Message, patience: Patience) -> Answer {
         let id = request.id().expect("a request has an id");
-        let mut guard = Guard { upstream: self, id, reason: "the caller has gone" };
+        let mut guard = Guard { upstream: self, id, reason: Some("the caller has gone") };
         let (sender, mut answer) = oneshot::channel();
         self.request(request, move |answer| drop(sender.send(answer)));
         let began = Instant::now();
@@ -76,14 +78,17 @@ impl Upstream {
         let mut wake = began + patience.timeout;
         let was_sent = loop {
             tokio::select! {
-                biased;
-                answer = &mut answer => match answer {
-                    Ok(answer) => return answer,
-                    // The client has cancelled it, and this future is about to be dropped.
-                    Err(_) => std::future::pending().await,
-                },
-                () = sleep_until(wake) => {}
+                           biased;
+                           answer = &mut answer => match answer {
+                               Ok(answer) => {
+            guard.reason = None;
+            return answer;
             }
+                               // The client has cancelled it, and this future is about to be dropped.
+                               Err(_) => std::future::pending().await,
+                           },
+                           () = sleep_until(wake) => {}
+                       }
             let (state, now) = (lock(&self.0.state), Instant::now());
             let held = state.holds.total(now) - held_before;
             wake = match state.due(&guard.id, began, held, patience.timeout) {
@@ -93,7 +98,7 @@ impl Upstream {
                 due => due.map_or(now + patience.timeout, |(due, _)| due.min(now + patience.timeout)),
             };
         };
-        guard.reason = "the deadline has passed";
+        guard.reason = Some("the deadline has passed");
         drop(guard);
         self.suspect(patience.silence);
         let seconds = patience.timeout.as_secs_f64();
@@ -105,8 +110,8 @@ impl Upstream {
         })
     }
 
-    /// Runs a call, and returns what the server logged meanwhile.
-    pub async fn with_log<T>(&self, call: impl Future<Output = T>) -> (T, ServerLog) {
+    /// The same for a tool call, with what the server logged meanwhile.
+    pub async fn call(&self, request: Message, patience: Patience) -> (Answer, ServerLog) {
         struct InFlight<'a>(&'a Upstream);
         impl Drop for InFlight<'_> {
             fn drop(&mut self) {
@@ -114,10 +119,8 @@ impl Upstream {
             }
         }
         let (mark, _in_flight) = (lock(&self.0.log).begin_call(), InFlight(self));
-        let outcome = call.await;
-        // Stderr is another pipe: a line written before the answer may not have been read yet.
-        tokio::task::yield_now().await;
-        (outcome, lock(&self.0.log).since(&mark))
+        let answer = self.exchange(request, patience).await;
+        (answer, lock(&self.0.log).since(&mark))
     }
 
     /// After a deadline, asks for a sign of life, or restarts a server that has long given none.

@@ -6,6 +6,7 @@ use tokio::time::Instant;
 use toolsight_core::Fault;
 
 use super::{Answer, Haste, Phase, Shared, State};
+use crate::mcp::outlet::Prompt;
 use crate::mcp::{Frame, Id, Incoming, Message, Unreadable, lock, salvage};
 
 /// What a [`Transport`](super::Transport) takes messages from and gives them to, for one life.
@@ -27,7 +28,12 @@ impl Link {
         }
     }
 
-    fn take_outgoing(&self) -> Option<Message> {
+    /// Has `outlet` prompted to [take](Self::take_outgoing) each message, in place of a wait for it.
+    pub(in crate::mcp) fn write_through(&self, outlet: Prompt) {
+        self.in_this_life(|state| state.outlet = Some(outlet));
+    }
+
+    pub(in crate::mcp) fn take_outgoing(&self) -> Option<Message> {
         Some(lock(&self.shared.state)).filter(|state| state.life == self.life)?.take_outgoing()
     }
 
@@ -80,31 +86,36 @@ impl Link {
 
     /// The same, without the wait.
     pub(in crate::mcp) async fn deliver(&self, incoming: Incoming, about: Option<&Id>) {
-        let messages = match incoming {
-            Incoming::One(message) => vec![message],
-            Incoming::Batch(messages) => messages,
+        let (one, batch) = match incoming {
+            Incoming::One(message) => (Some(message), Vec::new()),
+            Incoming::Batch(messages) => (None, messages),
         };
-        for message in messages {
-            let Some(message) = message.map_or_else(|unreadable| self.salvage(&unreadable), Some) else {
-                continue;
-            };
-            if self.in_this_life(|state| state.is_log_line(&message)) == Some(true) {
-                self.log(&String::from_utf8_lossy(&message.into_bytes()));
-                continue;
-            }
-            let unasked = match message.id() {
-                Some(id) if message.method().is_none() => {
-                    self.settle(&id, Ok(message));
-                    self.in_this_life(|state| state.handshake.announcement.take()).flatten()
-                }
-                _ => self.in_this_life(|state| state.note_unasked(message)),
-            };
-            if let Some((message, listener)) = unasked.zip(self.shared.listener.upgrade()) {
+        for message in one.into_iter().chain(batch) {
+            let unasked = self.answer_with(message);
+            if let Some((message, listener)) =
+                unasked.and_then(|it| Some((it, self.shared.listener.upgrade()?)))
+            {
                 match about.map(|id| lock(&self.shared.state).as_client_knows(id)) {
                     Some(request) => listener.hear_about(message, request).await,
                     None => listener.hear(message).await,
                 }
             }
+        }
+    }
+
+    /// Gives a response to its request. Returns what the client is to hear unasked.
+    fn answer_with(&self, message: Result<Message, Unreadable>) -> Option<Message> {
+        let message = message.map_or_else(|unreadable| self.salvage(&unreadable), Some)?;
+        if self.in_this_life(|state| state.is_log_line(&message)) == Some(true) {
+            self.log(&String::from_utf8_lossy(&message.into_bytes()));
+            return None;
+        }
+        match message.id() {
+            Some(id) if message.method().is_none() => {
+                self.settle(&id, Ok(message));
+                self.in_this_life(|state| state.handshake.announcement.take())?
+            }
+            _ => self.in_this_life(|state| state.note_unasked(message)),
         }
     }
 
@@ -172,8 +183,7 @@ impl State {
         let message = (self.phase == Phase::Open).then(|| self.queue.pop_front())??;
         self.has_sent = true;
         self.handshake.notified(&message);
-        let id = message.id().filter(|_| message.is_request());
-        if let Some(waiting) = id.and_then(|id| self.waiting.get_mut(&id)) {
+        if let Some(waiting) = message.request_id().and_then(|id| self.waiting.get_mut(id)) {
             waiting.active_at = Some(Instant::now());
         }
         Some(message)

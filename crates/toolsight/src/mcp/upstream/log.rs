@@ -100,6 +100,9 @@ impl Log {
     }
 
     fn last(&self, count: usize) -> String {
+        if count == 0 {
+            return String::new();
+        }
         let lines = self.recent.iter().skip(self.recent.len().saturating_sub(count));
         lines.map(String::as_str).collect::<Vec<_>>().join("\n")
     }

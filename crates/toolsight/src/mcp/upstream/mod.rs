@@ -10,12 +10,12 @@ mod questions;
 mod queue;
 mod supervisor;
 
-use std::collections::HashMap;
 use std::fmt::Debug;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 pub(super) use deadline::Patience;
+use foldhash::HashMap;
 pub use link::Link;
 pub use log::LogFilter;
 pub(super) use origin::NotedOrigin;
@@ -24,6 +24,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 use toolsight_core::{Call, Fault};
 
+use super::outlet::Prompt;
 use super::{Boxed, Id, Message, Outbox, lock};
 use crate::locking::change;
 use crate::{Reply, Secrets};
@@ -118,6 +119,8 @@ struct State {
     /// The lives that have ended since a request was last answered.
     failures: u32,
     queue: queue::Queue,
+    /// What writes the queue in this life, for a transport that does not wait for `sendable`.
+    outlet: Option<Prompt>,
     holds: pace::Holds,
     waiting: HashMap<Id, Waiting>,
     origins: HashMap<Id, Arc<origin::Origin>>,
@@ -183,7 +186,9 @@ impl Shared {
         let outcome = edit(&mut state);
         change(&self.load, |load| *load = state.waiting.len());
         if !state.queue.is_empty() || !state.handshake.replay.is_empty() {
-            self.sendable.notify_waiters();
+            let outlet = state.outlet.as_ref().and_then(Prompt::upgrade);
+            drop(state);
+            outlet.map_or_else(|| self.sendable.notify_waiters(), |outlet| outlet.write_now());
         }
         outcome
     }

@@ -32,7 +32,7 @@ impl Upstream {
     /// Gives a second attempt the origin of the first.
     pub fn pass_origin_on(&self, first: &Id, second: Id) -> Option<NotedOrigin> {
         let mut state = lock(&self.0.state);
-        let origin = state.origins.get(first).filter(|_| *first != second)?.clone();
+        let origin = state.origins.get(first)?.clone();
         state.origins.insert(second.clone(), origin);
         Some(NotedOrigin(self.0.clone(), second))
     }
