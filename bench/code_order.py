@@ -16,7 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -26,7 +26,8 @@ import scaling
 
 SMALL_CALLS = 600
 # The bytes of unused code that one line of the list may take along.
-MOST_WASTE = 12_000
+MOST_WASTE = 2_000
+MOST_WASTE_IN_CALL = 1_000
 OTHER_RESULTS = ["{}", "[]", "Error: the service is not running", '{"items": [{"id": 1}], "has_more": true}', "Done."]
 
 
@@ -36,11 +37,15 @@ class Named(NamedTuple):
     is_used: bool
 
 
-def called_functions(binary: str, folder: Path) -> set[str]:
-    """The functions that are run for small calls, a few large ones, and the upkeep of the history."""
+def count_calls(binary: str, folder: Path) -> Counter[str]:
+    """How often the relay's thread calls each function. Those that only other threads call count once.
+
+    The proxy gets small calls and a few large ones, and has time for the upkeep of the history.
+    """
     profile = folder / "profile"
     valgrind = ["valgrind", "-q", "--tool=callgrind", "--demangle=no", "--compress-strings=no", "--separate-recs=1"]
-    proxy = [*valgrind, f"--callgrind-out-file={profile}", binary, "wrap", "--store", f"{folder}/history.db", "--"]
+    valgrind += ["--separate-threads=yes", f"--callgrind-out-file={profile}"]
+    proxy = [*valgrind, binary, "wrap", "--store", f"{folder}/history.db", "--"]
     scaling.write_result(result := folder / "result", "")
     with proxy_bench.connect([*proxy, *scaling.server(result)]) as client:
         for _ in range(SMALL_CALLS):
@@ -51,7 +56,11 @@ def called_functions(binary: str, folder: Path) -> set[str]:
         time.sleep(3)
         client.tx.close()
         client.proc.wait()
-    return set(re.findall(r"^c?fn=(.*)", profile.read_text(), re.MULTILINE))
+    threads = [path.read_text() for path in sorted(folder.glob("profile-*"))]
+    calls = Counter(set(re.findall(r"^c?fn=(.*)", "".join(threads), re.MULTILINE)))
+    for name, count in re.findall(r"^cfn=(.*)\ncalls=(\d+)", threads[0], re.MULTILINE):
+        calls[name] += int(count)
+    return calls
 
 
 def functions(binary: str) -> list[list[tuple[str, int]]]:
@@ -63,31 +72,48 @@ def functions(binary: str) -> list[list[tuple[str, int]]]:
     return list(by_address.values())
 
 
-def prefixes(names: list[Named], length: int) -> Iterator[str]:
-    """The fewest beginnings that cover the used ones among sorted names, and little else."""
+def prefixes(names: list[Named], most_waste: int, takes_namesakes: bool, length: int = 1) -> Iterator[str]:
+    """The fewest beginnings that cover the used ones among sorted names, and little else.
+
+    The instances of a generic function share a name. Unless `takes_namesakes`, too many unused ones leave it out.
+    """
     for prefix, members in itertools.groupby(names, lambda named: named.name[:length]):
         group = list(members)
-        if any(named.is_used for named in group):
-            waste = sum(named.size for named in group if not named.is_used)
-            if waste <= MOST_WASTE or all(named.name == prefix for named in group):
-                yield prefix
-            else:
-                yield from prefixes(group, length + 1)
+        if not any(named.is_used for named in group):
+            continue
+        if sum(named.size for named in group if not named.is_used) <= most_waste:
+            yield prefix
+        elif any(named.name != prefix for named in group):
+            yield from prefixes(group, most_waste, takes_namesakes, length + 1)
+        elif takes_namesakes:
+            yield prefix
+
+
+def named(program: list[list[tuple[str, int]]], used: set[str]) -> list[Named]:
+    """Sorted, and without hashes, which change with the compiler and the dependencies."""
+    return sorted(
+        Named(re.sub(r"17h[0-9a-f]{16}E.*|\.\d+$", "", name), size, any(alias in used for alias, _ in aliases))
+        for aliases in program
+        for name, size in aliases
+    )
+
+
+def print_section(name: str, beginnings: Iterator[str]) -> None:
+    print(f"{name} : {{")
+    for prefix in beginnings:
+        print(f"*(.text.{prefix}* .text.unlikely.{prefix}*)")
+    print("}")
 
 
 def main(binary: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        used = called_functions(binary, Path(folder))
-    names = []
-    for aliases in functions(binary):
-        is_used = any(name in used for name, _ in aliases)
-        # A hash changes with the compiler and the dependencies.
-        names += [Named(re.sub(r"17h[0-9a-f]{16}E.*|\.\d+$", "", name), size, is_used) for name, size in aliases]
-    print("/* The functions that a proxy runs. Written by bench/code_order.py. */")
-    print("SECTIONS { .text.proxy : {")
-    for prefix in prefixes(sorted(names), 1):
-        print(f"*(.text.{prefix}* .text.unlikely.{prefix}*)")
-    print("} } INSERT BEFORE .text;")
+        calls = count_calls(binary, Path(folder))
+    program, in_each_call = functions(binary), {name for name, count in calls.items() if count >= SMALL_CALLS}
+    print("/* The functions that each call runs, then all that a proxy runs. Written by bench/code_order.py. */")
+    print("SECTIONS {")
+    print_section(".text.call", prefixes(named(program, in_each_call), MOST_WASTE_IN_CALL, takes_namesakes=False))
+    print_section(".text.proxy", prefixes(named(program, set(calls)), MOST_WASTE, takes_namesakes=True))
+    print("} INSERT BEFORE .text;")
 
 
 if __name__ == "__main__":
