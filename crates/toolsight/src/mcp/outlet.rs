@@ -34,22 +34,32 @@ struct State<W, M> {
 /// The message that is being written.
 struct Line<M> {
     message: M,
-    /// What is written in its place if it spans lines, as one that came over HTTP may.
-    joined: Option<Vec<u8>>,
+    /// The line with its ending, if it cannot be written from the message as that is.
+    copy: Option<Vec<u8>>,
     written: usize,
 }
 
 impl<M: AsRef<[u8]>> Line<M> {
-    fn of(message: M) -> Self {
+    /// `is_vectored` says whether the stream takes a message and its ending in one write. In two, a line of
+    /// our stderr could come between them, if that goes to the same place.
+    fn of(message: M, is_vectored: bool) -> Self {
         let bytes = message.as_ref();
-        // In JSON, a line break can only be white space.
-        let join = |_| bytes.iter().copied().filter(|byte| !matches!(byte, b'\n' | b'\r')).collect();
-        Self { joined: memchr::memchr(b'\n', bytes).map(join), message, written: 0 }
+        let copy = match memchr::memchr(b'\n', bytes) {
+            // A message that came over HTTP may span lines. In JSON, a line break can only be white space.
+            Some(_) => {
+                Some(bytes.iter().copied().filter(|byte| !b"\r\n".contains(byte)).chain(*b"\n").collect())
+            }
+            None => (!is_vectored).then(|| [bytes, b"\n"].concat()),
+        };
+        Self { message, copy, written: 0 }
     }
 
-    /// What is left before the line ending; `None` once that is written too.
-    fn rest(&self) -> Option<&[u8]> {
-        self.joined.as_deref().unwrap_or(self.message.as_ref()).get(self.written..)
+    /// What is left to write, if anything.
+    fn rest(&self) -> Option<[&[u8]; 2]> {
+        match &self.copy {
+            Some(copy) => (self.written < copy.len()).then(|| [&copy[self.written..], &[]]),
+            None => Some([self.message.as_ref().get(self.written..)?, b"\n"]),
+        }
     }
 }
 
@@ -102,7 +112,7 @@ impl<W: AsyncWrite + Unpin, M: AsRef<[u8]>> State<W, M> {
         loop {
             if let Some(line) = &mut self.line {
                 while let Some(rest) = line.rest() {
-                    let pieces = [IoSlice::new(rest), IoSlice::new(b"\n")];
+                    let pieces = rest.map(IoSlice::new);
                     match ready!(Pin::new(&mut *stream).poll_write_vectored(context, &pieces))? {
                         0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
                         count => line.written += count,
@@ -110,7 +120,7 @@ impl<W: AsyncWrite + Unpin, M: AsRef<[u8]>> State<W, M> {
                 }
                 ready!(Pin::new(&mut *stream).poll_flush(context))?;
             }
-            self.line = (self.next_message)().map(Line::of);
+            self.line = (self.next_message)().map(|message| Line::of(message, stream.is_write_vectored()));
             if self.line.is_none() {
                 return Poll::Ready(Ok(()));
             }
@@ -165,6 +175,31 @@ mod tests {
             read = far.read_exact(&mut heard[8..]) => read.unwrap(),
         };
         assert_eq!(&heard, b"one\na longer second\nthree\n");
+    }
+
+    #[tokio::test]
+    async fn a_stream_without_vectored_writes_gets_each_line_in_one_write() {
+        struct Writes(Vec<Vec<u8>>);
+        impl AsyncWrite for Writes {
+            fn poll_write(
+                mut self: Pin<&mut Self>,
+                _: &mut Context<'_>,
+                bytes: &[u8],
+            ) -> Poll<io::Result<usize>> {
+                self.0.push(bytes.into());
+                Poll::Ready(Ok(bytes.len()))
+            }
+            fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+                Poll::Ready(Ok(()))
+            }
+            fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+                Poll::Ready(Ok(()))
+            }
+        }
+        let mut messages = ["one", "t\nwo"].into_iter();
+        let outlet = Outlet::new(Writes(Vec::new()), move || messages.next());
+        outlet.finish().await;
+        assert_eq!(outlet.close().0.unwrap().0, [b"one\n", b"two\n"]);
     }
 
     #[tokio::test]
