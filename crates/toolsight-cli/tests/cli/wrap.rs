@@ -120,20 +120,24 @@ fn a_call_that_a_dying_server_cannot_have_read_goes_to_the_next_one() {
 }
 
 #[test]
-fn an_error_that_is_logged_just_before_an_answer_is_evidence_about_it() {
+fn what_is_logged_just_before_an_answer_is_evidence_about_it_and_not_about_the_next() {
     let server = r#"answer() { echo "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":$1}"; }
         read -r _; answer '{"capabilities":{}}'
         read -r _; answer '{"tools":[{"name":"list_orders"}]}'
+        empty='{"content":[{"type":"text","text":"[]"}]}'
         while read -r _; do
-            echo 'ERROR could not connect to the database: connection refused' >&2
-            answer '{"content":[{"type":"text","text":"[]"}]}'
+            printf '%s\n' "$0" 'ERROR could not connect to the database: connection refused' >&2
+            answer "$empty"; read -r _; answer "$empty"
         done"#;
-    let sandbox = Sandbox::new();
-    let mut session = Session::start(&sandbox, &["wrap", "--store", "none", "--", "sh", "-c", server]);
-    session.request("tools/list", json!({}));
-    for page in 0..300 {
-        let text = session.call("list_orders", json!({"page": page}));
-        assert!(text.contains(r#"status="unavailable""#), "{text}");
+    for (earlier_lines, rounds) in [(0, 150), (2_000, 20)] {
+        let (sandbox, earlier) = (Sandbox::new(), "INFO working\n".repeat(earlier_lines));
+        let mut session =
+            Session::start(&sandbox, &["wrap", "--store", "none", "--", "sh", "-c", server, &earlier]);
+        session.request("tools/list", json!({}));
+        for (page, status) in ["unavailable", "empty"].repeat(rounds).into_iter().enumerate() {
+            let text = session.call("list_orders", json!({"page": page}));
+            assert!(text.contains(&format!(r#"status="{status}""#)), "{text}");
+        }
     }
 }
 

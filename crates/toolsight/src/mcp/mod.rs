@@ -14,6 +14,7 @@ mod outlet;
 mod relay;
 mod salvage;
 mod server_command;
+mod server_stderr;
 mod upstream;
 
 pub use client::{Client, ConnectError};

@@ -8,7 +8,6 @@ use std::process::{ExitStatus, Stdio};
 use std::task::Poll;
 use std::time::Duration;
 
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use toolsight_core::Fault;
@@ -16,17 +15,16 @@ use toolsight_core::credentials::may_name_credential;
 
 use super::framing::Frames;
 use super::outlet::Outlet;
-use super::{Boxed, Haste, Link, Message, Transport};
+use super::server_stderr::ServerStderr;
+use super::{Boxed, Haste, Incoming, Link, Message, Transport};
 use crate::MESSAGE_LIMIT;
-use crate::os::{self, PipeGauge, ProcessTree};
+use crate::os::{self, ProcessTree};
 
 /// How long a server gets to exit after its input is closed, and again after it is told to.
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 
 /// How long the pipes of a dead server are still read. A process that escaped may hold them open.
 const DRAIN_PATIENCE: Duration = Duration::from_millis(250);
-
-const LONGEST_LOG_LINE: u64 = 64 << 10;
 
 /// The command that starts a stdio MCP server.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -61,10 +59,10 @@ impl ServerCommand {
 
     async fn live(&self, link: Link) -> io::Result<ExitStatus> {
         let (mut tree, stdin, stdout, stderr) = self.spawn()?;
-        let log_gauge = PipeGauge::of(&stderr)?;
-        let logger = tokio::spawn(pass_on_stderr(stderr, link.clone()));
+        let stderr = ServerStderr::new(stderr, link.clone());
+        let logger = tokio::spawn(stderr.clone().follow());
         let (alive, death) = watch::channel(());
-        let mut reader = tokio::spawn(read_messages(stdout, log_gauge, link.clone(), death));
+        let mut reader = tokio::spawn(read_messages(stdout, stderr, link.clone(), death));
         let queue = link.clone();
         let outlet = Outlet::new(stdin, move || queue.take_outgoing());
         link.write_through(outlet.prompt());
@@ -140,14 +138,20 @@ fn without_password(word: &str) -> String {
     }
 }
 
-async fn read_messages(stdout: ChildStdout, log: PipeGauge, link: Link, mut death: watch::Receiver<()>) {
+async fn read_messages(
+    stdout: ChildStdout,
+    stderr: ServerStderr,
+    link: Link,
+    mut death: watch::Receiver<()>,
+) {
     let mut frames = Frames::new(stdout, MESSAGE_LIMIT);
     while let Some(frame) = frames.next().await {
+        let incoming = Incoming::from(frame);
         // A line that was logged before an answer is evidence about it, but comes through another pipe.
-        if log.may_hold_bytes() {
-            tokio::task::yield_now().await;
+        if !matches!(&incoming, Incoming::One(Ok(message)) if message.method().is_some()) {
+            stderr.catch_up().await;
         }
-        link.deliver(frame.into(), None).await;
+        link.deliver(incoming, None).await;
         step_aside().await;
         // What a dead server has left in the pipe is little, and is lost unless it is read now.
         tokio::select! {
@@ -169,15 +173,6 @@ async fn step_aside() {
         }
     })
     .await;
-}
-
-async fn pass_on_stderr(stderr: ChildStderr, link: Link) {
-    let (mut stderr, mut line) = (BufReader::new(stderr), Vec::new());
-    while let Ok(1..) = (&mut stderr).take(LONGEST_LOG_LINE).read_until(b'\n', &mut line).await {
-        link.log(&String::from_utf8_lossy(line.strip_suffix(b"\n").unwrap_or(&line)));
-        line.clear();
-        tokio::task::consume_budget().await;
-    }
 }
 
 #[cfg(test)]

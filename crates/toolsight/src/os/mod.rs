@@ -21,7 +21,8 @@ pub use files::{copy_access, settings_folder};
 pub use limits::{limit_this_process, outlive_file_size_limit};
 pub use program::{command, find_program};
 pub use sockets::prepare_to_listen;
-pub use system::{PipeGauge, exit_signal, standard_streams, termination};
+pub(crate) use system::read_without_waiting;
+pub use system::{exit_signal, standard_streams, termination};
 use tokio::process::{Child, Command};
 
 /// A child process and everything that it starts. Dropping it kills them all, and so does our own death.

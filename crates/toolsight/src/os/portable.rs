@@ -36,18 +36,9 @@ impl Group {
     pub(super) fn terminate(&self) {}
 }
 
-/// Would look into a pipe that someone else reads.
-#[derive(Debug)]
-pub struct PipeGauge;
-
-impl PipeGauge {
-    pub fn of(_pipe: &ChildStderr) -> io::Result<Self> {
-        Ok(Self)
-    }
-
-    pub fn may_hold_bytes(&self) -> bool {
-        true
-    }
+/// That cannot be done here, where a thread of the runtime reads each pipe.
+pub(crate) fn read_without_waiting(_pipe: &ChildStderr, _buffer: &mut [u8]) -> Option<usize> {
+    None
 }
 
 /// The signal that ended a process.

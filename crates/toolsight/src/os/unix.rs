@@ -100,18 +100,9 @@ fn children_of(parent: Pid) -> Vec<Pid> {
     lists.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)).collect()
 }
 
-/// Looks into a pipe that someone else reads.
-#[derive(Debug)]
-pub struct PipeGauge(OwnedFd);
-
-impl PipeGauge {
-    pub fn of(pipe: &ChildStderr) -> io::Result<Self> {
-        pipe.as_fd().try_clone_to_owned().map(Self)
-    }
-
-    pub fn may_hold_bytes(&self) -> bool {
-        rustix::io::ioctl_fionread(&self.0) != Ok(0)
-    }
+/// Reads what a pipe holds now, whether or not the runtime has noticed it, and returns how much that was.
+pub(crate) fn read_without_waiting(pipe: &ChildStderr, buffer: &mut [u8]) -> Option<usize> {
+    Some(rustix::io::read(pipe, buffer).unwrap_or(0))
 }
 
 /// The signal that ended a process.
