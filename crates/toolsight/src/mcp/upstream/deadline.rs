@@ -8,7 +8,7 @@ use toolsight_core::classify::ServerLog;
 use toolsight_core::{Call, Fault};
 
 use super::supervisor::RESTART_PATIENCE;
-use super::{Answer, Haste, Phase, State, Upstream};
+use super::{Answer, Haste, Phase, State, Upstream, Waiting};
 use crate::mcp::{Id, Message, lock};
 
 /// Progress extends a deadline up to this, or to ten deadlines if that is longer.
@@ -51,17 +51,26 @@ impl Patience {
 struct Guard<'a> {
     upstream: &'a Upstream,
     id: Id,
-    /// `None` once there is nothing to cancel.
-    reason: Option<&'static str>,
+    is_over: bool,
+}
+
+impl Guard<'_> {
+    /// Returns the request, unless its answer has come.
+    fn cancel(&mut self, reason: &str) -> Option<Waiting> {
+        self.is_over = true;
+        let waiting = self.upstream.0.update(|state| state.forget(&self.id))?;
+        // The protocol forbids cancelling `initialize`.
+        if waiting.active_at.is_some() && waiting.setup.is_none() {
+            self.upstream.send(Message::cancellation(&self.id, reason));
+        }
+        Some(waiting)
+    }
 }
 
 impl Drop for Guard<'_> {
     fn drop(&mut self) {
-        let Some(reason) = self.reason else { return };
-        let waiting = self.upstream.0.update(|state| state.forget(&self.id));
-        // The protocol forbids cancelling `initialize`.
-        if waiting.is_some_and(|waiting| waiting.active_at.is_some() && waiting.setup.is_none()) {
-            self.upstream.send(Message::cancellation(&self.id, reason));
+        if !self.is_over {
+            self.cancel("the caller has gone");
         }
     }
 }
@@ -70,39 +79,43 @@ impl Upstream {
     /// Sends a request and waits for its answer. At the deadline, or when dropped, it is cancelled.
     pub async fn exchange(&self, request: Message, patience: Patience) -> Answer {
         let id = request.id().expect("a request has an id");
-        let mut guard = Guard { upstream: self, id, reason: Some("the caller has gone") };
+        let mut guard = Guard { upstream: self, id, is_over: false };
         let (sender, mut answer) = oneshot::channel();
-        self.request(request, move |answer| drop(sender.send(answer)));
+        let busy_for = patience.timeout + patience.silence;
+        self.submit(request, busy_for, Box::new(move |answer| drop(sender.send(answer))));
         let began = Instant::now();
         let held_before = lock(&self.0.state).holds.total(began);
         let mut wake = began + patience.timeout;
-        let was_sent = loop {
+        let active_at = loop {
             tokio::select! {
-                           biased;
-                           answer = &mut answer => match answer {
-                               Ok(answer) => {
-            guard.reason = None;
-            return answer;
+                biased;
+                answer = &mut answer => {
+                    // Without one, the client has cancelled it, and this future is about to be dropped.
+                    let Ok(answer) = answer else { return std::future::pending().await };
+                    guard.is_over = true;
+                    return answer;
+                }
+                () = sleep_until(wake) => {}
             }
-                               // The client has cancelled it, and this future is about to be dropped.
-                               Err(_) => std::future::pending().await,
-                           },
-                           () = sleep_until(wake) => {}
-                       }
-            let (state, now) = (lock(&self.0.state), Instant::now());
-            let held = state.holds.total(now) - held_before;
-            wake = match state.due(&guard.id, began, held, patience.timeout) {
-                Some((due, was_sent)) if due <= now => break was_sent,
-                // During a hold the deadline keeps its distance, however small that is.
-                Some((due, _)) if !held.is_zero() => due.max(now + LOOK_AGAIN).min(now + patience.timeout),
-                due => due.map_or(now + patience.timeout, |(due, _)| due.min(now + patience.timeout)),
+            let (now, held, due) = {
+                let (state, now) = (lock(&self.0.state), Instant::now());
+                let held = state.holds.total(now) - held_before;
+                (now, held, state.due(&guard.id, began, held, patience.timeout))
             };
+            // Only once it is cancelled can no other thread still send it.
+            if due.is_some_and(|due| due <= now)
+                && let Some(cancelled) = guard.cancel("the deadline has passed")
+            {
+                break cancelled.active_at;
+            }
+            // During a hold the deadline keeps its distance, however small that is.
+            let (soonest, latest) =
+                (if held.is_zero() { now } else { now + LOOK_AGAIN }, now + patience.timeout);
+            wake = due.map_or(latest, |due| due.max(soonest).min(latest));
         };
-        guard.reason = Some("the deadline has passed");
-        drop(guard);
-        self.suspect(patience.silence);
+        self.suspect(active_at, patience.silence);
         let seconds = patience.timeout.as_secs_f64();
-        Err(match was_sent {
+        Err(match active_at.is_some() {
             true => Fault::Timeout { seconds },
             false => Fault::Unreachable {
                 detail: format!("{} is not taking requests", self.0.transport.describe()),
@@ -124,14 +137,22 @@ impl Upstream {
     }
 
     /// After a deadline, asks for a sign of life, or restarts a server that has long given none.
-    fn suspect(&self, silence: Duration) {
+    /// `active_at` and `silence` are those of the request whose deadline it was.
+    fn suspect(&self, active_at: Option<Instant>, silence: Duration) {
         let is_stuck = self.0.update(|state| {
             let now = Instant::now();
             match state.stuck_at {
                 _ if state.phase != Phase::Open || !state.has_answered => false,
                 Some(stuck_at) => stuck_at <= now,
                 None => {
-                    state.stuck_at = Some(now + silence);
+                    // The server may be at work on an earlier request, which can have more time than this one.
+                    let earlier = state.waiting.values().filter_map(|waiting| {
+                        Some(
+                            waiting.active_at.filter(|&at| at <= active_at.unwrap_or(now))?
+                                + waiting.busy_for,
+                        )
+                    });
+                    state.stuck_at = earlier.chain([now + silence]).max();
                     // Revisions without `ping` answer it with an error, which does as well.
                     let ping = Message::request(&state.own_id().to_json(), "ping", "{}");
                     state.offer(ping);
@@ -149,9 +170,9 @@ impl Upstream {
 }
 
 impl State {
-    /// When a request's time is up, and whether it has been sent; `None` if its answer is on the way.
+    /// When a request's time is up; `None` if its answer is on the way.
     /// `held` is how long we have kept the server waiting since `began`.
-    fn due(&self, id: &Id, began: Instant, held: Duration, timeout: Duration) -> Option<(Instant, bool)> {
+    fn due(&self, id: &Id, began: Instant, held: Duration, timeout: Duration) -> Option<Instant> {
         let latest = began + LONGEST_CALL.max(timeout * 10);
         let Some(active_at) = self.waiting.get(id)?.active_at else {
             let wait = if self.phase == Phase::Open {
@@ -159,12 +180,12 @@ impl State {
             } else {
                 timeout.max(RESTART_PATIENCE.min(timeout * 10))
             };
-            return Some((latest.min(began + wait + held), false));
+            return Some(latest.min(began + wait + held));
         };
         let question = self.questions.latest_slow().filter(|&asked_at| asked_at >= began);
         let waited = self.reopened_at.map_or(Duration::ZERO, |at| at.saturating_duration_since(began));
         let allowance = timeout.saturating_sub(waited).max(timeout.min(LEAST_AFTER_RESTART));
         let due = (active_at + allowance).max(question.map_or(began, |asked_at| asked_at + LONGEST_QUESTION));
-        Some((latest.min(due + held), true))
+        Some(latest.min(due + held))
     }
 }

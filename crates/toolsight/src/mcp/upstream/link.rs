@@ -196,7 +196,7 @@ impl State {
             return self.ask_question(id, message);
         }
         if let Some(id) = message.cancelled_id() {
-            self.questions.withdraw(&id);
+            return self.questions.withdraw(&id, message);
         }
         if message.method() == Some("notifications/progress") {
             let token = message.param("progressToken").and_then(Id::of);

@@ -147,6 +147,8 @@ struct Waiting {
     on_answer: Box<dyn FnOnce(Answer) + Send>,
     /// When the request was sent or last showed progress; `None` while it is queued.
     active_at: Option<Instant>,
+    /// For how long after that the server may be silent because it is busy with this request.
+    busy_for: Duration,
     progress_token: Option<Id>,
     /// The request, if it sets up something that a restart would lose.
     setup: Option<Message>,
@@ -228,10 +230,15 @@ impl Upstream {
     /// Sends a request, with no deadline. `on_answer` runs once unless the request is cancelled, and
     /// before anything that the server sends later is handled.
     pub fn request(&self, request: Message, on_answer: impl FnOnce(Answer) + Send + 'static) {
+        self.submit(request, Duration::ZERO, Box::new(on_answer));
+    }
+
+    fn submit(&self, request: Message, busy_for: Duration, on_answer: Box<dyn FnOnce(Answer) + Send>) {
         let Some(id) = request.id() else { return self.send(request) };
         let waiting = Waiting {
-            on_answer: Box::new(on_answer),
+            on_answer,
             active_at: None,
+            busy_for,
             progress_token: request.meta().and_then(|meta| Id::of(meta.get("progressToken")?)),
             setup: handshake::is_setup(&request).then(|| request.clone()),
             is_probe: request.method() == Some("server/discover"),

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use tokio::time::Instant;
+use toolsight_core::json::Node;
 
 use super::State;
 use crate::mcp::{Id, Message};
@@ -38,10 +39,15 @@ impl Questions {
         open.map(|id| Message::cancellation(id, "the server stopped")).collect()
     }
 
-    /// Notes that the server no longer wants an answer.
-    pub fn withdraw(&mut self, id: &Id) {
-        if self.0.get(id).is_some_and(|question| question.server_id.is_some()) {
-            self.0.remove(id);
+    /// Notes that the server no longer wants an answer, and returns its cancellation as the client is to see it.
+    pub fn withdraw(&mut self, id: &Id, cancellation: Message) -> Message {
+        let is_meant = |question: &Question| {
+            question.server_id.as_deref().and_then(|raw| Id::of(Node::parse(raw).ok()?)).as_ref() == Some(id)
+        };
+        let withdrawn = self.0.extract_if(|_, question| is_meant(question)).next();
+        match withdrawn.zip(cancellation.param("requestId")) {
+            Some(((shown_id, _), own)) if shown_id != *id => cancellation.replacing(own, &shown_id.to_json()),
+            _ => cancellation,
         }
     }
 }

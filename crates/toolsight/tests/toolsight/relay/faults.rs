@@ -137,6 +137,30 @@ async fn an_answer_to_a_dead_servers_question_never_reaches_the_next_server() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_question_is_withdrawn_under_the_id_that_the_client_saw() {
+    let mut stage = Stage::new().await;
+    let question = request(0, "elicitation/create", json!({}));
+    stage.server_says(&question).await;
+    stage.client_hears().await;
+    stage.crash().await;
+    stage.client_hears().await;
+    accept_handshake(&stage).await;
+    let began = Instant::now();
+    stage.client_says(call(1, "pay"));
+    stage.server_hears().await;
+    stage.server_says(&question).await;
+    let second = stage.client_hears().await;
+    stage
+        .server_says(
+            json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 0}}),
+        )
+        .await;
+    assert_eq!(stage.client_hears().await["params"]["requestId"], second["id"]);
+    assert_eq!(status(&stage.client_hears().await["result"]), "timeout");
+    assert_eq!(began.elapsed().as_secs(), DEADLINE.as_secs());
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_silent_server_is_restarted_unless_it_may_be_busy_with_a_write() {
     for (first, is_restarted) in [("get_user", true), ("pay", false)] {
         let mut stage = Stage::new().await;
@@ -147,6 +171,23 @@ async fn a_silent_server_is_restarted_unless_it_may_be_busy_with_a_write() {
         }
         assert_eq!(timeout(DEADLINE, stage.lives.recv()).await.is_ok(), is_restarted);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn short_deadlines_behind_a_slow_write_do_not_cut_it_off() {
+    let config = toolsight::Config::parse("[tools.get_user]\ntimeout = 5").unwrap().into();
+    let mut stage =
+        Stage::with(RunOptions { config, ..RunOptions::default() }, RelayOptions::default()).await;
+    stage.client_says(call(1, "pay"));
+    stage.server_hears().await;
+    for id in 2..=4 {
+        stage.client_says(call(id, "get_user"));
+        while stage.server_hears().await["id"] != id {}
+        let answer = stage.client_hears().await;
+        assert_eq!((&answer["id"], status(&answer["result"])), (&json!(id), "timeout"));
+    }
+    stage.server_says(json!({"jsonrpc": "2.0", "id": 1, "result": text_result("paid")})).await;
+    assert_eq!(status(&stage.client_hears().await["result"]), "ok");
 }
 
 #[tokio::test(start_paused = true)]
