@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use foldhash::HashMap;
+use tokio::time::Instant;
 use toolsight_core::json::{Node, ObjectEdit};
 use toolsight_core::{Fault, Tool};
 
@@ -12,6 +13,10 @@ use super::{Message, basics, lock};
 
 /// A list of more pages than this is taken to be endless.
 const MOST_PAGES: usize = 1_000;
+
+/// A list that does not come is asked for again by the next call, and then after a pause that doubles from this.
+const FIRST_PAUSE: Duration = Duration::from_secs(60);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60 * 60);
 
 #[derive(Debug, Default)]
 pub(super) struct Catalog {
@@ -25,10 +30,40 @@ pub(super) struct Catalog {
 #[derive(Debug, Default)]
 struct Known {
     tools: HashMap<String, Listed>,
-    /// Whether we have asked for the whole list since it last changed.
-    has_fetched: bool,
+    /// How often the list has changed.
+    changes: u64,
+    fetched: Fetched,
     has_apps: bool,
     server_name: Option<String>,
+}
+
+/// What came of asking for the whole list since it last changed.
+#[derive(Clone, Copy, Debug, Default)]
+enum Fetched {
+    #[default]
+    NotYet,
+    /// The list, or an answer that shows that there is no usable one.
+    Answer,
+    /// No answer, or not all pages in time. Each try may delay a call, so they become rarer.
+    Nothing { retry_at: Instant, next_pause: Duration },
+}
+
+impl Fetched {
+    fn is_due(self, at: Instant) -> bool {
+        match self {
+            Self::NotYet => true,
+            Self::Answer => false,
+            Self::Nothing { retry_at, .. } => retry_at <= at,
+        }
+    }
+
+    fn after_failure(self) -> Self {
+        let pause = if let Self::Nothing { next_pause, .. } = self { next_pause } else { Duration::ZERO };
+        Self::Nothing {
+            retry_at: Instant::now() + pause,
+            next_pause: (pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -94,7 +129,8 @@ impl Catalog {
     pub fn forget(&self) {
         let mut known = lock(&self.known);
         known.tools.clear();
-        known.has_fetched = false;
+        known.changes += 1;
+        known.fetched = Fetched::NotYet;
     }
 
     pub fn has_apps(&self) -> bool {
@@ -120,12 +156,23 @@ impl Catalog {
         if let Some(listed) = self.get(name) {
             return Some(listed);
         }
+        // By the time of its coming, a call that waited behind a failed fetch does not try another.
+        let came_at = Instant::now();
         let _fetching = self.fetching.lock().await;
-        if !lock(&self.known).has_fetched && self.get(name).is_none() {
-            // A server with no usable list still gets its calls, and is not asked again for each.
+        let Known { changes, fetched, .. } = *lock(&self.known);
+        if fetched.is_due(came_at) && self.get(name).is_none() {
             // One page may wait out a restart, but a list that trickles in must not hold the call for long.
-            let _ = tokio::time::timeout(timeout * 5, self.fetch(upstream, meta, timeout)).await;
-            lock(&self.known).has_fetched = true;
+            let list = tokio::time::timeout(timeout * 5, self.fetch(upstream, meta, timeout)).await;
+            let is_answered = list.is_ok_and(|list| {
+                list.err().is_none_or(|answer| {
+                    matches!(*answer, Ok(_) | Err(Fault::Malformed { .. } | Fault::TooLarge { .. }))
+                })
+            });
+            let mut known = lock(&self.known);
+            // A change meanwhile has wiped out the pages that came before it.
+            if known.changes == changes {
+                known.fetched = if is_answered { Fetched::Answer } else { fetched.after_failure() };
+            }
         }
         self.get(name)
     }

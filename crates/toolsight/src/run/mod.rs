@@ -85,6 +85,11 @@ pub struct Pending {
 }
 
 impl Pending {
+    /// The call, without its secrets.
+    pub(crate) fn call(&self) -> &Call {
+        &self.call
+    }
+
     /// Sends the call once. What can be known without the reply is worked out while the tool runs.
     async fn invoke<S: Source>(&mut self, source: &S) -> Result<Reply, S::Interim> {
         let invoking = pin!(source.invoke(self.ticket.call(), self.time_left()));

@@ -127,7 +127,7 @@ impl Shared {
             }
             Err((interim, pending)) => {
                 match interim.task {
-                    Some(task) => self.tasks.begin(task, &self.run, pending, shape),
+                    Some(task) => self.tasks.begin(&task, &self.run, pending, shape),
                     None => self.run.withdraw(pending),
                 }
                 source.answer(interim.response.into_bytes());

@@ -42,18 +42,22 @@ async fn a_question_with_1000_later_ones_no_longer_stops_a_deadline() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_task_with_500_later_ones_is_judged_without_its_call() {
-    let mut stage = Stage::new().await;
-    for number in 0..=500 {
-        let created = json!({"task": {"taskId": number.to_string(), "status": "working"}});
-        stage.round_trip("tools/call", json!({"name": "get_user", "task": {}}), created).await;
-    }
-    for (id, tool) in [("1", "get_user"), ("0", "task")] {
-        let result = stage.round_trip("tasks/result", json!({"taskId": id}), user()).await;
-        assert!(
-            text(&result).starts_with(&format!(r#"<observation tool="{tool}" status="ok">"#)),
-            "{result}"
-        );
+async fn a_task_with_500_later_ones_of_its_kind_is_judged_without_its_call() {
+    for are_finished in [false, true] {
+        let mut stage = Stage::new().await;
+        for id in (0..=500).map(|number| number.to_string()) {
+            stage.begin_task(&id).await;
+            if are_finished {
+                stage.round_trip("tasks/result", json!({"taskId": id}), user()).await;
+            }
+        }
+        for (id, tool) in [("1", "get_user"), ("0", "task")] {
+            let result = stage.round_trip("tasks/result", json!({"taskId": id}), user()).await;
+            assert!(
+                text(&result).starts_with(&format!(r#"<observation tool="{tool}" status="ok">"#)),
+                "{result}"
+            );
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod faults;
 mod limits;
+mod lookup;
 mod passing;
 mod results;
 mod tasks;
@@ -129,6 +130,12 @@ impl Stage {
         self.client_says(request("trip", method, params));
         self.server_answers(result).await;
         self.client_hears().await["result"].take()
+    }
+
+    /// Calls `get_user`, which the server makes a task with this id.
+    async fn begin_task(&mut self, id: &str) {
+        let created = json!({"task": {"taskId": id, "status": "working"}});
+        self.round_trip("tools/call", json!({"name": "get_user", "task": {}}), created).await;
     }
 
     /// Ends the server's life, and waits for the next.
