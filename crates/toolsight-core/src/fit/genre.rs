@@ -127,9 +127,9 @@ fn is_prose(line: &str) -> bool {
         || head(line, 400).contains('。')
         || head(line, 400).split(". ").skip(1).any(|next| next.starts_with(char::is_uppercase))
         // Markdown's headings, lists and link targets.
-|| (line.starts_with('#') && line.trim_start_matches('#').starts_with(' '))
-|| ["- ", "* "].iter().any(|bullet| line.trim_start().starts_with(bullet))
-|| (line.starts_with('[') && line.contains("]: http"))
+        || (line.starts_with('#') && line.trim_start_matches('#').starts_with(' '))
+        || ["- ", "* "].iter().any(|bullet| line.trim_start().starts_with(bullet))
+        || (line.starts_with('[') && line.contains("]: http"))
 }
 
 /// Whether few patterns, or few opening words, cover most lines.

@@ -4,12 +4,11 @@ use super::text::{head, lines};
 
 const OPENINGS: [&str; 7] = ["<!doctype html", "<html", "<head", "<body", "<div", "<article", "<main"];
 const UNREAD: [&str; 5] = ["script", "style", "svg", "template", "noscript"];
-const BLOCKS: [&str; 24] = [
+const BLOCKS: [&str; 23] = [
     "p",
     "div",
     "br",
     "hr",
-    "tr",
     "table",
     "ul",
     "ol",
@@ -75,6 +74,8 @@ struct Writer<'a> {
     text: String,
     link: Option<&'a str>,
     is_preformatted: bool,
+    /// Where the row's latest cell starts in `text`.
+    cell_start: Option<usize>,
 }
 
 impl<'a> Writer<'a> {
@@ -109,7 +110,14 @@ impl<'a> Writer<'a> {
             }
             ("h1" | "h2" | "h3" | "h4" | "h5" | "h6" | "li", true) => self.open_line(""),
             ("li", false) => self.open_line("- "),
-            ("td" | "th", false) if !self.is_at_line_start() => self.write(" | "),
+            ("td" | "th", false) => self.open_cell(),
+            ("tr", _) => {
+                self.open_line("");
+                self.cell_start = None;
+            }
+            // Unmarked, 10² would read as 102, and a price that is struck out as the price.
+            ("sup", false) => self.write("^"),
+            ("del" | "s" | "strike", _) => self.write("~~"),
             ("pre", _) => {
                 self.open_line("");
                 self.is_preformatted = !closes;
@@ -133,6 +141,14 @@ impl<'a> Writer<'a> {
 
     fn is_at_line_start(&self) -> bool {
         self.text.is_empty() || self.text.ends_with('\n')
+    }
+
+    fn open_cell(&mut self) {
+        let follows_empty_cell = self.cell_start == Some(self.text.len());
+        if follows_empty_cell || !self.is_at_line_start() {
+            self.write(" | ");
+        }
+        self.cell_start = Some(self.text.len());
     }
 
     fn open_line(&mut self, marker: &str) {

@@ -57,19 +57,20 @@ impl<'a> Table<'a> {
             rest.rsplit('\n').take(MARGIN_LINES).find(|line| line.contains('|') && !is_rule(line))?;
         let body = &rest[..rest.len().min(end_in(rest, footer) + 1)];
         let table = Self { header, body, syntax: Syntax { delimiter: b'|', is_drawn: true } };
-        (table.is_regular() && lines(body).all(|line| line.contains('|'))).then_some(table)
+        // Rules between the rows would be counted as rows.
+        let is_row = |line: &str| line.contains('|') && !(is_rule(line) && line.contains("---"));
+        (table.is_regular() && lines(body).all(is_row)).then_some(table)
     }
 
     fn delimited(text: &'a str, header: &'a str) -> Option<Self> {
-        let body = &text[end_in(text, header)..];
-        let body =
-            &body[..lines(&body[body.trim_end().len()..]).next().map_or(body.len(), |it| end_in(body, it))];
+        let rest = &text[end_in(text, header)..];
         // A line before the header is a title. If it looked like a row, this would be a row too.
         let title = &text[..offset_in(text, header)];
         b"\t,;|"
             .iter()
             .filter(|&&delimiter| !title.contains(char::from(delimiter)))
-            .map(|&delimiter| Self { header, body, syntax: Syntax { delimiter, is_drawn: false } })
+            .map(|&delimiter| Syntax { delimiter, is_drawn: false })
+            .map(|syntax| Self { header, body: syntax.without_footer(rest), syntax })
             .find(|table| table.has_names() && table.is_regular())
     }
 
@@ -118,6 +119,16 @@ impl<'a> Table<'a> {
 }
 
 impl Syntax {
+    /// The rows, without blank lines and such lines as `(20 rows)` or a code fence after them.
+    fn without_footer(self, text: &str) -> &str {
+        // A line with a quote may close a cell of several lines.
+        let is_row = |line: &&str| memchr2(self.delimiter, b'"', line.as_bytes()).is_some();
+        let filled = text.trim_end();
+        let last = filled.rsplit('\n').take(MARGIN_LINES).find(is_row).unwrap_or(filled);
+        let ending = lines(&text[end_in(text, last)..]).next();
+        &text[..ending.map_or(text.len(), |ending| end_in(text, ending))]
+    }
+
     fn row_end(self, bytes: &[u8]) -> usize {
         let mut at = 0;
         while let Some(found) = memchr2(b'\n', b'"', &bytes[at..]).map(|distance| at + distance) {

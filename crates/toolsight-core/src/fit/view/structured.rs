@@ -141,7 +141,7 @@ impl<'a> StructuredViewer<'a> {
         };
         let (unit, keep) = (unit_of(value), self.setting.keep);
         let view = match &*outline {
-            Outline::Text(viewer) => draw_string(canvas, viewer, size),
+            Outline::Text(viewer) => draw_string(canvas, viewer, keep, size),
             Outline::Structure(members) => {
                 let choice = Choice::all(members, size);
                 self.draw_members(canvas, value, &choice, members.first(), members.get(1), place);
@@ -225,13 +225,17 @@ impl<'a> StructuredViewer<'a> {
 }
 
 /// A view of a string's content, as a string that says what it leaves out.
-fn draw_string(canvas: &mut Canvas, viewer: &Viewer<'_>, size: usize) -> View {
+fn draw_string(canvas: &mut Canvas, viewer: &Viewer<'_>, keep: Keep, size: usize) -> View {
     let view = viewer.draw(size.saturating_sub(SHORT_VALUE));
     let Extent { unit, total, shown } = view.extent;
+    let marker = format!("… {} left out …", counted(total - shown, unit));
     canvas.data += &match viewer {
         // It has marked its gaps in place.
         Viewer::Structured(_) => quote(&view.data),
-        _ => quote(&format!("{}… {} left out …", view.data, counted(total - shown, unit))),
+        // Only its escapes made the string too long.
+        _ if shown == total => quote(&view.data),
+        _ if keep == Keep::Tail => quote(&(marker + &view.data)),
+        _ => quote(&(view.data.clone() + &marker)),
     };
     canvas.summary += &view.summary;
     View { part: Some(TEXT), resume: view.resume.filter(|_| view.part.is_none()), ..view }

@@ -176,3 +176,34 @@ fn a_count_stands_apart_from_a_numeric_value() {
     let shown = view(rows, 1_200).text;
     assert!(shown.contains("n: 0 ×300, 1 ×299, 9 ×1 (item 8)"), "{shown}");
 }
+
+#[test]
+fn what_follows_a_table_is_no_row() {
+    let rows: String = (0..500).map(|n| format!("pot{n},{n}\r\n")).collect();
+    for footer in ["(500 rows)", "```\n", "\nTotal rows: 500\n\n"] {
+        let observation = view(format!("name,size\r\n{rows}{footer}"), 900);
+        assert_eq!((counts(&observation).0, counts(&observation).1[0]), ("rows", Some(500)), "{footer}");
+        assert!(data_text(&observation).ends_with(footer));
+    }
+    let with_long_cell = view(format!("name,size\n{rows}jug,\"very\nlarge\"\n"), 900);
+    assert_eq!(counts(&with_long_cell).1[0], Some(501));
+    let ruled: String = (0..500).map(|n| format!("| pot | {n} |\n|---|---|\n")).collect();
+    assert_eq!(counts(&view(ruled, 900)).0, "lines");
+}
+
+#[test]
+fn a_strings_marker_stands_where_text_is_missing() {
+    let escaped = view(format!(r#"{{"text": "{}"}}"#, r"\u00e9\u00e8.\n".repeat(100)), 1400);
+    assert_eq!(data_text(&escaped), json!({"text": "éè.\n".repeat(100)}).to_string());
+    let how = Presentation { keep: Keep::Tail, ..within(Budget::Bytes(900)) };
+    let end = show(&verdict(Status::Ok), &Body::of(json!({"log": "fired\n".repeat(900)}).to_string()), &how);
+    assert!(data_text(&end).starts_with(r#"{"log":"… "#) && data_text(&end).ends_with(r#"fired\n"}"#));
+}
+
+#[test]
+fn a_pages_figures_keep_their_meaning() {
+    let table =
+        "<table><tr><th></th><th>Jug</th></tr><tr><td>10<sup>2</sup></td><td><s>$20</s>$10</td></table>";
+    let page = format!("<html><style>{}</style>{table}</html>", "p {}".repeat(500));
+    assert_eq!(data_text(&view(page, 900)), "| Jug\n10^2 | ~~$20~~$10");
+}
