@@ -28,6 +28,11 @@ pub fn quoted(value: &str) -> String {
     text + if value.chars().nth(LONGEST_VALUE).is_some() { "…\"" } else { "\"" }
 }
 
+/// Whether [`quoted`] keeps all of a value, as it must for one that is to be sent back.
+pub(crate) fn is_quotable(value: &str) -> bool {
+    value.len() <= LONGEST_VALUE
+}
+
 /// A tool's or an argument's name for use in a sentence or an attribute, with odd characters replaced.
 pub fn plain_name(name: &str) -> String {
     if name.len() <= LONGEST_NAME && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {

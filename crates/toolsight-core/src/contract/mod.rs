@@ -76,7 +76,7 @@ impl Contract {
 
     fn output_schema(&self) -> Option<&Schema> {
         let is_on = || self.own().validate_output.or(self.config.validate_output).unwrap_or(true);
-        let compile = |source: &RawJson| Schema::compile(source.read().ok()?).ok();
+        let compile = |source: &RawJson| Schema::compile_for_results(source.read().ok()?).ok();
         self.output
             .get_or_init(|| self.tool.output_schema.as_ref().filter(|_| is_on()).and_then(compile))
             .as_ref()

@@ -3,9 +3,12 @@
 use super::result::broken;
 use crate::config::ToolConfig;
 use crate::json::{Kind, Node};
+use crate::quoting::is_quotable;
 use crate::{Basis, Call, Counts, Data, Status, Verdict, plain_name, quoted};
 
 const RULE: &str = "contract-paging";
+/// What APIs put in a cursor's place on the last page.
+const END_MARKS: [&str; 3] = ["", "0", "-1"];
 
 /// The verdict on an empty result that the owner says means `status`.
 pub(super) fn of_emptiness(status: Status) -> Verdict {
@@ -27,7 +30,7 @@ pub(super) fn verdict(own: &ToolConfig, call: &Call, data: &Data<'_>) -> Option<
     }
     let total = find(&own.total).and_then(Node::to_integer::<u64>);
     let cursor = find(&own.cursor).filter(|it| matches!(it.kind(), Kind::String | Kind::Number));
-    let cursor = cursor.map(|cursor| cursor.to_text().into_owned()).filter(|cursor| !cursor.is_empty());
+    let cursor = cursor.map(|it| it.to_text().into_owned()).filter(|it| !END_MARKS.contains(&it.as_str()));
     let argument = own.cursor_argument.as_deref().unwrap_or("cursor");
     let is_later_page =
         call.arguments.node().get(argument).is_some_and(|it| !it.is_null() && it.raw() != "\"\"");
@@ -38,11 +41,15 @@ pub(super) fn verdict(own: &ToolConfig, call: &Call, data: &Data<'_>) -> Option<
     let said = |status, what: &str| {
         Verdict::new(status, Basis::Contract, RULE).with_message(format!("{in_total}This is {what}{with}."))
     };
-    let verdict = match &cursor {
-        Some(cursor) => {
+    let verdict = match cursor.as_ref().zip(own.cursor.as_ref()) {
+        Some((cursor, path)) => {
+            let value = match is_quotable(cursor) {
+                true => quoted(cursor),
+                false => format!("set to the value of {path} in the data"),
+            };
             let [tool, argument] = [&*call.tool.name, argument].map(plain_name);
             said(Status::Partial, if is_later_page { "only one page" } else { "only the first page" })
-                .with_next(format!("call {tool} again with {argument} {}.", quoted(cursor)))
+                .with_next(format!("call {tool} again with {argument} {value}."))
         }
         None if is_later_page && own.cursor.is_some() => said(Status::Ok, "the last page"),
         None if is_short => said(Status::Partial, "only a part"),

@@ -66,7 +66,10 @@ impl Contract {
         // Knowing only where the items are says nothing against signs that there are more.
         let keeps_status =
             verdict.status == Status::Partial && (is_stated || (own.total.is_none() && own.cursor.is_none()));
+        // Nor does the end of the pages say anything against failed items or a result that was cut.
+        let is_flawed = verdict.status == Status::Partial && !PAGING_RULES.contains(&&*verdict.rule);
         match paging::verdict(own, call, &data) {
+            Some(page) if is_flawed && !matches!(page.status, Status::Partial | Status::BadOutput) => verdict,
             Some(page) if keeps_status && page.status.is_ok() => verdict,
             page => page.unwrap_or(verdict),
         }
@@ -90,6 +93,8 @@ impl Contract {
 }
 
 const CONDITION_RULE: &str = "contract-condition";
+/// The rules that guess at what a contract's `total` and `cursor` state.
+const PAGING_RULES: [&str; 3] = ["more-pages", "total-count", "cut-notice"];
 
 /// The verdict on a result that is not what was promised at `path`.
 pub(super) fn broken(call: &Call, rule: &'static str, path: &str, clause: &str) -> Verdict {

@@ -31,8 +31,16 @@ pub struct Schema {
 }
 
 impl Schema {
-    pub(crate) fn compile(mut source: Value) -> Result<Self, String> {
-        Ok(Self { validator: dialect::compile(&mut source)?, source })
+    pub(crate) fn compile(source: Value) -> Result<Self, String> {
+        Self::compile_with(source, None)
+    }
+
+    fn compile_with(mut source: Value, optional_if: Option<&str>) -> Result<Self, String> {
+        Ok(Self { validator: dialect::compile(&mut source, optional_if)?, source })
+    }
+
+    pub(crate) fn compile_for_results(source: Value) -> Result<Self, String> {
+        Self::compile_with(source, Some("writeOnly"))
     }
 
     /// Compiles a tool's input schema so that undeclared arguments are reported, unless it invites them.
@@ -43,7 +51,7 @@ impl Schema {
         if lists_all {
             source["additionalProperties"] = false.into();
         }
-        Self::compile(source)
+        Self::compile_with(source, Some("readOnly"))
     }
 
     pub(crate) fn source(&self) -> &Value {

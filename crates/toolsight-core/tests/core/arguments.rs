@@ -105,7 +105,12 @@ fn what_servers_accept_passes_untouched() {
         (one(json!({"type": ["string", "integer"]})), r#"{"x": "5"}"#),
         (one(json!({"type": "string", "format": "date-time"})), r#"{"x": "tomorrow"}"#),
         (one(json!({"type": "string", "nullable": true})), r#"{"x": null}"#),
+        (one(json!({"type": ["string"], "x-nullable": true})), r#"{"x": null}"#),
+        (one(json!({"allOf": [{"$ref": "#"}], "nullable": true})), r#"{"x": null}"#),
+        (one(json!({"$ref": "#", "nullable": true})), r#"{"x": {"x": null}}"#),
+        (one(json!({"oneOf": [{"type": "string"}], "nullable": true})), r#"{"x": null}"#),
         (one(json!({"type": "integer", "default": 10})), "{}"),
+        (one(json!({"type": "integer", "readOnly": true})), "{}"),
         (one(json!({"type": "string", "pattern": r"^\w+$"})), r#"{"x": "Zoë"}"#),
         (one(json!({"type": "string", "pattern": r"^(?!\.)a+$"})), r#"{"x": "aa"}"#),
         (one(json!({"type": "number", "multipleOf": 0.01})), r#"{"x": 19.99}"#),
@@ -160,4 +165,11 @@ fn a_contract_adds_requirements_that_outlast_the_switch() {
         message(r#"{"why": null, "limit": 11}"#).unwrap(),
         "find was not called: limit must be at most 10, but is 11; why is missing."
     );
+}
+
+#[test]
+fn what_openapi_does_not_excuse_is_still_checked() {
+    let nullable = one(json!({"allOf": [{"type": "boolean"}], "nullable": true}));
+    assert!(check(&nullable, r#"{"x": 1}"#).refusal.is_some());
+    assert!(check(&one(json!({"writeOnly": true})), "{}").refusal.is_some());
 }

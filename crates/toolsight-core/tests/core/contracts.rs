@@ -261,3 +261,29 @@ fn fields_are_picked_inside_json_that_a_string_holds() {
         assert_eq!((&*body.main, verdict.warnings), (shown, Vec::new()));
     }
 }
+
+#[test]
+fn a_cursor_is_never_given_in_part_and_an_end_mark_is_none() {
+    let contract = "items = 'rows'\ncursor = 'page.k'";
+    let page = |cursor: Value| json!({"rows": [1], "page": {"k": cursor}}).to_string();
+    let (long, _) = judge(contract, &page("c".repeat(300).into()));
+    assert_eq!(long.next.unwrap(), "call it again with cursor set to the value of page.k in the data.");
+    assert_eq!([json!(0), json!("0"), json!(-1)].map(|end| status(contract, &page(end))), [Status::Ok; 3]);
+}
+
+#[test]
+fn the_last_page_does_not_hide_what_else_is_missing() {
+    let contract = "items = 'rows'\ncursor = 'k'";
+    assert_eq!(status(contract, r#"{"rows": [1], "errors": ["shard 2 is down"]}"#), Status::Partial);
+    assert_eq!(status(contract, r#"{"rows": [1], "truncated": true}"#), Status::Partial);
+    assert_eq!(status(contract, r#"{"rows": [1], "next_token": "sync"}"#), Status::Ok);
+}
+
+#[test]
+fn a_result_need_not_hold_what_is_only_written() {
+    let check = |flag: &str| {
+        let schema = json!({"properties": {"pin": {flag: true}}, "required": ["pin"]});
+        judge_call("", with_schema(schema), json!({}), &mcp(json!({"id": 1}))).0.status
+    };
+    assert_eq!(["writeOnly", "readOnly"].map(check), [Status::Ok, Status::BadOutput]);
+}

@@ -7,6 +7,7 @@ use crate::classify::arguments::spoken;
 use crate::classify::lists::is_listed;
 use crate::classify::object::Key;
 use crate::classify::subject::{Subject, inferred};
+use crate::quoting::is_quotable;
 use crate::{Counts, Verdict, plain_name, quoted};
 
 pub(super) const CURSOR_ARGUMENTS: &str = "cursor pagetoken nextpagetoken nexttoken startcursor nextcursor pagecursor \
@@ -15,9 +16,6 @@ pub(super) const OFFSETS: &str = "offset startat start skip from startindex star
 pub(super) const PAGES: &str = "page currentpage pagenumber pagenum pageno";
 pub(super) const LIMITS: &str =
     "limit perpage pagesize maxresults maxitems maxcount maxrows size top first hitsperpage retmax";
-
-/// A longer token would be cut by quoting, so the model is pointed to it instead.
-const LONGEST_QUOTED: usize = 200;
 
 /// How the result says that the rest can be had.
 #[derive(Clone, Debug, Default)]
@@ -119,10 +117,10 @@ impl Part<'_> {
                     (!has_schema).then(|| guess().unwrap_or_else(|| field.replace("endCursor", "after")))
                 });
                 let is_text = name.as_deref().is_some_and(|name| takes_text(subject, name));
-                let value = match value.len() > LONGEST_QUOTED {
-                    true => format!("set to the value of {} in the data", plain_name(field)),
-                    false if is_text => quoted(value),
-                    false => spoken(value),
+                let value = match is_quotable(value) {
+                    true if is_text => quoted(value),
+                    true => spoken(value),
+                    false => format!("set to the value of {} in the data", plain_name(field)),
                 };
                 name.map(|name| again(&name, &value)).or_else(by_position)
             }
@@ -138,11 +136,8 @@ impl Part<'_> {
                 });
                 let argument = paging
                     .find_map(|(name, value)| Some(again(&named(Key::of(name).as_str())?, &spoken(value))));
-                let address = if url.len() > LONGEST_QUOTED {
-                    "the next link in the result".to_owned()
-                } else {
-                    quoted(url)
-                };
+                let address =
+                    if is_quotable(url) { quoted(url) } else { "the next link in the result".to_owned() };
                 argument
                     .filter(|_| subject.evidence.call.tool.input_schema.is_some())
                     .or(Some(format!("request {address}.")))
