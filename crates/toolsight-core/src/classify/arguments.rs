@@ -12,6 +12,8 @@ const MOST_VALUES: usize = 48;
 const DEEPEST: usize = 3;
 /// Only the start of a long value is kept: enough to read a query's verb or a command's programs.
 const LONGEST_VALUE: usize = 4000;
+/// Each echo that is masked moves the rest of the text.
+const LONGEST_MASKED: usize = 4000;
 
 const NAMING: &str = "id key name slug uuid guid email username login number sku code symbol ticker isbn \
     identifier handle path filename filepath title ref uri url";
@@ -152,13 +154,13 @@ impl<'a> Arguments<'a> {
         self.find(SEARCHED).map(describe).or_else(|| self.named())
     }
 
-    /// The words of a text, with `@` for each argument that it echoes. A search for "timeout" or a file
+    /// The words of a text's start, with `@` for each argument that it echoes. A search for "timeout" or a file
     /// named `error.log` then cannot pass for the tool's own words.
     pub fn mask(&self, text: &str) -> Words {
         let mut values: Vec<&str> =
             self.iter().filter(|it| it.is_text || it.is_naming()).map(|it| it.value.trim()).collect();
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        let mut text = text.replace(ECHO, " ");
+        let mut text = head(text, LONGEST_MASKED).replace(ECHO, " ");
         for value in values.into_iter().filter(|value| value.contains(char::is_alphanumeric)) {
             let mut from = 0;
             while let Some(start) = text[from..].find(value).map(|offset| from + offset) {
@@ -179,9 +181,10 @@ fn describe(argument: &Argument<'_>) -> String {
     format!("{} {}", crate::plain_name(&argument.name), spoken(&argument.value))
 }
 
-/// A value for a sentence: a number as it is, and anything else quoted.
+/// A value for a sentence: a number as it is, and anything else quoted, such as `007`.
 pub(super) fn spoken(value: &str) -> String {
-    if value.parse::<u64>().is_ok() { value.to_owned() } else { quoted(value) }
+    let is_number = value.parse::<u64>().is_ok_and(|number| number.to_string() == value);
+    if is_number { value.to_owned() } else { quoted(value) }
 }
 
 /// A URL's path, without its host and query.

@@ -104,7 +104,8 @@ pub(super) const RAW_EXCEPTIONS: &str = "object has no attribute, object is not 
 /// Words that make a refusal a remark within a success.
 pub(super) const CARRIED_ON: &str = "successfully|succeeded|creating|defaulting|skipping, skipped $, nothing to do, \
     using * default|instead, so|and * created, was|were|been ~ed and, ^ * created a|new|it|one, \
-    ^ found|success|created|added|updated|saved|deleted|removed|set|sent|warning _, ^ warning|note|success :";
+    ^ found|success|created|added|updated|saved|deleted|removed|set|sent|warning _, ^ warning|note|success :, \
+    ^ invalid ~s removed|deleted|dropped|fixed";
 /// An error that owns up to work already done.
 pub(super) const HALF_DONE: &str = "~ed but, partially|partly, failed after ~ing, \
     succeeded|successful|successfully|completed|created|saved|sent|paid|charged|written|updated|deleted|posted|applied * but|however|then, \

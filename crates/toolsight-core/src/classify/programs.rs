@@ -269,7 +269,7 @@ impl Script {
         is_listed(TERSE, speaker) && self.runs(speaker) && !Words::of(line).any_of("warning matches")
     }
 
-    /// Whether a failure may have come after    /// Whether a failure may have come after earlier steps had taken effect.
+    /// Whether a failure may have come after earlier steps had taken effect.
     pub fn has_steps(&self) -> bool {
         self.programs.len() > 1
             || self.runs(SHELLS)

@@ -163,7 +163,7 @@ fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool)
     let verb = match name.iter().find(is_verb) {
         Some(noun) if is_listed(ALSO_NOUNS, noun) && is_listed("get list search find show", last) => last,
         Some(verb) => verb,
-        None if name.has("^ all _") => "list",
+        None if name.has("^ all _, network requests $") => "list",
         None if name.any_of("console clipboard") => "read",
         None => {
             described = Words::of(head(&tool.description, 100));

@@ -13,6 +13,7 @@ pub(super) use crate::text::{head, tail};
 
 /// Stands for an echoed argument in the text given to [`Words::of`].
 pub(super) const ECHO: char = '\u{1}';
+
 /// Lower-case words, each followed by one space. A colon that ends a label is a word too.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Words {

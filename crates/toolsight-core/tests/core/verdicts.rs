@@ -298,3 +298,18 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_cursor_of_digits_keeps_its_zeros() {
+    let verdict = mcp("list_pots", json!({}), r#"{"pots":[1],"next_cursor":"0070"}"#);
+    assert_eq!(verdict.next.unwrap(), r#"call list_pots again with cursor "0070"."#);
+}
+
+#[test]
+fn only_the_start_of_a_long_error_is_searched_for_echoes() {
+    let status = |echoes: usize| {
+        let job = json!({"id": "j7", "error": format!("{}not found", "j7 ".repeat(echoes))});
+        mcp("get_pot", json!({"id": "j7"}), &job.to_string()).status.is_ok()
+    };
+    assert_eq!([1, 2_000].map(status), [false, true]);
+}

@@ -1,6 +1,6 @@
 //! Calls on several items, of which some failed.
 
-use super::{Finding, Rule, envelopes, error_body};
+use super::{Finding, Rule, envelopes, error_body, paging};
 use crate::Status::*;
 use crate::classify::example::{http, tool};
 use crate::classify::object::{Object, is_container, is_set};
@@ -14,6 +14,9 @@ use crate::{Counts, Verdict};
 const LARGEST: usize = 256 << 10;
 const FAILED_KEYS: &str = "failed failures faileditems failedids failedcount failurecount errorcount numfailed \
     failedrecordcount failedentrycount failedputcount unprocesseditems unprocessedkeys writeerrors rejected notfound";
+/// Failures that a write dealt with, or set a threshold for.
+const WORKED_ON: &str = "fixed|resolved|cleared|deleted|removed|purged|dismissed|retried|requeued # failed _, \
+    fixed|resolved|cleared|deleted|removed|purged|dismissed # failures|errors, than # failures|errors";
 const DONE_KEYS: &str = "succeeded successful successes success successcount created updated deleted inserted \
     imported accepted sent processed";
 
@@ -53,6 +56,7 @@ pub(super) const FAILED_LINES: Rule = Rule {
     spares: &[
         tool(r#"read_files {"paths":["a.log"]}"#, "a.log:\nError: no such file", Ok),
         tool("import_rows", "Imported 10 rows, 0 failed.", Ok),
+        tool("fix_spelling", "Fixed 12 errors in 3 files.", Ok),
     ],
     check: failed_lines,
 };
@@ -187,6 +191,12 @@ fn by_summary(subject: &Subject<'_>) -> Option<Verdict> {
         (Some(failed), Some(done)) if !around.has("processed") => {
             Some(some_failed(Some((failed, failed.checked_add(done)?))))
         }
+        // A job that was edited or restarted has failures in its past.
+        (_, None)
+            if around.has("failurecount errorcount") && paging::is_one_thing(subject, subject.listing()) =>
+        {
+            None
+        }
         _ => is_set(failures).then(|| some_failed(None)),
     }
 }
@@ -223,8 +233,8 @@ fn failed_lines(subject: &Subject<'_>) -> Option<Finding> {
         Role::Write if text.len() < 2000 => {
             let summary = subject.arguments.mask(lines(head(text, 300)).next()?);
             summary
-                .numbers("# _? failed|failures|errors, failed|failures|errors : #")
-                .filter(|[failed, ..]| *failed > 0.0)?;
+                .numbers("failed|failures|errors : #, # _? failed|failures|errors")
+                .filter(|[failed, ..]| *failed > 0.0 && !summary.has(WORKED_ON))?;
             let counts_done = summary.matches("#").filter(|[count, ..]| *count > 0.0).count() > 1;
             counts_done.then(|| some_failed(None).into())
         }
@@ -233,7 +243,11 @@ fn failed_lines(subject: &Subject<'_>) -> Option<Finding> {
 }
 
 fn missing_items(subject: &Subject<'_>) -> Option<Finding> {
-    let is_filter = || subject.tool_words().any_of("search list find query filter");
+    // These tools are meant to return fewer than they are given.
+    let is_filter = || {
+        subject.role == Role::Check
+            || subject.tool_words().any_of("search list find query filter pick choose sample merge dedupe")
+    };
     subject.json.ok().filter(|_| subject.text.len() <= LARGEST)?;
     let items = given_items(subject).filter(|_| !is_filter())?;
     let members = &subject.object.members;

@@ -12,7 +12,6 @@ use crate::Status::*;
 use crate::Verdict;
 use crate::classify::example::{http, tool};
 use crate::classify::object::{Member, Object, is_container, is_set, is_vacant};
-
 use crate::classify::role::Role;
 use crate::classify::sort_error;
 use crate::classify::subject::{Subject, inferred};
@@ -263,6 +262,7 @@ pub(super) fn is_error(value: Node<'_>) -> bool {
     match value.kind() {
         Kind::String => {
             !is_vacant(value)
+                && !is_figure(head(value.raw(), 40))
                 && !Words::of(head(value.raw(), 40))
                     .has("^ none|null|ok|success|false|nil|# $, ^ no error|errors, ^ n a $, ^ $")
         }
@@ -277,5 +277,14 @@ pub(super) fn is_error(value: Node<'_>) -> bool {
             !value.is_empty() && value.items().next().is_none_or(|first| first.kind() != Kind::Number)
         }
         _ => false,
+    }
+}
+
+/// Whether a quoted text is a measurement or a colour: `"1e-9"`, `"±2%"`, `"#f00"`.
+fn is_figure(quoted: &str) -> bool {
+    let text = quoted.trim_matches(['"', '\'', '±', '%', ' ']);
+    match text.strip_prefix('#') {
+        Some(hex) => matches!(hex.len(), 3 | 6) && u32::from_str_radix(hex, 16).is_ok(),
+        None => text.parse::<f64>().is_ok(),
     }
 }

@@ -9,7 +9,7 @@ use super::{Finding, Rule, prose, voice};
 use crate::Status::*;
 use crate::Verdict;
 use crate::classify::example::{http, tool};
-use crate::classify::object::{Member, is_set};
+use crate::classify::object::{Member, Object, is_set};
 use crate::classify::phrases::{FOREIGN_TROUBLE, NEGATIONS, is_labelled_error};
 use crate::classify::role::Role;
 use crate::classify::sort_error;
@@ -27,6 +27,7 @@ pub(super) const ERROR_CODE: Rule = Rule {
     ],
     spares: &[
         tool(r#"get_probe {"id":4}"#, r#"{"id":4,"status":404,"title":"Not Found"}"#, Ok),
+        tool("get_ledger_account", r#"{"code":400,"name":"Sales","description":"Pots"}"#, Ok),
         http("GET /user", 200, r#"{"code":0,"msg":"ok","data":{"name":"Ada"}}"#, Ok),
     ],
     check: error_code,
@@ -72,7 +73,10 @@ fn error_code(subject: &Subject<'_>) -> Option<Finding> {
     let is_bare = payload(subject).next().is_none();
     let is_failure = if number.is_some_and(|number| (400..600).contains(&number)) {
         let is_response = object.has("headers body statustext responsestatus") || subject.role == Role::Page;
-        is_response || (is_bare && (object.has(MESSAGE_KEYS) || object.has("statuscode errortype")))
+        is_response
+            || (is_bare
+                && (object.has(MESSAGE_KEYS) || object.has("statuscode errortype"))
+                && !is_entry(object))
     } else {
         // Some APIs say "done" with 1, 1000 or 20000, so the message must agree that it is a failure.
         let message = object.all(MESSAGE_KEYS).find(|member| is_set(member.value))?;
@@ -91,6 +95,24 @@ fn error_code(subject: &Subject<'_>) -> Option<Finding> {
                 && !Words::of(&text).has("^ deleted|created|saved"))
     };
     is_failure.then(|| failure(subject, None).into())
+}
+
+/// Whether this is an entry in some catalogue, such as of accounts or rooms: a `code`, and words that name no trouble.
+fn is_entry(object: &Object<'_>) -> bool {
+    let is_calm = |member: &Member<'_>| {
+        let text = member.value.to_text();
+        let words = Words::of(head(&text, 300));
+        // Trouble is known only by its English words.
+        text.is_ascii()
+            && !words.has(NEGATIONS)
+            && !words.any_of("oops sorry problem exception gone")
+            && sort_error("", &text).status == Error
+    };
+    object.has("name title")
+        && object
+            .members
+            .iter()
+            .all(|it| it.key.is("code") || (it.key.is("name title description note") && is_calm(it)))
 }
 
 fn lone_message(subject: &Subject<'_>) -> Option<Finding> {

@@ -2,6 +2,7 @@
 
 mod batch;
 mod commands;
+mod cuts;
 mod envelopes;
 mod error_body;
 mod garbage;
@@ -18,6 +19,7 @@ mod refusals;
 mod relayed;
 mod server_log;
 mod standing;
+mod totals;
 mod voice;
 mod wire;
 
@@ -101,12 +103,12 @@ static UNFLAGGED: &[(Sort, &Rule)] = &[
     (Prose, &refusals::REFUSAL_TEXT),
     (Prose, &inner::EMBEDDED_JSON),
     (Prose, &inner::KEYED_TEXT),
-    (Any, &paging::CUT_SHORT),
+    (Any, &cuts::CUT_SHORT),
     (Any, &paging::MORE_PAGES),
-    (Any, &paging::TOTAL_COUNT),
+    (Any, &totals::TOTAL_COUNT),
     (Any, &notices::CUT_NOTICE),
     (Any, &batch::MISSING_ITEMS),
-    (Any, &paging::FULL_PAGE),
+    (Any, &totals::FULL_PAGE),
     (Log, &server_log::SERVER_LOG),
     (Any, &nothing::NOTHING_CHANGED),
     (Any, &nothing::SILENT_WRITE),

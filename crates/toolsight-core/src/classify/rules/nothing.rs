@@ -4,7 +4,7 @@ use super::{Finding, Rule};
 use crate::Status::*;
 use crate::classify::example::{http, tool};
 use crate::classify::listing::{Listing, SIDE_LISTS};
-use crate::classify::object::{Object, is_container, is_set, is_vacant};
+use crate::classify::object::{Member, Object, is_container, is_set, is_vacant};
 use crate::classify::programs::Program;
 use crate::classify::role::Role;
 use crate::classify::subject::{Subject, inferred};
@@ -75,6 +75,7 @@ pub(super) const NO_RECORD: Rule = Rule {
     spares: &[
         tool(r#"read_file {"path":"settings.json"}"#, "{}", Ok),
         tool(r#"get_comments {"post_id":7}"#, "[]", Empty),
+        tool(r#"get_firing {"id":7}"#, r#"{"status":"pending","result":null}"#, Ok),
     ],
     check: no_record,
 };
@@ -82,13 +83,20 @@ pub(super) const NO_RECORD: Rule = Rule {
 pub(super) const EMPTY: Rule = Rule {
     name: "empty",
     explanation: "The result is blank, an empty list, an envelope around empty lists, a heading with nothing under it, \
-        or a sentence such as \"No matches found\". Zero, false and media are answers.",
+        or a sentence such as \"No matches found\". Zero, false, a state such as \"pending\" and media are answers.",
     matches: &[
         tool(r#"search_pots {"query":"teal"}"#, r#"{"ok":true,"total":0,"pots":[]}"#, Empty),
         tool(r#"search_pots {"query":"teal"}"#, "No pots found.", Empty),
     ],
-    spares: &[tool("count_pots", "0", Ok), tool(r#"get_pot {"id":4}"#, r#"{"id":4,"tags":[]}"#, Ok)],
-    check: |subject| is_nothing(subject).then(|| empty(subject).into()),
+    spares: &[
+        tool("count_pots", "0", Ok),
+        tool("get_balance", r#"{"balance":0,"holds":[]}"#, Ok),
+        tool(r#"get_pot {"id":4}"#, r#"{"id":4,"tags":[]}"#, Ok),
+    ],
+    check: |subject| {
+        let was_emptied = || subject.role == Role::Write && subject.tool_words().any_of("clear");
+        (is_nothing(subject) && !was_emptied()).then(|| empty(subject).into())
+    },
 };
 
 /// Whether nothing at all came back, or only a word for nothing.
@@ -132,7 +140,8 @@ pub(super) fn is_nothing(subject: &Subject<'_>) -> bool {
             && words.iter().count() <= 8
             && !subject.evidence.body.main.starts_with(' ')
     };
-
+    let has_list =
+        || subject.text.contains('[') && !subject.object.get("data result").is_some_and(Node::is_null);
     match subject.json {
         Err(_) if subject.text.starts_with('[') && subject.text.ends_with(']') => {
             says_nothing_found(subject.text, subject)
@@ -140,7 +149,7 @@ pub(super) fn is_nothing(subject: &Subject<'_>) -> bool {
         Err(_) if is_file(subject) => false,
         Result::Ok(_) if subject.is_content() || subject.role == Role::Check => false,
         // A write's `"data": null` is no list of what it changed.
-        Result::Ok(_) if subject.role == Role::Write && !subject.text.contains('[') => false,
+        Result::Ok(_) if subject.role == Role::Write && !has_list() => false,
         Result::Ok(json) => match &subject.object.members[..] {
             [only] if only.key.is("message") => {
                 only.value.as_str().is_some_and(|it| says_nothing_found(&it, subject))
@@ -196,15 +205,7 @@ fn is_hollow(subject: &Subject<'_>, node: Node<'_>, depth: usize) -> Option<bool
         counts_none || (matches!(subject.role, Role::Search | Role::Query) && subject.http().is_none());
     let mut has_empty = false;
     for member in &object.members {
-        // A page has a size of 20, and a shirt has a size of "small".
-        let is_word = member.value.as_str().is_some_and(|text| text.parse::<u64>().is_err());
-        let is_trimming = member.key.is(SIDE_LISTS)
-            || (member.key.is("page limit offset size") && !is_word)
-            || member.key.is(
-                "ok success status code message msg meta metadata pagination paging pageinfo responsemetadata shards took \
-                 perpage pagesize startat maxresults kind object url apiversion etag query sql islast \
-                 last first totalpages jsonrpc id requestid relation scancomplete odatacontext",
-            );
+        let is_trimming = is_trimming(member);
         if is_container(member.value) && !is_trimming {
             has_empty |= is_hollow(subject, member.value, depth)?;
         } else if member.key.is(counts) && is_set(member.value) && !is_container(member.value) {
@@ -220,7 +221,52 @@ fn is_hollow(subject: &Subject<'_>, node: Node<'_>, depth: usize) -> Option<bool
             }
         }
     }
-    Some(has_empty)
+    let is_answer = |member: &Member<'_>| match member.key.is("status") {
+        true => is_state(subject, member.value, is_listing),
+        false => {
+            subject.role == Role::Lookup && !is_listing && is_zero_answer(member) && !is_trimming(member)
+        }
+    };
+    let may_be_hollow = has_empty || subject.json != Result::Ok(node);
+    (!may_be_hollow || !object.members.iter().any(is_answer)).then_some(has_empty)
+}
+
+/// Whether a member is about the call or the page, and so no part of the answer.
+fn is_trimming(member: &Member<'_>) -> bool {
+    // A page has a size of 20, and a shirt has a size of "small".
+    let is_word = || member.value.as_str().is_some_and(|text| text.parse::<u64>().is_err());
+    member.key.is(SIDE_LISTS)
+        || (member.key.is("page limit offset size") && !is_word())
+        || member.key.is(
+            "ok success status code message msg meta metadata pagination paging pageinfo responsemetadata shards took \
+             perpage pagesize startat maxresults kind object url apiversion etag query sql islast \
+             last first totalpages jsonrpc id requestid relation scancomplete odatacontext",
+        )
+}
+
+/// Whether a `status` is that of a thing, such as "shipped", or of a search that is not over, as opposed to an
+/// envelope's or an echoed filter.
+fn is_state(subject: &Subject<'_>, status: Node<'_>, is_listing: bool) -> bool {
+    let Some(status) = status.as_str().filter(|status| !subject.arguments.holds(status)) else {
+        return false;
+    };
+    let words = Words::of(head(&status, 40));
+    if is_listing {
+        return words.has("^ pending|queued|running|processing|indexing $, ^ in progress $");
+    }
+    let is_envelopes = words.has(
+        "^ ok|okay|success|successful|succeeded|true|empty|none|no|zero|missing|unknown|absent, ^ not found, ^ #, ^ $",
+    );
+    let ends_search = || words.has("^ complete|completed|done|finished $") && subject.text.contains('[');
+    !is_envelopes && !ends_search()
+}
+
+/// Whether a zero or a `false` tells something of the thing, as a balance does, and not of the look-up.
+fn is_zero_answer(member: &Member<'_>) -> bool {
+    let of_look_up = "found|exists|exist|error|errors|err|errno|errcode|ret|rc|code|status|count|total|num|results|returned|\
+        more|next|cursor|truncated|cached|page|pages|start|skip|index|ms|time|elapsed|duration";
+    matches!(member.value.raw(), "0" | "0.0" | "false" | "False")
+        && !Words::of(&member.name.to_text()).has(of_look_up)
 }
 
 fn empty(subject: &Subject<'_>) -> Verdict {
@@ -263,8 +309,13 @@ fn no_record(subject: &Subject<'_>) -> Option<Finding> {
     let is_absent = match subject.json {
         _ if is_blank(subject) => true,
         Result::Ok(_) => {
-            !subject.text.contains('[')
-                && subject.object.members.iter().any(|it| is_vacant(it.value) || is_container(it.value))
+            // A thing with no tags is still there.
+            let is_collection = |it: &Member<'_>| {
+                it.value.is_empty() && it.key.as_str().ends_with('s') && !it.key.is("results details address")
+            };
+            let is_gap =
+                |it: &Member<'_>| (is_vacant(it.value) || is_container(it.value)) && !is_collection(it);
+            !subject.text.contains('[') && subject.object.members.iter().any(is_gap)
         }
         Err(_) => {
             subject.opening().has("^ no, ^ there is no")

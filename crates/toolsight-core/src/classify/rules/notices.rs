@@ -17,7 +17,8 @@ const CUT: &str = "^ truncated, ^ * content|output|result|results|response|list|
     ^ * more results|items|rows|pages|lines|matches|entries|records are? available, ^ there are #? more, \
     ^ showing|displaying only? the? first #, ^ * result|results|output|rows is|are|was|were? limited|capped to|at #, # _? _? _? more available, \
     offset|page|cursor|token * to see|get|fetch|load more $, ^ has more : true, \
-    ^ * full _? _? saved|stored|written to|in|at, ^ next cursor|token :, ^ next page cursor|token :, \
+    ^ * full _? output|result|results|response|content|contents|text|data|list|log|logs|diff|body _? saved|stored|written to|in|at, \
+    ^ next cursor|token :, ^ next page cursor|token :, \
     to get|see|fetch|read more content|results, for|get|fetch the? next page, ^ remaining item count : #, has more lines, ^ * limit reached * more";
 /// Phrases whose numbers are how many are shown and how many exist.
 const SHOWN_OF_TOTAL: &str = "showing|displaying|returned|returning|shown|first only? the? first|top? # _? out? of # , \

@@ -91,6 +91,10 @@ fn relayed_exit(subject: &Subject<'_>) -> Option<Finding> {
     if object.flag("timedout") == Some(true) {
         return Some(inferred(Timeout).into());
     }
+    // A command may print the record of another process, as `docker inspect` does.
+    if object.is_record() && !object.has("stdout stderr output error result logs command") {
+        return None;
+    }
     let code =
         object.integer(EXIT_KEYS).or_else(|| object.integer("code status").filter(|_| object.has("stderr")));
     let stream =
@@ -149,7 +153,9 @@ fn still_running(text: &str) -> Option<Finding> {
 }
 
 fn makes_request(subject: &Subject<'_>) -> bool {
-    subject.relays_request || subject.tool_words().any_of("browser http request curl")
+    // A pull request or a recorded request that is looked up has a status of its own.
+    let is_client = || subject.role != Role::Lookup || subject.tool_words().any_of("browser http curl");
+    subject.relays_request || (subject.tool_words().any_of("browser http request curl") && is_client())
 }
 
 /// The status in a `response` object, which an HTTP client returns beside the request that it sent.

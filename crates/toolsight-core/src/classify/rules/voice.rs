@@ -114,6 +114,7 @@ fn is_what_was_ordered(subject: &Subject<'_>) -> bool {
     let (name, opening) = (subject.tool_words(), subject.opening());
     (name.any_of("deny reject decline") && opening.has("^ _? @? denied @? $"))
         || (name.any_of("stop kill") && opening.has("not running"))
+        || (name.any_of("disconnect") && opening.has("^ connection closed $"))
         || (name.has("logout|signout|disconnect, log|sign out") && opening.has("not logged|signed|connected"))
 }
 
