@@ -37,8 +37,11 @@ impl Drop for Done {
 }
 
 impl Workload {
+    /// A job answers in its last step, and the client may use the id again before that step is over on another
+    /// thread. So this waits for a step that is under way.
     pub fn has(&self, id: &Id) -> bool {
-        self.0.borrow().contains_key(id)
+        let work = self.0.borrow().get(id).map(|job| job.work.clone());
+        work.is_some_and(|work| lock(&work).is_some())
     }
 
     pub fn size(&self) -> usize {
@@ -55,8 +58,12 @@ impl Workload {
         let (polled, workload, own_id) = (work.clone(), self.clone(), id.clone());
         let running = async move {
             let _done = Done(workload, own_id);
-            poll_fn(|context| lock(&polled).as_mut().map_or(Poll::Ready(()), |it| it.as_mut().poll(context)))
-                .await;
+            poll_fn(|context| {
+                let mut work = lock(&polled);
+                work.take_if(|work| work.as_mut().poll(context).is_ready());
+                if work.is_some() { Poll::Pending } else { Poll::Ready(()) }
+            })
+            .await;
         };
         change(&self.0, |jobs| _ = jobs.insert(id, Job { work, task: tokio::spawn(running).abort_handle() }));
     }
@@ -78,5 +85,30 @@ impl Workload {
 impl std::fmt::Debug for Workload {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_set().entries(self.0.borrow().keys()).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+    use std::time::Duration;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn an_id_is_free_for_whoever_has_seen_its_answer() {
+        let (workload, id, (answer, answers)) =
+            (Workload::default(), Id::Text("a".into()), std::sync::mpsc::channel());
+        let work = async move {
+            tokio::task::yield_now().await;
+            answer.send(()).unwrap();
+            thread::sleep(Duration::from_millis(50));
+        };
+        workload.start(id.clone(), Box::pin(work));
+        assert!(workload.has(&id));
+        let seen = workload.clone();
+        let client = thread::spawn(move || answers.recv().map(|()| seen.has(&id)));
+        workload.idle().await;
+        assert_eq!(client.join().unwrap(), Ok(false));
     }
 }
