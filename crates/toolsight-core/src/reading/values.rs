@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, Match, Regex};
 
 use super::numbers::{Number, readings};
 use super::prose::{pattern, words};
@@ -100,10 +100,13 @@ pub fn mentions(sentence: &str) -> Vec<Mention<'_>> {
     let quotations =
         quotations.filter(|it| words(it.as_str()).len() > 1 || it.as_str().starts_with(char::is_uppercase));
     let mut mentions: Vec<_> = quotations.map(|it| mention(it.start(), it.end(), Value::Quotation)).collect();
-    for found in VALUE.captures_iter(sentence) {
-        let whole = found.get_match();
-        let (start, end) = (whole.start(), whole.end());
-        if found.name("word").is_some() {
+    let mut from = 0;
+    while let Some(found) = VALUE.captures_at(sentence, from) {
+        let (start, end) = (found.get_match().start(), found.get_match().end());
+        from = end;
+        if let Some(number) = found.name("date").and_then(|date| number_after_month(sentence, date)) {
+            from = number;
+        } else if found.name("word").is_some() {
             let values = values_of_word(sentence, start, end).into_iter();
             mentions.extend(values.map(|(start, end, value)| mention(start, end, value)));
         } else if let Some(value) = found.name("name").map(|_| Value::Name).or_else(|| moment(&found)) {
@@ -111,6 +114,14 @@ pub fn mentions(sentence: &str) -> Vec<Mention<'_>> {
         }
     }
     mentions
+}
+
+/// Where the number starts, if what looks like a day is only its first digits: "in March 12.5% were late".
+fn number_after_month(sentence: &str, date: Match<'_>) -> Option<usize> {
+    static MORE_DIGITS: LazyLock<Regex> = pattern!(r"^(?:%|\.[0-9]|,[0-9]{1,3}(?:[^0-9]|$))");
+    let first_digit = date.as_str().find(|it: char| it.is_ascii_digit())?;
+    let is_one_number = date.as_str()[first_digit..].bytes().all(|byte| byte.is_ascii_digit());
+    (is_one_number && MORE_DIGITS.is_match(&sentence[date.end()..])).then_some(date.start() + first_digit)
 }
 
 /// A number with its unit, both ends of a range, an id, or nothing for a plain word.

@@ -299,6 +299,15 @@ fn the_instructions_are_stable() {
     assert!(prompt::instructions(true).starts_with(&prompt::instructions(false)));
 }
 
+#[test]
+fn a_number_after_a_month_is_not_taken_for_a_day() {
+    let task = "Late orders: 12.5%. Orders: 1,200. Rate: 7%. Due 2026-03-03.";
+    for text in ["In March 12.5% were late.", "In May 1,200 came.", "By June 7% more.", "Due March 3,2026."] {
+        assert_eq!(check(text, task, &[]), [], "{text}");
+    }
+    assert_eq!(check("In March 12.9% were late.", task, &[])[0].value, "12.9%");
+}
+
 proptest! {
     #[test]
     fn what_the_task_says_can_be_repeated(text in r#"((\$?[0-9]{1,5}([.,:/-][0-9]{1,4}){0,2}(%|pm|th)?|"?[a-zé]{1,4}([_@-][0-9]{1,3})?"?|March)[.,]? ){0,8}"#) {
