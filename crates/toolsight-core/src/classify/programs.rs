@@ -22,6 +22,9 @@ const SEARCHERS: &str =
     "grep egrep fgrep zgrep rg ag ack find fd ls tree locate pgrep which whereis lsof pidof";
 const OTHER_READERS: &str = "wc stat file du df ps pwd whoami id uname test [ true false seq cd sleep readlink \
     realpath basename dirname md5sum sha256sum type";
+/// Version control systems other than git, and their subcommands that print what they store.
+const REPOSITORIES: &str = "svn svnlook hg bzr brz fossil cvs";
+const SHOWING: &str = "cat log diff blame annotate";
 const FETCHERS: &str = "curl wget http https xh";
 const DATABASES: &str = "psql sqlite3 mysql mariadb duckdb";
 /// Programs that go on to their next operand after one fails.
@@ -50,6 +53,9 @@ const ANSWERS: &[(&str, i32, Status, Status)] = &[
     ("pytest", 5, Status::Empty, Status::Empty),
     ("systemctl-is-active systemctl-status", 3, Status::Ok, Status::Ok),
     ("jq", 4, Status::Empty, Status::Empty),
+    // An XPath with no match. The code depends on the version.
+    ("xmllint", 10, Status::Empty, Status::Empty),
+    ("xmllint", 11, Status::Empty, Status::Empty),
 ];
 
 /// Exit codes that name a cause.
@@ -142,6 +148,11 @@ impl Program {
             || (self.is(INTERPRETERS) && self.has_letter(&['c', 'e', 'p']) && reads())
     }
 
+    /// Whether a first operand is a file or a target, as it is for a script, and so no subcommand.
+    fn takes_plain_operands(&self) -> bool {
+        self.is(TERSE) || self.is(OTHER_READERS) || self.is(INTERPRETERS) || self.name.contains('.')
+    }
+
     fn reading(&self) -> Reading {
         let (role, only_reads) = if self.is(FETCHERS) {
             let sends = self.has_letter(&['X', 'd', 'F', 'T', 'o', 'O'])
@@ -163,6 +174,11 @@ impl Program {
             )
         } else if is_listed("logs log", self.subcommand()) && self.is("docker podman kubectl") {
             (Role::Content, true)
+        } else if is_listed(SHOWING, self.subcommand()) && self.is(REPOSITORIES) {
+            (Role::Content, !self.has_letter(&['o']) && !self.has_option("--output"))
+        } else if is_listed("cat logs", self.subcommand()) && !self.takes_plain_operands() {
+            // Of an unknown program, the subcommand tells what the output is, but not that nothing else happens.
+            (Role::Content, false)
         } else {
             let asks = self.is("git docker podman kubectl npm pip cargo helm systemctl")
                 && is_listed(

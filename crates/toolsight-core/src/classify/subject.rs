@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use super::arguments::{ADDRESSES, Arguments, url_path};
 use super::cause::{Cause, LONGEST_ERROR};
 use super::listing::Listing;
-use super::object::Object;
+use super::object::{Member, Object, is_vacant};
 use super::phrases::{HALF_DONE, ONLY_WANTED};
 use super::programs::Script;
 use super::role::{Reading, Role};
@@ -86,7 +86,12 @@ impl<'a> Subject<'a> {
         let inner = match &self.object.members[..] {
             [only] if only.key.is("result") => only.value,
             _ if self.role == Role::Content => return None,
-            [only] if only.key.is(WRAPPERS) => only.value,
+            [only] if only.key.is(WRAPPERS) => {
+                if self.is_promised(only) {
+                    return None;
+                }
+                only.value
+            }
             [only] if self.role == Role::Write && self.arguments.holds(&only.name.to_text()) => {
                 return Some(only.value.to_text());
             }
@@ -106,6 +111,20 @@ impl<'a> Subject<'a> {
             Kind::Array if head(inner.raw(), 64).contains("text") => lone_block(),
             _ => None,
         }
+    }
+
+    /// Whether a member is the stored text that a look-up is described as fetching, as `content` is from a tool
+    /// that gets the "content of" something.
+    fn is_promised(&self, member: &Member<'_>) -> bool {
+        let promised = || {
+            let (opening, _) = head(&self.evidence.call.tool.description, 40).split_once(" of ")?;
+            opening.rsplit(' ').next().map(|word| word.trim_end_matches('s'))
+        };
+        self.role == Role::Lookup
+            && member.value.kind() == Kind::String
+            && member.key.is("content text body")
+            && !is_vacant(member.value)
+            && promised() == Some(member.key.as_str())
     }
 
     /// The verdict on data inside this result; `None` if that is nested too deep.

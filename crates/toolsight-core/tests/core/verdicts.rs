@@ -313,3 +313,15 @@ fn only_the_start_of_a_long_error_is_searched_for_echoes() {
     };
     assert_eq!([1, 2_000].map(status), [false, true]);
 }
+
+#[test]
+fn the_text_that_a_tool_is_described_as_fetching_may_say_anything() {
+    let status = |description: &str, text: &str| {
+        mcp(json!({"name": "get_slide", "description": description}), json!({"index": 2}), text).status
+    };
+    let refusal = r#"{"text":"Error: connection refused"}"#;
+    assert_eq!(status("Get the text of a slide.", refusal), Status::Ok);
+    assert_eq!(status("Get the text of a slide.", r#"{"text":"Showing 3 of 80 pots"}"#), Status::Ok);
+    assert_eq!(status("Get the text of a slide.", r#"{"error":"connection refused"}"#), Status::Unavailable);
+    assert_eq!(status("Get a slide.", refusal), Status::Unavailable);
+}

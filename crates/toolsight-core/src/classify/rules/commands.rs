@@ -3,7 +3,8 @@
 use super::{Finding, Rule, nothing};
 use crate::Status::*;
 use crate::classify::example::command;
-use crate::classify::programs::Script;
+use crate::classify::phrases::CARRIED_ON;
+use crate::classify::programs::{Program, Script};
 use crate::classify::subject::{Subject, inferred};
 use crate::classify::trace::Trace;
 use crate::classify::words::{Words, head, lines, tail};
@@ -184,8 +185,15 @@ pub(super) fn hidden_failure(subject: &Subject<'_>, stdout: &str, stderr: &str) 
         return None;
     }
     let by_speaker = || lines(stderr).rev().take(2).find(|line| script.is_terse_speaker(line));
-    let line =
-        Trace::find(stderr).map(|trace| trace.telling).or_else(|| complaint(stderr)).or_else(by_speaker)?;
+    // With no label, "could not …" may be a remark. It is a cause when a later step was left with nothing to print.
+    let by_silence = || {
+        let is_starved = stdout.is_empty()
+            && script.has_steps()
+            && script.last().is_some_and(Program::is_silent_when_empty);
+        lines(stderr).next_back().filter(|line| is_starved && gives_up(line))
+    };
+    let line = Trace::find(stderr).map(|trace| trace.telling).or_else(|| complaint(stderr));
+    let line = line.or_else(by_speaker).or_else(by_silence)?;
     let stdout = if script.only_echoes(stdout) { "" } else { stdout };
     if let Some(verdict) = skipped(subject, stdout, stderr) {
         return Some(verdict.into());
@@ -193,7 +201,7 @@ pub(super) fn hidden_failure(subject: &Subject<'_>, stdout: &str, stderr: &str) 
     if has_answer(stdout) && subject.role == Role::Query {
         return Some(super::batch::some_failed(None).into());
     }
-    let is_last_word = lines(stderr).rev().take(3).any(|last| last == line);
+    let is_last_word = lines(stderr).rev().take(3).any(|last| last == line || is_complaint(last));
     Some(match has_answer(stdout) || !is_last_word {
         true => {
             Finding::Doubt("The exit code is 0, but stderr reports an error. A step may have failed.".into())
@@ -252,6 +260,13 @@ pub(super) fn merged_failure(subject: &Subject<'_>, output: &str) -> Option<Find
         .then(|| with_command_effect(subject, &script, verdict).into())
 }
 
+fn gives_up(line: &str) -> bool {
+    let words = Words::of(head(line, 300));
+    words.has("^ failed|unable to, ^ could|can not")
+        && !words.has(CARRIED_ON)
+        && !words.has("ignored|ignoring|retrying|continuing, falling back, load module")
+}
+
 /// Whether stdout holds more than what a pipeline makes of no input.
 fn has_answer(stdout: &str) -> bool {
     !matches!(stdout, "" | "0" | "null" | "[]" | "{}")
@@ -263,13 +278,22 @@ pub(super) fn complaint(stream: &str) -> Option<&str> {
     complaints().find(|line| sort_error("", line).status != Error).or_else(|| complaints().next())
 }
 
+/// Whether a label is an error's number in a program's catalogue, such as `E155007`.
+fn is_error_number(label: &str) -> bool {
+    label
+        .strip_prefix('E')
+        .is_some_and(|digits| digits.len() >= 4 && digits.bytes().all(|it| it.is_ascii_digit()))
+}
+
 fn is_complaint(line: &str) -> bool {
     let words = Words::of(head(line, 300));
     let speaker = line.split_once(": ").map(|(name, _)| name).filter(|name| !name.contains(' '));
     let is_labelled = words.has(
-        "^ _? :? _? error|fatal|err|exception :, ^ npm err|error, ^ e :, ^ curl : #, ^ * : error|fatal :, ^ _ : error is|in|~ing",
+        "^ _? :? _? error|fatal|err|exception :, ^ npm err|error, ^ e :, ^ curl : #, ^ * : error|fatal :, ^ _ : error is|in|~ing, \
+         ^ * : parser|parse|syntax|runtime|fatal error :, : parse|syntax error $, ^ parse|syntax|runtime error at|in|on|near|func",
     ) || speaker.is_some_and(|name| name.ends_with("Error") || name.ends_with("Exception"))
-        || (line.starts_with("make") && line.contains(": *** "));
+        || (line.starts_with("make") && line.contains(": *** "))
+        || (speaker.is_some() && line.split(": ").nth(1).is_some_and(is_error_number));
     let is_system_error = || {
         words.has(
             ": no such file, : permission denied, : command? not found $, : is|not a directory, : can not, \

@@ -20,10 +20,12 @@ pub(super) const CUT_FLAGS: &str = "truncated istruncated wastruncated incomplet
 pub(super) const CUT_SHORT: Rule = Rule {
     name: "cut-short",
     explanation: "A field says that the work or the data was cut: `truncated`, `incomplete_results`, `timed_out`, failed \
-        shards, or a model's reply that hit its token limit. A timeout with nothing found is a `timeout`.",
+        shards, or a model's reply that hit its token limit. A timeout with nothing found is a `timeout`. A merge \
+        that lists conflicted files has stopped part-way.",
     matches: &[
         tool("list_alerts", r#"{"alerts":[],"timed_out":true}"#, Timeout),
         tool("grep_code", r#"{"matches":["a.rs"],"truncated":true}"#, Partial),
+        tool("merge_branch", r#"{"success":true,"conflicted_files":["kiln.c"]}"#, Partial),
         http(
             "POST /chat",
             200,
@@ -90,10 +92,12 @@ fn cut_short(subject: &Subject<'_>) -> Option<Finding> {
         || (object.has("choices candidates") && first_item().is_some_and(|it| is_stopped(&it)))
     {
         "The reply stopped at its length limit."
-    } else if is_partial_success(object) && !(subject.role == Role::Lookup && is_looked_up(subject)) {
-        "The tool reports that it succeeded only in part."
     } else {
-        return None;
+        match unfinished(object)? {
+            mark if !mark.key.is("status partialsuccess") => return stopped_at_conflicts(subject),
+            _ if subject.role == Role::Lookup && is_looked_up(subject) => return None,
+            _ => "The tool reports that it succeeded only in part.",
+        }
     };
     let known = part(subject, listing, Onward::Unknown);
     Some(if known.total.is_some() && !has_timed_out { known.verdict(subject) } else { cut(message) }.into())
@@ -115,11 +119,33 @@ fn is_about_data(subject: &Subject<'_>, listing: &Listing<'_>, flag: &Member<'_>
     has_data && (flag.value.kind() == Kind::Bool || flag.value.raw() == "1")
 }
 
-fn is_partial_success(object: &Object<'_>) -> bool {
+/// The member which says that only some of the work was done.
+fn unfinished<'o, 'a>(object: &'o Object<'a>) -> Option<&'o Member<'a>> {
     let says_partial = |status: Node<'_>| {
         status.raw().get(1..).is_some_and(|it| it.starts_with(['p', 'P']))
             && Words::of(head(status.raw(), 40)).has("^ partial success|failure? $")
     };
-    (object.get("status").is_some_and(says_partial) || object.set("partialsuccess").is_some())
-        && !object.is_record()
+    let by_status = object.all("status").next().filter(|it| says_partial(it.value));
+    let by_name = || {
+        object
+            .all("partialsuccess conflictedfiles conflictingfiles unmergedfiles unmergedpaths")
+            .find(|it| is_set(it.value))
+    };
+    by_status.or_else(by_name).filter(|_| !object.is_record())
+}
+
+/// To a status, a trial run or a step in resolving them, conflicts are only news.
+fn stopped_at_conflicts(subject: &Subject<'_>) -> Option<Finding> {
+    let name = subject.tool_words();
+    let merges = !subject.only_reads
+        && subject.role != Role::Check
+        && name.any_of("merge rebase cherry pull revert stash apply")
+        && !name.any_of("resolve abort preview simulate request")
+        && subject.arguments.get("dryrun preview check") != Some("true");
+    merges.then(|| {
+        inferred(Partial)
+            .with_message(format!("{} stopped at conflicts, and is not finished.", subject.tool()))
+            .with_next("resolve the conflicts or abort. Do not say that it is done.")
+            .into()
+    })
 }

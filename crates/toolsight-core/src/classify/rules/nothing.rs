@@ -94,8 +94,10 @@ pub(super) const EMPTY: Rule = Rule {
         tool(r#"get_pot {"id":4}"#, r#"{"id":4,"tags":[]}"#, Ok),
     ],
     check: |subject| {
-        let was_emptied = || subject.role == Role::Write && subject.tool_words().any_of("clear");
-        (is_nothing(subject) && !was_emptied()).then(|| empty(subject).into())
+        // These writes have done their work even if they list nothing.
+        let needs_no_items =
+            || subject.role == Role::Write && subject.tool_words().any_of("clear checkout switch");
+        (is_nothing(subject) && !needs_no_items()).then(|| empty(subject).into())
     },
 };
 

@@ -7,7 +7,7 @@ use crate::classify::example::tool;
 use crate::classify::object::Key;
 use crate::classify::role::Role;
 use crate::classify::subject::Subject;
-use crate::classify::words::{Words, head, lines, tail};
+use crate::classify::words::{ECHO, Words, head, lines, tail};
 
 const WINDOW: usize = 500;
 const LONGEST_NOTICE: usize = 300;
@@ -34,7 +34,8 @@ const RANGE_OF_TOTAL: &str = "^ * showing|displaying|results|lines|rows|items _?
 pub(super) const CUT_NOTICE: Rule = Rule {
     name: "cut-notice",
     explanation: "A short line at the top or bottom of a text says that it was cut or that there is more: \"Showing 10 of \
-        57\", \"Page 1 of 3\", \"[output truncated]\". In stored content, the line must be set off by brackets or a tag.",
+        57\", \"Page 1 of 3\", \"[output truncated]\". In stored content, the line must be set off by brackets or a tag. \
+        Words that the call itself gave are no notice.",
     matches: &[
         tool("search_pots", "Found 57 pots:\n1. jug\n2. bowl", Partial),
         tool("list_pots", "Showing 2 of 57 pots\n- jug\n- bowl", Partial),
@@ -93,7 +94,7 @@ fn cut_notice(subject: &Subject<'_>) -> Option<Finding> {
     };
     let notices: Vec<(&str, Words)> = notices
         .filter(|line| !is_entry(line) && may_be_notice(line))
-        .map(|line| (line, Words::of(line)))
+        .map(|line| (line, own_words(subject, line)))
         .collect();
     // Several page numbers with different ends belong to the items, such as books, and not to the result.
     let mut ends =
@@ -119,6 +120,14 @@ fn cut_notice(subject: &Subject<'_>) -> Option<Finding> {
     })?;
     part.onward = notices.iter().find_map(|(line, _)| named_argument(subject, line)).unwrap_or_default();
     Some(part.verdict(subject).into())
+}
+
+/// A line's words without the phrases that the call itself gave, such as a text to convert or to search for.
+fn own_words(subject: &Subject<'_>, line: &str) -> Words {
+    let given = subject.arguments.iter().flat_map(|argument| lines(&argument.value));
+    let phrases = given.filter(|phrase| phrase.contains(' ') && may_be_notice(phrase));
+    let echo = ECHO.to_string();
+    Words::of(&phrases.fold(line.to_owned(), |line, phrase| line.replace(phrase, &echo)))
 }
 
 /// Spares most lines the phrase search: every notice has one of these in it.
