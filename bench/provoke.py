@@ -106,7 +106,7 @@ def ask(server: subprocess.Popen[str], method: str, params: dict[str, Any]) -> d
     number = next(IDS)
     send(server, {"id": number, "method": method, "params": params})
     for line in server.stdout:
-        reply = json.loads(line) if line.startswith("{") else {}
+        reply = json.loads(line) if line.startswith('{"') else {}
         if reply.get("id") == number:
             return {key: reply[key] for key in ("result", "error") if key in reply}
     raise SystemExit(f"{server.args!r} stopped before it answered {method}")
