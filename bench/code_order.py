@@ -50,6 +50,8 @@ def count_calls(binary: str, folder: Path) -> Counter[str]:
     with proxy_bench.connect([*proxy, *scaling.server(result)]) as client:
         for _ in range(SMALL_CALLS):
             client.call("small", n=1)
+        # Or else the first call of another tool would drain the spool on the relay's thread.
+        time.sleep(3)
         for text in [*OTHER_RESULTS, *(scaling.text_of(kind, 1) for kind in ("JSON records", "log", "prose"))]:
             scaling.write_result(result, text)
             client.call("records", n=1)
@@ -91,11 +93,13 @@ def prefixes(names: list[Named], most_waste: int, takes_namesakes: bool, length:
 
 def named(program: list[list[tuple[str, int]]], used: set[str]) -> list[Named]:
     """Sorted, and without hashes, which change with the compiler and the dependencies."""
-    return sorted(
+    names = [
         Named(re.sub(r"17h[0-9a-f]{16}E.*|\.\d+$", "", name), size, any(alias in used for alias, _ in aliases))
         for aliases in program
         for name, size in aliases
-    )
+    ]
+    # `.text.unl*` would take in every function that is marked as cold.
+    return sorted([*names, Named("unlikely.", sys.maxsize, is_used=False)])
 
 
 def print_section(name: str, beginnings: Iterator[str]) -> None:
