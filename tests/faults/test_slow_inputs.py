@@ -133,7 +133,8 @@ SLOW_READS = {
 def test_a_slow_read_back_is_stopped_at_its_deadline(wrap, query, line_end):
     Path("toolsight.toml").write_text("[tools.unruly_read_result]\ntimeout = 0.5")
     choose = random.Random(1).choices
-    Path("lines").write_text("".join("".join(choose("abé ", k=999)) + line_end for _ in range(2_000)))
+    # A line must be far longer than the pattern, or a release build is through in time.
+    Path("lines").write_text("".join("".join(choose("abé ", k=3_999)) + line_end for _ in range(500)))
     proxy = wrap(seconds=15)
     answer = proxy.call("unruly_read_result", id=stored_id(proxy.call("text", path="lines")), **query)
     assert status(answer) == "timeout" and "stopped after 0.5 s" in text(answer)
