@@ -31,19 +31,15 @@ pub struct Parts<'a> {
 }
 
 impl<'a> Parts<'a> {
-    pub fn of(result: Node<'a>) -> Self {
-        let mut parts = Self::default();
-        result.entries().raw().for_each(|(key, value)| parts.add(key, value));
-        parts.completed(result)
-    }
-
     /// Checks the text of a result, and returns it with its parts.
     #[inline(never)]
     pub fn parse(text: &'a str) -> Option<(Node<'a>, Self)> {
         let mut parts = Self::default();
         let result =
             Node::parse_members(text, Dialect::NonFinite, |key, value| parts.add(key, value)).ok()?;
-        Some((result, parts.completed(result)))
+        let is_bare = !parts.has_unknown_members && parts.content.is_none_or(Node::is_null);
+        parts.is_result |= is_bare && result.kind() == Kind::Object;
+        Some((result, parts))
     }
 
     fn add(&mut self, key: Node<'a>, value: Node<'a>) {
@@ -61,11 +57,6 @@ impl<'a> Parts<'a> {
             "resultType" => self.result_type = Some(value),
             _ => self.has_unknown_members = true,
         }
-    }
-
-    fn completed(self, result: Node<'a>) -> Self {
-        let is_bare = !self.has_unknown_members && self.content.is_none_or(Node::is_null);
-        Self { is_result: self.is_result || (is_bare && result.kind() == Kind::Object), ..self }
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = ContentBlock<'a>> + use<'a> {

@@ -1,4 +1,4 @@
-//! Pieces of a text: its ends, cut between characters, and its words.
+//! Pieces of a text: its ends, cut between characters, the place of a part, and its words.
 
 /// The whole characters within the first `bytes`.
 pub fn head(text: &str, bytes: usize) -> &str {
@@ -8,6 +8,11 @@ pub fn head(text: &str, bytes: usize) -> &str {
 /// The whole characters within the last `bytes`.
 pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// Where `part`, a slice of `whole`, starts in it.
+pub fn offset_in(whole: &str, part: &str) -> usize {
+    part.as_ptr().addr() - whole.as_ptr().addr()
 }
 
 /// The lower-case words of a name or a sentence, parted at punctuation and at `camelCase` humps.

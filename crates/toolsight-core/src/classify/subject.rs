@@ -51,12 +51,8 @@ impl<'a> Subject<'a> {
         depth: usize,
     ) -> Self {
         let text = text.trim_start_matches('\u{feff}').trim();
-        let is_one_line_of_json = || text.starts_with(['{', '[']) && !head(text, 400).contains('\n');
-        let (preamble, text) = if reading.role == Role::Content || is_one_line_of_json() {
-            ("", text)
-        } else {
-            without_framing(text, reading.role)
-        };
+        let (preamble, text) =
+            if reading.role == Role::Content { ("", text) } else { without_framing(text, reading.role) };
         let (json, object) = match parse(text) {
             Ok((json, object)) => (Ok(json), object),
             Err(error) => (Err(error), Object::default()),
@@ -273,6 +269,9 @@ fn parse(text: &str) -> Result<(Node<'_>, Object<'_>), SyntaxError> {
 /// Parts the data from a code fence around it and from lines that only introduce it.
 #[inline(never)]
 fn without_framing(text: &str, role: Role) -> (&str, &str) {
+    if text.starts_with(['{', '[']) && !head(text, 400).contains('\n') {
+        return ("", text);
+    }
     let mut rest = text;
     for _ in 0..2 {
         match head(rest, 400).split_once('\n') {

@@ -8,6 +8,7 @@ use super::{Contract, DataPath};
 use crate::json::{Kind, Node, RawJson, quote};
 use crate::schema::{Problem, Wrong};
 use crate::suggest::closest;
+use crate::text::offset_in;
 use crate::{Basis, Effect, Status, Verdict, plain_name, quoted};
 
 /// The name of the rule that refuses arguments.
@@ -90,7 +91,7 @@ fn repair(arguments: &RawJson, problems: &[Problem], places: &mut Vec<String>) -
         let Wrong::Value { types, options } = &problem.wrong else { continue };
         let Some(value) = DataPath(problem.path.clone()).find(arguments.node()) else { continue };
         if let Some(converted) = converted(value, types, options) {
-            let start = value.raw().as_ptr() as usize - text.as_ptr() as usize;
+            let start = offset_in(text, value.raw());
             edits.push((start..start + value.raw().len(), converted));
             places.push(problem.place(WHOLE));
         }

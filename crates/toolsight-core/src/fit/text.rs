@@ -2,12 +2,7 @@
 
 use std::borrow::Cow;
 
-pub(super) use crate::text::{head, tail};
-
-/// Where `part`, a slice of `whole`, starts in it.
-pub(super) fn offset_in(whole: &str, part: &str) -> usize {
-    part.as_ptr().addr() - whole.as_ptr().addr()
-}
+pub(super) use crate::text::{head, offset_in, tail};
 
 /// Where `part`, a slice of `whole`, ends in it.
 pub(super) fn end_in(whole: &str, part: &str) -> usize {

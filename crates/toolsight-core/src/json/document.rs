@@ -1,4 +1,5 @@
 use super::{Dialect, Node, SyntaxError};
+use crate::text::offset_in;
 
 /// An owned text that holds one well-formed value, so that its parts can be kept without a second check.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,21 +17,14 @@ type Refused = (String, SyntaxError);
 
 impl Span {
     fn within(text: &str, node: Node<'_>) -> Self {
-        let start = node.0.as_ptr().addr() - text.as_ptr().addr();
+        let start = offset_in(text, node.0);
         Self { start, end: start + node.0.len() }
     }
 }
 
 impl Document {
-    /// Checks `text`, and gives it back if it is not one value.
-    pub fn parse(text: String, dialect: Dialect) -> Result<Self, Refused> {
-        match Node::parse_as(&text, dialect) {
-            Ok(_) => Ok(Self(text)),
-            Err(error) => Err((text, error)),
-        }
-    }
-
-    /// The same, and in the same pass finds the members with these keys, as [`Node::fields`] does.
+    /// Checks `text`, and gives it back if it is not one value. The same pass finds the members with these keys,
+    /// as [`Node::fields`] does.
     pub fn parse_fields<const N: usize>(
         text: String,
         dialect: Dialect,

@@ -79,10 +79,14 @@ impl<'a> ObjectWriter<'a> {
     pub fn copy_except(&mut self, object: Option<Node<'_>>, keys: &[&str]) {
         for (key, value) in object.into_iter().flat_map(|object| object.entries().raw()) {
             if !keys.contains(&&*key.to_text()) {
-                let comma = if std::mem::take(&mut self.is_empty) { "" } else { "," };
-                self.text.extend([comma, key.raw(), ":", value.raw()]);
+                self.copy(key.raw(), value.raw());
             }
         }
+    }
+
+    fn copy(&mut self, quoted_key: &str, value: &str) {
+        let comma = if std::mem::take(&mut self.is_empty) { "" } else { "," };
+        self.text.extend([comma, quoted_key, ":", value]);
     }
 }
 
@@ -142,10 +146,9 @@ impl<'a> ObjectEdit<'a> {
     pub fn finish(self) -> String {
         let length: usize = self.members.iter().map(|m| m.quoted_key.len() + m.value.len() + 2).sum();
         let mut text = String::with_capacity(length + 2);
-        text.push('{');
-        for (index, member) in self.members.iter().enumerate() {
-            text.extend([if index == 0 { "" } else { "," }, &member.quoted_key, ":", &member.value]);
-        }
-        text + "}"
+        ObjectWriter::write(&mut text, |object| {
+            self.members.iter().for_each(|member| object.copy(&member.quoted_key, &member.value));
+        });
+        text
     }
 }

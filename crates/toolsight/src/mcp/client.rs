@@ -148,11 +148,8 @@ impl Connection {
         let info = basics::server_info(result.ok_or_else(|| self.failure("the handshake", &answer))?);
         let field = |key| Some(info?.get_str(key)?.into_owned());
         let tools = Catalog::default().fetch(&self.upstream, meta.as_deref(), START_PATIENCE).await;
-        let has_no_tools = |answer: &Answer| {
-            answer
-                .as_ref()
-                .is_ok_and(|it| it.error().and_then(|it| it.get("code")?.as_i64()) == Some(METHOD_NOT_FOUND))
-        };
+        let has_no_tools =
+            |answer: &Answer| answer.as_ref().is_ok_and(|it| it.error_code() == Some(METHOD_NOT_FOUND));
         let tools = tools.or_else(|answer| match has_no_tools(&answer) {
             true => Ok(Vec::new()),
             false => Err(self.failure("tools/list", &answer)),

@@ -294,6 +294,15 @@ impl Message {
         self.0.error.map(|span| self.0.document.node(span))
     }
 
+    pub(super) fn error_code(&self) -> Option<i64> {
+        self.error()?.get("code")?.as_i64()
+    }
+
+    /// The token under which this request asks for progress.
+    pub(super) fn progress_token(&self) -> Option<Id> {
+        Id::of(self.meta()?.get("progressToken")?)
+    }
+
     /// Whether this request is of a revision without a handshake (2026-07-28 and later).
     pub fn is_modern(&self) -> bool {
         self.meta().is_some_and(|meta| meta.get(PROTOCOL_VERSION_KEY).is_some())

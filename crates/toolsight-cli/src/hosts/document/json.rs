@@ -2,6 +2,7 @@
 //! reader that takes half surrogate pairs, which hosts written in JavaScript leave in their files.
 
 use toolsight_core::json::{self, Node};
+use toolsight_core::text::offset_in;
 
 use super::{DEPTH_LIMIT, Flaw, Kind, Member, Value};
 use crate::input::json::{explain, without_extras};
@@ -22,7 +23,7 @@ pub(super) fn parse(text: &str) -> Result<Value, Flaw> {
 
 fn convert(node: Node<'_>, text: &str, depth: usize) -> Value {
     let span_of = |node: Node<'_>| {
-        let start = node.raw().as_ptr().addr() - text.as_ptr().addr();
+        let start = offset_in(text, node.raw());
         start..start + node.raw().len()
     };
     let member = |(key, value): (Node<'_>, Node<'_>)| Member {

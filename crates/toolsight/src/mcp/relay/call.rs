@@ -223,9 +223,7 @@ impl Forwarding<'_> {
     /// Has the list fetched again if the server was away when we asked for it, or wants other headers now.
     fn doubt_catalog(&self, call: &Call, answer: &Answer) {
         let is_stale = match answer {
-            Ok(answer) => {
-                answer.error().and_then(|error| error.get("code")?.as_i64()) == Some(HEADER_MISMATCH)
-            }
+            Ok(answer) => answer.error_code() == Some(HEADER_MISMATCH),
             Err(Fault::Unreachable { .. } | Fault::Rejected { .. }) => {
                 self.relay.catalog.get(&call.tool.name).is_none()
             }
@@ -289,7 +287,7 @@ fn final_or_interim(request: &Message, response: Message) -> Result<Message, Box
     let task_id = task_id.filter(|_| kind.as_deref() == Some("task"));
     let task = task_id.or_else(|| task.filter(|_| request.param("task").is_some())?.get("taskId"));
     let task = task.and_then(Node::as_str).map(String::from);
-    let code = response.error().and_then(|error| error.get("code")).and_then(Node::as_i64);
+    let code = response.error_code();
     // The state of a round trip is the client program's to keep, so its refusal is not for the model.
     let refuses_state = code == Some(INVALID_PARAMS) && request.param("requestState").is_some();
     // A kind of result that a later revision adds is not ours to judge either.

@@ -134,9 +134,7 @@ impl Shared {
                 return responder.send(response);
             }
             (.., Some(fault)) => Response::Fault(fault),
-            (_, Some(error), _) if error.get("code").and_then(Node::as_i64) == Some(INVALID_PARAMS) => {
-                lost(error)
-            }
+            (_, Some(error), _) if response.error_code() == Some(INVALID_PARAMS) => lost(error),
             (_, error, None) => Response::RpcError(error.map_or("null", Node::raw).to_owned()),
         };
         let result = self.observe_task(&id, outcome).await.result;

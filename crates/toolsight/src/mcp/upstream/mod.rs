@@ -239,7 +239,7 @@ impl Upstream {
             on_answer,
             active_at: None,
             busy_for,
-            progress_token: request.meta().and_then(|meta| Id::of(meta.get("progressToken")?)),
+            progress_token: request.progress_token(),
             setup: handshake::is_setup(&request).then(|| request.clone()),
             is_probe: request.method() == Some("server/discover"),
             was_sent_back: false,

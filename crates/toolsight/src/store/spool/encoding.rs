@@ -34,12 +34,8 @@ pub fn write<'a>(buffer: &mut Vec<u8>, row: &NewRow<'_>, content: impl Iterator<
     let [values @ .., _] = row;
     for value in values {
         let (kind, bytes): (u8, &[u8]) = match *value {
-            Value::Int(number) => {
-                let [a, b, c, d, e, f, g, h] = number.to_le_bytes();
-                buffer.extend_from_slice(&[INT, 8, 0, 0, 0, a, b, c, d, e, f, g, h]);
-                continue;
-            }
             Value::Null => (NULL, &[]),
+            Value::Int(number) => (INT, &number.to_le_bytes()),
             Value::Text(text) => (TEXT, text.as_bytes()),
             Value::Bytes(bytes) => (BYTES, bytes),
         };

@@ -106,7 +106,7 @@ impl Life {
         Asked { id, request }: Asked<'_>,
         rejection: Rejection,
     ) -> Result<(), Fault> {
-        let code = rejection.error.as_ref().and_then(|it| it.error()?.get("code")?.as_i64());
+        let code = rejection.error.as_ref().and_then(Message::error_code);
         let is_modern_error = code.is_some_and(|code| MODERN_ERRORS.contains(&code));
         let status = rejection.status.as_u16();
         let says_more = !(400..=500).contains(&status) || [401, 403, 407, 408, 413, 429].contains(&status);

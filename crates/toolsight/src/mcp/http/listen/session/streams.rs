@@ -44,8 +44,8 @@ impl Streams {
         outbox: Outbox,
         requests: impl IntoIterator<Item = &'a Message>,
     ) -> OpenStream {
-        let token = |request: &Message| Id::of(request.meta()?.get("progressToken")?);
-        let requests: Vec<_> = requests.into_iter().filter_map(|it| Some((it.id()?, token(it)))).collect();
+        let requests: Vec<_> =
+            requests.into_iter().filter_map(|it| Some((it.id()?, it.progress_token()))).collect();
         let mut state = lock(&self.0);
         if requests.is_empty() {
             state.backlog_bytes = 0;

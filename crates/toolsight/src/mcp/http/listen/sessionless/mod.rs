@@ -90,7 +90,7 @@ impl Service {
                     () = draining => farewell,
                 },
             };
-            let code = answer.error().and_then(|error| error.get("code")?.as_i64());
+            let code = answer.error_code();
             Some(Answer(code.map_or(StatusCode::OK, status_of), answer.into_bytes()))
         };
         Ok(Reply::new(answering, asides, self.options.keep_alive).into_response(takes_events).await)
