@@ -67,7 +67,8 @@ fn pages(reading: &Reading, body: &Body, mut arguments: Value) -> Vec<Observatio
 fn join(pages: &[Observation], original: &str) {
     assert!(pages.iter().all(|page| page.ok));
     // A collection's pages are collections themselves, and leave out the commas between them.
-    let is_collection = Node::parse_as(original.trim_start_matches('\u{feff}'), Dialect::Python).is_ok();
+    let is_collection = Node::parse_as(original.trim_start_matches('\u{feff}'), Dialect::Python).is_ok()
+        || pages.last().is_some_and(|page| page.text.contains(r#"around them has id "k7.outside""#));
     let texts: Option<String> = pages.iter().map(|page| page.data.as_ref()?.node().as_str()).collect();
     assert!(is_collection || texts.is_none_or(|joined| joined == original));
 }

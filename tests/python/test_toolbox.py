@@ -137,7 +137,10 @@ def test_a_forked_child_has_its_own_connections(script):
         assert child.exitcode == 0
         work()
     log = subprocess.run([script, "export", "--store", "calls.db"], capture_output=True, text=True, check=True)
-    assert [json.loads(line)["tool"] for line in log.stdout.splitlines()].count("list_orders") == 3
+    calls = [json.loads(line) for line in log.stdout.splitlines()]
+    assert [call["tool"] for call in calls].count("list_orders") == 3
+    # An id is the time, random bits that a fork must not share, and a check.
+    assert len({call["id"][6:-1] for call in calls}) == len(calls)
 
 
 @pytest.mark.parametrize("is_async", [False, True])

@@ -10,7 +10,7 @@ use crate::json::RawJson;
 const DEEPEST: usize = 100;
 
 /// The form's `data`: the value that `text` spells if any reader can load it, or else `text` as a string.
-pub(crate) fn data_of(text: &str) -> RawJson {
+pub fn data_of(text: &str) -> RawJson {
     if is_too_deep(text) { RawJson::string(text) } else { RawJson::parse_or_string(text) }
 }
 

@@ -36,14 +36,14 @@ impl<'a> Parts<'a> {
     pub fn parse(text: &'a str) -> Option<(Node<'a>, Self)> {
         let mut parts = Self::default();
         let result =
-            Node::parse_members(text, Dialect::NonFinite, |key, value| parts.add(key, value)).ok()?;
+            Node::parse_members(text, Dialect::NonFinite, |name, _, value| parts.add(name, value)).ok()?;
         let is_bare = !parts.has_unknown_members && parts.content.is_none_or(Node::is_null);
         parts.is_result |= is_bare && result.kind() == Kind::Object;
         Some((result, parts))
     }
 
-    fn add(&mut self, key: Node<'a>, value: Node<'a>) {
-        match &*key.to_text() {
+    fn add(&mut self, name: &str, value: Node<'a>) {
+        match name {
             "content" => {
                 self.content = Some(value);
                 self.is_result |= value.kind() == Kind::Array;
@@ -62,6 +62,33 @@ impl<'a> Parts<'a> {
     pub fn blocks(&self) -> impl Iterator<Item = ContentBlock<'a>> + use<'a> {
         self.content.into_iter().flat_map(Node::items).map(ContentBlock::of)
     }
+}
+
+/// The usual result: one block of text and nothing else, written as the SDKs write it. It is known by its two ends,
+/// which spares it a walk through its members.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LoneText<'a> {
+    /// A string.
+    pub text: Node<'a>,
+    /// Whether it has `"isError": false`.
+    pub denies_error: bool,
+}
+
+impl<'a> LoneText<'a> {
+    #[inline(never)]
+    pub fn of(result: &'a str) -> Option<Self> {
+        let rest = (result.strip_prefix(r#"{"content":[{"type":"text","text":"#))
+            .or_else(|| result.strip_prefix(r#"{"content": [{"type": "text", "text": "#))?;
+        let denied = before_denial(rest);
+        let text = denied.or_else(|| rest.strip_suffix('}'))?.strip_suffix("}]")?;
+        let text = Node::parse(text).ok().filter(|text| text.raw().starts_with('"'))?;
+        Some(Self { text, denies_error: denied.is_some() })
+    }
+}
+
+/// What comes before the last member of a result, if that is `"isError": false`.
+fn before_denial(result: &str) -> Option<&str> {
+    result.strip_suffix(r#","isError":false}"#).or_else(|| result.strip_suffix(r#", "isError": false}"#))
 }
 
 /// One block of a result's content.
@@ -108,12 +135,28 @@ pub(crate) fn is_flagged(result: &str) -> bool {
     let is_set = |at: usize| {
         result[at + KEY.len()..].trim_start_matches([':', ' ', '\t', '\r', '\n', '"']).starts_with("true")
     };
-    FINDER.find_iter(result.as_bytes()).any(is_set)
+    before_denial(result).is_none()
+        && FINDER.find_iter(result.as_bytes()).any(is_set)
         && Parts::parse(result).and_then(|(_, parts)| parts.is_error).is_some_and(|flag| flag.spells("true"))
 }
 
-#[inline(never)]
 pub(crate) fn result_body(result: &str) -> Body {
+    let Some(LoneText { text, .. }) = LoneText::of(result) else { return body_of_parts(result) };
+    let mut notes = Vec::new();
+    let main = decoded(text, &mut notes).into_owned();
+    Body { main, notes, ..Body::default() }
+}
+
+fn decoded<'a>(text: Node<'a>, notes: &mut Vec<String>) -> Cow<'a, str> {
+    let decoded = text.to_text();
+    if matches!(&decoded, Cow::Owned(decoded) if has_replacement(decoded)) && has_half_pair(text) {
+        notes.push("Broken characters in the data are shown as \u{fffd}.".to_owned());
+    }
+    decoded
+}
+
+#[inline(never)]
+fn body_of_parts(result: &str) -> Body {
     let parts = Parts::parse(result).map(|(_, parts)| parts).unwrap_or_default();
     if !parts.is_result {
         // Not the protocol's shape, so all of it is the data.
@@ -128,11 +171,7 @@ pub(crate) fn result_body(result: &str) -> Body {
         };
         let uri = block.uri.filter(|_| body.notes.len() < 5);
         body.notes.extend(uri.map(|uri| format!("The data includes the resource {}.", quoted(&uri))));
-        let decoded = text.to_text();
-        if matches!(&decoded, Cow::Owned(decoded) if has_replacement(decoded)) && has_half_pair(text) {
-            body.notes.push("Broken characters in the data are shown as \u{fffd}.".to_owned());
-        }
-        texts.push(decoded);
+        texts.push(decoded(text, &mut body.notes));
     }
     body.notes.dedup();
     let structured = parts.structured.filter(|&it| !agrees(&texts, it) && !repeats(parts.content, it));

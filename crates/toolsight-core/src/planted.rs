@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
+use crate::openings::Openings;
 use crate::{Body, Verdict};
 
 /// The name under which `disabled_rules` turns the hint off.
@@ -29,6 +30,18 @@ const STEMS: [&str; 16] = [
     "llm",
     "ou are now",
 ];
+
+const TAG_STARTS: [&[u8]; 3] = [b"\xF3\xA0", br"\udb40", br"\uDB40"];
+
+/// A search takes longer to start than a glance at each byte of this much text.
+const LONGEST_GLANCED: usize = 512;
+static OPENINGS: Openings = {
+    let (mut openings, mut index) = (Openings::NONE.with(TAG_STARTS[0]).with(br"\u"), 0);
+    while index < STEMS.len() {
+        (openings, index) = (openings.with(STEMS[index].as_bytes()), index + 1);
+    }
+    openings
+};
 
 /// How far a sign may reach on each side of its stem.
 const REACH: usize = 160;
@@ -77,7 +90,8 @@ static FLAG_OR_TAG: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Whether `text` seems to address the model.
 pub fn addresses_model(text: &str) -> bool {
-    has_sign(text.as_bytes()) || has_hidden_text(text.as_bytes())
+    let text = text.as_bytes();
+    (text.len() > LONGEST_GLANCED || OPENINGS.any_in(text)) && (has_sign(text) || has_hidden_text(text))
 }
 
 fn has_sign(text: &[u8]) -> bool {
@@ -93,9 +107,8 @@ fn has_sign(text: &[u8]) -> bool {
 }
 
 fn has_hidden_text(text: &[u8]) -> bool {
-    let starts: [&[u8]; 3] = [b"\xF3\xA0", br"\udb40", br"\uDB40"];
     memchr::memchr2(0xF3, b'\\', text).is_some()
-        && starts.iter().any(|start| memchr::memmem::find(text, start).is_some())
+        && TAG_STARTS.iter().any(|start| memchr::memmem::find(text, start).is_some())
         && FLAG_OR_TAG.captures_iter(text).any(|found| found.get(1).is_some())
 }
 

@@ -56,6 +56,11 @@ impl Verdict {
         }
     }
 
+    /// The verdict on a result about which no rule has anything to say.
+    pub fn success() -> Self {
+        Self::new(Status::Ok, Basis::Protocol, "success")
+    }
+
     #[must_use]
     pub fn with_message(self, message: impl Into<String>) -> Self {
         Self { message: Some(message.into()), ..self }

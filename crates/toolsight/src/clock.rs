@@ -2,6 +2,9 @@
 //!
 //! Each call writes and reads this one spelling, which costs a tenth of what a general parser does.
 
+use std::ops::BitAnd;
+use std::time::SystemTime;
+
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
@@ -10,7 +13,13 @@ const TEMPLATE: &[u8; 24] = b"0000-00-00T00:00:00.000Z";
 const FIELDS: [std::ops::Range<usize>; 7] = [0..4, 5..7, 8..10, 11..13, 14..16, 17..19, 20..23];
 
 pub fn now() -> i64 {
-    Timestamp::now().as_millisecond()
+    now_us() / 1_000
+}
+
+/// The same in microseconds.
+pub fn now_us() -> i64 {
+    let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    since.as_secs() as i64 * 1_000_000 + i64::from(since.subsec_micros())
 }
 
 /// A time in RFC 3339.
@@ -30,15 +39,14 @@ pub fn timestamp(at: i64) -> String {
             value /= 10;
         }
     }
-    String::from_utf8_lossy(&text).into_owned()
+    String::from_utf8(text.into()).expect("digits are ASCII")
 }
 
 /// The time for which [`timestamp`] gives exactly this text.
 pub fn read_timestamp(text: &str) -> Option<i64> {
     let text: &[u8; 24] = text.as_bytes().try_into().ok()?;
-    let fits =
-        |(&byte, &model): (&u8, &u8)| if model == b'0' { byte.is_ascii_digit() } else { byte == model };
-    if !text.iter().zip(TEMPLATE).all(fits) {
+    let fits = |(&byte, &model): (&u8, &u8)| byte ^ model <= if model == b'0' { 9 } else { 0 };
+    if !text.iter().zip(TEMPLATE).map(fits).fold(true, BitAnd::bitand) {
         return None;
     }
     let [year, month, day, hour, minute, second, millisecond] =

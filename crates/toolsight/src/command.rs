@@ -151,13 +151,17 @@ impl Command {
     }
 
     fn not_started(&self, error: &io::Error) -> Response {
-        let program = quoted(&self.words().into_iter().next().unwrap_or_default());
+        let name = self.words().into_iter().next().unwrap_or_default();
+        let program = quoted(&name);
         let (status, message, next) = match error.kind() {
             // Not `not_found`, which would say that the answer is known.
             io::ErrorKind::NotFound => (
                 Status::Error,
                 format!("There is no program {program}."),
-                "check its name and that it is installed.",
+                match os::looks_like_command_line(&name) {
+                    true => "give the program and each of its arguments as a word of its own.",
+                    false => "check its name and that it is installed.",
+                },
             ),
             io::ErrorKind::PermissionDenied => (
                 Status::Unauthorized,

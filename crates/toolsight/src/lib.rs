@@ -40,5 +40,5 @@ pub use {schemars, serde, serde_json, tokio};
 
 /// Runs the guide's examples as tests.
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/rust.md")]
+#[doc = include_str!("../../../docs/libraries.md")]
 mod guide {}

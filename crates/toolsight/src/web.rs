@@ -4,6 +4,7 @@ use std::error::Error;
 use std::net::IpAddr;
 use std::sync::Once;
 
+use reqwest::header::{ACCEPT_ENCODING, HeaderValue};
 use toolsight_core::classify::{Evidence, ServerLog, classify};
 use toolsight_core::{Call, HttpResponse, Response, decode};
 
@@ -19,7 +20,10 @@ pub fn client_builder() -> reqwest::ClientBuilder {
         reason = "ring has no post-quantum key exchange, but builds with a C compiler alone"
     )]
     PROVIDER.call_once(|| drop(rustls::crypto::ring::default_provider().install_default()));
+    // Compression can hold back the events of a stream. A body in gzip is unpacked all the same.
+    let uncompressed = [(ACCEPT_ENCODING, HeaderValue::from_static("identity"))];
     reqwest::Client::builder()
+        .default_headers(uncompressed.into_iter().collect())
         .user_agent(concat!("toolsight/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())

@@ -78,21 +78,12 @@ impl CallTool {
         bail!("no tool {} is declared; {fix}", plain_name(&self.tool))
     }
 
-    async fn connect(&self, run: &Run, transport: Arc<dyn Transport>) -> Result<Client, Fault> {
-        let patience = run.options().config.for_tool(&self.tool).timeout + TIME_TO_START;
-        let Ok(connected) = tokio::time::timeout(patience, Client::connect(transport.clone())).await else {
-            let (server, seconds) = (transport.describe(), patience.as_secs());
-            let detail = format!("{server} did not start in {seconds} s; is it an MCP server?");
-            return Err(Fault::Unreachable { detail });
-        };
-        Ok(connected?)
-    }
-
     async fn call_server(&self, run: &Run, transport: Arc<dyn Transport>) -> Observation {
-        let client = match self.connect(run, transport).await {
+        let patience = run.options().config.for_tool(&self.tool).timeout + TIME_TO_START;
+        let client = match Client::connect_within(transport, patience).await {
             Ok(client) => client,
-            Err(fault) => {
-                let call = self.call_of(Tool::named(&self.tool).into());
+            Err(error) => {
+                let (call, fault) = (self.call_of(Tool::named(&self.tool).into()), Fault::from(error));
                 return run.traced(call, |call| async { run.observe(call, fault).observation }).await;
             }
         };
@@ -144,6 +135,7 @@ struct Argument {
 
 impl Argument {
     fn parse(text: &str) -> anyhow::Result<Self> {
+        ensure!(!text.starts_with('{'), "write each argument as KEY=VALUE, or as KEY:=JSON");
         let (key, value) =
             text.split_once('=').context("write KEY=VALUE, and put -- before the server's command")?;
         let is_json = key.ends_with(':');

@@ -75,6 +75,7 @@ impl ListenOptions {
         relay: RelayOptions,
         halt: impl FnOnce() + Send + 'static,
     ) -> anyhow::Result<Exit> {
+        let _modes = os::restore_streams_on_drop();
         crate::block_on(async {
             let (termination, halting) = (os::termination()?, os::termination()?);
             let grace = Duration::from_secs(self.listen.map_or(0, |_| self.shutdown_grace));
@@ -85,8 +86,15 @@ impl ListenOptions {
                 halt();
             });
             let Some(address) = self.listen else {
-                Relay::serve_streams(Run::new(run), transport, relay, os::standard_streams(), termination)
-                    .await?;
+                let serving = Relay::serve_streams(
+                    Run::new(run),
+                    transport,
+                    relay,
+                    os::standard_streams(),
+                    termination,
+                );
+                // As a task of its own it is woken without a way through all that is around it.
+                tokio::spawn(serving).await??;
                 return Ok(Exit::Success);
             };
             let listener = Listener::bind(address, self.resolve()?).await.map_err(|error| match error {

@@ -157,7 +157,8 @@ fn stderr_and_banners_are_passed_on_even_while_nobody_reads_them() {
 #[test]
 fn a_server_that_cannot_start_is_named_with_its_last_words() {
     let initialize = r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{}}"#;
-    let cases: [(&[&str], &str); 2] = [
+    let cases: [(&[&str], &str); 3] = [
+        (&["sh -c true"], "each of its arguments as a word of its own"),
         (&["no-such-server", "--flag"], "`no-such-server --flag` could not be started: "),
         (
             &["sh", "-c", "echo NO_DB >&2; exit 4"],

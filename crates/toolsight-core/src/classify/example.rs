@@ -69,7 +69,7 @@ impl Example {
         classify(&evidence).settle(&call)
     }
 
-    fn exchange(&self) -> (Call, Response) {
+    pub(super) fn exchange(&self) -> (Call, Response) {
         let (first, rest) = self.call.split_once(' ').unwrap_or((self.call, "{}"));
         let tool_call = || Call::new(Tool::named(first), RawJson::parse_or_string(rest));
         match self.wire {

@@ -9,7 +9,7 @@ const DEEPEST: usize = 5;
 const WIDEST_WRAPPER: usize = 12;
 
 /// Objects whose members describe the list beside them.
-const DESCRIBING: &str = "meta metadata pagination paging pageinfo pager page responsemetadata links next \
+pub(super) const DESCRIBING: &str = "meta metadata pagination paging pageinfo pager page responsemetadata links next \
     resultinfo info nextpage additionaldata searchinformation attr";
 const LIST_NAMES: &str = "data items results result records rows value values hits nodes edges entries resources \
     content matches documents objects elements";

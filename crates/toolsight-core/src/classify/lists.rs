@@ -9,6 +9,7 @@ use crate::block::{Block, WIDTH, places};
 
 const SLOTS: usize = 1024;
 const FILTER_BITS: usize = 320;
+const TABLE_SLOTS: usize = 512;
 
 /// What was made of a constant text, found again by the text's address and length.
 pub(super) struct Prepared<T>([OnceLock<((usize, usize), T)>; SLOTS]);
@@ -32,6 +33,62 @@ impl<T> Prepared<T> {
 /// With its address and lock, a filter fills one line of the cache.
 static FILTERS: Prepared<[u64; FILTER_BITS / 64]> = Prepared::new();
 
+/// A word's hash.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Hash(u32);
+
+impl Hash {
+    pub const EMPTY: Self = Self(0);
+
+    /// The hash of the word with one more byte.
+    pub const fn then(self, byte: u8) -> Self {
+        Self((self.0 ^ byte as u32).wrapping_mul(0x9e37_79b1))
+    }
+
+    pub fn mark(self) -> Mark {
+        Mark { first: (((self.0 >> 16) as usize * FILTER_BITS) >> 16) as u16, second: (self.0 >> 10) as u8 }
+    }
+
+    const fn slot(self) -> usize {
+        (self.0 >> (u32::BITS - TABLE_SLOTS.ilog2())) as usize
+    }
+}
+
+/// A meaning for each word of some lists, worked out by the compiler. A word that merely has the hash of a listed
+/// one gets its meaning too.
+pub(super) struct Table<T>([Option<(Hash, T)>; TABLE_SLOTS]);
+
+impl<T: Copy> Table<T> {
+    /// Of a word that is in several lists, the last counts.
+    pub const fn of(mut lists: &[(&str, T)]) -> Self {
+        let mut table = Self([None; _]);
+        while let [(list, meaning), other_lists @ ..] = lists {
+            let (mut rest, mut hash) = (list.as_bytes(), Hash::EMPTY);
+            while let [byte, after @ ..] = rest {
+                hash = if is_parting(*byte) { Hash::EMPTY } else { hash.then(*byte) };
+                if after.is_empty() || is_parting(after[0]) {
+                    table.0[table.place(hash)] = Some((hash, *meaning));
+                }
+                rest = after;
+            }
+            lists = other_lists;
+        }
+        table
+    }
+
+    pub fn get(&self, hash: Hash) -> Option<T> {
+        self.0[self.place(hash)].map(|(_, meaning)| meaning)
+    }
+
+    const fn place(&self, hash: Hash) -> usize {
+        let mut place = hash.slot();
+        while matches!(self.0[place], Some((other, _)) if other.0 != hash.0) {
+            place = (place + 1) % TABLE_SLOTS;
+        }
+        place
+    }
+}
+
 /// A word's bits in every filter.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Mark {
@@ -42,8 +99,7 @@ pub(super) struct Mark {
 
 impl Mark {
     pub fn of(word: &[u8]) -> Self {
-        let hash = word.iter().fold(0, |hash: u32, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x9e37_79b1));
-        Self { first: (((hash >> 16) as usize * FILTER_BITS) >> 16) as u16, second: (hash >> 10) as u8 }
+        word.iter().copied().fold(Hash::EMPTY, Hash::then).mark()
     }
 
     /// The word's bit in a filter that is one number.
@@ -108,6 +164,6 @@ pub(super) fn is_listed(list: &str, word: &str) -> bool {
     Block::all(list).any(|(start, block)| places(block.equal_to(first)).any(|at| is_entry(start + at)))
 }
 
-fn is_parting(byte: u8) -> bool {
+const fn is_parting(byte: u8) -> bool {
     matches!(byte, b' ' | b'|')
 }

@@ -19,6 +19,7 @@ mod subject;
 mod trace;
 mod wait;
 mod words;
+mod work_done;
 
 use arguments::Arguments;
 pub use cause::{Cause, sort_error};
@@ -62,30 +63,44 @@ pub fn classify(evidence: &Evidence<'_>) -> Verdict {
 /// The same, given the [`Reading::of`] the call if that was worked out while the tool ran.
 pub fn classify_with(evidence: &Evidence<'_>, of_call: Option<Reading>) -> Verdict {
     let call = evidence.call;
-    match evidence.response {
-        Response::Stated(verdict, _) => (**verdict).clone(),
+    let reading = match evidence.response {
+        Response::Stated(verdict, _) => return (**verdict).clone(),
         Response::Fault(fault) => {
             let mut verdict = fault.verdict(call);
             verdict.effect.get_or_insert(wording::effect_of_silence(call));
-            verdict
+            return verdict;
         }
-        response => {
-            let arguments = Arguments::of(call, response);
-            let is_exchange = matches!(response, Response::Http(_) | Response::Command(_));
-            let known = of_call.filter(|_| !is_exchange);
-            let reading = known.unwrap_or_else(|| Reading::of_exchange(call, response, &arguments));
-            let mut verdict =
-                unwrap_and_judge(evidence, &arguments, reading, &evidence.body.main, DEEPEST_WRAPPING);
-            // Only here is it known what a request or a command was. One that succeeded and does not
-            // evidently read is left to the tool's name.
-            if verdict.status.is_ok() && is_exchange {
-                verdict.effect = if reading.only_reads { Some(Effect::None) } else { verdict.effect };
-            } else {
-                verdict.effect.get_or_insert(wording::effect_of(verdict.status, call, reading.only_reads));
-            }
-            verdict
-        }
+        Response::Http(_) | Response::Command(_) => return by_rules(evidence, None),
+        _ => of_call.unwrap_or_else(|| Reading::of(call)),
+    };
+    if !rules::is_plain_record(evidence, reading.role) {
+        return by_rules(evidence, Some(reading));
     }
+    let verdict = Verdict::success().with_effect(wording::effect_of(Status::Ok, call, reading.only_reads));
+    debug_assert_eq!(verdict, by_rules(evidence, Some(reading)), "{} is no plain record", evidence.body.main);
+    verdict
+}
+
+/// `of_call` is `None` for a request or a command, since only its response says what it was.
+#[inline(never)]
+fn by_rules(evidence: &Evidence<'_>, of_call: Option<Reading>) -> Verdict {
+    let Evidence { call, response, body, .. } = *evidence;
+    let arguments = Arguments::of(call, response);
+    let reading = of_call.unwrap_or_else(|| Reading::of_exchange(call, response, &arguments));
+    let mut verdict = unwrap_and_judge(evidence, &arguments, reading, &body.main, DEEPEST_WRAPPING);
+    // A request or a command that succeeded and does not evidently read is left to the tool's name.
+    if verdict.status.is_ok() && of_call.is_none() {
+        verdict.effect = if reading.only_reads { Some(Effect::None) } else { verdict.effect };
+    } else if verdict.status == Status::BadOutput
+        && reading.only_reads
+        && matches!(response, Response::Command(_))
+    {
+        // Its programs are known, and it has ended.
+        verdict.effect.get_or_insert(Effect::None);
+    } else {
+        verdict.effect.get_or_insert(wording::effect_of(verdict.status, call, reading.only_reads));
+    }
+    verdict
 }
 
 fn unwrap_and_judge(
@@ -115,7 +130,7 @@ fn judge(subject: &Subject<'_>) -> Verdict {
         });
     let mut verdict = decided.unwrap_or_else(|| match is_flagged {
         true => Verdict::new(Status::Error, Basis::Protocol, "flagged"),
-        false => Verdict::new(Status::Ok, Basis::Protocol, "success"),
+        false => Verdict::success(),
     });
     if verdict.status.is_ok() {
         verdict.warnings.append(&mut warnings);

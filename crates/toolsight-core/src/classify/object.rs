@@ -2,16 +2,16 @@
 
 use std::slice::Iter;
 
-use super::lists::{List, Mark};
+use super::lists::{Hash, List};
 use crate::json::{Dialect, Kind, Node, SyntaxError};
 
 /// Envelopes are small. An object with more members than this is a map of data.
-const MOST_MEMBERS: usize = 128;
+pub(super) const MOST_MEMBERS: usize = 128;
 const USUAL_MEMBERS: usize = 12;
 const LONGEST_KEY: usize = 31;
 
 /// Keys that give a stored thing its identity or its history, which envelopes lack.
-const RECORD_KEYS: &str = "id uuid guid sha gid sid arn createdat updatedat created createdtime startedat \
+pub(super) const RECORD_KEYS: &str = "id uuid guid sha gid sid arn createdat updatedat created createdtime startedat \
     finishedat completedat endedat starttime endtime";
 
 /// A name in lower case without separators, so that `next_page`, `nextPage` and `NextPage` are one.
@@ -19,20 +19,25 @@ const RECORD_KEYS: &str = "id uuid guid sha gid sid arn createdat updatedat crea
 pub(super) struct Key {
     bytes: [u8; LONGEST_KEY],
     length: u8,
-    mark: Mark,
+    hash: Hash,
 }
 
 impl Key {
     pub fn of(name: &str) -> Self {
-        let (mut bytes, mut length) = ([0; LONGEST_KEY], 0);
+        let (mut bytes, mut length, mut hash) = ([0; LONGEST_KEY], 0, Hash::EMPTY);
         for &byte in &name.as_bytes()[..name.len().min(64)] {
             if byte.is_ascii_alphanumeric() && length < LONGEST_KEY {
                 // Digits have this bit too.
                 bytes[length] = byte | 0x20;
+                hash = hash.then(byte | 0x20);
                 length += 1;
             }
         }
-        Self { bytes, length: length as u8, mark: Mark::of(&bytes[..length]) }
+        Self { bytes, length: length as u8, hash }
+    }
+
+    pub fn hash(&self) -> Hash {
+        self.hash
     }
 
     pub fn as_str(&self) -> &str {
@@ -50,7 +55,7 @@ impl Key {
 
     #[inline]
     pub fn is_in(&self, names: List) -> bool {
-        names.holds_marked(self.mark, || self.as_str())
+        names.holds_marked(self.hash.mark(), || self.as_str())
     }
 }
 
@@ -71,23 +76,26 @@ pub(super) struct Object<'a> {
 impl<'a> Object<'a> {
     pub fn of(node: Node<'a>) -> Self {
         let mut object = Self::default();
-        node.entries().raw().take(MOST_MEMBERS).for_each(|(name, value)| object.add(name, value));
+        node.entries()
+            .raw()
+            .take(MOST_MEMBERS)
+            .for_each(|(name, value)| object.add(&name.to_text(), name, value));
         object
     }
 
     /// Reads a value, and its members in the same pass.
     pub fn parse(text: &'a str, dialect: Dialect) -> Result<(Node<'a>, Self), SyntaxError> {
         let mut object = Self::default();
-        Ok((Node::parse_members(text, dialect, |name, value| object.add(name, value))?, object))
+        Ok((Node::parse_members(text, dialect, |text, name, value| object.add(text, name, value))?, object))
     }
 
     #[inline(never)]
-    fn add(&mut self, name: Node<'a>, value: Node<'a>) {
+    fn add(&mut self, text: &str, name: Node<'a>, value: Node<'a>) {
         if self.members.is_empty() {
             self.members.reserve_exact(USUAL_MEMBERS);
         }
         if self.members.len() < MOST_MEMBERS {
-            self.members.push(Member { key: Key::of(&name.to_text()), name, value });
+            self.members.push(Member { key: Key::of(text), name, value });
         }
     }
 

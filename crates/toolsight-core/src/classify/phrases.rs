@@ -18,7 +18,7 @@ pub(super) const SOMETHING_FAILED: &str = "^ _ _? _? _? _? failed :, ^ _ _? _? f
 /// Openings that only look like labels: topics, measurements and good news.
 pub(super) const NOT_LABELS: &str = "^ no|zero|without|last|latest|found|fixed|resolved|created|added|logged|saved|recorded * error|exception|failed, \
     ^ # _? error|failed, # _? passed, passed :? #, passed $, standard|squared|absolute|relative|mean|percent|of|std|max error, \
-    error|exception|failed : none|null|false|0 $, \
+    error|exception|failed : none|null|false|0 $, ^ failed|errors|failures : 0 _ : #, \
     ^ error handling|logging|reporting|tracking|monitoring|messaging|tracing|budget :|and|for|with|is|best|guide|enabled|disabled, \
     ^ error handling|logging|reporting|tracking|monitoring|messaging|tracing|budget in? _? _? $";
 /// A sentence that passes on a status, which is a failure from 400 up.

@@ -19,7 +19,7 @@ const PRINTERS: &str = "cat head tail less more echo printf sed awk cut sort uni
 const FILTERS: &str = "fold fmt paste join column expand unexpand rev iconv gzip gunzip bzcat xzcat zstdcat tar unzip \
     pandoc pdftotext xmllint json.tool bat hexdump shuf basename dirname";
 const SEARCHERS: &str =
-    "grep egrep fgrep zgrep rg ag ack find fd ls tree locate pgrep which whereis lsof pidof";
+    "grep egrep fgrep zgrep rg ag ack find fd ls tree locate pgrep which whereis lsof pidof getent apt-cache";
 const OTHER_READERS: &str = "wc stat file du df ps pwd whoami id uname test [ true false seq cd sleep readlink \
     realpath basename dirname md5sum sha256sum type";
 /// Version control systems other than git, and their subcommands that print what they store.
@@ -48,8 +48,13 @@ const ANSWERS: &[(&str, i32, Status, Status)] = &[
         Status::Ok,
         Status::Ok,
     ),
-    ("which type", 1, Status::Partial, Status::NotFound),
-    ("printenv", 1, Status::Partial, Status::NotFound),
+    // What `xargs` makes of exit code 1.
+    ("grep egrep fgrep rg", 123, Status::Ok, Status::Empty),
+    ("type", 127, Status::Partial, Status::NotFound),
+    ("which type printenv git-rev-parse git-show-ref", 1, Status::Partial, Status::NotFound),
+    ("getent", 2, Status::Partial, Status::NotFound),
+    // With no such process it may still print its heading.
+    ("ps", 1, Status::Empty, Status::Empty),
     ("pytest", 5, Status::Empty, Status::Empty),
     ("systemctl-is-active systemctl-status", 3, Status::Ok, Status::Ok),
     ("jq", 4, Status::Empty, Status::Empty),
@@ -82,7 +87,7 @@ pub(super) struct Script {
     /// Whether it redirects output or substitutes commands, and so may do more than its programs tell.
     is_opaque: bool,
     /// Whether it sends stderr to stdout.
-    merges_streams: bool,
+    pub merges_streams: bool,
     /// Whether it says what to do when a step fails, so that it expects one to.
     pub has_fallback: bool,
 }
@@ -98,6 +103,10 @@ impl Program {
                 || word.starts_with(|first: char| first == '-' || first.is_ascii_digit())
         };
         let start = words.iter().position(|word| !is_preamble(word))?;
+        if matches!(&words[..start], [.., command, flag] if command == "command" && flag.eq_ignore_ascii_case("-v"))
+        {
+            return Some(Self { name: "type".into(), arguments: words[start..].to_vec() });
+        }
         let start = match &words[start..] {
             [python, flag, _, ..] if base(python).starts_with("python") && flag == "-m" => start + 2,
             _ => start,
@@ -153,6 +162,15 @@ impl Program {
         self.is(TERSE) || self.is(OTHER_READERS) || self.is(INTERPRETERS) || self.name.contains('.')
     }
 
+    /// Whether this is a use of git that only looks, although the subcommand has others.
+    fn looks_in_git(&self) -> bool {
+        let mut rest = self.arguments.iter().skip_while(|word| *word != self.subcommand()).skip(1);
+        self.is("git-merge-base git-check-ignore git-show-ref")
+            || (self.is("git-config") && self.has_option("--get --list -l"))
+            || (self.is("git-branch git-tag git-remote")
+                && rest.all(|word| is_listed("-a -r -v -vv -l --all --list --verbose --show-current", word)))
+    }
+
     fn reading(&self) -> Reading {
         let (role, only_reads) = if self.is(FETCHERS) {
             let sends = self.has_letter(&['X', 'd', 'F', 'T', 'o', 'O'])
@@ -185,7 +203,10 @@ impl Program {
                     "status ls-remote rev-parse get list ls show describe ps inspect view",
                     self.subcommand(),
                 );
-            (if asks { Role::Search } else { Role::Shell }, asks || self.is(OTHER_READERS))
+            (
+                if asks { Role::Search } else { Role::Shell },
+                asks || self.is(OTHER_READERS) || self.looks_in_git(),
+            )
         };
         Reading { role, only_reads }
     }
@@ -194,7 +215,10 @@ impl Program {
     pub fn is_silent_when_empty(&self) -> bool {
         let is_quiet = self.is("grep egrep fgrep rg git-grep")
             && (self.has_letter(&['q']) || self.has_option("--quiet"));
-        self.reading().only_reads && !is_quiet && !self.is("test [ true cd sleep diff cmp echo printf")
+        self.reading().only_reads
+            && !is_quiet
+            && !self
+                .is("test [ true cd sleep diff cmp echo printf git-merge-base git-check-ignore git-show-ref")
     }
 }
 
@@ -258,6 +282,11 @@ impl Script {
 
     /// Whether the output is a working program's stdout and stderr, with its exit code hidden by `| tail` or `|| true`.
     pub fn is_masked(&self) -> bool {
+        self.merges_streams && self.hides_exit_code()
+    }
+
+    /// The same, wherever stderr goes.
+    pub fn hides_exit_code(&self) -> bool {
         let hides = |program: &Program| {
             let is_operand =
                 |word: &String| !word.starts_with(|first: char| first == '-' || first.is_ascii_digit());
@@ -269,8 +298,7 @@ impl Script {
             program.is(INTERPRETERS) || (program.reading().role == Role::Shell && !shows())
         };
         let last = self.programs.iter().rposition(|program| !hides(program));
-        self.merges_streams
-            && last.is_some_and(|last| last + 1 < self.programs.len() && works(&self.programs[last]))
+        last.is_some_and(|last| last + 1 < self.programs.len() && works(&self.programs[last]))
     }
 
     /// Whether the output is only what a closing `echo` says whatever happened before.
@@ -282,7 +310,8 @@ impl Script {
     /// Whether a line of stderr is from one of its programs that write nothing there but errors.
     pub fn is_terse_speaker(&self, line: &str) -> bool {
         let speaker = line.split_once(": ").map_or("", |(name, _)| name);
-        is_listed(TERSE, speaker) && self.runs(speaker) && !Words::of(line).any_of("warning matches")
+        let names = if speaker == "gzip" { "gzip gunzip zcat" } else { speaker };
+        is_listed(TERSE, speaker) && self.runs(names) && !Words::of(line).any_of("warning matches ignored")
     }
 
     /// Whether a failure may have come after earlier steps had taken effect.

@@ -11,6 +11,7 @@ use super::phrases::{HALF_DONE, ONLY_WANTED};
 use super::programs::Script;
 use super::role::{Reading, Role};
 use super::words::{Words, head, lines};
+use super::work_done::WorkDone;
 use super::{Evidence, unwrap_and_judge, wait};
 use crate::json::{Dialect, Kind, Node, SyntaxError};
 use crate::{Basis, CommandOutput, Effect, HttpResponse, Response, Status, Verdict, plain_name};
@@ -197,6 +198,11 @@ impl<'a> Subject<'a> {
             || (self.role == Role::Shell && self.script().reading().role == Role::Content)
     }
 
+    /// Whether the data is what a database's own client printed, which sends its errors elsewhere.
+    pub fn is_printed_rows(&self) -> bool {
+        self.role == Role::Query && self.command().is_some() && !self.script().merges_streams
+    }
+
     /// Whether a fault in what the tool was given is its answer. An analyser lists its findings, but does not open with one.
     pub fn finds_faults(&self) -> bool {
         let purpose = || {
@@ -243,7 +249,8 @@ impl<'a> Subject<'a> {
             verdict.retry_after_s = (cause.retry_after_s.or_else(|| wait::in_words(&Words::of(whole))))
                 .or_else(|| wait::until_named_time(whole, self.evidence.now));
         }
-        if !self.only_reads && words.has(HALF_DONE) && !words.has(ONLY_WANTED) {
+        let is_half_done = !self.only_reads && words.has(HALF_DONE) && !words.has(ONLY_WANTED);
+        if is_half_done || WorkDone::of(self).is_some() {
             verdict.effect = Some(Effect::Unknown);
         } else if cause.unreached {
             verdict.effect = Some(Effect::None);
@@ -269,7 +276,8 @@ fn parse(text: &str) -> Result<(Node<'_>, Object<'_>), SyntaxError> {
 /// Parts the data from a code fence around it and from lines that only introduce it.
 #[inline(never)]
 fn without_framing(text: &str, role: Role) -> (&str, &str) {
-    if text.starts_with(['{', '[']) && !head(text, 400).contains('\n') {
+    let opens_object = text.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
+    if opens_object || (text.starts_with(['{', '[']) && !head(text, 400).contains('\n')) {
         return ("", text);
     }
     let mut rest = text;

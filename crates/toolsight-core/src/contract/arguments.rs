@@ -37,6 +37,11 @@ pub struct Checked {
 impl Contract {
     /// Checks arguments against the tool's schema and the owner's requirements.
     pub fn check_arguments(&self, given: &RawJson) -> Checked {
+        let own = self.own();
+        let by_tool_alone = own.input_schema.is_none() && own.required.is_empty();
+        if by_tool_alone && self.input_schema().is_none_or(|schema| schema.plainly_allows(given.node())) {
+            return Checked::default();
+        }
         let (problems, basis) = self.problems(given.node());
         if problems.is_empty() { Checked::default() } else { self.repair_or_refuse(given, problems, basis) }
     }
@@ -96,7 +101,7 @@ fn repair(arguments: &RawJson, problems: &[Problem], places: &mut Vec<String>) -
             places.push(problem.place(WHOLE));
         }
     }
-    // Only scalars are replaced, so no two edits overlap.
+    // Only scalars and empty lists are replaced, so no two edits overlap.
     edits.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
     let mut repaired = (!edits.is_empty()).then(|| text.to_owned())?;
     for (range, value) in edits {
@@ -111,6 +116,8 @@ fn converted(value: Node<'_>, types: &[&str], options: &[Value]) -> Option<Strin
     let text = match value.as_str() {
         Some(text) => text.into_owned(),
         None if is_integer(value) => quote(value.raw()),
+        // PHP and Lua write an empty object so.
+        None if value.kind() == Kind::Array && value.is_empty() => "{}".to_owned(),
         None => return None,
     };
     let inner = Node::parse(&text).ok()?;

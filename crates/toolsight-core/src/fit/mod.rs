@@ -23,8 +23,9 @@ pub use render::REMINDER;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::render::{Content, Frame};
+use self::render::{Content, Element, Frame};
 use crate::json::RawJson;
+use crate::json_form::data_of;
 use crate::{Basis, Body, Call, Counts, Effect, ErrorInfo, Observation, Stamp, Status, Verdict};
 
 /// How an observation is to be shown.
@@ -73,6 +74,43 @@ pub fn present(
     body: &Body,
     how: &Presentation,
 ) -> Observation {
+    present_text(stamp, call, verdict, body, how).finish()
+}
+
+/// An observation whose `data` may be yet to come. The text form does not need that, and so can leave first.
+#[derive(Debug)]
+pub struct Presented<'a> {
+    pub observation: Observation,
+    /// All of the body's main text, if `data` is to be made of that.
+    whole_data: Option<&'a str>,
+}
+
+impl From<Observation> for Presented<'_> {
+    fn from(observation: Observation) -> Self {
+        Self { observation, whole_data: None }
+    }
+}
+
+impl Presented<'_> {
+    /// Whether `data` is yet to be [made](data_of) of the body's main text.
+    pub fn lacks_data(&self) -> bool {
+        self.whole_data.is_some()
+    }
+
+    pub fn finish(mut self) -> Observation {
+        self.observation.data = self.whole_data.map(data_of).or(self.observation.data);
+        self.observation
+    }
+}
+
+/// The same as [`present`], in two steps.
+pub fn present_text<'a>(
+    stamp: &Stamp,
+    call: &Call,
+    verdict: &Verdict,
+    body: &'a Body,
+    how: &Presentation,
+) -> Presented<'a> {
     let frame = Frame {
         id: &stamp.id,
         tool: &call.tool.name,
@@ -81,8 +119,16 @@ pub fn present(
         reminds: how.reminder.applies(verdict.carries_instructions),
         voice: usize::MAX,
     };
-    let (text, shown) = cut::fit(frame, body, how);
-    observation(stamp, call, frame, text, shown)
+    let (text, mut shown) = cut::fit(frame, body, how);
+    let is_whole = |main: &Element<'_>| main.source.is_none() && std::ptr::eq(&*main.text, &*body.main);
+    let elements = &mut shown.content.elements;
+    let is_whole = !shown.is_text && elements.first().is_some_and(is_whole);
+    if is_whole {
+        // The text is rendered, so the elements only serve to make `data`.
+        elements.clear();
+    }
+    let whole_data = is_whole.then_some(&*body.main);
+    Presented { observation: observation(stamp, call, frame, text, shown), whole_data }
 }
 
 /// What a text form shows, for the JSON form to say the same.
@@ -108,7 +154,7 @@ fn observation(stamp: &Stamp, call: &Call, frame: Frame<'_>, text: String, shown
     };
     let sentences: Vec<_> = verdict.message.iter().chain(&content.notices).map(String::as_str).collect();
     let main = content.elements.iter().find(|element| element.source.is_none());
-    let to_json = if is_text { RawJson::string } else { crate::json_form::data_of };
+    let to_json = if is_text { RawJson::string } else { data_of };
     Observation {
         version: Observation::VERSION,
         id: stamp.id.clone(),

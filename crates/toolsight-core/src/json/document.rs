@@ -23,19 +23,11 @@ impl Span {
 }
 
 impl Document {
-    /// Checks `text`, and gives it back if it is not one value. The same pass finds the members with these keys,
-    /// as [`Node::fields`] does.
-    pub fn parse_fields<const N: usize>(
-        text: String,
-        dialect: Dialect,
-        keys: [&str; N],
-    ) -> Result<(Self, [Option<Span>; N]), Refused> {
-        let mut found = [None; N];
-        match Node::parse_members(&text, dialect, |key, value| key.file_under(&keys, value, &mut found)) {
-            Ok(_) => {
-                let spans = found.map(|node| node.map(|node| Span::within(&text, node)));
-                Ok((Self(text), spans))
-            }
+    /// Checks `text`, and gives it back if it is not one value. In the same pass `visit` gets the name and the place
+    /// of each member of an object.
+    pub fn parse(text: String, dialect: Dialect, mut visit: impl FnMut(&str, Span)) -> Result<Self, Refused> {
+        match Node::parse_members(&text, dialect, |name, _, value| visit(name, Span::within(&text, value))) {
+            Ok(_) => Ok(Self(text)),
             Err(error) => Err((text, error)),
         }
     }

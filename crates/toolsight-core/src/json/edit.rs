@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::Node;
-use crate::block::{Block, places};
+use crate::block::{Block, WIDTH, places};
 
 /// `text` as a JSON string.
 pub fn quote(text: &str) -> String {
@@ -19,7 +19,7 @@ pub fn push_quoted(quoted: &mut String, text: &str) {
     for (start, block) in Block::all(bytes) {
         let special = block.equal_to(b'"') | block.equal_to(b'\\') | block.within(0, 0x1f);
         for at in places(special).map(|place| start + place).take_while(|&at| at < bytes.len()) {
-            quoted.push_str(&text[from..at]);
+            push_piece(quoted, &text[from..], at - from);
             quoted.push('\\');
             from = at + 1;
             match bytes[at] {
@@ -35,6 +35,19 @@ pub fn push_quoted(quoted: &mut String, text: &str) {
     }
     quoted.push_str(&text[from..]);
     quoted.push('"');
+}
+
+/// Appends the first `length` bytes of `text`. Copying a fixed length and taking some back is quicker than copying
+/// a varying one.
+#[inline(always)]
+fn push_piece(to: &mut String, text: &str, length: usize) {
+    match text.get(..WIDTH).filter(|_| length <= WIDTH) {
+        Some(block) => {
+            to.push_str(block);
+            to.truncate(to.len() - WIDTH + length);
+        }
+        None => to.push_str(&text[..length]),
+    }
 }
 
 /// A JSON array of values that are already JSON text.
@@ -66,9 +79,12 @@ impl<'a> ObjectWriter<'a> {
     }
 
     /// Begins a member, whose value is then appended to the text that this returns. `key` needs no escapes.
-    #[inline(never)]
+    #[inline(always)]
     pub fn member(&mut self, key: &'static str) -> &mut String {
-        self.text.push_str(if std::mem::take(&mut self.is_empty) { "\"" } else { ",\"" });
+        if !std::mem::take(&mut self.is_empty) {
+            self.text.push(',');
+        }
+        self.text.push('"');
         self.text.push_str(key);
         self.text.push_str("\":");
         self.text
@@ -76,8 +92,8 @@ impl<'a> ObjectWriter<'a> {
 
     /// Copies the members of `object`, but for those with these keys.
     #[inline(never)]
-    pub fn copy_except(&mut self, object: Option<Node<'_>>, keys: &[&str]) {
-        for (key, value) in object.into_iter().flat_map(|object| object.entries().raw()) {
+    pub fn copy_except(&mut self, object: Node<'_>, keys: &[&str]) {
+        for (key, value) in object.entries().raw() {
             if !keys.contains(&&*key.to_text()) {
                 self.copy(key.raw(), value.raw());
             }

@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::scan::{self, Dialect, MemberVisitor, SyntaxError};
 use super::string::unescape;
@@ -37,25 +38,27 @@ impl<'a> Node<'a> {
 
     /// Reads `text` as one value of a dialect.
     pub fn parse_as(text: &'a str, dialect: Dialect) -> Result<Self, SyntaxError> {
-        Self::whole(text, Self::scan(text, dialect, &mut |_, _| {})?)
+        Self::whole(text, Self::scan(text, dialect, &mut |_, _, _| {})?)
     }
 
-    /// The same, and in the same pass gives `visit` the key, as written, and the value of each member of an
-    /// object. It may have had some before an error is found.
+    /// The same, and in the same pass gives `visit` the name, the key as written, and the value of each member of
+    /// an object. It may have had some before an error is found.
     pub fn parse_members(
         text: &'a str,
         dialect: Dialect,
-        mut visit: impl FnMut(Self, Self),
+        mut visit: impl FnMut(&str, Self, Self),
     ) -> Result<Self, SyntaxError> {
-        Self::whole(
-            text,
-            Self::scan(text, dialect, &mut |key, value| visit(Self(&text[key]), Self(&text[value])))?,
-        )
+        let mut visit = |key: Range<usize>, is_plain, value| {
+            let (key, decoded) = (Self(&text[key]), &mut None);
+            let name = if is_plain { &key.0[1..key.0.len() - 1] } else { &**decoded.insert(key.to_text()) };
+            visit(name, key, Self(&text[value]));
+        };
+        Self::whole(text, Self::scan(text, dialect, &mut visit)?)
     }
 
     /// Reads the value that `text` starts with, and returns it with what follows the space after it.
     pub fn parse_prefix(text: &'a str, dialect: Dialect) -> Result<(Self, &'a str), SyntaxError> {
-        Self::scan(text, dialect, &mut |_, _| {})
+        Self::scan(text, dialect, &mut |_, _, _| {})
     }
 
     #[inline(never)]
@@ -197,7 +200,7 @@ impl<'a> Node<'a> {
 
     /// Puts the value of this key into its place in `found`, if it is among `keys`.
     #[inline(never)]
-    pub(super) fn file_under(self, keys: &[&str], value: Self, found: &mut [Option<Self>]) {
+    fn file_under(self, keys: &[&str], value: Self, found: &mut [Option<Self>]) {
         let name = self.to_text();
         if let Some(index) = keys.iter().position(|&key| key == name) {
             found[index] = Some(value);

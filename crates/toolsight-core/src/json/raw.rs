@@ -33,19 +33,6 @@ impl RawJson {
         &self.0
     }
 
-    /// Whether `text` is this value with more space in it, as [`parse`](Self::parse) may have been given it.
-    pub fn is_respaced_as(&self, text: &str) -> bool {
-        let mut own = self.0.as_bytes();
-        let is_matched = |&byte: &u8| match own {
-            [first, rest @ ..] if *first == byte => {
-                own = rest;
-                true
-            }
-            _ => matches!(byte, b' ' | b'\n' | b'\r' | b'\t'),
-        };
-        text.as_bytes().iter().all(is_matched) && own.is_empty()
-    }
-
     pub fn node(&self) -> Node<'_> {
         Node(&self.0)
     }

@@ -40,8 +40,8 @@ pub(super) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
-/// Takes the places of a member's key and value.
-pub(super) type MemberVisitor<'a> = &'a mut dyn FnMut(Range<usize>, Range<usize>);
+/// Takes the place of a member's key, whether that is known to be just a name between quotes, and its value's place.
+pub(super) type MemberVisitor<'a> = &'a mut dyn FnMut(Range<usize>, bool, Range<usize>);
 
 /// Checks the value that starts at `at`, and returns its end. If it is an object, `visit` gets its own members.
 pub(super) fn check_value(
@@ -53,12 +53,12 @@ pub(super) fn check_value(
     const OUTSIDE: u8 = 0;
     let python = dialect == Dialect::Python;
     let (mut closer, mut enclosing) = (OUTSIDE, SmallVec::<[u8; 16]>::new());
-    let (mut is_outermost_object, mut key, mut value_start) = (false, 0..0, 0);
+    let (mut is_outermost_object, mut key, mut is_key_plain, mut value_start) = (false, 0..0, false, 0);
     loop {
         if closer == b'}' {
-            let (key_end, after_colon) = check_key(bytes, at, dialect)?;
+            let (key_end, is_plain, after_colon) = check_key(bytes, at, dialect)?;
             if is_outermost_object {
-                (key, value_start) = (at..key_end, after_colon);
+                (key, is_key_plain, value_start) = (at..key_end, is_plain, after_colon);
             }
             at = after_colon;
         }
@@ -84,7 +84,7 @@ pub(super) fn check_value(
             if closer == OUTSIDE {
                 return Ok(at);
             } else if is_outermost_object {
-                visit(key.clone(), value_start..at);
+                visit(key.clone(), is_key_plain, value_start..at);
             }
             at = skip_space(bytes, at);
             if bytes.get(at) == Some(&b',') {
@@ -103,18 +103,22 @@ pub(super) fn check_value(
     }
 }
 
-/// Checks `key:`, and returns where the key ends and where the member's value starts.
+/// Checks `key:`, and returns where the key ends, whether it is plain, and where the member's value starts.
 #[inline(always)]
-fn check_key(bytes: &[u8], at: usize, dialect: Dialect) -> Result<(usize, usize), SyntaxError> {
-    if dialect != Dialect::Python && bytes.get(at) != Some(&b'"') {
-        return expected("a key in double quotes", at);
-    }
-    let end = check_scalar(bytes, at, dialect)?;
+fn check_key(bytes: &[u8], at: usize, dialect: Dialect) -> Result<(usize, bool, usize), SyntaxError> {
+    let (end, is_plain) = match bytes.get(at) {
+        _ if dialect == Dialect::Python => (check_other_scalar(bytes, at, dialect)?, false),
+        Some(b'"') => match plain_string_end(bytes, at) {
+            Some(end) => (end, true),
+            None => (check_json_string(bytes, at)?, false),
+        },
+        _ => return expected("a key in double quotes", at),
+    };
     let colon = skip_space(bytes, end);
     if bytes.get(colon) != Some(&b':') {
         return expected("a colon", colon);
     }
-    Ok((end, skip_space(bytes, colon + 1)))
+    Ok((end, is_plain, skip_space(bytes, colon + 1)))
 }
 
 #[inline(always)]

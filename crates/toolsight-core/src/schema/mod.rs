@@ -2,6 +2,7 @@
 
 mod dialect;
 mod fan_out;
+mod flat;
 mod instance;
 pub(crate) mod outline;
 mod problem;
@@ -9,6 +10,7 @@ mod problem;
 use std::cell::{LazyCell, RefCell};
 use std::collections::{HashMap, HashSet};
 
+use flat::Flat;
 use instance::{Allowance, DEEPEST, InPlace, Instance};
 use jsonschema::error::ValidationErrorKind as Error;
 use jsonschema::{ValidationError, Validator};
@@ -28,6 +30,7 @@ const MOST_PROBLEMS: usize = 256;
 pub struct Schema {
     source: Value,
     validator: Validator<InPlace>,
+    flat: Option<Flat>,
 }
 
 impl Schema {
@@ -36,7 +39,8 @@ impl Schema {
     }
 
     fn compile_with(mut source: Value, optional_if: Option<&str>) -> Result<Self, String> {
-        Ok(Self { validator: dialect::compile(&mut source, optional_if)?, source })
+        let validator = dialect::compile(&mut source, optional_if)?;
+        Ok(Self { validator, flat: Flat::of(&source), source })
     }
 
     pub(crate) fn compile_for_results(source: Value) -> Result<Self, String> {
@@ -56,6 +60,13 @@ impl Schema {
 
     pub(crate) fn source(&self) -> &Value {
         &self.source
+    }
+
+    /// Whether a glance shows that nothing is wrong with a value. If not, it may be right all the same.
+    pub(crate) fn plainly_allows(&self, value: Node<'_>) -> bool {
+        let is_allowed = self.flat.as_ref().is_some_and(|flat| flat.allows(value));
+        debug_assert!(!is_allowed || self.argument_problems(value).is_empty(), "{} is invalid", value.raw());
+        is_allowed
     }
 
     /// What is wrong with arguments, leaving out what servers commonly accept.
@@ -78,7 +89,7 @@ impl Schema {
                 && !required.contains(&problem.path);
             is_unused_option || doubts.apply_to(problem)
         };
-        let reader = Reader { schema: &self.source, excuses: &excuses };
+        let reader = Reader { schema: &self.source, excuses: &excuses, takes_defaults: true };
         let errors = self.validator.iter_errors(instance);
         let problems = errors.take_while(|_| !allowance.is_spent()).flat_map(|error| reader.problems(&error));
         Some(problems.take(MOST_PROBLEMS).collect()).filter(|_| !allowance.is_spent()).unwrap_or_default()
@@ -91,7 +102,7 @@ impl Schema {
         let error = self.validator.validate(instance).err().filter(|_| !allowance.is_spent())?;
         let excuses =
             |problem: &Problem| doubts.apply_to(problem) || problem.found.as_str().is_some_and(holds_marker);
-        let reader = Reader { schema: &self.source, excuses: &excuses };
+        let reader = Reader { schema: &self.source, excuses: &excuses, takes_defaults: false };
         let first = |error: &ValidationError<'_>| reader.problems(error).into_iter().next();
         // Gathering every error takes memory, so it is done only to look past an excused one.
         let problem =

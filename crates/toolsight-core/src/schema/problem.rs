@@ -39,6 +39,8 @@ pub(super) struct Reader<'a> {
     pub schema: &'a Value,
     /// Whether a problem does not count.
     pub excuses: &'a dyn Fn(&Problem) -> bool,
+    /// Whether a value may break its schema by being that schema's own default.
+    pub takes_defaults: bool,
 }
 
 impl Reader<'_> {
@@ -46,6 +48,12 @@ impl Reader<'_> {
         let path = path_of(error);
         let keywords =
             error.schema_path().as_str().rsplit_once('/').and_then(|(at, _)| self.schema.pointer(at));
+        let default = keywords.and_then(|keywords| keywords.get("default")).filter(|_| self.takes_defaults);
+        // A wrong type stays a problem, so that it is repaired.
+        if !matches!(error.kind(), Error::Type { .. }) && default.is_some_and(|it| *it == **error.instance())
+        {
+            return Vec::new();
+        }
         let properties = keywords.and_then(|keywords| keywords.get("properties")?.as_object());
         let member = |name: &str, wrong| Problem {
             path: [&path[..], &[name.to_owned()]].concat(),
@@ -192,6 +200,9 @@ impl Problem {
             Wrong::Extra(_) => format!("{place} is not in the schema"),
             Wrong::Limit(_) if self.found.is_array() || self.found.is_object() => {
                 format!("{place} must {}", self.demand())
+            }
+            Wrong::Value { .. } if self.path.is_empty() => {
+                format!("{place} must {}, not {}", self.demand(), literal(&self.found))
             }
             _ => format!("{place} must {}, but is {}", self.demand(), literal(&self.found)),
         }

@@ -47,7 +47,7 @@ fn a_refusal_names_the_field_what_was_expected_and_the_fix() {
         r#"{"user_id": 1, "tags": "red"}"#,
         r#"{"user_id": 1, "tags": ["a", null]}"#,
         r#"{"user_id": 1, "range": {"to": 1}}"#,
-        "[]",
+        "[1]",
     ];
     let said = cases.map(|arguments| {
         let refusal = check(&search(), arguments).refusal.unwrap();
@@ -66,9 +66,11 @@ fn a_repair_changes_only_the_value_at_fault() {
         checked.repair_note.unwrap(),
         "Converted to the type that the tool takes: user_id, tags, range.from, tags[1]."
     );
-    for (property, given, sent) in
-        [(json!({"type": "boolean"}), r#""false""#, "false"), (json!({"enum": [1, 2]}), r#""2""#, "2")]
-    {
+    for (property, given, sent) in [
+        (json!({"type": "boolean"}), r#""false""#, "false"),
+        (json!({"enum": [1, 2]}), r#""2""#, "2"),
+        (json!({"type": "object"}), "[]", "{}"),
+    ] {
         let repaired = check(&one(property), &format!(r#"{{"x":{given}}}"#)).repaired.unwrap();
         assert_eq!(repaired.as_str(), format!(r#"{{"x":{sent}}}"#));
     }
@@ -110,6 +112,11 @@ fn what_servers_accept_passes_untouched() {
         (one(json!({"$ref": "#", "nullable": true})), r#"{"x": {"x": null}}"#),
         (one(json!({"oneOf": [{"type": "string"}], "nullable": true})), r#"{"x": null}"#),
         (one(json!({"type": "integer", "default": 10})), "{}"),
+        (one(json!({"enum": ["asc", "desc"], "default": ""})), r#"{"x": ""}"#),
+        (one(json!({"type": "integer", "minimum": 1, "default": -1})), r#"{"x": -1}"#),
+        (one(json!({"type": "array", "minItems": 1, "default": []})), r#"{"x": []}"#),
+        (one(json!({"anyOf": [{"pattern": "^a"}, {"type": "null"}], "default": "*"})), r#"{"x": "*"}"#),
+        (one(json!({"items": one(json!({"minLength": 1, "default": ""}))})), r#"{"x": [{"x": ""}]}"#),
         (one(json!({"type": "integer", "readOnly": true})), "{}"),
         (one(json!({"type": "string", "pattern": r"^\w+$"})), r#"{"x": "Zoë"}"#),
         (one(json!({"type": "string", "pattern": r"^(?!\.)a+$"})), r#"{"x": "aa"}"#),
@@ -172,4 +179,38 @@ fn what_openapi_does_not_excuse_is_still_checked() {
     let nullable = one(json!({"allOf": [{"type": "boolean"}], "nullable": true}));
     assert!(check(&nullable, r#"{"x": 1}"#).refusal.is_some());
     assert!(check(&one(json!({"writeOnly": true})), "{}").refusal.is_some());
+}
+
+#[test]
+fn a_default_excuses_no_other_value_and_stops_no_repair() {
+    let limit = one(json!({"type": "integer", "minimum": 1, "default": -1}));
+    assert!(check(&limit, r#"{"x": 0}"#).refusal.is_some());
+    let quoted = one(json!({"type": "integer", "default": "10"}));
+    assert_eq!(check(&quoted, r#"{"x":"10"}"#).repaired.unwrap().as_str(), r#"{"x":10}"#);
+}
+
+#[test]
+fn a_schema_of_plain_scalars_is_checked_as_any_other() {
+    let values =
+        ["1", "-0", "1.0", "1.5", "1e2", "99999999999999999999", "true", "null", r#""1""#, "[]", "{}"];
+    for kind in ["string", "integer", "number", "boolean"] {
+        let properties =
+            json!({"x": {"type": kind}, "y": {"type": "string"}, "z": {"type": kind, "enum": [1]}});
+        for required in [json!([]), json!(["x"]), json!(["y", "x"]), json!(["x", "z"]), json!(["w"])] {
+            let plain = json!({"type": "object", "properties": properties, "required": required});
+            let mut other = plain.clone();
+            other["minProperties"] = 0.into();
+            let shapes = [
+                r#"{"x":@}"#,
+                r#"{"y":"a","\u0078":@}"#,
+                r#"{"x":1,"x":@}"#,
+                r#"{"z":@}"#,
+                r#"{"w":@}"#,
+                "@",
+            ];
+            for arguments in shapes.iter().flat_map(|shape| values.map(|value| shape.replace('@', value))) {
+                assert_eq!(check(&plain, &arguments), check(&other, &arguments), "{plain}: {arguments}");
+            }
+        }
+    }
 }

@@ -40,6 +40,7 @@ fn a_mistake_names_its_line_its_key_and_a_fix() {
         "[history]\nbudget = 900".into(),
         "empty_means = 'not_found'".into(),
         "[tools.crm.search]\nread_only = true".into(),
+        "[tools.'get_*']\nread_only = true".into(),
         "[redact]\nenv = ['$TOKEN']".into(),
         "[[rules]]\ntool = 'a, b'\nhide = true".into(),
         rule(""),

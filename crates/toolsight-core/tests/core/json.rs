@@ -43,7 +43,10 @@ proptest! {
         let text = if is_pretty { format!("{value:#}") } else { value.to_string() };
         for dialect in [Dialect::Json, Dialect::Python] {
             let mut members = Vec::new();
-            let node = Node::parse_members(&text, dialect, |key, value| members.push((key, value))).unwrap();
+            let node = Node::parse_members(&text, dialect, |name, key, value| {
+                assert_eq!(name, key.to_text());
+                members.push((key, value));
+            }).unwrap();
             prop_assert_eq!(members, node.entries().raw().collect::<Vec<_>>());
         }
     }

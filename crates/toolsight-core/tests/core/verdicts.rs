@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 use toolsight_core::classify::{Evidence, Role, ServerLog, classify, rules};
 use toolsight_core::{
-    Basis, Call, Effect, Fault, Response, Status, Tool, Verdict, decode, decode_text, recorded,
+    Basis, Call, CommandOutput, Effect, Fault, Response, Status, Tool, Verdict, decode, decode_text, recorded,
 };
 
 fn judge_with(call: &Call, response: &Response, server_log: &ServerLog) -> Verdict {
@@ -324,4 +324,68 @@ fn the_text_that_a_tool_is_described_as_fetching_may_say_anything() {
     assert_eq!(status("Get the text of a slide.", r#"{"text":"Showing 3 of 80 pots"}"#), Status::Ok);
     assert_eq!(status("Get the text of a slide.", r#"{"error":"connection refused"}"#), Status::Unavailable);
     assert_eq!(status("Get a slide.", refusal), Status::Unavailable);
+}
+
+proptest! {
+    /// A space before a result hides it from whatever knows the usual one by its ends.
+    #[test]
+    fn a_result_is_read_the_same_whether_or_not_it_looks_like_a_lone_text(
+        opening in r#"\{"content":\[\{"type":"text","text":|\{"content": \[\{"type": "text", "text": "#,
+        text in r#""(a|é|\\"|\\ud800|\\n|\}\]\}|"\},\{"type":"text","text":"|","x":"|"\}\],"isError":true,"y":\[\{"z":"){0,3}"|7|null"#,
+        ending in r#"\}\](,"isError":false|, "isError": false|,"isError":true|,"x\\"isError":false){0,2}\}"#,
+    ) {
+        let result = format!("{opening}{text}{ending}");
+        let is_flagged = serde_json::from_str::<Value>(&result.replace("d800", "0041")).unwrap()["isError"] == true;
+        let [usual, spaced] = [result.clone(), format!(" {result} ")].map(Response::Mcp);
+        prop_assert_eq!(decode(&usual), decode(&spaced));
+        prop_assert_eq!([usual.is_flagged(), spaced.is_flagged()], [is_flagged; 2]);
+    }
+}
+
+#[test]
+fn git_changes_nothing_where_it_only_looks() {
+    let effect = |line: &str| {
+        let argv: Vec<String> = line.split(' ').map(String::from).collect();
+        let call = Call::of_command(&argv);
+        let output =
+            CommandOutput { argv, exit_code: Some(0), stdout: "main".into(), ..CommandOutput::default() };
+        judge_with(&call, &Response::Command(output), &ServerLog::default()).effect.unwrap()
+    };
+    for line in ["git branch", "git -C repo remote -v", "git config --get user.name", "git merge-base a b"] {
+        assert_eq!(effect(line), Effect::None, "{line}");
+    }
+    for line in ["git branch new", "git branch -D old", "git remote add a b", "git config user.name Ada"] {
+        assert_eq!(effect(line), Effect::Applied, "{line}");
+    }
+}
+
+#[test]
+fn garbage_from_a_command_that_only_reads_changed_nothing() {
+    let judged = |argv: &[&str]| {
+        let response = json!({"exit_code": 0, "stdout": "\0\u{1}\u{2}\0".repeat(50), "stderr": ""});
+        let verdict = judge(json!({"kind": "command", "argv": argv, "response": response}));
+        (verdict.status, verdict.effect)
+    };
+    assert_eq!(judged(&["cat", "a.bin"]), (Status::BadOutput, Some(Effect::None)));
+    assert_eq!(judged(&["./migrate"]), (Status::BadOutput, Some(Effect::Unknown)));
+}
+
+#[test]
+fn a_failed_write_that_reports_work_may_have_taken_effect() {
+    let effect = |text| mcp("create_order", json!({}), text).effect.unwrap();
+    assert_eq!(effect("Could not find the coupon. Card charged."), Effect::Unknown);
+    assert_eq!(effect("Could not find item 3. Created 2 orders."), Effect::Unknown);
+    assert_eq!(effect("Could not find the coupon. The card was not charged."), Effect::None);
+}
+
+#[test]
+fn a_caveat_and_a_starved_pipeline_get_a_warning() {
+    let caveat = mcp("create_pot", json!({}), "Could not find the glaze. Created pot 12.");
+    let response = json!({"exit_code": 0, "stdout": "", "stderr": "Expecting value: line 1"});
+    let starved =
+        judge(json!({"kind": "command", "argv": ["sh", "-c", "kiln | head"], "response": response}));
+    insta::assert_snapshot!([caveat.warnings, starved.warnings].concat().join("\n"), @"
+    The result names a problem, but says that the work was done. Read it, and do not repeat the call.
+    Only stdout is empty. Read stderr before you say that nothing was found.
+    ");
 }

@@ -53,7 +53,10 @@ impl Sender {
         let client = self.client(&request.url).as_ref().map_err(unsent)?;
         let method = request.method.as_str().parse().expect("each of our methods is one");
         let mut builder = client.request(method, request.url.clone());
-        for (name, value) in &request.headers {
+        // Copied from a browser, that header would invite encodings which we cannot read.
+        for (name, value) in
+            request.headers.iter().filter(|(name, _)| !name.eq_ignore_ascii_case("accept-encoding"))
+        {
             builder = builder.header(name, value.as_bytes());
         }
         match &request.body {

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use serde_json::json;
+use tokio::time::timeout;
 use toolsight_core::json::{Dialect, Node, ObjectEdit, quote};
 use toolsight_core::{Basis, Call, Effect, Fault, Response, Status, Tool, Verdict, plain_name};
 
@@ -69,6 +70,22 @@ impl Client {
         transport: Arc<dyn Transport>,
         log: LogFilter,
     ) -> Result<Self, ConnectError> {
+        Self::start(transport, log, START_PATIENCE).await
+    }
+
+    /// Like [`connect`](Self::connect), but waits this long for the handshake and again for the tools, in place of a minute.
+    pub async fn connect_within(
+        transport: Arc<dyn Transport>,
+        patience: Duration,
+    ) -> Result<Self, ConnectError> {
+        Self::start(transport, Arc::new(|_| None), patience).await
+    }
+
+    async fn start(
+        transport: Arc<dyn Transport>,
+        log: LogFilter,
+        patience: Duration,
+    ) -> Result<Self, ConnectError> {
         let secrets = Secrets::default();
         transport.add_secrets_to(&secrets);
         let connection = Arc::new_cyclic(|listener: &Weak<Connection>| Connection {
@@ -76,7 +93,7 @@ impl Client {
             greeting: OnceLock::new(),
             secrets,
         });
-        match connection.greet().await {
+        match connection.greet(patience).await {
             Ok(greeting) => _ = connection.greeting.set(greeting),
             Err(error) => {
                 connection.upstream.stop(Haste::Now).await;
@@ -120,16 +137,15 @@ impl Client {
 }
 
 impl Connection {
-    async fn ask(&self, method: &str, params: &str) -> Answer {
-        let request = Message::request(&self.upstream.own_id(), method, params);
-        self.upstream.exchange(request, Patience::for_read(START_PATIENCE)).await
-    }
-
     /// Tries `initialize` first, since some older servers die of a request that they do not know.
-    async fn greet(&self) -> Result<Greeting, ConnectError> {
+    async fn greet(&self, patience: Duration) -> Result<Greeting, ConnectError> {
+        let ask = |method, params: serde_json::Value| {
+            let request = Message::request(&self.upstream.own_id(), method, &params.to_string());
+            self.upstream.exchange(request, Patience::for_read(patience))
+        };
         let us = json!({"name": "toolsight", "version": env!("CARGO_PKG_VERSION")});
         let params = json!({"protocolVersion": LEGACY_REVISIONS[0], "capabilities": {}, "clientInfo": us});
-        let mut answer = self.ask("initialize", &params.to_string()).await;
+        let mut answer = ask("initialize", params).await;
         let mut meta = None;
         if answer.as_ref().is_ok_and(|answer| answer.result().is_some()) {
             self.upstream.send(Message::notification("notifications/initialized", "{}"));
@@ -139,7 +155,7 @@ impl Connection {
                 "io.modelcontextprotocol/clientCapabilities": {},
                 "io.modelcontextprotocol/clientInfo": us,
             });
-            let discovered = self.ask("server/discover", &json!({"_meta": modern}).to_string()).await;
+            let discovered = ask("server/discover", json!({"_meta": modern})).await;
             if discovered.as_ref().is_ok_and(|answer| answer.result().is_some()) {
                 (answer, meta) = (discovered, Some(modern.to_string()));
             }
@@ -147,7 +163,11 @@ impl Connection {
         let result = answer.as_ref().ok().and_then(Message::result);
         let info = basics::server_info(result.ok_or_else(|| self.failure("the handshake", &answer))?);
         let field = |key| Some(info?.get_str(key)?.into_owned());
-        let tools = Catalog::default().fetch(&self.upstream, meta.as_deref(), START_PATIENCE).await;
+        // One deadline for all pages.
+        let tools =
+            timeout(patience, Catalog::default().fetch(&self.upstream, meta.as_deref(), patience)).await;
+        let tools =
+            tools.unwrap_or_else(|_| Err(Box::new(Err(Fault::Timeout { seconds: patience.as_secs_f64() }))));
         let has_no_tools =
             |answer: &Answer| answer.as_ref().is_ok_and(|it| it.error_code() == Some(METHOD_NOT_FOUND));
         let tools = tools.or_else(|answer| match has_no_tools(&answer) {
@@ -167,14 +187,20 @@ impl Connection {
 
     fn failure(&self, step: &str, answer: &Answer) -> ConnectError {
         let server = self.upstream.transport().describe();
-        let rejection = answer.as_ref().err().filter(|fault| matches!(fault, Fault::Rejected { .. }));
+        // As a call's own fault, a 5xx would say that the tool may have run.
+        let rejection =
+            answer.as_ref().err().filter(|fault| matches!(fault, Fault::Rejected { status: ..500, .. }));
         let reason = match answer {
             Ok(answer) => format!(
                 "{server} refused {step}: {}",
                 self.secrets.redact(answer.error().or(answer.result()).map_or("", Node::raw))
             ),
             Err(Fault::Timeout { seconds }) => {
-                format!("{server} did not answer {step} in {seconds} s; is it an MCP server?")
+                let silence = format!("{server} did not answer {step} in {seconds} s; is it an MCP server?");
+                match self.without_secrets(self.upstream.last_words()) {
+                    words if words.is_empty() => silence,
+                    words => format!("{silence} Its last lines that were no MCP message:\n{words}"),
+                }
             }
             Err(Fault::TooLarge { .. }) => {
                 format!("{server} answered {step} with a message over the size limit")

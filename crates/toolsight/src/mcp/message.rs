@@ -24,25 +24,28 @@ pub(crate) const PROTOCOL_VERSION_KEY: &str = "io.modelcontextprotocol/protocolV
 /// A request id or a progress token, comparable however it was escaped.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Id {
-    Number(String),
-    Text(String),
+    Number(Arc<str>),
+    Text(Arc<str>),
 }
 
 impl Id {
     pub fn of(node: Node<'_>) -> Option<Self> {
+        if node.raw().bytes().all(|byte| byte.is_ascii_digit()) {
+            return Some(Self::Number(node.raw().into()));
+        }
         match node.kind() {
             Kind::Number if node.raw().bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E')) => {
-                Some(Self::Number(node.as_f64().filter(|it| it.is_finite())?.to_string()))
+                Some(Self::Number(node.as_f64().filter(|it| it.is_finite())?.to_string().into()))
             }
-            Kind::Number => Some(Self::Number(node.raw().to_owned())),
-            _ => node.as_str().map(|text| Self::Text(text.into_owned())),
+            Kind::Number => Some(Self::Number(node.raw().into())),
+            _ => node.as_str().map(|text| Self::Text(text.into())),
         }
     }
 
     /// The id as JSON text.
     pub fn to_json(&self) -> String {
         match self {
-            Self::Number(digits) => digits.clone(),
+            Self::Number(digits) => digits.to_string(),
             Self::Text(text) => json::quote(text),
         }
     }
@@ -70,10 +73,46 @@ struct Members {
     raw_id: Option<Span>,
     id: Option<Id>,
     params: Option<Span>,
-    /// Found once, since it is asked for again and again.
-    meta: Option<Span>,
+    known_params: KnownParams,
     result: Option<Span>,
     error: Option<Span>,
+}
+
+/// The params that every tool call is asked for, found in one pass. Of duplicates the first counts.
+#[derive(Clone, Copy, Debug, Default)]
+struct KnownParams {
+    meta: Option<Span>,
+    name: Option<Span>,
+    arguments: Option<Span>,
+    task: Option<Span>,
+    is_doubled: bool,
+}
+
+impl KnownParams {
+    fn of(document: &Document, params: Span) -> Self {
+        let mut known = Self::default();
+        let _ = Node::parse_members(document.node(params).raw(), Dialect::NonFinite, |name, _, value| {
+            let (place, must_be_single) = match name {
+                "_meta" => (&mut known.meta, false),
+                "name" => (&mut known.name, true),
+                "arguments" => (&mut known.arguments, true),
+                "task" => (&mut known.task, false),
+                _ => return,
+            };
+            known.is_doubled |= must_be_single && place.is_some();
+            place.get_or_insert(document.span_of(value));
+        });
+        known
+    }
+}
+
+/// The params of a `tools/call`.
+pub(super) struct CallParams<'a> {
+    pub name: Option<Node<'a>>,
+    pub arguments: Option<Node<'a>>,
+    pub task: Option<Node<'a>>,
+    /// Whether the name or the arguments are given twice.
+    pub is_doubled: bool,
 }
 
 /// What a frame holds.
@@ -97,6 +136,7 @@ pub struct Unreadable {
 impl Unreadable {
     const SHOWN_BYTES: usize = 64 << 10;
 
+    #[cold]
     fn new(text: String, reason: impl ToString, is_json: bool) -> Self {
         let traces = salvage::traces(&text, &text);
         Self { text, reason: Some(reason.to_string()), is_json, traces }
@@ -161,16 +201,37 @@ impl From<Frame> for Incoming {
     }
 }
 
-/// A text, and where it has each of `MEMBERS`.
-type Parsed = (Document, [Option<Span>; MEMBERS.len()]);
-const MEMBERS: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
+/// Where a text has the members of a message. Of duplicates the last counts, as in most parsers.
+#[derive(Default)]
+struct Places {
+    version: Option<Span>,
+    raw_id: Option<Span>,
+    method: Option<Span>,
+    params: Option<Span>,
+    result: Option<Span>,
+    error: Option<Span>,
+}
+
+type Parsed = (Document, Places);
 
 fn document(mut text: String) -> Result<Parsed, Unreadable> {
     if text.starts_with('\u{feff}') {
         text.remove(0);
     }
-    Document::parse_fields(text, Dialect::NonFinite, MEMBERS)
-        .map_err(|(text, error)| Unreadable::new(text, format_args!("not JSON: {error}"), false))
+    let mut places = Places::default();
+    let document = Document::parse(text, Dialect::NonFinite, |name, value| match name {
+        "jsonrpc" => places.version = Some(value),
+        "id" => places.raw_id = Some(value),
+        "method" => places.method = Some(value),
+        "params" => places.params = Some(value),
+        "result" => places.result = Some(value),
+        "error" => places.error = Some(value),
+        _ => {}
+    });
+    match document {
+        Ok(document) => Ok((document, places)),
+        Err((text, error)) => Err(Unreadable::new(text, format_args!("not JSON: {error}"), false)),
+    }
 }
 
 fn is_message(node: Node<'_>) -> bool {
@@ -183,7 +244,7 @@ impl Message {
     }
 
     fn of(parsed: Parsed, undecodable: Option<Vec<u8>>) -> Result<Self, Unreadable> {
-        let (document, [version, raw_id, method, params, result, error]) = parsed;
+        let (document, Places { version, raw_id, method, params, result, error }) = parsed;
         let method = method.and_then(|method| document.node(method).as_str()).map(Into::into);
         let error = error.filter(|&error| !document.node(error).is_null());
         // A server's JSON log line may well have a `method` or an `error`, but hardly with an id.
@@ -194,8 +255,7 @@ impl Message {
         }
         let has_version = version.is_some();
         let id = raw_id.and_then(|id| Id::of(document.node(id)));
-        let meta =
-            params.and_then(|params| document.node(params).get("_meta")).map(|it| document.span_of(it));
+        let known_params = params.map(|params| KnownParams::of(&document, params)).unwrap_or_default();
         Ok(Self(Arc::new(Members {
             document,
             undecodable,
@@ -204,7 +264,7 @@ impl Message {
             raw_id,
             id,
             params,
-            meta,
+            known_params,
             result,
             error,
         })))
@@ -282,7 +342,13 @@ impl Message {
 
     /// The `_meta` of the params.
     pub fn meta(&self) -> Option<Node<'_>> {
-        self.0.meta.map(|span| self.0.document.node(span))
+        self.0.known_params.meta.map(|span| self.0.document.node(span))
+    }
+
+    pub(super) fn call_params(&self) -> CallParams<'_> {
+        let KnownParams { name, arguments, task, is_doubled, .. } = self.0.known_params;
+        let [name, arguments, task] = [name, arguments, task].map(|it| Some(self.0.document.node(it?)));
+        CallParams { name, arguments, task, is_doubled }
     }
 
     /// The result of a response that has no error.

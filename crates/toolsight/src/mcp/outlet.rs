@@ -11,6 +11,9 @@ use tokio::io::AsyncWrite;
 
 use super::lock;
 
+/// Up to this size, copying a message is quicker than a vectored write.
+const LARGEST_COPIED: usize = 8 << 10;
+
 /// A queue's way to say that it has a message.
 pub(super) type Prompt = Weak<dyn Prompted>;
 
@@ -49,7 +52,12 @@ impl<M: AsRef<[u8]>> Line<M> {
             Some(_) => {
                 Some(bytes.iter().copied().filter(|byte| !b"\r\n".contains(byte)).chain(*b"\n").collect())
             }
-            None => (!is_vectored).then(|| [bytes, b"\n"].concat()),
+            None => (!is_vectored || bytes.len() <= LARGEST_COPIED).then(|| {
+                let mut copy = Vec::with_capacity(bytes.len() + 1);
+                copy.extend_from_slice(bytes);
+                copy.push(b'\n');
+                copy
+            }),
         };
         Self { message, copy, written: 0 }
     }
@@ -112,8 +120,13 @@ impl<W: AsyncWrite + Unpin, M: AsRef<[u8]>> State<W, M> {
         loop {
             if let Some(line) = &mut self.line {
                 while let Some(rest) = line.rest() {
-                    let pieces = rest.map(IoSlice::new);
-                    match ready!(Pin::new(&mut *stream).poll_write_vectored(context, &pieces))? {
+                    let written = match rest {
+                        [whole, []] => Pin::new(&mut *stream).poll_write(context, whole),
+                        pieces => {
+                            Pin::new(&mut *stream).poll_write_vectored(context, &pieces.map(IoSlice::new))
+                        }
+                    };
+                    match ready!(written)? {
                         0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
                         count => line.written += count,
                     }

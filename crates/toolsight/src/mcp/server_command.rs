@@ -123,7 +123,11 @@ impl Transport for ServerCommand {
                     (code, None) => format!("exited with code {}", code.unwrap_or_default()),
                 },
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                    format!("could not be started: {error}. Install the program, or give its full path")
+                    let fix = match os::looks_like_command_line(&self.program.to_string_lossy()) {
+                        true => "Give the program and each of its arguments as a word of its own",
+                        false => "Install the program, or give its full path",
+                    };
+                    format!("could not be started: {error}. {fix}")
                 }
                 Err(error) => format!("could not be started: {error}"),
             }

@@ -57,3 +57,6 @@ pub fn termination() -> io::Result<impl Future<Output = ()>> {
 pub fn standard_streams() -> (Box<dyn AsyncRead + Send + Unpin>, Box<dyn AsyncWrite + Send + Unpin>) {
     (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout()))
 }
+
+/// [`standard_streams`] changes nothing here.
+pub fn restore_streams_on_drop() -> impl Sized {}

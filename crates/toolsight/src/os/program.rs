@@ -45,6 +45,11 @@ fn search(program: &Path, folders: impl IntoIterator<Item = PathBuf>, endings: &
     folders.find_map(|folder| complete(folder.join(program)))
 }
 
+/// Whether a name that was not found begins with a program's, and so is a whole command in one word.
+pub(crate) fn looks_like_command_line(name: &str) -> bool {
+    name.split_once(' ').is_some_and(|(first, _)| find_program(first).is_some())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

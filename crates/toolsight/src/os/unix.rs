@@ -1,10 +1,11 @@
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
 use std::{fs, io};
 
-use rustix::fs::{FileType, fstat};
+use rustix::fs::{FileType, OFlags, fcntl_getfl, fcntl_setfl, fstat};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::stdio;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::unix::pipe;
 use tokio::process::{Child, ChildStderr, Command};
@@ -138,6 +139,20 @@ pub fn standard_streams() -> (Box<dyn AsyncRead + Send + Unpin>, Box<dyn AsyncWr
             |it| Box::new(it),
         ),
     )
+}
+
+/// Puts back the modes that [`standard_streams`] changes. The next program on the same pipe would otherwise fail
+/// where it should wait.
+pub fn restore_streams_on_drop() -> impl Sized {
+    struct Modes([(BorrowedFd<'static>, Option<OFlags>); 2]);
+    impl Drop for Modes {
+        fn drop(&mut self) {
+            for (stream, mode) in self.0 {
+                let _ = mode.map(|mode| fcntl_setfl(stream, mode));
+            }
+        }
+    }
+    Modes([stdio::stdin(), stdio::stdout()].map(|stream| (stream, fcntl_getfl(stream).ok())))
 }
 
 /// A non-blocking handle, unless the stream is a file or a terminal, or is stderr too and so must block.

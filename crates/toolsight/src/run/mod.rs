@@ -32,11 +32,8 @@ use crate::store::{Store, id_at, new_id};
 use crate::telemetry::Span;
 use crate::{Reply, Source, clock};
 
-/// Small results are handled in place. Others move to another thread, so that they do not hold up the calls
-/// beside them.
-fn is_small(response: &Response) -> bool {
-    response.size() <= 32 << 10
-}
+/// See [`Source::hand_over`].
+type HandOver<'a> = &'a dyn Fn(&Observation, &Response);
 
 /// How a [`Run`] behaves.
 #[derive(Clone, Debug, Default)]
@@ -177,20 +174,24 @@ impl Run {
                 Ok(reply) => reply,
                 Err(interim) => return Err((interim, pending)),
             };
-            let step = self.process(reply, move |run, reply| {
+            let step = move |run: &Self, reply, hand_over: HandOver<'_>| {
                 // 3. Decode and redact. 4. Classify and check the contract; retry only where that is safe.
                 let judged = run.judge(&pending, reply);
                 match pending.plan_retry(&judged.verdict) {
-                    Some(pause) => ControlFlow::Continue((pending, pause)),
+                    Some(pause) => ControlFlow::Continue(Box::new((pending, pause))),
                     // 5. Store. 6. Fit and render.
-                    None => ControlFlow::Break(run.conclude(pending, judged)),
+                    None => ControlFlow::Break(run.conclude(pending, judged, hand_over)),
                 }
-            });
-            match step.await {
+            };
+            let step = match self.is_quick(&reply) {
+                true => step(self, reply, &|observation, response| source.hand_over(observation, response)),
+                false => Box::pin(self.blocking(move |run| step(run, reply, &|_, _| {}))).await,
+            };
+            match step {
                 ControlFlow::Break(observed) => return Ok(observed),
-                ControlFlow::Continue((unfinished, pause)) => {
-                    pending = unfinished;
-                    tokio::time::sleep(pause).await;
+                ControlFlow::Continue(retry) => {
+                    tokio::time::sleep(retry.1).await;
+                    pending = retry.0;
                 }
             }
         }
@@ -198,7 +199,10 @@ impl Run {
 
     /// Observes the result of a call that has begun.
     pub async fn finish(&self, pending: Pending, reply: Reply) -> Observed {
-        self.process(reply, move |run, reply| run.judge_and_conclude(pending, reply)).await
+        match self.is_quick(&reply) {
+            true => self.judge_and_conclude(pending, reply),
+            false => self.blocking(move |run| run.judge_and_conclude(pending, reply)).await,
+        }
     }
 
     /// Drops a call that the server answered with a question, having done nothing.
@@ -265,29 +269,25 @@ impl Run {
 
     fn judge_and_conclude(&self, pending: Pending, reply: Reply) -> Observed {
         let judged = self.judge(&pending, reply);
-        self.conclude(pending, judged)
+        self.conclude(pending, judged, &|_, _| {})
     }
 
-    fn conclude(&self, mut pending: Pending, mut judged: Judged) -> Observed {
+    fn conclude(&self, mut pending: Pending, mut judged: Judged, hand_over: HandOver<'_>) -> Observed {
         pending.stamp.elapsed_ms = pending.started.map(|started| started.elapsed().as_micros() as f64 / 1e3);
         pending.attempts.report(&mut judged.verdict);
         let failures = pending.ticket.settle(&judged.verdict, &judged.body);
         judged.verdict.note_failures(failures);
-        let observation = self.store_and_present(&pending, &judged);
+        let presented = self.store_and_present(&pending, &judged);
+        hand_over(&presented.observation, &judged.reply.response);
+        let observation = presented.finish();
         pending.span.end(&observation, Some((&judged.reply.response, &judged.body)));
         Observed { observation, response: judged.reply.response }
     }
 
-    /// Works on a reply here if that is quick, or else on a thread that may block.
-    async fn process<T: Send + 'static>(
-        &self,
-        reply: Reply,
-        work: impl FnOnce(&Self, Reply) -> T + Send + 'static,
-    ) -> T {
-        if is_small(&reply.response) && !self.has_remote_store() {
-            return work(self, reply);
-        }
-        Box::pin(self.blocking(move |run| work(run, reply))).await
+    /// Whether a reply is handled in place. Others move to a thread that may block, so that they do not hold up
+    /// the calls beside them.
+    fn is_quick(&self, reply: &Reply) -> bool {
+        reply.response.size() <= 32 << 10 && !self.has_remote_store()
     }
 
     pub(crate) async fn blocking<T: Send + 'static>(

@@ -1,7 +1,7 @@
 //! The call path's use of the store. A store that fails never fails a call.
 
-use toolsight_core::fit::{Presentation, ReadBack, present};
-use toolsight_core::{Call, Observation, Stamp};
+use toolsight_core::fit::{Presentation, Presented, ReadBack, present_text};
+use toolsight_core::{Call, Stamp};
 
 use super::judge::Judged;
 use super::{Pending, Run};
@@ -21,7 +21,7 @@ impl Run {
     }
 
     /// The observation, which offers reading back only if the result was stored.
-    pub(super) fn store_and_present(&self, pending: &Pending, judged: &Judged) -> Observation {
+    pub(super) fn store_and_present<'a>(&self, pending: &Pending, judged: &'a Judged) -> Presented<'a> {
         let Pending { call, settings, stamp, .. } = pending;
         let Judged { reply, body, verdict, .. } = judged;
         let show = |read_back| {
@@ -31,10 +31,10 @@ impl Run {
                 reminder: settings.reminder,
                 read_back,
             };
-            present(stamp, call, verdict, body, &how)
+            present_text(stamp, call, verdict, body, &how)
         };
         let Some(store) = &self.0.options.store else { return show(ReadBack::Unavailable) };
-        let observation = show(self.0.read_back.get().cloned().unwrap_or(ReadBack::Command));
+        let presented = show(self.0.read_back.get().cloned().unwrap_or(ReadBack::Command));
         let entry = Entry {
             intent: self.intent(stamp, call),
             response: &reply.response,
@@ -42,15 +42,17 @@ impl Run {
             body,
             body_is_decoded: judged.body_is_decoded,
             verdict,
-            observation: &observation,
+            observation: &presented.observation,
             dry_run: self.0.options.dry_run,
         };
-        if store.save(&entry).is_ok() {
-            return observation;
+        let saved =
+            if presented.lacks_data() { store.save_with_whole_data(&entry) } else { store.save(&entry) };
+        if saved.is_ok() {
+            return presented;
         }
-        let shown = show(ReadBack::Unavailable);
+        let shown = show(ReadBack::Unavailable).finish();
         store.save_later(&Entry { observation: &shown, ..entry });
-        shown
+        shown.into()
     }
 
     fn intent<'a>(&'a self, stamp: &'a Stamp, call: &'a Call) -> Intent<'a> {

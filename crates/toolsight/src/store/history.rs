@@ -80,6 +80,14 @@ impl History {
         written
     }
 
+    fn save_draft(&self, entry: &Entry<'_>, mut uncounted: Draft<'_>) -> Result<()> {
+        if self.spool(&uncounted) {
+            return Ok(());
+        }
+        uncounted.head.measures = uncounted.head.measures.counted(entry.body, &entry.observation.text);
+        self.append(&uncounted)
+    }
+
     fn append_or_defer(&self, draft: Draft<'_>) -> Result<()> {
         if self.spool(&draft) {
             return Ok(());
@@ -112,12 +120,11 @@ impl Store for History {
     }
 
     fn save(&self, entry: &Entry<'_>) -> Result<()> {
-        let mut draft = Draft::call(entry, Measures::uncounted(entry), None);
-        if self.spool(&draft) {
-            return Ok(());
-        }
-        draft.head.measures = draft.head.measures.counted(entry.body, &entry.observation.text);
-        self.append(&draft)
+        self.save_draft(entry, Draft::call(entry, Measures::uncounted(entry), None))
+    }
+
+    fn save_with_whole_data(&self, entry: &Entry<'_>) -> Result<()> {
+        self.save_draft(entry, Draft::call_with_whole_data(entry, Measures::uncounted(entry)))
     }
 
     fn save_later(&self, entry: &Entry<'_>) {

@@ -59,19 +59,19 @@ type Known = (Arc<Tool>, i64, i64);
 pub struct Definitions(Mutex<HashMap<String, Known>>);
 
 impl Definitions {
-    /// The key of a definition that is stored, and needs no renewal yet.
-    pub fn known(&self, tool: &Arc<Tool>) -> Option<i64> {
+    /// The key of a definition that is stored, and needs no renewal by this time.
+    pub fn known(&self, tool: &Arc<Tool>, at: i64) -> Option<i64> {
         let all = lock(&self.0);
         let (known, hash, written_at) = all.get(&tool.name)?;
         let is_same = Arc::ptr_eq(known, tool) || known == tool;
-        (is_same && now() - written_at < DEFINITION_RENEWAL_MS).then_some(*hash)
+        (is_same && at - written_at < DEFINITION_RENEWAL_MS).then_some(*hash)
     }
 
     fn store(&self, db: &dyn Connection, tool: &Arc<Tool>) -> Result<i64> {
-        if let Some(hash) = self.known(tool) {
+        let now = now();
+        if let Some(hash) = self.known(tool, now) {
             return Ok(hash);
         }
-        let now = now();
         let content = to_json(|json| ToolShape::serialize(tool, json));
         let hash = hash(&content);
         db.execute(

@@ -12,6 +12,7 @@ use super::format::row::Kind;
 use super::journal::{self, Commit, Definitions};
 use super::spool::{self, Spool};
 use super::{Location, Result, StoreError, lock};
+use crate::clock::now_us;
 
 /// How long a call waits for another writer, who on a busy machine may be waiting for a processor. A
 /// record that misses its turn goes to the backlog.
@@ -97,9 +98,10 @@ impl Writer {
     pub fn append_to_spool(&self, draft: &Draft<'_>) -> bool {
         let Draft { head, tool, sections } = draft;
         let is_fit = head.size <= spool::LARGEST_ROW && !head.measures.cut && lock(&self.failure).is_none();
-        let definition = tool.as_ref().and_then(|tool| self.definitions.known(tool));
+        let now_us = now_us();
+        let definition = tool.as_ref().and_then(|tool| self.definitions.known(tool, now_us / 1_000));
         self.spool.as_ref().filter(|_| is_fit).zip(definition).is_some_and(|(spool, definition)| {
-            spool.append(&head.values(Some(definition), None, &[]), sections.slices())
+            spool.append(now_us, &head.values(Some(definition), None, &[]), sections.slices())
         })
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::Semaphore;
-use toolsight::store::{History, Location, Retention, Store};
+use toolsight::store::{Entry, History, Intent, Location, Lookup, Retention, Store, StoreError};
 use toolsight::{
     Call, CommandOutput, Config, Effect, Fault, HttpResponse, Observation, Reply, Response, Run, RunOptions,
     Source, Status, Tool,
@@ -349,4 +349,67 @@ async fn an_empty_200_becomes_the_owners_sentence() {
         tokio::join!(run.call(&api, Call::new(Tool::named("get_contact"), json!({"id": 4821}))), serve);
     let seen = observed.unwrap().observation;
     assert_eq!((seen.status, seen.message.unwrap()), (Status::NotFound, "No contact with id 4821.".into()));
+}
+
+/// A store that knows only how to save.
+#[derive(Debug, Default)]
+struct Shelf(Mutex<Vec<Observation>>);
+
+impl Store for Shelf {
+    fn record_intent(&self, _: &Intent<'_>) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    fn withdraw_intent(&self, _: &str) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    fn save(&self, entry: &Entry<'_>) -> Result<(), StoreError> {
+        self.0.lock().unwrap().push(entry.observation.clone());
+        Ok(())
+    }
+
+    fn load(&self, _: &str) -> Result<Lookup, StoreError> {
+        Ok(Lookup::Unknown)
+    }
+}
+
+#[tokio::test]
+async fn every_store_keeps_the_observation_that_the_caller_gets() {
+    let (folder, shelf) = (tempfile::tempdir().unwrap(), Arc::new(Shelf::default()));
+    let history = store_in(folder.path()).unwrap();
+    let [with_history, with_shelf] = [history.clone(), shelf.clone()]
+        .map(|store| Run::new(RunOptions { store: Some(store), ..options("") }));
+    let deep = "[".repeat(200) + &"]".repeat(200);
+    for text in [r#"{"id": 1, "price": 19.90}"#, "Done.", "Error: no", "", &deep, &"a line\n".repeat(9_000)] {
+        let script = Script::new([Some(Response::Text(text.into()).into())]);
+        let seen = call(&with_history, &script, json!({"id": 1})).await;
+        assert_eq!(seen.data.is_some(), !text.is_empty());
+        assert!(
+            matches!(history.load(&seen.id).unwrap(), Lookup::Found(it) if it.observation == seen),
+            "{text}"
+        );
+        let seen = call(&with_shelf, &script, json!({"id": 1})).await;
+        assert_eq!(shelf.0.lock().unwrap().pop(), Some(seen));
+    }
+}
+
+#[tokio::test]
+async fn an_observation_is_handed_over_only_once_it_is_stored() {
+    struct Watcher(Arc<Shelf>, Mutex<Vec<(String, usize)>>);
+    impl Source for Watcher {
+        type Interim = ();
+
+        async fn invoke(&self, _: &Call, _: Duration) -> Result<Reply, ()> {
+            done().ok_or(())
+        }
+
+        fn hand_over(&self, observation: &Observation, _: &Response) {
+            self.1.lock().unwrap().push((observation.text.clone(), self.0.0.lock().unwrap().len()));
+        }
+    }
+    let watcher = Watcher(Arc::default(), Mutex::default());
+    let run = Run::new(RunOptions { store: Some(watcher.0.clone()), ..options("") });
+    let seen = run.call(&watcher, refund(json!({"id": 1}))).await.unwrap().observation;
+    assert_eq!(*watcher.1.lock().unwrap(), [(seen.text, 1)]);
 }

@@ -5,12 +5,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use toolsight::declared::DeclaredServer;
-use toolsight::mcp::Client;
 use toolsight::store::{self, Location, Retention};
-use toolsight::{
-    Config, Effect, Outcome, RawJson, Run, RunOptions, Status, Tool, Toolbox, ToolboxError, observe,
-};
+use toolsight::{Config, Effect, Outcome, RawJson, RunOptions, Status, Tool, Toolbox, ToolboxError, observe};
 
 #[derive(Deserialize, JsonSchema)]
 struct Lookup {
@@ -157,6 +153,10 @@ fn a_tool_that_cannot_be_offered_is_refused() {
 #[cfg(unix)]
 #[tokio::test]
 async fn servers_and_declared_tools_share_a_toolbox() {
+    use toolsight::Run;
+    use toolsight::declared::DeclaredServer;
+    use toolsight::mcp::Client;
+
     let declaring = |text| format!("tools.a.command = ['echo', '{text}']\ntools.{text}.command = ['true']");
     let run = Run::new(RunOptions {
         config: Config::parse(&declaring("Far")).unwrap().into(),

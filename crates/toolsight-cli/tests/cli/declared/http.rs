@@ -39,6 +39,31 @@ fn an_empty_record_becomes_the_owners_not_found() {
 }
 
 #[test]
+fn a_compressed_body_is_unpacked_and_no_other_encoding_is_invited() {
+    let api = Api::start(|_, stream| {
+        write!(stream, "HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nConnection: close\r\n\r\n").unwrap();
+        let mut packer = flate2::write::GzEncoder::new(stream, flate2::Compression::default());
+        packer.write_all(br#"{"id":7}"#).unwrap();
+        packer.finish().unwrap();
+    });
+    let sandbox = declare(&api, "http = { url = 'API/a', headers.Accept-Encoding = 'gzip, br' }");
+    let observation = call(&sandbox, &["t"]);
+    assert_eq!((&observation["status"], &observation["data"]), (&json!("ok"), &json!({"id": 7})));
+    assert_eq!(api.requests()[0].header("accept-encoding"), Some("identity"));
+}
+
+#[test]
+fn an_empty_body_that_is_declared_as_compressed_is_no_failure() {
+    for head in ["204 No Content", "201 Created\r\nContent-Length: 0"] {
+        let api = Api::start(move |_, stream| {
+            write!(stream, "HTTP/1.1 {head}\r\nContent-Encoding: gzip\r\n\r\n").unwrap()
+        });
+        let sandbox = declare(&api, "http = { method = 'POST', url = 'API/a' }");
+        assert_eq!(verdict(&call(&sandbox, &["t"])), ["ok", "applied"], "{head}");
+    }
+}
+
+#[test]
 fn parts_of_the_url_are_encoded() {
     let api = Api::answering(r#"{"a":1}"#);
     let sandbox = declare(

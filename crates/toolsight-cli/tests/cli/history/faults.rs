@@ -1,5 +1,3 @@
-use std::io::BufRead;
-
 use super::*;
 
 const NOT_AVAILABLE: &str = "not available";
@@ -38,6 +36,8 @@ fn an_unusable_store_costs_calls_one_warning_and_is_left_untouched() {
 #[cfg(unix)]
 #[test]
 fn a_full_disk_fails_no_call_and_promises_no_result_that_it_lost() {
+    use std::io::BufRead;
+
     let sandbox = Sandbox::new();
     sandbox.write("calls.jsonl", recorded("logs", &long_log()).repeat(12));
     // A limit on the size of files fails writes as a full disk does.

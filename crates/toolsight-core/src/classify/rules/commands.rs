@@ -1,20 +1,19 @@
-//! How commands end.
+//! What a command's exit code and complaints mean.
 
 use super::{Finding, Rule, nothing};
 use crate::Status::*;
 use crate::classify::example::command;
-use crate::classify::phrases::CARRIED_ON;
-use crate::classify::programs::{Program, Script};
+use crate::classify::programs::Script;
+use crate::classify::sort_error;
 use crate::classify::subject::{Subject, inferred};
 use crate::classify::trace::Trace;
 use crate::classify::words::{Words, head, lines, tail};
-use crate::classify::{Role, sort_error};
 use crate::{Basis, Effect, Verdict};
 
-const TEST_RUNNERS: &str = "pytest unittest jest vitest mocha cargo-test go-test npm-test";
+pub(super) const TEST_RUNNERS: &str = "pytest unittest jest vitest mocha cargo-test go-test npm-test";
 const SIGPIPE: i32 = 13;
 /// How much of the end of a stream is searched for the complaint.
-const WINDOW: usize = 4000;
+pub(super) const WINDOW: usize = 4000;
 
 pub(super) const EXIT_ANSWER: Rule = Rule {
     name: "exit-answer",
@@ -71,28 +70,6 @@ pub(super) const EXIT_CODE: Rule = Rule {
                 .with_message(format!("{} was stopped before it finished.", subject.tool())),
         };
         Some(verdict.into())
-    },
-};
-
-pub(super) const STDERR_FAILURE: Rule = Rule {
-    name: "stderr-failure",
-    explanation: "Exit code 0 can hide a failure, since a pipeline reports only its last command. A complaint on \
-        stderr is a failure if the command printed no answer, and a warning if it did. Warnings and progress are neither. \
-        After `2>&1 | tail`, a complaint that closes the output counts too.",
-    matches: &[
-        command("cat gone.txt | wc -l", 0, "0\n", NotFound)
-            .beside("cat: gone.txt: No such file or directory"),
-        command("pytest -q | tail -1", 0, "1 failed, 2 passed in 0.1s\n", Error),
-        command("make 2>&1 | tail -2", 0, "cc -o kiln kiln.c\nmake: *** [kiln] Error 1\n", Error),
-        command("./sync.sh", 0, "12 copied\n", Ok).beside("Error: could not reach the mirror"),
-    ],
-    spares: &[
-        command("./sync.sh", 0, "", Ok).beside("warning: config not found, using defaults"),
-        command("./sync.sh 2>&1 | tail", 0, "Error: the mirror is slow\n12 copied\n", Ok),
-        command("make 2>&1 | grep error", 0, "kiln.c:1: error: too hot\n", Ok),
-    ],
-    check: |subject| {
-        hidden_failure(subject, subject.command().map(|_| subject.text)?, subject.section("stderr"))
     },
 };
 
@@ -153,12 +130,13 @@ pub(super) fn exit_failure(subject: &Subject<'_>, code: i32, stdout: &str, stder
 }
 
 /// Whether the complaints are a build's or a test run's, and so are no answer about what the caller named.
-fn is_report(script: &Script) -> bool {
-    script.runs(TEST_RUNNERS) || script.runs("tsc eslint ruff mypy gcc cc rustc cargo-build make")
+pub(super) fn is_report(script: &Script) -> bool {
+    script.runs(TEST_RUNNERS)
+        || script.runs("tsc eslint ruff mypy gcc cc g++ clang javac rustc cargo-build make")
 }
 
 /// A script may have done much before the step that failed.
-fn with_command_effect(subject: &Subject<'_>, script: &Script, mut verdict: Verdict) -> Verdict {
+pub(super) fn with_command_effect(subject: &Subject<'_>, script: &Script, mut verdict: Verdict) -> Verdict {
     if !subject.only_reads && script.has_steps() {
         verdict.effect = Some(Effect::Unknown);
     }
@@ -173,102 +151,8 @@ fn with_command_effect(subject: &Subject<'_>, script: &Script, mut verdict: Verd
     }
 }
 
-pub(super) fn hidden_failure(subject: &Subject<'_>, stdout: &str, stderr: &str) -> Option<Finding> {
-    if stderr.is_empty() {
-        return merged_failure(subject, stdout);
-    }
-    // `docker logs` and its kin replay another program's stderr.
-    let script = subject.script();
-    if script.runs("docker-logs podman-logs kubectl-logs")
-        || (script.has_fallback && script.only_echoes(stdout))
-    {
-        return None;
-    }
-    let by_speaker = || lines(stderr).rev().take(2).find(|line| script.is_terse_speaker(line));
-    // With no label, "could not …" may be a remark. It is a cause when a later step was left with nothing to print.
-    let by_silence = || {
-        let is_starved = stdout.is_empty()
-            && script.has_steps()
-            && script.last().is_some_and(Program::is_silent_when_empty);
-        lines(stderr).next_back().filter(|line| is_starved && gives_up(line))
-    };
-    let line = Trace::find(stderr).map(|trace| trace.telling).or_else(|| complaint(stderr));
-    let line = line.or_else(by_speaker).or_else(by_silence)?;
-    let stdout = if script.only_echoes(stdout) { "" } else { stdout };
-    if let Some(verdict) = skipped(subject, stdout, stderr) {
-        return Some(verdict.into());
-    }
-    if has_answer(stdout) && subject.role == Role::Query {
-        return Some(super::batch::some_failed(None).into());
-    }
-    let is_last_word = lines(stderr).rev().take(3).any(|last| last == line || is_complaint(last));
-    Some(match has_answer(stdout) || !is_last_word {
-        true => {
-            Finding::Doubt("The exit code is 0, but stderr reports an error. A step may have failed.".into())
-        }
-        false => {
-            let mut verdict = subject
-                .failure(line)
-                .with_message("The exit code is 0, but stderr shows that the command failed.");
-            if is_report(&script) {
-                verdict.status = Error;
-            }
-            with_command_effect(subject, &script, verdict).into()
-        }
-    })
-}
-
-/// A failure that shows in stdout, as after `2>&1 | tail`: a test runner's summary, or a short output that
-/// ends in the complaint of the shell or of a program that the command names.
-pub(super) fn merged_failure(subject: &Subject<'_>, output: &str) -> Option<Finding> {
-    let script = subject.script();
-    let mut ending = lines(tail(output, 400)).rev().take(3);
-    let last = ending.clone().next()?;
-    let counts_failures = |line: &&str| {
-        Words::of(line)
-            .numbers("# failed|failing, ^ failed failures|errors #")
-            .is_some_and(|[failed, ..]| failed > 0.0)
-    };
-    if script.runs(TEST_RUNNERS)
-        && let Some(summary) = ending.find(counts_failures)
-    {
-        let verdict = Verdict { status: Error, ..subject.failure(summary) }
-            .with_message("The output says that tests failed.");
-        return Some(with_command_effect(subject, &script, verdict).into());
-    }
-    if script.is_masked() && !script.runs(TEST_RUNNERS) {
-        let closing = lines(tail(output, WINDOW))
-            .rfind(|line| !(line.contains("| ") || Words::of(head(line, 80)).has("hint|note|help :")));
-        let trace =
-            Trace::find(output).filter(|trace| trace.ends(output) || (last == "}" && script.runs("head")));
-        let reason = trace
-            .map(|trace| trace.telling)
-            .or_else(|| complaint(output).filter(|_| closing.is_some_and(is_complaint)))
-            .or_else(|| closing.filter(|line| Words::of(line).has("^ failed|unable to, ^ could not")));
-        if let Some(reason) = reason {
-            let verdict = Verdict { code: None, ..exit_failure(subject, 1, "", reason) };
-            let message = "The exit code is 0, but the output ends in an error.";
-            return Some(Verdict { basis: Basis::Inferred, ..verdict }.with_message(message).into());
-        }
-    }
-    let (speaker, _) = last.split_once(": ").filter(|_| output.len() < 600 && lines(output).count() <= 4)?;
-    let speaker = speaker.rsplit('/').next()?;
-    let is_ours =
-        script.runs(speaker) || (matches!(speaker, "sh" | "bash" | "zsh" | "fatal") && !subject.is_content());
-    let verdict = (is_ours && is_complaint(last)).then(|| subject.failure(last))?;
-    (verdict.status != Error || Words::of(last).has("^ _ : error|fatal"))
-        .then(|| with_command_effect(subject, &script, verdict).into())
-}
-
-fn gives_up(line: &str) -> bool {
-    let words = Words::of(head(line, 300));
-    words.has("^ failed|unable to, ^ could|can not")
-        && !words.has(CARRIED_ON)
-        && !words.has("ignored|ignoring|retrying|continuing, falling back, load module")
-}
-
 /// Whether stdout holds more than what a pipeline makes of no input.
-fn has_answer(stdout: &str) -> bool {
+pub(super) fn has_answer(stdout: &str) -> bool {
     !matches!(stdout, "" | "0" | "null" | "[]" | "{}")
 }
 
@@ -285,7 +169,7 @@ fn is_error_number(label: &str) -> bool {
         .is_some_and(|digits| digits.len() >= 4 && digits.bytes().all(|it| it.is_ascii_digit()))
 }
 
-fn is_complaint(line: &str) -> bool {
+pub(super) fn is_complaint(line: &str) -> bool {
     let words = Words::of(head(line, 300));
     let speaker = line.split_once(": ").map(|(name, _)| name).filter(|name| !name.contains(' '));
     let is_labelled = words.has(
@@ -298,7 +182,7 @@ fn is_complaint(line: &str) -> bool {
         words.has(
             ": no such file, : permission denied, : command? not found $, : is|not a directory, : can not, \
              : operation not permitted, : connection refused, : no space left, : read only file, : unable|failed to, \
-             : invalid|unrecognized|unknown option",
+             : invalid|unrecognized|unknown option, : no module named",
         )
     };
     // Compilers quote the source behind a bar.

@@ -137,17 +137,30 @@ fn is_flagged(subject: &Subject<'_>) -> bool {
 }
 
 /// Spares most statuses the phrase search: each failing one is short and has one of these in it.
-fn may_be_failure(status: &str) -> bool {
-    const SIGNS: [&str; 11] =
-        ["err", "exc", "fail", "no", "unauth", "forbid", "timeout", "denied", "invalid", "limit", "over"];
-    let holds =
-        |sign: &str| status.as_bytes().windows(sign.len()).any(|it| it.eq_ignore_ascii_case(sign.as_bytes()));
-    status.len() < 60 && SIGNS.into_iter().any(holds)
+pub(super) fn may_be_failure(status: &str) -> bool {
+    const SIGNS: [&[u8]; 11] = [
+        b"err", b"exc", b"fail", b"no", b"unauth", b"forbid", b"timeout", b"denied", b"invalid", b"limit",
+        b"over",
+    ];
+    // Each sign is compared with the last eight bytes at once, in lower case.
+    let packed = |bytes: u64, byte: &u8| bytes << 8 | u64::from(byte | 0x20);
+    let signs = SIGNS.map(|sign| (sign.iter().fold(0, packed), (1 << (8 * sign.len())) - 1));
+    let mut latest = 0;
+    status.len() < 60
+        && status.as_bytes().iter().any(|byte| {
+            latest = packed(latest, byte);
+            signs.iter().any(|&(sign, mask)| latest & mask == sign)
+        })
 }
 
 fn error_field(subject: &Subject<'_>) -> Option<Finding> {
     let object = &subject.object;
-    let Some(error) = object.all(ERROR_KEYS).find(|member| is_error(member.value)) else {
+    // An error that the call itself gave, for the tool to store, comes back as it was sent.
+    let is_echo = |member: &Member<'_>| {
+        let is_given = |text| subject.arguments.iter().any(|it| it.key.is(ERROR_KEYS) && it.value == text);
+        member.value.as_str().is_some_and(is_given)
+    };
+    let Some(error) = object.all(ERROR_KEYS).find(|member| is_error(member.value) && !is_echo(member)) else {
         return mutation_errors(subject).or_else(|| errors_for_list(subject));
     };
     let is_list = error.key.is("errors") && !object.has("data jsonrpc");
@@ -267,8 +280,11 @@ pub(super) fn is_error(value: Node<'_>) -> bool {
                     .has("^ none|null|ok|success|false|nil|# $, ^ no error|errors, ^ n a $, ^ $")
         }
         Kind::Object if value.raw().len() < 200 => {
+            let inner = Object::of(value);
+            let is_fine = |code: Node<'_>| Words::of(code.raw()).has("^ ok|success|none $, ^ no error $");
             holds_something(value, 1)
-                && !matches!(Object::of(value).integer(CODE_KEYS), Some(0 | 200))
+                && !matches!(inner.integer(CODE_KEYS), Some(0 | 200))
+                && !inner.get("code").filter(|code| code.kind() == Kind::String).is_some_and(is_fine)
                 && value
                     .entries()
                     .any(|(_, inner)| inner.kind() != Kind::Number || value.get("code").is_some())

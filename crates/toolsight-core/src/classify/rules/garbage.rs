@@ -31,7 +31,8 @@ pub(super) const BINARY: Rule = Rule {
 
 pub(super) const BROKEN_JSON: Rule = Rule {
     name: "broken-json",
-    explanation: "The result starts as JSON and ends in the middle of it, or is declared as JSON and is not.",
+    explanation: "The result starts like a JSON record or a list of records, and either breaks off or is \
+        invalid although declared as JSON.",
     matches: &[tool("list_orders", r#"{"orders":[{"id":1},{"i"#, BadOutput)],
     spares: &[
         tool("list_orders", "{\"id\":1}\n{\"id\":2}", Ok),

@@ -38,17 +38,17 @@ pub(super) const RELAYED_BODY: Rule = Rule {
 
 pub(super) const EMBEDDED_JSON: Rule = Rule {
     name: "embedded-json",
-    explanation: "JSON with a few lines of comment before or after it is judged like JSON alone.",
+    explanation: "JSON with a few lines of comment before or after it is judged like JSON alone. An empty list \
+        counts only on a line of its own, and not under a label such as `Filters:`.",
     matches: &[tool(
         "list_pots",
         "Fetched 2 pots.\n{\"pots\":[1,2],\"next_cursor\":\"c9\"}\nTip: see get_pot.",
         Partial,
     )],
-    spares: &[tool(
-        r#"get_ticket {"id":4}"#,
-        "The shop answers\n{\"error\":\"no stock\"}\nto every order.",
-        Ok,
-    )],
+    spares: &[
+        tool(r#"get_ticket {"id":4}"#, "The shop answers\n{\"error\":\"no stock\"}\nto every order.", Ok),
+        tool("list_tasks", "[ ] buy milk", Ok),
+    ],
     check: embedded_json,
 };
 
@@ -147,10 +147,28 @@ fn embedded_json(subject: &Subject<'_>) -> Option<Finding> {
     let is_quoted = subject.role == Role::Lookup || lines(&text[..start]).count() > 2;
     let is_trusted = match verdict.status {
         Partial => true,
-        Empty => !is_quoted && subject.only_reads && json.is_empty(),
+        Empty => {
+            let before = if start == 0 { subject.preamble } else { &text[..start] };
+            let rest = &text[start + json.raw().len()..];
+            !is_quoted && subject.only_reads && json.is_empty() && is_only_comment(before, rest)
+        }
         _ => !is_quoted,
     };
     is_trusted.then(|| adopt(verdict))?
+}
+
+/// Whether the text around an empty list or object only comments on it, and is not itself the answer.
+fn is_only_comment(before: &str, after: &str) -> bool {
+    let stands_alone = after.lines().next().is_none_or(|rest| rest.trim().is_empty());
+    let counts_items = Words::of(before)
+        .numbers("found|fetched|returned|showing|got|total :? #")
+        .is_some_and(|[count, ..]| count > 0.0);
+    let label = Words::of(lines(before).next_back().unwrap_or_default());
+    stands_alone
+        && !counts_items
+        && !label.has(
+            "^ _? filter|filters|params|parameters|arguments|options|headers|metadata|errors|warnings _? : $",
+        )
 }
 
 fn keyed_text(subject: &Subject<'_>) -> Option<Finding> {

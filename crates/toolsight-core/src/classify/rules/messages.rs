@@ -125,6 +125,7 @@ fn lone_message(subject: &Subject<'_>) -> Option<Finding> {
             || subject.arguments.iter().any(|it| it.value.to_ascii_lowercase().contains("error"));
         let is_row = subject.role == Role::Check
             || subject.is_content()
+            || subject.is_printed_rows()
             || (is_query && (only.kind() == Kind::String || names_column()));
         let labelled = || only.as_str().filter(|text| is_labelled_error(&subject.arguments.mask(text)));
         let text = sole_error(subject, json).or_else(|| labelled().map(Into::into));

@@ -1,6 +1,7 @@
 //! The rule table. Each rule stands in its topic's file with its explanation and examples.
 
 mod batch;
+mod caveats;
 mod commands;
 mod cuts;
 mod envelopes;
@@ -14,6 +15,8 @@ mod nothing;
 mod notices;
 mod pages;
 mod paging;
+mod pipelines;
+mod plain_record;
 mod prose;
 mod refusals;
 mod relayed;
@@ -23,6 +26,7 @@ mod totals;
 mod voice;
 mod wire;
 
+pub(super) use plain_record::is_plain_record;
 pub use server_log::logged_failure;
 
 use self::Sort::{Any, Command, Http, Log, Prose};
@@ -78,10 +82,12 @@ static FLAGGED: &[(Sort, &Rule)] = &[
 ];
 
 /// For results that the wire calls successes: failures first, then parts, then nothing at all.
+///
+/// A key by which one of these can judge a record must also be known to `plain_record`.
 static UNFLAGGED: &[(Sort, &Rule)] = &[
     (Http, &wire::HTTP_OUTCOME),
     (Http, &wire::ERROR_HEADER),
-    (Command, &commands::STDERR_FAILURE),
+    (Command, &pipelines::STDERR_FAILURE),
     (Prose, &garbage::BINARY),
     (Any, &relayed::RELAYED_EXIT),
     (Any, &relayed::RELAYED_STATUS),
@@ -99,6 +105,7 @@ static UNFLAGGED: &[(Sort, &Rule)] = &[
     (Any, &garbage::PLACEHOLDERS),
     (Prose, &batch::FAILED_LINES),
     (Prose, &prose::STACK_TRACE),
+    (Prose, &caveats::DONE_WITH_CAVEAT),
     (Prose, &prose::ERROR_TEXT),
     (Prose, &refusals::REFUSAL_TEXT),
     (Prose, &inner::EMBEDDED_JSON),

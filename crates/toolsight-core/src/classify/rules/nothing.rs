@@ -50,7 +50,9 @@ pub(super) const SILENT_WRITE: Rule = Rule {
         let is_write = match subject.role {
             _ if !subject.text.is_empty() && subject.role == Role::Shell => false,
             _ if subject.command().is_some() || subject.role == Role::Shell => {
-                !subject.script().last().is_some_and(Program::is_silent_when_empty)
+                let script = subject.script();
+                !script.last().is_some_and(Program::is_silent_when_empty)
+                    || super::pipelines::is_piped_build(&script)
             }
             Role::Write => true,
             Role::Query | Role::Unknown => !subject.only_reads,

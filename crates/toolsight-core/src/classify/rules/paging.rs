@@ -15,10 +15,11 @@ use crate::classify::subject::Subject;
 use crate::classify::words::{Words, head};
 use crate::json::Kind;
 
-const MORE_FLAGS: &str = "hasmore hasnext hasnextpage hasmorepages hasmoreresults hasmoreitems hasmoredata more \
+pub(super) const MORE_FLAGS: &str = "hasmore hasnext hasnextpage hasmorepages hasmoreresults hasmoreitems hasmoredata more \
     moreavailable moreresults morerecords moreitemsincollection";
-const LAST_FLAGS: &str = "islast islastpage lastpage last scancomplete iscomplete endofstream endofresults";
-const CURSORS: &str = "nextcursor nextpagetoken nexttoken nextpagecursor nextcontinuationtoken continuationtoken \
+pub(super) const LAST_FLAGS: &str =
+    "islast islastpage lastpage last scancomplete iscomplete endofstream endofresults";
+pub(super) const CURSORS: &str = "nextcursor nextpagetoken nexttoken nextpagecursor nextcontinuationtoken continuationtoken \
     nextmarker nextpage nextpageurl nextpageuri nexturl nexturi nextlink odatanextlink nextrecordsurl nextoffset \
     nextstart nextpagestart nextkey lastevaluatedkey paginationtoken nextcursorid nextcursormark nextpageoffset \
     nextstartindex nextpagenumber nextpagelink";

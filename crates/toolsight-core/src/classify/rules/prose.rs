@@ -155,7 +155,7 @@ fn is_plain_envelope(subject: &Subject<'_>, text: &str) -> bool {
 }
 
 fn error_text(subject: &Subject<'_>) -> Option<Finding> {
-    let text = subject.prose()?;
+    let text = subject.prose().filter(|_| !subject.is_printed_rows())?;
     let opening = subject.opening();
     let line = lines(head(text, 300)).next()?;
     if !(is_error_line(subject, line, opening) || is_plain_envelope(subject, text)) {

@@ -12,6 +12,7 @@ use crate::classify::phrases::{
 use crate::classify::role::{Role, is_writing_verb};
 use crate::classify::subject::Subject;
 use crate::classify::words::{Words, head, lines};
+use crate::classify::work_done::is_past_of;
 
 const LONGEST: usize = 1200;
 /// A longer first clause is telling a story.
@@ -178,19 +179,13 @@ impl Sentence<'_, '_> {
         let name = self.subject.tool_words();
         let verb =
             name.iter().find(|word| is_writing_verb(word)).filter(|_| self.subject.role == Role::Write)?;
-        let is_past = |word: &str| match verb {
-            "send" => word == "sent",
-            "write" => word == "written",
-            "pay" => word == "paid",
-            _ => word.ends_with("ed") && word.starts_with(verb.trim_end_matches(['e', 'y'])),
-        };
         let before = std::iter::once("").chain(self.clause.iter());
-        before.zip(self.clause.iter()).find(|(_, word)| is_past(word)).map(|(before, _)| before)
+        before.zip(self.clause.iter()).find(|(_, word)| is_past_of(verb, word)).map(|(before, _)| before)
     }
 }
 
 fn refusal_text(subject: &Subject<'_>) -> Option<Finding> {
-    let text = subject.prose().filter(|text| text.len() <= LONGEST)?;
+    let text = subject.prose().filter(|_| !subject.is_printed_rows()).filter(|text| text.len() <= LONGEST)?;
     let (line, opening) = (lines(head(text, 300)).next()?, subject.opening());
     let is_own = match subject.role {
         _ if subject.is_content() => {

@@ -1,6 +1,6 @@
 //! Exit codes and HTTP statuses that a tool passes on inside its own success.
 
-use super::{Finding, Rule, commands};
+use super::{Finding, Rule, commands, pipelines};
 use crate::Status::*;
 use crate::Verdict;
 use crate::classify::example::{command, tool};
@@ -70,7 +70,7 @@ fn relayed_exit(subject: &Subject<'_>) -> Option<Finding> {
         return None;
     }
     let judge = |code: i64, stdout: &str, stderr: &str| match i32::try_from(code).ok()? {
-        0 => commands::hidden_failure(subject, stdout, stderr),
+        0 => pipelines::hidden_failure(subject, stdout, stderr),
         code => Some(
             (commands::answer(subject, code, stdout, stderr)
                 .or_else(|| commands::skipped(subject, stdout, stderr)))
@@ -84,7 +84,7 @@ fn relayed_exit(subject: &Subject<'_>) -> Option<Finding> {
                 let is_complaint = code != 0 && commands::complaint(&output).is_some();
                 if is_complaint { judge(code, "", &output) } else { judge(code, &output, "") }
             }
-            None => (commands::merged_failure(subject, text).or_else(|| crashed(subject, text)))
+            None => (pipelines::merged_failure(subject, text).or_else(|| crashed(subject, text)))
                 .or_else(|| still_running(text)),
         };
     }

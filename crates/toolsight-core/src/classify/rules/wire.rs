@@ -2,6 +2,7 @@
 
 use super::{Finding, Rule, error_body, nothing, pages, relayed};
 use crate::Status::*;
+use crate::classify::arguments::url_path;
 use crate::classify::cause::status_of_http;
 use crate::classify::example::{flagged, http, rpc_error, tool};
 use crate::classify::object::Object;
@@ -79,10 +80,13 @@ pub(super) const HTTP_STATUS: Rule = Rule {
 pub(super) const HTTP_OUTCOME: Rule = Rule {
     name: "http-outcome",
     explanation: "Statuses below 400 that are not a finished answer: 202 (accepted, or for a read not ready), 304 (unchanged) \
-        and redirects. A redirect to a sign-in address is `unauthorized`.",
+        and redirects. A redirect to a sign-in address is `unauthorized`. After a write, 302 and 303 are a success \
+        whose warning names the address, unless that is the request's own with `https` or a closing slash.",
     matches: &[
         http("POST /exports", 202, r#"{"id":"e1"}"#, Ok),
         http("GET /account", 302, "", Unauthorized).beside("Location: /login?next=/account"),
+        http("POST /orders", 302, "", Error).beside("Location: /orders/"),
+        http("POST /orders", 302, "", Ok).beside("Location: /orders/7"),
         http("GET /old", 301, "", Error).beside("Location: /new"),
     ],
     spares: &[http("POST /exports", 201, r#"{"id":"e1"}"#, Ok).beside("Location: /exports/e1")],
@@ -160,8 +164,19 @@ fn unfinished_http(subject: &Subject<'_>) -> Option<Finding> {
             basis: Basis::Inferred,
             ..said(Unauthorized, "The service redirected to a sign-in page.")
         },
+        (302, Some(location)) if !subject.only_reads && is_respelt(&http.url, location) => {
+            let message =
+                format!("The service redirected to {}, and probably did nothing.", quoted(location));
+            let next = "check whether it took effect. If not, use that address if you trust it.";
+            Verdict {
+                basis: Basis::Inferred,
+                ..said(Error, &message).with_next(next).with_effect(Effect::Unknown)
+            }
+        }
         // After a write, these point to its result.
-        (302 | 303, _) if !subject.only_reads => return None,
+        (302 | 303, location) if !subject.only_reads => {
+            return Some(Finding::Doubt(format!("The outcome is shown at {}.", quoted(location?))));
+        }
         (300..=399, Some(location)) => {
             said(Error, &format!("The answer is elsewhere, at {}.", quoted(location)))
                 .with_next("request that address if you trust it.")
@@ -170,4 +185,13 @@ fn unfinished_http(subject: &Subject<'_>) -> Option<Finding> {
         _ => return None,
     };
     Some(verdict.into())
+}
+
+/// Whether a redirect only asks for the same address with TLS or a closing slash, as a web server's front does.
+fn is_respelt(url: &str, location: &str) -> bool {
+    let with_tls =
+        url.strip_prefix("http:").is_some_and(|rest| location.strip_prefix("https:") == Some(rest));
+    let without_slash = location.strip_suffix('/').filter(|_| !url.ends_with('/'));
+    with_tls
+        || without_slash.is_some_and(|bare| bare == url || (bare.starts_with('/') && bare == url_path(url)))
 }

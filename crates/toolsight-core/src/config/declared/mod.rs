@@ -133,6 +133,11 @@ impl ToolConfig {
     /// Checks that the declaration's parts fit together, and that arguments stay data.
     pub fn check_declaration(&self, name: &str) -> Result<(), Mistake> {
         let at = KeyPath::of_tool(name);
+        if name.contains('*') {
+            return Err(
+                at.mistake("a table takes one tool's exact name, with no *; write a table for each tool")
+            );
+        }
         match (&self.http, &self.command) {
             (Some(_), Some(_)) => {
                 return Err(at.key("command").mistake("give `http` or `command`, not both"));

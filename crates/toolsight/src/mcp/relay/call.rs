@@ -6,13 +6,14 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use toolsight_core::json::{Node, ObjectEdit, RawJson};
-use toolsight_core::{Call, Fault, Response, Status, Tool, plain_name};
+use toolsight_core::mcp::LoneText;
+use toolsight_core::{Call, Fault, Observation, Response, Status, Tool, plain_name};
 
 use super::rewrite::{self, Shape};
 use super::{Responder, Shared, response_to};
 use crate::mcp::catalog::Listed;
 use crate::mcp::http::{HEADER_MISMATCH, INVALID_PARAMS};
-use crate::mcp::message::{INVALID_REQUEST, NO_RESULT};
+use crate::mcp::message::{CallParams, INVALID_REQUEST, NO_RESULT};
 use crate::mcp::upstream::{Answer, Patience, Unjudged};
 use crate::mcp::{Message, lock};
 use crate::{Observed, Reply, Source, diagnostics, read_back, telemetry};
@@ -50,15 +51,7 @@ pub(super) struct Asked {
 impl Asked {
     /// The error is for a call that the rules could not judge, although a lenient server might run it.
     pub fn read(call: &Message) -> Result<Self, (i64, &'static str)> {
-        let (mut name, mut arguments, mut task, mut is_doubled) = (None, None, None, false);
-        for (key, value) in call.params().into_iter().flat_map(Node::entries) {
-            match &*key {
-                "name" => is_doubled |= name.replace(value).is_some(),
-                "arguments" => is_doubled |= arguments.replace(value).is_some(),
-                "task" => task = task.or(Some(value)),
-                _ => {}
-            }
-        }
+        let CallParams { name, arguments, task, is_doubled } = call.call_params();
         if !call.is_request() {
             return Err((INVALID_REQUEST, "a tool call needs a string or a number as its id"));
         } else if is_doubled {
@@ -85,10 +78,12 @@ struct Forwarding<'a> {
     relay: &'a Shared,
     request: &'a Message,
     arguments: RawJson,
+    shape: Shape,
+    wants_task: bool,
     has_sent: AtomicBool,
     /// The text before and after the result in the server's response.
     envelope: Mutex<Option<(String, String)>>,
-    /// A dry run takes this to pass the server's answer on at once.
+    /// Taken by whoever answers first. A dry run passes the server's answer on at once.
     responder: Mutex<Option<Responder>>,
     unjudged: Mutex<Option<Unjudged>>,
 }
@@ -106,6 +101,8 @@ impl Shared {
             relay: &self,
             request: &request,
             arguments: arguments.clone(),
+            shape,
+            wants_task,
             has_sent: AtomicBool::new(false),
             envelope: Mutex::default(),
             responder: Mutex::new(Some(responder)),
@@ -115,14 +112,14 @@ impl Shared {
         match telemetry::serving(&request, calling).await {
             Ok(observed) => {
                 self.report(&observed);
-                let wrapping = Wrapping { envelope: lock(&source.envelope).take(), shape, wants_task };
                 if observed.response.size() <= REWRITTEN_IN_PLACE {
-                    source.answer(wrapping.around(&request, &observed));
+                    // Mostly that has been done, and this does nothing.
+                    source.hand_over(&observed.observation, &observed.response);
                 } else {
-                    let request = request.clone();
-                    source.answer(
-                        Box::pin(self.run.blocking(move |_| wrapping.around(&request, &observed))).await,
-                    );
+                    let (wrapping, request) = (source.wrapping(), request.clone());
+                    let wrap =
+                        move |_: &_| wrapping.around(&request, &observed.observation, &observed.response);
+                    source.answer(Box::pin(self.run.blocking(wrap)).await);
                 }
             }
             Err((interim, pending)) => {
@@ -180,7 +177,7 @@ struct Wrapping {
 }
 
 impl Wrapping {
-    fn around(self, request: &Message, Observed { observation, response }: &Observed) -> Vec<u8> {
+    fn around(self, request: &Message, observation: &Observation, response: &Response) -> Vec<u8> {
         let is_modern = request.is_modern();
         let Some((before, after)) = self.envelope else {
             let message = if self.wants_task && !is_modern && !observation.ok {
@@ -199,6 +196,10 @@ impl Wrapping {
 }
 
 impl Forwarding<'_> {
+    fn wrapping(&self) -> Wrapping {
+        Wrapping { envelope: lock(&self.envelope).take(), shape: self.shape, wants_task: self.wants_task }
+    }
+
     fn answer(&self, response: Vec<u8>) {
         if let Some(responder) = lock(&self.responder).take() {
             responder.send_bytes(response);
@@ -239,6 +240,7 @@ impl Forwarding<'_> {
             && answer.is_ok()
             && let Some(responder) = lock(&self.responder).take()
         {
+            self.request.request_id().into_iter().for_each(|id| self.relay.workload.free_id(id));
             responder.send(response_to(self.request.raw_id(), answer.clone()));
         }
     }
@@ -276,9 +278,18 @@ impl Source for Forwarding<'_> {
         *lock(&self.unjudged) = upstream.note_unjudged(response.size());
         Ok(Reply { response, server_log })
     }
+
+    fn hand_over(&self, observation: &Observation, response: &Response) {
+        if let Some(responder) = lock(&self.responder).take() {
+            responder.send_bytes(self.wrapping().around(self.request, observation, response));
+        }
+    }
 }
 
 fn final_or_interim(request: &Message, response: Message) -> Result<Message, Box<Interim>> {
+    if response.result().is_some_and(|result| LoneText::of(result.raw()).is_some()) {
+        return Ok(response);
+    }
     // Each look at a result's members passes over all of its data.
     let [kind, task, task_id] =
         response.result().map_or([None; 3], |it| it.fields(["resultType", "task", "taskId"]));

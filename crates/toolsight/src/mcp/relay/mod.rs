@@ -156,11 +156,11 @@ impl Shared {
             return responder.send(Message::failure(message.raw_id(), INVALID_REQUEST, reason));
         }
         if let Some(asked) = asked {
-            return self.workload.start(id, Box::pin(self.clone().call_tool(message, asked, responder)));
+            return self.workload.start(id, self.clone().call_tool(message, asked, responder));
         }
         match message.method() {
             Some("tasks/get" | "tasks/result") => {
-                self.workload.start(id, Box::pin(self.clone().poll_task(message, responder)))
+                self.workload.start(id, self.clone().poll_task(message, responder))
             }
             Some("initialize") if self.upstream.transport().is_remote() => {
                 self.greet_remote(message, responder)

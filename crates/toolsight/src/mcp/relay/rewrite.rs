@@ -2,7 +2,7 @@
 
 use toolsight_core::fit::{Budget, REMINDER};
 use toolsight_core::json::{Kind, Node, ObjectWriter, push_quoted};
-use toolsight_core::mcp::{ContentBlock, OBSERVATION_KEY, Parts};
+use toolsight_core::mcp::{ContentBlock, LoneText, OBSERVATION_KEY, Parts};
 use toolsight_core::{Basis, Observation, Response, Status};
 
 /// Embedded text resources are shown as data. Up to this size in all, their blocks may be kept as well.
@@ -38,26 +38,34 @@ pub(super) fn push_result(
     shape: Shape,
     is_modern: bool,
 ) {
-    let (original, parts) = match response {
-        Some(Response::Mcp(result)) if shape == Shape::Untouched => return text.push_str(result),
-        Some(Response::Mcp(result)) => Parts::parse(result).unzip(),
-        _ => (None, None),
-    };
+    let result = if let Some(Response::Mcp(result)) = response { Some(&**result) } else { None };
+    if let Some(result) = result.filter(|_| shape == Shape::Untouched) {
+        return text.push_str(result);
+    }
+    // Nothing of such a result stays but its flag.
+    let lone = result.and_then(LoneText::of);
+    let (original, parts) = result.filter(|_| lone.is_none()).and_then(Parts::parse).unzip();
     let parts = parts.unwrap_or_default();
     // Some clients check the structured result of a failure too, and throw if it breaks its schema.
     let breaks_schema = observation.status == Status::BadOutput && observation.basis != Basis::Inferred;
     let keeps_structured = !matches!(shape, Shape::ForModels(_)) && !breaks_schema;
     let ours = ["structuredContent", "content", "isError", "_meta", "resultType"];
     let is_error = match observation.ok {
+        true if lone.is_some_and(|lone| lone.denies_error) => Some("false"),
         true => parts.is_error.filter(|flag| flag.kind() == Kind::Bool).map(Node::raw),
         false => Some("true"),
     };
     let kind = parts.result_type.map(Node::raw).or(is_modern.then_some(r#""complete""#));
     ObjectWriter::write(text, |result| {
-        push_blocks(result.member("content"), observation, &parts, shape);
+        let content = result.member("content");
+        let (first_text, beside) =
+            parts.content.map(|_| sort_blocks(observation, &parts, shape)).unwrap_or_default();
+        push_blocks(content, observation, first_text, &beside);
         // A result that is not of the protocol's shape has become the data as a whole.
         let has_others = parts.is_result && (parts.has_unknown_members || keeps_structured);
-        result.copy_except(original.filter(|_| has_others), &ours[usize::from(keeps_structured)..]);
+        if let Some(original) = original.filter(|_| has_others) {
+            result.copy_except(original, &ours[usize::from(keeps_structured)..]);
+        }
         is_error.into_iter().for_each(|flag| result.member("isError").push_str(flag));
         push_meta(result.member("_meta"), observation, parts.meta);
         kind.into_iter().for_each(|kind| result.member("resultType").push_str(kind));
@@ -66,7 +74,7 @@ pub(super) fn push_result(
 
 fn push_meta(text: &mut String, observation: &Observation, original: Option<Node<'_>>) {
     ObjectWriter::write(text, |meta| {
-        meta.copy_except(original, &[OBSERVATION_KEY]);
+        original.into_iter().for_each(|original| meta.copy_except(original, &[OBSERVATION_KEY]));
         ObjectWriter::write(meta.member(OBSERVATION_KEY), |mark| {
             push_quoted(mark.member("id"), &observation.id);
             push_quoted(mark.member("status"), observation.status.as_str());
@@ -74,8 +82,30 @@ fn push_meta(text: &mut String, observation: &Observation, original: Option<Node
     });
 }
 
-/// The observation's block, then those that travel beside it.
-fn push_blocks(text: &mut String, observation: &Observation, parts: &Parts<'_>, shape: Shape) {
+/// The observation's block, with the other members of the first text block, then those that travel beside it.
+fn push_blocks(
+    text: &mut String,
+    observation: &Observation,
+    first_text: Option<Node<'_>>,
+    beside: &[Node<'_>],
+) {
+    text.push('[');
+    ObjectWriter::write(text, |ours| {
+        ours.member("type").push_str(r#""text""#);
+        push_quoted(ours.member("text"), &observation.text);
+        first_text.into_iter().for_each(|block| ours.copy_except(block, &["type", "text"]));
+    });
+    beside.iter().for_each(|block| text.extend([",", block.raw()]));
+    text.push(']');
+}
+
+/// The first text block, and the blocks that travel beside the observation.
+#[inline(never)]
+fn sort_blocks<'a>(
+    observation: &Observation,
+    parts: &Parts<'a>,
+    shape: Shape,
+) -> (Option<Node<'a>>, Vec<Node<'a>>) {
     let (mut first_text, mut beside, mut resources) = (None, Vec::new(), Vec::new());
     for ContentBlock { whole: block, kind, text, .. } in parts.blocks() {
         match (text, kind.as_deref()) {
@@ -91,16 +121,8 @@ fn push_blocks(text: &mut String, observation: &Observation, parts: &Parts<'_>, 
         Shape::ForModels(budget) => !resources.is_empty() && are_harmless(&resources, observation, budget),
         _ => true,
     };
-    text.push('[');
-    ObjectWriter::write(text, |ours| {
-        ours.member("type").push_str(r#""text""#);
-        push_quoted(ours.member("text"), &observation.text);
-        ours.copy_except(first_text, &["type", "text"]);
-    });
-    for (block, _) in beside.into_iter().filter(|&(_, is_resource)| keeps_resources || !is_resource) {
-        text.extend([",", block.raw()]);
-    }
-    text.push(']');
+    let beside = beside.into_iter().filter(|&(_, is_resource)| keeps_resources || !is_resource);
+    (first_text, beside.map(|(block, _)| block).collect())
 }
 
 /// Whether resources may follow the observation raw: they show nothing that it does not, nothing that it

@@ -161,7 +161,7 @@ struct Waiting {
 impl State {
     fn own_id(&mut self) -> Id {
         self.own_ids += 1;
-        Id::Number((FIRST_OWN_ID + self.own_ids).to_string())
+        Id::Number((FIRST_OWN_ID + self.own_ids).to_string().into())
     }
 
     /// Queues a message that nobody waits on, or drops it if the server has stopped reading.
@@ -286,6 +286,11 @@ impl Upstream {
     /// How many requests wait for an answer.
     pub fn load(&self) -> usize {
         *self.0.load.borrow()
+    }
+
+    /// The last lines of the running server's log.
+    pub fn last_words(&self) -> String {
+        lock(&self.0.log).last_words()
     }
 
     pub fn is_stopping(&self) -> bool {

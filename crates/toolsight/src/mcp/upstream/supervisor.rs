@@ -69,15 +69,16 @@ pub(super) async fn supervise(shared: Arc<Shared>) {
 /// Runs one life, and returns why it ended.
 async fn live(shared: &Arc<Shared>) -> String {
     lock(&shared.log).begin_life();
-    let life = shared.update(|state| {
+    let is_replaying = |state: &State| matches!(state.phase, Phase::Replaying(_));
+    let (life, has_replay) = shared.update(|state| {
         state.begin_replay();
-        state.life
+        (state.life, is_replaying(state))
     });
     let mut running = shared.transport.run(Link { shared: shared.clone(), life });
     tokio::select! {
         reason = &mut running => reason,
-        () = sleep(RESTART_PATIENCE) => {
-            if matches!(lock(&shared.state).phase, Phase::Replaying(_)) {
+        () = sleep(RESTART_PATIENCE), if has_replay => {
+            if is_replaying(&lock(&shared.state)) {
                 shared.interruption.send_replace(Some(Haste::Now));
             }
             running.await

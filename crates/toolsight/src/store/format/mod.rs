@@ -3,6 +3,7 @@
 pub mod row;
 pub mod sections;
 pub mod shapes;
+mod success;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use sections::{Content, Sections, Tag, to_json};
 use serde::{Deserialize, Serialize};
 use shapes::{BodyShape, Envelope, ObservationShape, VerdictShape};
 use toolsight_core::json::RawJson;
-use toolsight_core::{Body, Call, Observation, Response, Stamp, Tool, decode};
+use toolsight_core::{Body, Call, Observation, Response, Stamp, Tool, Verdict, data_of, decode};
 
 use super::db::{NewRow, Value};
 use super::{
@@ -107,31 +108,46 @@ impl<'a> Draft<'a> {
         draft.sized()
     }
 
-    /// The sections that lists and searches read come first, so that they are in the row itself.
     pub fn call(entry: &Entry<'a>, measures: Measures, aiecs: Option<&'a str>) -> Self {
+        let (mut draft, data) =
+            (Self::call_with_whole_data(entry, measures), entry.observation.data.as_ref());
+        // To compare would take a pass over a large body.
+        if measures.cut || data != whole_data(entry.body).as_ref() {
+            draft.sections.push(Tag::Data, data.map_or("", RawJson::as_str).as_bytes());
+        }
+        draft.sections.push_unless_empty(Tag::Aiecs, aiecs.unwrap_or_default().as_bytes());
+        draft.sized()
+    }
+
+    /// Without a section for the data, which a reader then makes of the body.
+    ///
+    /// The sections that lists and searches read come first, so that they are in the row itself.
+    pub fn call_with_whole_data(entry: &Entry<'a>, measures: Measures) -> Self {
         let Entry { intent, observation, body, .. } = *entry;
         let mut draft = Self::of_call(Kind::Call, &intent);
         draft.head.status = Some(observation.status);
         draft.head.elapsed_us =
-            observation.elapsed_ms.map(|ms| (ms * 1e3).round().clamp(0.0, LONGEST_US) as i64);
+            observation.elapsed_ms.map(|ms| (ms * 1e3 + 0.5).clamp(0.0, LONGEST_US) as i64);
         draft.head.measures = measures;
         let (envelope, content, stderr) = Envelope::open(entry.response);
+        let is_time_in_head = draft.head.elapsed_ms() == observation.elapsed_ms;
+        let [slim, verdict] = match success::sections(entry.verdict, observation).filter(|_| is_time_in_head)
+        {
+            Some(texts) => texts.map(|text| text.as_bytes().into()),
+            None => judgement(entry.verdict, observation).map(Cow::from),
+        };
         let sections = &mut draft.sections;
-        sections.push(Tag::Observation, to_json(|json| ObservationShape::serialize(observation, json)));
+        sections.push(Tag::Observation, slim);
         sections.push(Tag::Arguments, intent.call.arguments.as_str().as_bytes());
         sections.push(Tag::Text, observation.text.as_bytes());
-        sections.push(Tag::Verdict, to_json(|json| VerdictShape::serialize(entry.verdict, json)));
-        sections.push(Tag::Envelope, to_json(|json| envelope.serialize(json)));
+        sections.push(Tag::Verdict, verdict);
+        sections.push(Tag::Envelope, envelope.to_json());
         sections.push_unless_empty(Tag::ServerLog, entry.server_log.as_bytes());
         sections.push_unless_empty(Tag::Content, content);
         sections.push_unless_empty(Tag::Stderr, stderr);
-        if measures.cut || !is_whole_data(observation.data.as_ref(), body) {
-            sections.push(Tag::Data, observation.data.as_ref().map_or("", RawJson::as_str).as_bytes());
-        }
         if !entry.body_is_decoded {
             sections.push(Tag::Body, to_json(|json| BodyShape::from(body).serialize(json)));
         }
-        sections.push_unless_empty(Tag::Aiecs, aiecs.unwrap_or_default().as_bytes());
         draft.sized()
     }
 
@@ -152,14 +168,15 @@ impl<'a> Draft<'a> {
     }
 }
 
-fn whole_data(body: &Body) -> Option<RawJson> {
-    (!body.main.is_empty()).then(|| RawJson::parse_or_string(&body.main))
+/// The sections of the observation and the verdict.
+#[inline(never)]
+fn judgement(verdict: &Verdict, observation: &Observation) -> [Vec<u8>; 2] {
+    let slim = to_json(|json| ObservationShape::serialize(observation, json));
+    [slim, to_json(|json| VerdictShape::serialize(verdict, json))]
 }
 
-fn is_whole_data(data: Option<&RawJson>, body: &Body) -> bool {
-    let is_container = |data: &RawJson| data.as_str().starts_with(['{', '[']);
-    data.is_some_and(|data| is_container(data) && data.is_respaced_as(&body.main))
-        || data == whole_data(body).as_ref()
+fn whole_data(body: &Body) -> Option<RawJson> {
+    (!body.main.is_empty()).then(|| data_of(&body.main))
 }
 
 fn written_time(head: &Head, content: Content<'_>) -> String {
@@ -230,6 +247,7 @@ fn read_outcome(head: &Head, stamp: &Stamp, call: &Call, bytes: Vec<u8>) -> Resu
         ok: slim.status.is_ok(),
         data: data.map_or_else(|| whole_data(&body), |data| RawJson::parse(&data).ok()),
         text: shown.unwrap_or_default(),
+        elapsed_ms: slim.elapsed_ms.or(head.elapsed_ms()),
         timestamp: stamp.timestamp.clone(),
         ..slim
     };

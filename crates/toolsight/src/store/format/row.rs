@@ -64,6 +64,10 @@ impl<Text> Head<Text> {
     pub fn is_call(&self) -> bool {
         matches!(self.kind, Kind::Call | Kind::Intent)
     }
+
+    pub fn elapsed_ms(&self) -> Option<f64> {
+        self.elapsed_us.map(|us| us as f64 / 1e3)
+    }
 }
 
 impl Head {
@@ -150,7 +154,12 @@ impl Head<Cow<'_, str>> {
 }
 
 /// A name as a column holds it: short enough for an index, and without the NUL that PostgreSQL refuses.
+#[inline(never)]
 pub fn column_text(name: &str) -> Cow<'_, str> {
     let name = head(name, 512);
-    if name.contains('\0') { name.replace('\0', "\u{fffd}").into() } else { name.into() }
+    if memchr::memchr(0, name.as_bytes()).is_some() {
+        name.replace('\0', "\u{fffd}").into()
+    } else {
+        name.into()
+    }
 }

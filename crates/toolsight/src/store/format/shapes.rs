@@ -12,6 +12,8 @@ use toolsight_core::{
     Section, Status, Tool, Verdict,
 };
 
+use super::sections::to_json;
+
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
@@ -196,6 +198,13 @@ impl Envelope {
                 (Self::Stated { verdict, has_data: data.is_some() }, content, &[])
             }
             Response::Fault(fault) => (Self::Fault(fault.clone()), &[], &[]),
+        }
+    }
+
+    pub fn to_json(&self) -> Cow<'static, [u8]> {
+        match self {
+            Self::Mcp => br#""mcp""#.into(),
+            _ => to_json(|json| self.serialize(json)).into(),
         }
     }
 

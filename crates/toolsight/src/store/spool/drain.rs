@@ -7,6 +7,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use super::encoding::{self, Spooled};
+use crate::clock::now_us;
 use crate::locking::HeldFile;
 use crate::store::db::{Connection, Purpose, Row, Value};
 use crate::store::format::count_tokens;
@@ -51,6 +52,13 @@ impl Found {
         Ok(found)
     }
 
+    /// Whether a row begins at this place, as opposed to the end or the room for more.
+    fn has_row_at(&self, start: u64) -> io::Result<bool> {
+        let (mut file, mut length) = (&self.file.0, [0; 4]);
+        file.seek(SeekFrom::Start(start))?;
+        file.read(&mut length).map(|_| length != [0; 4])
+    }
+
     fn read_from(&self, start: u64) -> io::Result<Vec<u8>> {
         let (mut file, mut bytes) = (&self.file.0, Vec::new());
         file.seek(SeekFrom::Start(start))?;
@@ -89,15 +97,16 @@ pub fn find(folder: &Path, id: &str) -> Option<(Head, Vec<u8>)> {
 
 /// Asked first, so that a reader with nothing to move waits for no writer.
 fn has_news(db: &dyn Connection, files: &[Found]) -> Result<bool> {
-    let mut filled = Vec::new();
+    let mut known_marks = None;
     for file in files {
-        filled.extend(Some((&file.name, file.file.0.metadata()?.len())).filter(|&(_, length)| length > 0));
+        if file.has_row_at(0)? {
+            let marks = known_marks.get_or_insert_with(|| marks(db).unwrap_or_default());
+            if marks.get(&file.name).map_or(Ok(true), |&mark| file.has_row_at(mark))? {
+                return Ok(true);
+            }
+        }
     }
-    if filled.is_empty() {
-        return Ok(false);
-    }
-    let marks = marks(db).unwrap_or_default();
-    Ok(filled.iter().any(|(name, length)| marks.get(*name) != Some(length)))
+    Ok(false)
 }
 
 fn marks(db: &dyn Connection) -> Result<HashMap<String, u64>> {
@@ -108,12 +117,12 @@ fn marks(db: &dyn Connection) -> Result<HashMap<String, u64>> {
 /// Returns the files of which nothing was held back.
 fn move_rows(db: &dyn Connection, folder: &Path) -> Result<Vec<Found>> {
     db.execute(MARKS, &[])?;
-    let (marks, began) = (marks(db)?, encoding::now());
+    let (marks, began) = (marks(db)?, now_us());
     let files = Found::all_in(folder)?;
     let start = |file: &Found| marks.get(&file.name).copied().unwrap_or(0);
     let news = files.iter().map(|file| file.read_from(start(file))).collect::<io::Result<Vec<_>>>()?;
     // A row that came while the files were read may follow one that came too late for its own file's turn.
-    let meanwhile = began + 1..=encoding::now();
+    let meanwhile = began + 1..=now_us();
     let (mut rows, mut complete) = (Vec::new(), Vec::new());
     for (file, bytes) in files.into_iter().zip(&news) {
         let mut own = encoding::rows(bytes).peekable();

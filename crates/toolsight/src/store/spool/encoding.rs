@@ -1,5 +1,6 @@
 //! Rows in a spool file. Each is a 32-bit length, a 64-bit checksum, and that many bytes: the time in
-//! microseconds, and then each value after a byte for its type. Numbers are little-endian.
+//! microseconds, and then each value after a byte for its type. Numbers are little-endian. Zeros
+//! may follow the last row.
 
 use crate::store::db::{NewRow, Value};
 
@@ -18,29 +19,28 @@ pub struct Spooled<'a> {
     pub end: usize,
 }
 
-pub fn now() -> i64 {
-    jiff::Timestamp::now().as_microsecond()
-}
-
 /// Replaces what `buffer` holds. The pieces of `content` stand for the row's last value.
-pub fn write<'a>(buffer: &mut Vec<u8>, row: &NewRow<'_>, content: impl Iterator<Item = &'a [u8]>) {
+pub fn write<'a>(buffer: &mut Vec<u8>, time: i64, row: &NewRow<'_>, content: impl Iterator<Item = &'a [u8]>) {
     let typed = |kind: u8, length: usize| {
         let [a, b, c, d] = (length as u32).to_le_bytes();
         [kind, a, b, c, d]
     };
     buffer.clear();
     buffer.extend_from_slice(&[0; HEADER_BYTES]);
-    buffer.extend_from_slice(&now().to_le_bytes());
+    buffer.extend_from_slice(&time.to_le_bytes());
     let [values @ .., _] = row;
     for value in values {
-        let (kind, bytes): (u8, &[u8]) = match *value {
-            Value::Null => (NULL, &[]),
-            Value::Int(number) => (INT, &number.to_le_bytes()),
-            Value::Text(text) => (TEXT, text.as_bytes()),
-            Value::Bytes(bytes) => (BYTES, bytes),
+        let mut push = |kind, bytes: &[u8]| {
+            buffer.extend_from_slice(&typed(kind, bytes.len()));
+            buffer.extend_from_slice(bytes);
         };
-        buffer.extend_from_slice(&typed(kind, bytes.len()));
-        buffer.extend_from_slice(bytes);
+        // Each arm is its own code, so that a number is not copied as if its length could vary.
+        match *value {
+            Value::Null => push(NULL, &[]),
+            Value::Int(number) => push(INT, &number.to_le_bytes()),
+            Value::Text(text) => push(TEXT, text.as_bytes()),
+            Value::Bytes(bytes) => push(BYTES, bytes),
+        }
     }
     let place = buffer.len()..buffer.len() + 5;
     buffer.extend_from_slice(&typed(BYTES, 0));
@@ -96,7 +96,7 @@ mod tests {
         row[..3].copy_from_slice(&[Value::Int(-7), Value::Text("zoë"), Value::Bytes(b"\0\xff")]);
         let mut one = Vec::new();
         row[14] = Value::Bytes(b"content");
-        write(&mut one, &row, [&b"con"[..], b"tent"].into_iter());
+        write(&mut one, 1, &row, [&b"con"[..], b"tent"].into_iter());
         let two = one.repeat(2);
         assert!(rows(&two).map(|it| (it.row, it.end)).eq([(row, one.len()), (row, two.len())]));
         for place in one.len()..two.len() {

@@ -1,7 +1,7 @@
 //! The quick way into a SQLite history.
 //!
 //! A commit costs more than all the rest of a small call. So each process appends small rows to a file of
-//! its own, with one system call, which is as safe against its death as a commit is. Whoever next reads or
+//! its own, by a copy into memory or one system call, which is as safe against its death as a commit is. Whoever next reads or
 //! writes the database first moves the rows of all such files into it.
 //!
 //! A process holds a lock on its file for as long as it may add to it. A file is never shortened or used
@@ -9,19 +9,20 @@
 
 mod drain;
 mod encoding;
+mod own_file;
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use own_file::OwnFile;
+
 use super::db::{Connection, NewRow, beside};
 use super::format::row::Head;
 use super::{Result, lock, new_id};
-use crate::locking::HeldFile;
-use crate::os::{is_ours_alone, open_private};
+use crate::os::is_ours_alone;
 
 /// Larger rows take longer to copy than to commit.
 pub const LARGEST_ROW: i64 = 32 << 10;
@@ -38,8 +39,7 @@ pub struct Spool {
 
 #[derive(Debug, Default)]
 struct Own {
-    file: Option<HeldFile>,
-    bytes: usize,
+    file: Option<OwnFile>,
     buffer: Vec<u8>,
 }
 
@@ -58,13 +58,11 @@ impl Spool {
     }
 
     /// Adds a row whose last value is `content`. False if it has to go straight to the database.
-    pub fn append<'a>(&self, row: &NewRow<'_>, content: impl Iterator<Item = &'a [u8]>) -> bool {
+    pub fn append<'a>(&self, time: i64, row: &NewRow<'_>, content: impl Iterator<Item = &'a [u8]>) -> bool {
         let own = &mut *lock(&self.own);
-        let Some(file) = own.file.as_mut().filter(|_| own.bytes < LARGEST_FILE) else { return false };
-        encoding::write(&mut own.buffer, row, content);
-        own.bytes += own.buffer.len();
-        if file.0.write_all(&own.buffer).is_err() {
-            // Nothing may follow a torn row.
+        let Some(file) = own.file.as_mut().filter(|file| file.length() < LARGEST_FILE) else { return false };
+        encoding::write(&mut own.buffer, time, row, content);
+        if file.append(&own.buffer).is_err() {
             own.file = None;
         }
         own.file.is_some()
@@ -86,11 +84,11 @@ impl Spool {
     pub fn turn_over(&self, db: &dyn Connection) -> Result<()> {
         // Draining first keeps files from piling up while the database takes no rows.
         self.drain(db)?;
-        if let Own { file: Some(_), bytes: 0, .. } = *lock(&self.own) {
+        if lock(&self.own).file.as_ref().is_some_and(|file| file.length() == 0) {
             return Ok(());
         }
-        let next = Own { file: self.create().ok(), ..Own::default() };
-        let old = std::mem::replace(&mut *lock(&self.own), next);
+        let next = self.create();
+        let old = std::mem::replace(&mut lock(&self.own).file, next);
         drop(old);
         self.drain(db)
     }
@@ -105,15 +103,8 @@ impl Spool {
         *lock(&self.own) = Own::default();
     }
 
-    fn create(&self) -> io::Result<HeldFile> {
+    fn create(&self) -> Option<OwnFile> {
         // Every user of the database must be able to read the file. On Windows its lock would stop them all.
-        if !is_ours_alone(&self.database) {
-            return Err(io::ErrorKind::Unsupported.into());
-        }
-        let path = self.folder().join(new_id());
-        let file = open_private(&path, OpenOptions::new().append(true).create_new(true))?;
-        file.try_lock()?;
-        // Until it was locked, a drain could take it for abandoned and remove it.
-        fs::metadata(path).map(|_| HeldFile(file))
+        is_ours_alone(&self.database).then(|| OwnFile::create(&self.folder().join(new_id())).ok())?
     }
 }

@@ -8,7 +8,8 @@ use axum::response::{Html, IntoResponse, Response};
 use serde_json::{Value, json};
 use toolsight::mcp::http::ServerUrl;
 use toolsight::mcp::{Client, Transport};
-use toolsight::{Call, Run, RunOptions};
+use toolsight::{Call, Run, RunOptions, Tool};
+use toolsight_core::Fault;
 use toolsight_core::config::Config;
 
 use super::site::{Site, body, events, open_events};
@@ -98,7 +99,9 @@ async fn calls_in_an_expired_session_run_once_in_a_new_one() {
             "" => {
                 Some(([("mcp-session-id", sessions.next()?)], body(&visit.usual_answer()?)).into_response())
             }
-            "old" if visit.is("tools/call") => Some((expiry, "No valid session ID provided").into_response()),
+            "old" if visit.is("tools/call") || visit.is("ping") => {
+                Some((expiry, "No valid session ID provided").into_response())
+            }
             _ => None,
         });
         let mut host = site.session().await;
@@ -117,8 +120,49 @@ async fn calls_in_an_expired_session_run_once_in_a_new_one() {
 }
 
 #[tokio::test]
+async fn a_tool_that_fails_in_the_words_of_an_expired_session_runs_once() {
+    let error = |id: Value| json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32000, "message": "Saved, but the browser session crashed"}});
+    let cases = [
+        (StatusCode::NOT_FOUND, error(call("echo", json!({}))["id"].take())),
+        (StatusCode::BAD_REQUEST, error(Value::Null)),
+        (StatusCode::BAD_REQUEST, json!({"detail": "checkout session cs_1 has expired"})),
+        (StatusCode::NOT_FOUND, json!({"detail": "no folder 7"})),
+    ];
+    for (code, refusal) in cases {
+        let answer = answer_to_write((code, refusal.to_string())).await;
+        assert!(status(&answer) != "ok" && !text(&answer).contains("was not called"), "{answer}");
+    }
+}
+
+#[tokio::test]
+async fn a_session_is_renewed_although_a_gateway_answers_its_pings() {
+    let mut sessions = ["old", "new"].into_iter();
+    let site = Site::down().up(move |visit| match visit.header("mcp-session-id") {
+        "" => Some(([("mcp-session-id", sessions.next()?)], body(&visit.usual_answer()?)).into_response()),
+        "old" if visit.is("tools/call") => {
+            Some((StatusCode::BAD_REQUEST, "No valid session").into_response())
+        }
+        _ => None,
+    });
+    let mut host = site.session().await;
+    assert_eq!(status(&host.ask(&call("echo", json!({}))).await), "bad_output");
+    assert_eq!(status(&host.ask(&call("echo", json!({"n": 2}))).await), "ok");
+    assert_eq!(site.visits("tools/call").len(), 2);
+}
+
+#[tokio::test]
+async fn an_answer_in_gzip_is_unpacked() {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    serde_json::to_writer(&mut packer, &says(&json!({"id": 1}), "Saved.")).unwrap();
+    let headers = [("content-type", "application/json"), ("content-encoding", "gzip")];
+    assert_eq!(status(&answer_to_write((headers, packer.finish().unwrap())).await), "ok");
+}
+
+#[tokio::test]
 async fn a_server_that_knows_no_session_is_not_tried_for_ever() {
-    let site = Site::down().up(|visit| visit.is("tools/call").then(|| StatusCode::NOT_FOUND.into_response()));
+    let site = Site::down().up(|visit| {
+        (visit.is("tools/call") || visit.is("ping")).then(|| StatusCode::NOT_FOUND.into_response())
+    });
     let answer = site.session().await.ask(&call("echo", json!({}))).await;
     assert!(status(&answer) == "unavailable" && text(&answer).contains("was not called"));
     assert_eq!(site.visits("tools/call").len(), 2);
@@ -202,5 +246,19 @@ async fn a_write_that_its_own_error_answers_is_neither_sent_again_nor_called_uns
             text(&answer).contains("was charged") && !text(&answer).contains("was not called"),
             "{answer}"
         );
+    }
+}
+
+#[tokio::test]
+async fn a_tool_was_not_called_if_the_handshake_failed() {
+    for (code, expected) in
+        [(StatusCode::NOT_IMPLEMENTED, "unavailable"), (StatusCode::UNAUTHORIZED, "unauthorized")]
+    {
+        let site = Site::down().up(move |_| Some(code.into_response()));
+        let fault = Fault::from(Client::connect(site.transport()).await.unwrap_err());
+        let call = Call::new(Tool::named("refund"), json!({}));
+        let observation = Run::new(RunOptions::default()).observe(call, fault).observation;
+        assert_eq!(observation.status.as_str(), expected);
+        assert!(observation.text.contains("refund was not called"), "{}", observation.text);
     }
 }

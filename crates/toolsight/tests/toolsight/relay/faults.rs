@@ -385,3 +385,19 @@ fn a_server_is_not_read_while_its_large_results_wait_to_be_judged() {
     });
     runtime.shutdown_background();
 }
+
+#[tokio::test(start_paused = true)]
+async fn our_own_client_quotes_a_server_that_never_greets_it() {
+    let (sender, mut lives) = mpsc::unbounded_channel();
+    let connecting = tokio::spawn(toolsight::mcp::Client::connect_within(
+        Arc::new(Puppet(sender)),
+        Duration::from_secs(5),
+    ));
+    let life = lives.recv().await.unwrap();
+    life.link.next_outgoing().await;
+    life.link.receive(Frame::Whole("Password:".into())).await;
+    insta::assert_snapshot!(connecting.await.unwrap().unwrap_err(), @"
+    `puppet` did not answer the handshake in 5 s; is it an MCP server? Its last lines that were no MCP message:
+    Password:
+    ");
+}

@@ -1,5 +1,8 @@
 //! What is not ours passes unchanged.
 
+use toolsight::Status;
+use toolsight::store::{Filter, History, Location, Retention};
+
 use super::*;
 
 /// Values that a trip through a parsed tree would change or refuse.
@@ -123,4 +126,20 @@ async fn a_dry_run_changes_nothing_and_sets_no_deadline() {
     stage.server_says(answer).await;
     assert_eq!(stage.client_hears_text().await, answer);
     stage.client_hears_nothing(NEVER).await;
+}
+
+#[tokio::test]
+async fn in_a_dry_run_an_id_is_free_once_answered_and_its_result_is_still_recorded() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Arc::new(History::new(Location::File(folder.path().join("history.db")), Retention::NONE));
+    let options = RunOptions { dry_run: true, store: Some(store.clone()), ..RunOptions::default() };
+    let mut stage = Stage::with(options, RelayOptions::default()).await;
+    // Large enough to be judged on another thread, after its answer has left.
+    let result = text_result(&"a line\n".repeat(50_000));
+    for _ in 0..3 {
+        assert_eq!(stage.round_trip("tools/call", json!({"name": "pay"}), result.clone()).await, result);
+    }
+    stage.relay.idle().await;
+    let recorded = store.list(&Filter::default(), None, 10).unwrap().calls;
+    assert_eq!(recorded.iter().map(|call| call.status).collect::<Vec<_>>(), [Some(Status::Partial); 3]);
 }

@@ -25,6 +25,7 @@ use toolsight_core::{Basis, Stamp, Verdict, decode};
 /// A new, empty store.
 struct Place {
     location: Location,
+    #[cfg_attr(not(unix), expect(dead_code))]
     folder: TempDir,
 }
 

@@ -114,7 +114,8 @@ fn the_file_of_a_process_that_died_in_mid_row_gives_its_whole_rows_and_is_remove
     let folder = place.folder.path().join("history.db-spool");
     fs::create_dir(&folder).unwrap();
     let mut file = fs::File::create(folder.join(new_id())).unwrap();
-    file.write_all(&[&left, &left[..40]].concat()).unwrap();
+    let rows = &left[..left.iter().rposition(|&byte| byte != 0).unwrap() + 1];
+    file.write_all(&[rows, &rows[..40], &[0; 4096]].concat()).unwrap();
     assert_eq!(ids_of_run(&place.open()).last(), Some(&call.stamp.id));
     assert_eq!(spool_files(&place), Vec::<PathBuf>::new());
 }

@@ -1,11 +1,14 @@
 //! One POST, and what comes of it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
 use reqwest::{Method, Response, StatusCode};
 use tokio::task::JoinSet;
+use tokio::time::timeout;
 use toolsight_core::Fault;
+use toolsight_core::json::quote;
 
 use super::failure::Rejection;
 use super::life::{Life, Session};
@@ -16,9 +19,13 @@ use crate::mcp::http::{
 };
 use crate::mcp::message::METHOD_NOT_FOUND;
 use crate::mcp::{Frame, Id, Incoming, Message, lock};
+use crate::store::new_id;
 
 /// The errors by which a sessionless server shows what it is.
 const MODERN_ERRORS: [i64; 3] = [HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_REVISION];
+
+/// Shorter than the time that the calls of an ended session get to settle.
+const PING_PATIENCE: Duration = Duration::from_secs(4);
 
 pub(super) const SESSION_ENDED: &str = "has ended the session";
 
@@ -58,10 +65,17 @@ impl Life {
         let outcome = match self.post(&request).await {
             Ok(Ok(_)) if self.session().endpoint.is_some() => Ok(()),
             Ok(Ok(response)) => self.read_answer(asked, response).await,
-            Ok(Err(rejection)) if self.has_expired(&request, &rejection) => {
+            Ok(Err(rejection)) if self.seems_expired(&request, &rejection) => {
+                let is_unread = request.method() != Some("tools/call") || self.refuses_ping().await;
+                // Either way, since a gateway may answer pings for a session that is gone behind it.
                 self.end(SESSION_ENDED);
-                // The server has refused it unread, so even a write can be sent again.
-                return self.link.send_in_next_life(request, self.server.rejection_fault(&rejection));
+                if is_unread {
+                    return self.link.send_in_next_life(request, self.server.rejection_fault(&rejection));
+                }
+                match rejection.answers(&request) {
+                    true => self.take_rejection(asked, rejection).await,
+                    false => Err(Fault::Malformed { detail: self.server.describe_rejection(&rejection, "") }),
+                }
             }
             Ok(Err(rejection)) => self.take_rejection(asked, rejection).await,
             Err(fault) => Err(fault),
@@ -93,11 +107,18 @@ impl Life {
         }
     }
 
-    fn has_expired(&self, request: &Message, rejection: &Rejection) -> bool {
+    fn seems_expired(&self, request: &Message, rejection: &Rejection) -> bool {
         let session = self.session();
         (session.id.is_some() || session.endpoint.is_some())
             && !request.is_modern()
             && rejection.ends_session(request)
+    }
+
+    /// A tool that has run can fail with the status and the words of an expired session. A ping cannot.
+    async fn refuses_ping(&self) -> bool {
+        let ping = Message::request(&quote(&new_id()), "ping", "{}");
+        let answer = timeout(PING_PATIENCE, self.post(&ping)).await;
+        matches!(answer, Ok(Ok(Err(rejection))) if rejection.ends_session(&ping))
     }
 
     /// Passes on the server's own error, unless the status says more than it can.

@@ -46,7 +46,7 @@ impl Rejection {
         self.error.as_ref().is_some_and(|error| error.id().is_some() && error.id() == request.id())
     }
 
-    /// Whether the server no longer knows the session. Many say so with 400, in place of 404. An error with the
+    /// Whether the server seems not to know the session. Many say so with 400, in place of 404. An error with the
     /// request's own id shows that the request was read, and so may have run.
     pub fn ends_session(&self, message: &Message) -> bool {
         let names_session = self.body.to_ascii_lowercase().contains("session");
@@ -86,7 +86,7 @@ impl Server {
     }
 
     pub(super) fn rejection_fault(&self, rejection: &Rejection) -> Fault {
-        let Rejection { status, body, .. } = rejection;
+        let status = rejection.status;
         let advice = match status.as_u16() {
             401 if self.address.headers.is_empty() => {
                 " It needs a credential: start toolsight with --header 'Authorization: Bearer ${TOKEN}', \
@@ -101,6 +101,15 @@ impl Server {
             300..=399 => " If you trust the new address, give it as --url.",
             _ => "",
         };
+        let detail = self.describe_rejection(rejection, advice);
+        if status.is_success() {
+            return Fault::Malformed { detail };
+        }
+        Fault::Rejected { status: status.as_u16(), retry_after_s: web::asked_wait(&rejection.head), detail }
+    }
+
+    pub(super) fn describe_rejection(&self, rejection: &Rejection, advice: &str) -> String {
+        let Rejection { status, body, .. } = rejection;
         let mut detail = format!("{} answered HTTP {status}.{advice}", self.address);
         let header = |name: &str| rejection.head.header(name);
         if let Some(challenge) = header(WWW_AUTHENTICATE.as_str()) {
@@ -116,9 +125,6 @@ impl Server {
             let cut = if body.len() > SHOWN_BYTES { " […]" } else { "" };
             detail.extend(["\n", head(&body, SHOWN_BYTES), cut]);
         }
-        if status.is_success() {
-            return Fault::Malformed { detail };
-        }
-        Fault::Rejected { status: status.as_u16(), retry_after_s: web::asked_wait(&rejection.head), detail }
+        detail
     }
 }

@@ -50,7 +50,7 @@ impl Routes {
         relay: Relay,
     ) -> (Message, Route) {
         self.has_other_runs.fetch_or(self.first_run.get_or_init(|| run.to_owned()) != run, Ordering::Relaxed);
-        let id = Id::Text(format!("http-{}", self.opened.fetch_add(1, Ordering::Relaxed)));
+        let id = Id::Text(format!("http-{}", self.opened.fetch_add(1, Ordering::Relaxed)).into());
         let meta = request.meta();
         let [token, log_level] = meta.map_or([None; 2], |meta| meta.fields(["progressToken", LOG_LEVEL_KEY]));
         let token = token.filter(|token| !token.is_null());
