@@ -105,9 +105,12 @@ fn keep(writer: &Writer, retention: Retention, is_expecting: &AtomicBool, waking
             Some(_) => pause(wakings, retry),
         };
         is_expecting.store(false, Relaxed);
-        if writer.failure().is_some() && writer.flush(PATIENCE).is_err() {
-            retry = SLOWEST_RETRY.min(retry * 2);
-            continue;
+        if writer.failure().is_some() {
+            writer.make_room();
+            if writer.flush(PATIENCE).is_err() {
+                retry = SLOWEST_RETRY.min(retry * 2);
+                continue;
+            }
         }
         retry = FIRST_RETRY;
         // Nothing is lost if this fails: the next round, in any process, does the same work.

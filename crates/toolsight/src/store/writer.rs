@@ -5,8 +5,9 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
+use std::{iter, slice};
 
-use super::db::{Connection, LOCKED, Lease, Pool};
+use super::db::{Connection, LOCKED, Lease, Pool, Purpose};
 use super::format::Draft;
 use super::format::row::Kind;
 use super::journal::{self, Commit, Definitions};
@@ -23,6 +24,9 @@ const PATIENCE_WHEN_CUT_AND_DOWN: Duration = Duration::from_millis(100);
 const BACKLOG_BYTES: i64 = 4 << 20;
 /// What a row in the backlog takes beside its content.
 const DRAFT_BYTES: i64 = 512;
+/// Each commit adds a page or more to SQLite's log. Row by row, a backlog would take ten times its size of a
+/// disk that has just been full.
+const ROWS_PER_COMMIT: usize = 64;
 
 /// The records that wait for the database to recover, oldest first.
 #[derive(Debug, Default)]
@@ -77,7 +81,7 @@ impl Writer {
     pub fn append(&self, draft: &Draft<'_>) -> Result<()> {
         let is_cut = draft.head.measures.cut;
         let Some(failure) = self.failure() else {
-            return self.write(draft, if is_cut { PATIENCE_WHEN_CUT } else { PATIENCE });
+            return self.write(slice::from_ref(draft), if is_cut { PATIENCE_WHEN_CUT } else { PATIENCE });
         };
         // Trying a server that is away takes long, so that is left to the keeper.
         if self.is_remote() {
@@ -90,7 +94,7 @@ impl Writer {
             Err(_) if is_cut => {}
             Err(_) => return Err(failure),
         }
-        self.write(draft, patience)
+        self.write(slice::from_ref(draft), patience)
     }
 
     /// False if the row has to go to the database. A tool's first row does, which stores its definition and
@@ -159,20 +163,30 @@ impl Writer {
 
     fn flush_holding(&self, _alone: MutexGuard<'_, ()>, patience: Duration) -> Result<()> {
         self.connect(patience).map_err(|error| self.fail(error))?;
+        let most = if self.is_remote() { 1 } else { ROWS_PER_COMMIT };
         loop {
             let mut backlog = lock(&self.backlog);
-            let Some(draft) = backlog.drafts.pop_front() else {
+            let drafts: Vec<_> = iter::from_fn(|| backlog.drafts.pop_front()).take(most).collect();
+            if drafts.is_empty() {
                 *lock(&self.failure) = None;
                 return Ok(());
-            };
+            }
             drop(backlog);
-            let written = self.write(&draft, patience);
+            let written = self.write(&drafts, patience);
             let mut backlog = lock(&self.backlog);
             if written.is_err() {
-                backlog.drafts.push_front(draft);
+                drafts.into_iter().rev().for_each(|draft| backlog.drafts.push_front(draft));
                 return written;
             }
-            backlog.bytes -= draft.head.size + DRAFT_BYTES;
+            backlog.bytes -= drafts.iter().map(|draft| draft.head.size + DRAFT_BYTES).sum::<i64>();
+        }
+    }
+
+    /// Gives back the space that the database holds and does not need, which may be all that a write lacks.
+    pub fn make_room(&self) {
+        // It holds up other writers, so it would only make a wait for them worse.
+        if !self.is_remote() && self.failure().is_some_and(|failure| !failure.0.ends_with(LOCKED)) {
+            let _ = self.connect(Duration::ZERO).and_then(|db| db.empty_log());
         }
     }
 
@@ -183,10 +197,14 @@ impl Writer {
         self.spool.iter().for_each(Spool::close);
     }
 
-    fn write(&self, draft: &Draft<'_>, patience: Duration) -> Result<()> {
+    fn write(&self, drafts: &[Draft<'_>], patience: Duration) -> Result<()> {
         let written = self.connect(patience).and_then(|db| {
             self.spool.as_ref().map_or(Ok(()), |spool| spool.drain(&*db))?;
-            journal::append(&*db, &self.definitions, draft, Commit::Now)
+            if let [draft] = drafts {
+                return journal::append(&*db, &self.definitions, draft, Commit::Now);
+            }
+            // A definition that is rolled back must not be remembered as stored.
+            db.transaction(Purpose::Append, || journal::append_all(&*db, &Definitions::default(), drafts))
         });
         written.map_err(|error| self.fail(error))
     }

@@ -119,6 +119,11 @@ pub trait Connection: Debug + Send {
     /// Does the housekeeping that writes put off.
     fn tidy(&self) -> Result<()>;
 
+    /// Gives back the space of a write-ahead log that is ours to keep short.
+    fn empty_log(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Puts the database in order after many rows have come or gone: space given back, statistics renewed.
     fn settle(&self) -> Result<()>;
 }

@@ -271,12 +271,16 @@ impl Connection for Sqlite {
         Ok(())
     }
 
+    fn empty_log(&self) -> Result<()> {
+        self.db().execute("PRAGMA wal_checkpoint(TRUNCATE)", &[])
+    }
+
     fn settle(&self) -> Result<()> {
         // Whoever removes every record expects none of their bytes to stay.
         let is_emptied = self.db().number("SELECT max(seq) FROM journal", &[])?.is_none();
         if is_emptied || self.pages("freelist_count")? * 4 > self.pages("page_count")? {
             self.db().execute("VACUUM", &[])?;
         }
-        self.db().execute("PRAGMA wal_checkpoint(TRUNCATE)", &[])
+        self.empty_log()
     }
 }
