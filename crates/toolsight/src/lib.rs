@@ -5,28 +5,27 @@
 //! - [`Toolbox`] holds the tools, and [`Outcome`] lets a function state its own status.
 //! - [`Observation`] is what every call gives, and [`Observations`] is a list of them.
 //! - [`ModelApi`] puts tools and observations into a model API's format.
-//! - [`Config`] has contracts, rules and [`declared`] tools; [`store`] keeps calls on disk.
+//! - [`Config`] has contracts, rules and declared tools; [`store`] keeps calls on disk.
 //! - [`mcp`] connects to servers, and relays them.
 //! - [`Run::call`] is the one call path under all of these. It takes any [`Source`].
 
 pub mod agent;
 pub mod audit;
+pub mod backends;
 mod clock;
-pub mod command;
-pub mod declared;
 pub mod diagnostics;
 mod locking;
 pub mod mcp;
 pub mod os;
+mod pipeline;
 pub mod read_back;
-mod run;
 mod source;
 pub mod store;
 pub mod telemetry;
 mod toolbox;
 pub mod web;
 
-pub use run::{Observed, Pending, Run, RunOptions, Secrets};
+pub use pipeline::{Observed, Pending, Run, RunOptions, Secrets};
 pub use source::{MESSAGE_LIMIT, Reply, Source};
 pub use toolbox::{Outcome, Returned, Toolbox, ToolboxError, observe};
 pub use toolsight_core::config::{Config, ConfigError};

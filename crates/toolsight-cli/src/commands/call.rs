@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::Args;
-use toolsight::declared::DeclaredTool;
+use toolsight::backends::declared::DeclaredTool;
 use toolsight::mcp::{Client, Transport};
 use toolsight::{Call, Observation, Run, Tool, read_back};
 use toolsight_core::json::{Kind, Node, ObjectEdit, RawJson};

@@ -2,7 +2,7 @@ use std::ffi::OsString;
 
 use clap::Args;
 use toolsight::Run;
-use toolsight::command::{Command, Input};
+use toolsight::backends::command::{Command, Input};
 
 use crate::options::{Options, unused};
 use crate::output::{Exit, Format};

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use anyhow::ensure;
 use clap::Args;
 use toolsight::Run;
-use toolsight::declared::DeclaredServer;
+use toolsight::backends::declared::DeclaredServer;
 use toolsight::mcp::RelayOptions;
 
 use super::HOW_TO_DECLARE;

@@ -11,7 +11,7 @@ use toolsight_core::{Basis, Call, Fault, Response, Status, Tool, Verdict};
 
 use super::parameter::Arguments;
 use super::sample::{Purpose, Sample};
-use crate::declared::DeclaredTool;
+use crate::backends::declared::DeclaredTool;
 use crate::mcp::{Client, ConnectError, Transport};
 use crate::{Reply, Run, RunOptions, Secrets, Source, read_back};
 

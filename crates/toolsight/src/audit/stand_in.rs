@@ -17,7 +17,7 @@ use super::parameter::Parameter;
 use super::report::{Inspection, Rehearsal};
 use super::rule::{Remark, Rule};
 use super::sample::{Purpose, Sample};
-use crate::declared::DeclaredTool;
+use crate::backends::declared::DeclaredTool;
 use crate::{Observed, Run, RunOptions};
 
 /// The stand-in never ends a stall, so there is no need to wait out the real deadline.

@@ -9,7 +9,7 @@ use super::otlp::Finished;
 use super::settings::Settings;
 use crate::diagnostics;
 use crate::locking::lock;
-use crate::run::back_off;
+use crate::pipeline::back_off;
 
 /// New spans are dropped, and counted, while this much is waiting.
 const BACKLOG_BYTES: usize = 4 << 20;

@@ -25,7 +25,7 @@ use toolsight_core::fit::ReadBack;
 use toolsight_core::json::RawJson;
 use toolsight_core::{Call, Observation, Observations, Tool, portable_name};
 
-use crate::declared::DeclaredTool;
+use crate::backends::declared::DeclaredTool;
 use crate::mcp::Client;
 use crate::{Run, RunOptions, Source, read_back};
 

@@ -154,7 +154,7 @@ fn a_tool_that_cannot_be_offered_is_refused() {
 #[tokio::test]
 async fn servers_and_declared_tools_share_a_toolbox() {
     use toolsight::Run;
-    use toolsight::declared::DeclaredServer;
+    use toolsight::backends::declared::DeclaredServer;
     use toolsight::mcp::Client;
 
     let declaring = |text| format!("tools.a.command = ['echo', '{text}']\ntools.{text}.command = ['true']");

@@ -1,7 +1,7 @@
 use std::io::{Read, Write};
 
 use serde_json::{Value, json};
-use toolsight::declared::DeclaredTool;
+use toolsight::backends::declared::DeclaredTool;
 use toolsight::{Call, Config, Run, RunOptions, Status};
 
 use super::api::{Api, respond};

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::*;
 use crate::Run;
-use crate::declared::DeclaredServer;
+use crate::backends::declared::DeclaredServer;
 use crate::mcp::{Boxed, Link};
 
 const HEALTH: &str = "GET /health HTTP/1.1\r\nhost: localhost\r\n\r\n";

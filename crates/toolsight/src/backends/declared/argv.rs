@@ -7,7 +7,7 @@ use toolsight_core::json::Node;
 use toolsight_core::{Call, Response, Status};
 
 use super::values::{Refusal, Values, as_it_is};
-use crate::command::{Command, Input};
+use crate::backends::command::{Command, Input};
 use crate::{Reply, Source};
 
 pub(super) fn build(config: &CommandConfig, values: Values<'_>) -> Result<Command, Refusal> {

@@ -11,7 +11,7 @@ use toolsight_core::repeats::{REPEATED_WRITE_RULE, Repeats};
 use toolsight_core::{Body, Call, Effect, Status, Verdict};
 
 use super::lock;
-use super::peers::Peers;
+use super::shared_history::Peers;
 use crate::store::RunLock;
 
 #[derive(Debug, Default)]

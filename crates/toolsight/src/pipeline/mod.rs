@@ -3,11 +3,11 @@
 mod admit;
 mod gate;
 mod judge;
-mod names;
-mod peers;
+mod misspelt_tools;
 mod record;
 mod retry;
 mod secrets;
+mod shared_history;
 
 use std::future::poll_fn;
 use std::ops::ControlFlow;
