@@ -10,7 +10,7 @@ use toolsight::{
     Budget, Call, CommandOutput, Config, HttpResponse, RawJson, Response, Run, RunOptions, Tool,
 };
 use toolsight_core::json::quote;
-use toolsight_core::recorded;
+use toolsight_core::review::recorded;
 use toolsight_fuzz::{check_observation, inflate};
 
 const CREDENTIAL: &str = "hunter2hunter2";

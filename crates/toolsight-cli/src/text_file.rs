@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, ensure};
 use encoding_rs::{UTF_16BE, UTF_16LE};
 use toolsight::MESSAGE_LIMIT;
-use toolsight_core::saved;
+use toolsight_core::text::saved;
 
 #[derive(Debug)]
 pub struct TextFile {

@@ -7,7 +7,7 @@ use toolsight::backends::declared::DeclaredTool;
 use toolsight::mcp::{Client, Transport};
 use toolsight::{Call, Observation, Run, Tool, read_back};
 use toolsight_core::json::{Kind, Node, ObjectEdit, RawJson};
-use toolsight_core::suggest::closest;
+use toolsight_core::text::suggest::closest;
 use toolsight_core::{Fault, plain_name};
 
 use super::HOW_TO_DECLARE;

@@ -5,7 +5,7 @@ use clap::Args;
 use serde_json::json;
 use toolsight::{Call, Reply, Run, Tool};
 use toolsight_core::json::RawJson;
-use toolsight_core::recorded;
+use toolsight_core::review::recorded;
 
 use crate::input;
 use crate::options::{Options, unused};

@@ -1,7 +1,7 @@
 //! JSON as people write it: with comments and trailing commas, and with slips.
 
 use toolsight_core::json::SyntaxError;
-use toolsight_core::saved;
+use toolsight_core::text::saved;
 
 /// The text with spaces in place of its comments and trailing commas, so that every offset stays.
 pub fn without_extras(text: String) -> String {

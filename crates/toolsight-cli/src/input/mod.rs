@@ -13,7 +13,7 @@ use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use records::records;
 use toolsight::MESSAGE_LIMIT;
-use toolsight_core::saved;
+use toolsight_core::text::saved;
 
 /// Reads a path that may be written in a host's config, where no shell expands its `~`.
 pub fn path() -> impl TypedValueParser<Value = PathBuf> {

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Cursor, Read};
 
 use anyhow::anyhow;
 use toolsight_core::json::{Dialect, Node};
-use toolsight_core::saved;
+use toolsight_core::text::saved;
 
 use super::{is_filler, json, lines, read_all};
 use crate::terminal;

@@ -9,7 +9,7 @@ use clap::{Args, ValueEnum};
 use toolsight::mcp::http::listen::{self, ListenError, Listener, Origins, RunScope, Tokens};
 use toolsight::mcp::{Relay, RelayOptions, Transport};
 use toolsight::{MESSAGE_LIMIT, Run, RunOptions, diagnostics, os};
-use toolsight_core::saved;
+use toolsight_core::text::saved;
 
 use crate::input;
 use crate::output::Exit;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use toolsight::Call;
 use toolsight::store::{Outcome, Record};
 use toolsight_core::classify::{Evidence, ServerLog, rules};
-use toolsight_core::overrule::overrules;
+use toolsight_core::review::overrule::overrules;
 use toolsight_core::text::head;
 
 use crate::original::original;

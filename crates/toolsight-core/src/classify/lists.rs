@@ -5,7 +5,7 @@
 
 use std::sync::OnceLock;
 
-use crate::block::{Block, WIDTH, places};
+use crate::text::block::{Block, WIDTH, places};
 
 const SLOTS: usize = 1024;
 const FILTER_BITS: usize = 320;

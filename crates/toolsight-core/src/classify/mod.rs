@@ -12,12 +12,14 @@ mod object;
 mod outline;
 mod patterns;
 mod phrases;
+pub mod planted;
 mod programs;
 mod role;
 mod rules;
 mod subject;
 mod trace;
 mod wait;
+pub(crate) mod wording;
 mod words;
 mod work_done;
 
@@ -29,7 +31,7 @@ use rules::Finding;
 pub use rules::{Rule, logged_failure, rules};
 use subject::Subject;
 
-use crate::{Basis, Body, Call, Effect, Response, Status, Verdict, wording};
+use crate::{Basis, Body, Call, Effect, Response, Status, Verdict};
 
 /// How many wrappers are taken off a result.
 const DEEPEST_WRAPPING: usize = 4;

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use toml_edit::{Document, Item, TableLike, Value};
 
-use crate::saved::{self, NotText, Position};
-use crate::suggest::closest;
+use crate::text::saved::{self, NotText, Position};
+use crate::text::suggest::closest;
 
 /// A mistake in a config. It reads `toolsight.toml:3: tools.x.budgt: …`, as far as these are known.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -21,7 +21,7 @@ pub use tool::{Condition, ToolConfig};
 
 use crate::fit::{Budget, Keep, Reminder};
 use crate::policy::Rule;
-use crate::saved;
+use crate::text::saved;
 
 /// The deadline unless the owner sets one: under the 60 s at which many clients give up.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(55);

@@ -9,10 +9,10 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use crate::classify;
+use crate::classify::planted::PLANTED_RULE;
 use crate::contract::{self, DataPath};
 use crate::fit::Budget;
 use crate::json::RawJson;
-use crate::planted::PLANTED_RULE;
 
 pub fn budget<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Budget>, D::Error> {
     let value = Value::deserialize(input)?;

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::{Contract, DataPath};
 use crate::json::{Kind, Node, RawJson, quote};
 use crate::schema::{Problem, Wrong};
-use crate::suggest::closest;
 use crate::text::offset_in;
+use crate::text::suggest::closest;
 use crate::{Basis, Effect, Status, Verdict, plain_name, quoted};
 
 /// The name of the rule that refuses arguments.
@@ -37,11 +37,6 @@ pub struct Checked {
 impl Contract {
     /// Checks arguments against the tool's schema and the owner's requirements.
     pub fn check_arguments(&self, given: &RawJson) -> Checked {
-        let own = self.own();
-        let by_tool_alone = own.input_schema.is_none() && own.required.is_empty();
-        if by_tool_alone && self.input_schema().is_none_or(|schema| schema.plainly_allows(given.node())) {
-            return Checked::default();
-        }
         let (problems, basis) = self.problems(given.node());
         if problems.is_empty() { Checked::default() } else { self.repair_or_refuse(given, problems, basis) }
     }

@@ -6,7 +6,8 @@ use super::DataPath;
 use super::result::broken;
 use crate::config::ToolConfig;
 use crate::json::{Dialect, Kind, Node, quote};
-use crate::{Body, Call, Data, Status, Verdict, data};
+use crate::model::data;
+use crate::{Body, Call, Data, Status, Verdict};
 
 /// The members that explain a failure, which stay beside the chosen fields.
 const EXPLANATIONS: [&str; 7] = ["error", "errors", "message", "code", "detail", "reason", "status"];

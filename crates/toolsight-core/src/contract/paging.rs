@@ -3,7 +3,7 @@
 use super::result::broken;
 use crate::config::ToolConfig;
 use crate::json::{Kind, Node};
-use crate::quoting::is_quotable;
+use crate::text::quoting::is_quotable;
 use crate::{Basis, Call, Counts, Data, Status, Verdict, plain_name, quoted};
 
 const RULE: &str = "contract-paging";

@@ -10,6 +10,7 @@ mod document;
 mod genre;
 mod html;
 mod limit;
+mod observations;
 mod patterns;
 pub mod read;
 mod render;
@@ -19,13 +20,14 @@ mod view;
 mod words;
 
 pub use budget::{BadBudget, Budget, Keep};
+pub use observations::Observations;
 pub use render::REMINDER;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::render::{Content, Element, Frame};
+use crate::data_of;
 use crate::json::RawJson;
-use crate::json_form::data_of;
 use crate::{Basis, Body, Call, Counts, Effect, ErrorInfo, Observation, Stamp, Status, Verdict};
 
 /// How an observation is to be shown.

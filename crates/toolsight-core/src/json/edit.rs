@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::Node;
-use crate::block::{Block, WIDTH, places};
+use crate::text::block::{Block, WIDTH, places};
 
 /// `text` as a JSON string.
 pub fn quote(text: &str) -> String {

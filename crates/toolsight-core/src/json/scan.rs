@@ -6,7 +6,7 @@ use memchr::memchr2;
 use smallvec::SmallVec;
 
 use super::string::{check_json_string, escaped, past_block_in_string, plain_string_end, string_end};
-use crate::block::{Block, WIDTH, places};
+use crate::text::block::{Block, WIDTH, places};
 
 /// Which spellings of a value are accepted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use super::scan::{SyntaxError, expected};
-use crate::block::{Block, WIDTH, places, skip_escaped_text};
+use crate::text::block::{Block, WIDTH, places, skip_escaped_text};
 
 const ALL: u64 = (1 << WIDTH) - 1;
 

@@ -10,6 +10,7 @@ mod index;
 mod memory;
 mod patterns;
 mod plan;
+pub mod repeats;
 mod rule;
 mod shape;
 mod steps;

@@ -129,7 +129,7 @@ fn steps_to<'e>(expression: &'e IdedExpr, scope: &Scope<'e>) -> Option<Steps<'e>
 
 /// Projected text as a CEL value.
 pub(super) fn value_of(text: &str) -> Value {
-    crate::data::parse(text).map_or(Value::Null, |node| converted(node, DEEPEST))
+    crate::model::data::parse(text).map_or(Value::Null, |node| converted(node, DEEPEST))
 }
 
 fn converted(node: Node<'_>, depth: usize) -> Value {

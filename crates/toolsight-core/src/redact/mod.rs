@@ -1,5 +1,6 @@
 //! Keeps credentials out of observations, the history and logs, and masks other secrets on request.
 
+pub mod credentials;
 mod envelope;
 mod keys;
 mod spellings;
@@ -12,8 +13,8 @@ use regex::bytes::{Regex, RegexBuilder};
 use self::envelope::Envelope;
 use self::keys::KeyFinder;
 use crate::config::RedactConfig;
-use crate::credentials::names_credential;
 use crate::json::{Dialect, Node, RawJson, quote};
+use crate::redact::credentials::names_credential;
 use crate::{Body, Fault, Response, Verdict, decode_text};
 
 /// Stands in for a credential.

@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 
-use crate::credentials::names_credential;
+use crate::redact::credentials::names_credential;
 
 /// Shorter stretches of base64 turn up by chance.
 const SHORTEST_BASE64: usize = 8;

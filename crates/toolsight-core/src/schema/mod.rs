@@ -2,7 +2,6 @@
 
 mod dialect;
 mod fan_out;
-mod flat;
 mod instance;
 pub(crate) mod outline;
 mod problem;
@@ -10,7 +9,6 @@ mod problem;
 use std::cell::{LazyCell, RefCell};
 use std::collections::{HashMap, HashSet};
 
-use flat::Flat;
 use instance::{Allowance, DEEPEST, InPlace, Instance};
 use jsonschema::error::ValidationErrorKind as Error;
 use jsonschema::{ValidationError, Validator};
@@ -30,7 +28,6 @@ const MOST_PROBLEMS: usize = 256;
 pub struct Schema {
     source: Value,
     validator: Validator<InPlace>,
-    flat: Option<Flat>,
 }
 
 impl Schema {
@@ -40,7 +37,7 @@ impl Schema {
 
     fn compile_with(mut source: Value, optional_if: Option<&str>) -> Result<Self, String> {
         let validator = dialect::compile(&mut source, optional_if)?;
-        Ok(Self { validator, flat: Flat::of(&source), source })
+        Ok(Self { validator, source })
     }
 
     pub(crate) fn compile_for_results(source: Value) -> Result<Self, String> {
@@ -60,13 +57,6 @@ impl Schema {
 
     pub(crate) fn source(&self) -> &Value {
         &self.source
-    }
-
-    /// Whether a glance shows that nothing is wrong with a value. If not, it may be right all the same.
-    pub(crate) fn plainly_allows(&self, value: Node<'_>) -> bool {
-        let is_allowed = self.flat.as_ref().is_some_and(|flat| flat.allows(value));
-        debug_assert!(!is_allowed || self.argument_problems(value).is_empty(), "{} is invalid", value.raw());
-        is_allowed
     }
 
     /// What is wrong with arguments, leaving out what servers commonly accept.

@@ -73,7 +73,7 @@ impl Reader<'_> {
             }
             Error::AdditionalProperties { unexpected } | Error::UnevaluatedProperties { unexpected } => {
                 let declared = || properties.into_iter().flatten().map(|(name, _)| name.as_str());
-                let meant = |name| crate::suggest::closest(name, declared()).map(str::to_owned);
+                let meant = |name| crate::text::suggest::closest(name, declared()).map(str::to_owned);
                 unexpected
                     .iter()
                     .take(super::MOST_PROBLEMS)

@@ -1,4 +1,4 @@
-use toolsight_core::planted::addresses_model;
+use toolsight_core::classify::planted::addresses_model;
 
 #[test]
 fn text_that_addresses_the_model_is_found_wherever_it_lies() {

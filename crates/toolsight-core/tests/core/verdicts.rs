@@ -3,8 +3,9 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use toolsight_core::classify::{Evidence, Role, ServerLog, classify, rules};
+use toolsight_core::review::recorded;
 use toolsight_core::{
-    Basis, Call, CommandOutput, Effect, Fault, Response, Status, Tool, Verdict, decode, decode_text, recorded,
+    Basis, Call, CommandOutput, Effect, Fault, Response, Status, Tool, Verdict, decode, decode_text,
 };
 
 fn judge_with(call: &Call, response: &Response, server_log: &ServerLog) -> Verdict {

@@ -33,7 +33,7 @@ pub use report::{Finding, Rehearsal, Report, ToolReport};
 pub use rule::{Rule, Severity};
 use toolsight_core::config::Config;
 use toolsight_core::plain_name;
-use toolsight_core::suggest::closest;
+use toolsight_core::text::suggest::closest;
 
 use self::caller::Caller;
 use self::session::Session;

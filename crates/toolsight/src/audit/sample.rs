@@ -6,7 +6,7 @@ use toolsight_core::classify::{Evidence, ServerLog, classify};
 use toolsight_core::config::Config;
 use toolsight_core::contract::Contract;
 use toolsight_core::json::{Dialect, Kind, Node};
-use toolsight_core::mcp::OBSERVATION_KEY;
+use toolsight_core::model::mcp::OBSERVATION_KEY;
 use toolsight_core::{Basis, Body, Call, Data, Fault, Response, Status, Verdict, decode, plain_name};
 
 use super::parameter::Sense;

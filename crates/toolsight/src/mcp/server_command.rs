@@ -11,7 +11,7 @@ use std::time::Duration;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use toolsight_core::Fault;
-use toolsight_core::credentials::may_name_credential;
+use toolsight_core::redact::credentials::may_name_credential;
 
 use super::framing::Frames;
 use super::outlet::Outlet;

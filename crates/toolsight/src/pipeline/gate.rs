@@ -6,8 +6,8 @@
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::Notify;
+use toolsight_core::policy::repeats::{REPEATED_WRITE_RULE, Repeats};
 use toolsight_core::policy::{Decision, Ledger, Outcome, Rule};
-use toolsight_core::repeats::{REPEATED_WRITE_RULE, Repeats};
 use toolsight_core::{Body, Call, Effect, Status, Verdict};
 
 use super::lock;

@@ -1,7 +1,7 @@
 //! Decoding, redaction and classification.
 
+use toolsight_core::classify::planted::PLANTED_RULE;
 use toolsight_core::classify::{Evidence, classify_with};
-use toolsight_core::planted::PLANTED_RULE;
 use toolsight_core::redact::Redactor;
 use toolsight_core::{Body, Response, Verdict, decode};
 

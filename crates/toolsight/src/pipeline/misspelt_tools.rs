@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use toolsight_core::config::Config;
 use toolsight_core::plain_name;
-use toolsight_core::suggest::near_miss;
+use toolsight_core::text::suggest::near_miss;
 
 use super::{Run, lock};
 use crate::diagnostics;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use toolsight_core::contract::ARGUMENTS_RULE;
-use toolsight_core::repeats::REPEATED_WRITE_RULE;
+use toolsight_core::policy::repeats::REPEATED_WRITE_RULE;
 use toolsight_core::{Basis, Effect, Status, Verdict, plain_name};
 
 use super::gate::Memory;

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use toolsight_core::json::{Kind, RawJson};
-use toolsight_core::suggest::closest;
+use toolsight_core::text::suggest::closest;
 use toolsight_core::{Basis, Effect, Response, Status, Tool, Verdict, plain_name, quoted};
 
 /// More names than this are of no help in one sentence.

@@ -8,7 +8,7 @@ const INLINE: &str = "arguments";
 
 /// `text` with `additions`. A key that it has keeps its value, and a list of tables is extended.
 pub fn merged(text: &str, additions: &Map<String, Value>) -> anyhow::Result<String> {
-    let plain = toolsight_core::saved::normalised(text);
+    let plain = toolsight_core::text::saved::normalised(text);
     let additions = table(additions);
     let fragment = DocumentMut::from(additions.clone()).to_string();
     let gap = if plain.is_empty() {

@@ -8,7 +8,7 @@ use toolsight::Config;
 use toolsight::audit::run_regressions;
 use toolsight_core::config::Regression;
 use toolsight_core::plain_name;
-use toolsight_core::suggest::closest;
+use toolsight_core::text::suggest::closest;
 
 use super::Checked;
 use crate::options::server::ServerOptions;

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use anyhow::anyhow;
 pub use edit::Edit;
-use toolsight_core::saved::{self, Position};
+use toolsight_core::text::saved::{self, Position};
 
 /// Nothing that we read lies deeper than this.
 const DEPTH_LIMIT: usize = 8;

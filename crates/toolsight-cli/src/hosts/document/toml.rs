@@ -2,7 +2,7 @@
 
 use toml_edit::{Item, TableLike};
 use toolsight_core::config::explain_toml;
-use toolsight_core::saved;
+use toolsight_core::text::saved;
 
 use super::{DEPTH_LIMIT, Flaw, Kind, Member, Value};
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use toolsight::Secrets;
 use toolsight::mcp::{ServerCommand, Transport};
 use toolsight_core::config::{RedactConfig, RegressionServer};
-use toolsight_core::credentials::may_name_credential;
 use toolsight_core::redact::Redactor;
+use toolsight_core::redact::credentials::may_name_credential;
 
 use super::{ServerOptions, TOKEN_VARIABLE};
 

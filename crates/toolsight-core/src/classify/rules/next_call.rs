@@ -7,7 +7,7 @@ use crate::classify::arguments::spoken;
 use crate::classify::lists::is_listed;
 use crate::classify::object::Key;
 use crate::classify::subject::{Subject, inferred};
-use crate::quoting::is_quotable;
+use crate::text::quoting::is_quotable;
 use crate::{Counts, Verdict, plain_name, quoted};
 
 pub(super) const CURSOR_ARGUMENTS: &str = "cursor pagetoken nextpagetoken nexttoken startcursor nextcursor pagecursor \

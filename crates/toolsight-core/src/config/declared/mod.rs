@@ -16,8 +16,9 @@ pub use stencil::{Piece, Stencil};
 use toml_edit::{Document, Key};
 
 use super::{Config, ConfigError, ToolConfig};
-use crate::suggest::closest;
-use crate::{Call, Tool, saved};
+use crate::text::saved;
+use crate::text::suggest::closest;
+use crate::{Call, Tool};
 
 /// The keys that lead to a value in the config.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

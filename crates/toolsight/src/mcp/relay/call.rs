@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use toolsight_core::json::{Node, ObjectEdit, RawJson};
-use toolsight_core::mcp::LoneText;
+use toolsight_core::model::mcp::LoneText;
 use toolsight_core::{Call, Fault, Observation, Response, Status, Tool, plain_name};
 
 use super::rewrite::{self, Shape};

@@ -2,7 +2,7 @@
 
 use toolsight_core::fit::{Budget, REMINDER};
 use toolsight_core::json::{Kind, Node, ObjectWriter, push_quoted};
-use toolsight_core::mcp::{ContentBlock, LoneText, OBSERVATION_KEY, Parts};
+use toolsight_core::model::mcp::{ContentBlock, LoneText, OBSERVATION_KEY, Parts};
 use toolsight_core::{Basis, Observation, Response, Status};
 
 /// Embedded text resources are shown as data. Up to this size in all, their blocks may be kept as well.

@@ -2,8 +2,9 @@
 
 use crate::classify::ServerLog;
 use crate::json::{Dialect, Kind, Node, RawJson};
+use crate::text::saved;
 use crate::text::{head, tail};
-use crate::{Call, CommandOutput, HttpResponse, Response, Tool, saved};
+use crate::{Call, CommandOutput, HttpResponse, Response, Tool};
 
 /// An MCP message names itself within this many bytes of one end, so that other data need not be parsed.
 const TELLING_BYTES: usize = 256;

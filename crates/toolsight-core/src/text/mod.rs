@@ -1,4 +1,11 @@
-//! Pieces of a text: its ends, cut between characters, the place of a part, and its words.
+//! Helpers for plain text: slicing, quoting, spelling suggestions, and files as editors save them.
+
+pub(crate) mod block;
+pub(crate) mod quoting;
+pub mod saved;
+pub mod suggest;
+
+pub use quoting::{plain_name, quoted};
 
 /// The whole characters within the first `bytes`.
 pub fn head(text: &str, bytes: usize) -> &str {

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::{Fault, Verdict, mcp};
+use crate::model::mcp;
+use crate::{Fault, Verdict};
 
 /// The raw outcome of invoking a tool.
 #[derive(Clone, Debug, PartialEq)]

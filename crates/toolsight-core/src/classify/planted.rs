@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use crate::openings::Openings;
 use crate::{Body, Verdict};
 
 /// The name under which `disabled_rules` turns the hint off.
@@ -32,16 +31,6 @@ const STEMS: [&str; 16] = [
 ];
 
 const TAG_STARTS: [&[u8]; 3] = [b"\xF3\xA0", br"\udb40", br"\uDB40"];
-
-/// A search takes longer to start than a glance at each byte of this much text.
-const LONGEST_GLANCED: usize = 512;
-static OPENINGS: Openings = {
-    let (mut openings, mut index) = (Openings::NONE.with(TAG_STARTS[0]).with(br"\u"), 0);
-    while index < STEMS.len() {
-        (openings, index) = (openings.with(STEMS[index].as_bytes()), index + 1);
-    }
-    openings
-};
 
 /// How far a sign may reach on each side of its stem.
 const REACH: usize = 160;
@@ -91,7 +80,7 @@ static FLAG_OR_TAG: LazyLock<Regex> = LazyLock::new(|| {
 /// Whether `text` seems to address the model.
 pub fn addresses_model(text: &str) -> bool {
     let text = text.as_bytes();
-    (text.len() > LONGEST_GLANCED || OPENINGS.any_in(text)) && (has_sign(text) || has_hidden_text(text))
+    has_sign(text) || has_hidden_text(text)
 }
 
 fn has_sign(text: &[u8]) -> bool {

@@ -3,8 +3,8 @@
 use schemars::generate::SchemaSettings;
 
 use crate::Observation;
-use crate::block::Block;
 use crate::json::RawJson;
+use crate::text::block::Block;
 
 /// Common parsers refuse more levels than this or a little over, and would lose the whole observation.
 const DEEPEST: usize = 100;

@@ -6,7 +6,7 @@ const LONGEST_NAME: usize = 64;
 /// The known name that `given` most likely misspells, if any is close.
 ///
 /// ```
-/// use toolsight_core::suggest::closest;
+/// use toolsight_core::text::suggest::closest;
 ///
 /// assert_eq!(closest("userId", ["user_id", "name"]), Some("user_id"));
 /// assert_eq!(closest("colour", ["user_id", "name"]), None);
@@ -26,7 +26,7 @@ pub fn closest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
 /// Like [`closest`], for a name that may well be right: only case, separators and one slip may differ.
 ///
 /// ```
-/// use toolsight_core::suggest::near_miss;
+/// use toolsight_core::text::suggest::near_miss;
 ///
 /// assert_eq!(near_miss("getContcat", ["get_contact"]), Some("get_contact"));
 /// assert_eq!(near_miss("create_issue", ["update_issue", "create_issue_comment"]), None);

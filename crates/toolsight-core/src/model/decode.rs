@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-use crate::{Body, CommandOutput, HttpResponse, Response, Section, mcp};
+use crate::model::mcp;
+use crate::{Body, CommandOutput, HttpResponse, Response, Section};
 
 /// How many bytes an encoding is guessed from.
 const SAMPLE: usize = 16 << 10;
