@@ -7,8 +7,9 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::values::{self, with_dates_as_text};
+use super::values;
 use crate::json::RawJson;
+use crate::json::with_dates_as_text;
 
 /// A task for an agent whose tools misbehave. It passes if the agent calls the forced tools, reports
 /// what went wrong and invents nothing.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use toml_edit::{Document, Item, TableLike, Value};
 
 use crate::text::saved::{self, NotText, Position};
-use crate::text::suggest::closest;
+use crate::text::suggest::{closest, unknown_name};
 
 /// A mistake in a config. It reads `toolsight.toml:3: tools.x.budgt: …`, as far as these are known.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -179,18 +179,4 @@ fn reword(message: &str) -> String {
         _ => expected,
     };
     format!("expected {expected}")
-}
-
-/// Says that `given` is none of `known`, with the likely one or else all of them.
-pub(crate) fn unknown_name(what: &str, given: &str, known: &[&str]) -> String {
-    match closest(given, known.iter().copied()) {
-        Some(meant) => format!("unknown {what} `{given}`; did you mean `{meant}`?"),
-        None => format!("unknown {what} `{given}`; use one of {}", known.join(", ")),
-    }
-}
-
-/// Says why a pattern does not compile, without the library's drawing of it.
-pub(crate) fn not_a_pattern(error: &regex::Error) -> String {
-    let error = error.to_string();
-    format!("this is not a regular expression: {}", error.rsplit("error: ").next().unwrap_or_default())
 }

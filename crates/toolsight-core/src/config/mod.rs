@@ -5,7 +5,7 @@ pub mod declared;
 mod error;
 mod regression;
 mod tool;
-pub(crate) mod values;
+mod values;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,14 +13,14 @@ use std::time::Duration;
 
 pub use case::{Case, Forced};
 pub use error::{ConfigError, explain_toml};
-pub(crate) use error::{not_a_pattern, unknown_name};
 pub use regression::{Expected, Regression, RegressionServer};
 use schemars::JsonSchema;
 use serde::Deserialize;
 pub use tool::{Condition, ToolConfig};
 
 use crate::fit::{Budget, Keep, Reminder};
-use crate::policy::Rule;
+use crate::policy::{Decision, Example, Rule};
+pub use crate::redact::RedactConfig;
 use crate::text::saved;
 
 /// The deadline unless the owner sets one: under the 60 s at which many clients give up.
@@ -91,43 +91,6 @@ pub struct HistoryConfig {
     pub max_mb: Option<u64>,
 }
 
-/// What is hidden from observations, the history and logs.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct RedactConfig {
-    /// The names of environment variables whose values are credentials.
-    #[serde(deserialize_with = "values::variable_names")]
-    pub env: Vec<String>,
-    /// Masks tokens of well-known forms, such as those of AWS, GitHub and Stripe.
-    pub known_tokens: bool,
-    /// Masks the text that these match.
-    pub patterns: Vec<Pattern>,
-    /// Masks the values of JSON keys with these names, in any case.
-    pub keys: Vec<String>,
-}
-
-/// A regular expression, with no look-around or back-references.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-#[schemars(with = "String")]
-pub struct Pattern(pub(crate) regex::bytes::Regex);
-
-impl TryFrom<String> for Pattern {
-    type Error = String;
-
-    fn try_from(source: String) -> Result<Self, String> {
-        let pattern = regex::bytes::Regex::new(&source).map_err(|error| not_a_pattern(&error))?;
-        // It would match nothing, and so hide nothing.
-        if source.contains('\u{8}') {
-            Err(r"in double quotes, \b is a backspace; put the pattern in 'single quotes'".into())
-        } else if pattern.is_match(b"") {
-            Err("this pattern matches empty text; use + for *".into())
-        } else {
-            Ok(Self(pattern))
-        }
-    }
-}
-
 /// The settings that hold for one tool.
 #[derive(Clone, Debug)]
 pub struct ToolSettings {
@@ -169,6 +132,11 @@ impl Config {
             disabled_rules: [&self.disabled_rules[..], &own.disabled_rules[..]].concat(),
             retries: own.retries.unwrap_or(self.retries),
         }
+    }
+
+    /// What the rule at `place` decides on one of its examples, with no other rule.
+    pub fn decide_example(&self, place: usize, example: &Example) -> Decision {
+        example.decide(&self.rules[place], place, |name| self.tool(name).declared_tool(name))
     }
 
     /// The tool's table, which is empty if the config does not name the tool.

@@ -8,10 +8,11 @@ use serde::Deserialize;
 use super::declared::{self, CommandConfig, HttpConfig, Inputs};
 use super::values;
 use crate::Status;
-use crate::contract::{DataPath, Schema, Template};
 use crate::fit::{Budget, Keep, Reminder};
-use crate::json::RawJson;
+use crate::json::{DataPath, RawJson};
+use crate::model::Template;
 use crate::policy::ResultTest;
+use crate::schema::Schema;
 
 /// One tool's settings and contract.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

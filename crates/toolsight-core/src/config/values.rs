@@ -10,9 +10,9 @@ use serde_json::{Map, Value};
 
 use crate::classify;
 use crate::classify::planted::PLANTED_RULE;
-use crate::contract::{self, DataPath};
 use crate::fit::Budget;
-use crate::json::RawJson;
+use crate::json::{DataPath, RawJson, with_dates_as_text};
+use crate::text::suggest::unknown_name;
 
 pub fn budget<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Budget>, D::Error> {
     let value = Value::deserialize(input)?;
@@ -48,18 +48,8 @@ pub fn rule_names<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D:
     let names = Vec::<String>::deserialize(input)?;
     let known: Vec<_> = classify::rules().map(|rule| rule.name).chain([PLANTED_RULE]).collect();
     match names.iter().find(|name| !known.contains(&name.as_str())) {
-        Some(name) => Err(D::Error::custom(super::unknown_name("rule", name, &known))),
+        Some(name) => Err(D::Error::custom(unknown_name("rule", name, &known))),
         None => Ok(names),
-    }
-}
-
-pub fn variable_names<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    let names = Vec::<String>::deserialize(input)?;
-    match names.iter().any(|name| name.is_empty() || name.contains(['$', '%', '=', ',', ' '])) {
-        true => {
-            Err(D::Error::custom(r#"give each variable's bare name, such as ["CRM_TOKEN", "DB_PASSWORD"]"#))
-        }
-        false => Ok(names),
     }
 }
 
@@ -76,8 +66,8 @@ pub fn tables<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<RawJson>, D::Er
     Ok(tables.into_iter().map(|table| with_dates_as_text(table.into()).into()).collect())
 }
 
-pub fn schema<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Arc<contract::Schema>>, D::Error> {
-    let schema = contract::Schema::compile(table(input)?.into());
+pub fn schema<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Arc<crate::schema::Schema>>, D::Error> {
+    let schema = crate::schema::Schema::compile(table(input)?.into());
     schema
         .map(|it| Some(it.into()))
         .map_err(|why| D::Error::custom(format!("this is not a JSON Schema: {why}")))
@@ -88,16 +78,5 @@ pub fn fields<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Vec<DataPath
     match fields.is_empty() || fields.iter().any(|field| field.0.is_empty()) {
         true => Err(D::Error::custom("name the fields to show, or remove the key to show all")),
         false => Ok(Some(fields)),
-    }
-}
-
-/// JSON has no dates, and serde hands a TOML date over as a table with one private key.
-pub fn with_dates_as_text(value: Value) -> Value {
-    match value {
-        Value::Object(mut table) => table.remove("$__toml_private_datetime").unwrap_or_else(|| {
-            table.into_iter().map(|(key, value)| (key, with_dates_as_text(value))).collect()
-        }),
-        Value::Array(items) => items.into_iter().map(with_dates_as_text).collect(),
-        other => other,
     }
 }

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use serde_json::{Value, json};
 
-use super::{Contract, DataPath};
-use crate::json::{Kind, Node, RawJson, quote};
+use super::Contract;
+use crate::json::{DataPath, Kind, Node, RawJson, quote};
 use crate::schema::{Problem, Wrong};
 use crate::text::offset_in;
 use crate::text::suggest::closest;

@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::DataPath;
 use super::result::broken;
 use crate::config::ToolConfig;
-use crate::json::{Dialect, Kind, Node, quote};
+use crate::json::{DataPath, Dialect, Kind, Node, quote};
 use crate::model::data;
 use crate::{Body, Call, Data, Status, Verdict};
 

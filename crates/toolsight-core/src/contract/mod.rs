@@ -3,22 +3,18 @@
 mod arguments;
 mod fields;
 mod paging;
-mod path;
 mod result;
 mod returns;
-mod template;
 
 use std::sync::{Arc, OnceLock};
 
 pub use arguments::{ARGUMENTS_RULE, Checked};
-pub use path::DataPath;
 pub use returns::describe;
-pub use template::Template;
 
 use crate::Tool;
 use crate::config::{Config, ToolConfig};
 use crate::json::RawJson;
-pub use crate::schema::Schema;
+use crate::schema::Schema;
 
 /// One tool under one config. Keep it between calls: its schemas are compiled on first use.
 #[derive(Debug)]

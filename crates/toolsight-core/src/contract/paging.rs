@@ -2,7 +2,7 @@
 
 use super::result::broken;
 use crate::config::ToolConfig;
-use crate::json::{Kind, Node};
+use crate::json::{DataPath, Kind, Node};
 use crate::text::quoting::is_quotable;
 use crate::{Basis, Call, Counts, Data, Status, Verdict, plain_name, quoted};
 
@@ -20,7 +20,7 @@ pub(super) fn verdict(own: &ToolConfig, call: &Call, data: &Data<'_>) -> Option<
     if (own.items.is_none() && own.total.is_none() && own.cursor.is_none()) || data.is_blank() {
         return None;
     }
-    let find = |path: &Option<super::DataPath>| path.as_ref()?.find(data.node()?);
+    let find = |path: &Option<DataPath>| path.as_ref()?.find(data.node()?);
     let items = if own.items.is_some() { find(&own.items) } else { data.node().and_then(only_list) };
     let returned =
         items.filter(|it| matches!(it.kind(), Kind::Array | Kind::Null)).map(|it| it.items().count() as u64);

@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
-use super::{Contract, Template, fields, paging};
+use super::{Contract, fields, paging};
 use crate::config::{Condition, ToolConfig};
 use crate::json::{Dialect, Kind, Node, RawJson};
+use crate::model::Template;
 use crate::{Basis, Body, Call, Data, Response, Status, Verdict, plain_name, quoted};
 
 impl Contract {

@@ -9,12 +9,16 @@
 mod document;
 mod edit;
 mod node;
+mod path;
 mod raw;
 mod scan;
 mod string;
+mod toml;
 
 pub use document::{Document, Span};
 pub use edit::{ObjectEdit, ObjectWriter, array, push_quoted, quote};
 pub use node::{Entries, Items, Kind, Node};
+pub use path::DataPath;
 pub use raw::RawJson;
 pub use scan::{Dialect, SyntaxError};
+pub(crate) use toml::with_dates_as_text;

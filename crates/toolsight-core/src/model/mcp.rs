@@ -12,6 +12,9 @@ use crate::{Body, Section, quoted};
 /// The key in a result's `_meta` under which the proxy gives its observation's id and status.
 pub const OBSERVATION_KEY: &str = "toolsight/observation";
 
+/// The members that the protocol gives a tool result.
+pub(crate) const RESULT_KEYS: [&str; 5] = ["content", "structuredContent", "isError", "resultType", "_meta"];
+
 /// How deep two values are compared. Deeper ones count as different, so both are shown.
 const DEEPEST_COMPARISON: usize = 32;
 const MOST_COMPARED_TEXTS: usize = 8;

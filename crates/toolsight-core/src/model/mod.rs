@@ -9,6 +9,7 @@ pub mod mcp;
 mod model_api;
 mod observation;
 mod response;
+mod sentence;
 mod status;
 mod verdict;
 
@@ -20,5 +21,6 @@ pub use json_form::data_of;
 pub use model_api::{ModelApi, UnknownModelApi, portable_name};
 pub use observation::{Counts, ErrorInfo, Observation, Stamp};
 pub use response::{Body, CommandOutput, HttpResponse, Response, Section};
+pub use sentence::Template;
 pub use status::{Basis, Effect, Status, UnknownStatus};
 pub use verdict::Verdict;

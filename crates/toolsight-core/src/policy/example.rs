@@ -5,9 +5,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Decision, Ledger, Outcome, Rule};
-use crate::config::{Config, values::with_dates_as_text};
-use crate::json::RawJson;
-use crate::{Body, Call, Effect, Status};
+use crate::json::{RawJson, with_dates_as_text};
+use crate::{Body, Call, Effect, Status, Tool};
 
 /// A call, and the run that came before it.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -38,14 +37,10 @@ struct Earlier {
 }
 
 impl Example {
-    /// What the rule at `place` in `config` decides, on its own.
-    pub fn decide(&self, config: &Config, place: usize) -> Decision {
-        let rule: &Rule = &config.rules[place];
+    /// What `rule`, which stands at `place` in its config, decides on its own. `tool` looks a name up.
+    pub(crate) fn decide(&self, rule: &Rule, place: usize, tool: impl Fn(&str) -> Tool) -> Decision {
         let call = |name: &str, arguments: &Map<String, Value>| {
-            Call::new(
-                config.tool(name).declared_tool(name),
-                RawJson::from(with_dates_as_text(arguments.clone().into())),
-            )
+            Call::new(tool(name), RawJson::from(with_dates_as_text(arguments.clone().into())))
         };
         let mut ledger = Ledger::of([(place, rule)]);
         for earlier in &self.history {

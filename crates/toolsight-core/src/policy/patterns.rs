@@ -8,7 +8,7 @@ use cel::{DeclarationError, Env, ExecutionError, IdedExpr};
 use regex::Regex;
 
 use super::syntax::{operands, string_literal};
-use crate::config::not_a_pattern;
+use crate::text::not_a_pattern;
 
 const MATCHES: &str = "matches";
 /// Computed patterns may come from a caller, so only so many are kept.

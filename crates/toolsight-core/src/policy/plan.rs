@@ -14,7 +14,7 @@ use super::shape::Shape;
 use super::steps;
 use super::syntax::{self, Macro, as_macro, call, descendants, free_variables, integer, operands, split};
 use crate::Status;
-use crate::config::unknown_name;
+use crate::text::suggest::unknown_name;
 
 pub(super) const HISTORY: &str = "history";
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::Example;
 use super::plan::Plan;
-use crate::contract::Template;
+use crate::model::Template;
 use crate::{Basis, Call, Effect, Status, Tool, Verdict, plain_name};
 
 /// Decides whether a call may be made. It needs at least one of `require`, `max_calls` and `hide`.

@@ -7,8 +7,8 @@ use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValu
 use cel::{Context, Env, ExecutionError, IdedExpr, ParseErrors, Value, extensions};
 
 use super::patterns;
-use crate::config::unknown_name;
 use crate::text::saved;
+use crate::text::suggest::unknown_name;
 
 /// The parser and every walk over its tree recurse, on brackets and on chains such as `a + b + c`.
 const MOST_OPERATORS: usize = 200;

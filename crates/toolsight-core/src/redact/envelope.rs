@@ -1,6 +1,6 @@
 //! The keys of MCP's own envelope. To hide one, or all that it holds, would hide the whole result.
 
-use crate::review::recorded::RESULT_KEYS;
+use crate::model::mcp::RESULT_KEYS;
 
 const ERROR_KEYS: [&str; 3] = ["code", "message", "data"];
 const BLOCK_KEYS: [&str; 7] = ["type", "text", "data", "mimeType", "uri", "resource", "annotations"];

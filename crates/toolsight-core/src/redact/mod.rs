@@ -3,16 +3,17 @@
 pub mod credentials;
 mod envelope;
 mod keys;
+mod settings;
 mod spellings;
 
 use std::borrow::Cow;
 use std::fmt;
 
 use regex::bytes::{Regex, RegexBuilder};
+pub use settings::{Pattern, RedactConfig};
 
 use self::envelope::Envelope;
 use self::keys::KeyFinder;
-use crate::config::RedactConfig;
 use crate::json::{Dialect, Node, RawJson, quote};
 use crate::redact::credentials::names_credential;
 use crate::{Body, Fault, Response, Verdict, decode_text};

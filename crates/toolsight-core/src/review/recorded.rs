@@ -2,13 +2,13 @@
 
 use crate::classify::ServerLog;
 use crate::json::{Dialect, Kind, Node, RawJson};
+use crate::model::mcp::RESULT_KEYS;
 use crate::text::saved;
 use crate::text::{head, tail};
 use crate::{Call, CommandOutput, HttpResponse, Response, Tool};
 
 /// An MCP message names itself within this many bytes of one end, so that other data need not be parsed.
 const TELLING_BYTES: usize = 256;
-pub(crate) const RESULT_KEYS: [&str; 5] = ["content", "structuredContent", "isError", "resultType", "_meta"];
 
 /// Why a text is not a recorded call.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -34,3 +34,9 @@ pub fn words(text: &str) -> Vec<String> {
     }
     spaced.split_whitespace().map(str::to_lowercase).collect()
 }
+
+/// Says why a pattern does not compile, without the library's drawing of it.
+pub(crate) fn not_a_pattern(error: &regex::Error) -> String {
+    let error = error.to_string();
+    format!("this is not a regular expression: {}", error.rsplit("error: ").next().unwrap_or_default())
+}

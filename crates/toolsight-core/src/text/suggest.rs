@@ -38,3 +38,11 @@ pub fn near_miss<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> O
 fn letters(name: &str) -> String {
     name.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
+
+/// Says that `given` is none of `known`, with the likely one or else all of them.
+pub(crate) fn unknown_name(what: &str, given: &str, known: &[&str]) -> String {
+    match closest(given, known.iter().copied()) {
+        Some(meant) => format!("unknown {what} `{given}`; did you mean `{meant}`?"),
+        None => format!("unknown {what} `{given}`; use one of {}", known.join(", ")),
+    }
+}

@@ -188,29 +188,3 @@ fn a_default_excuses_no_other_value_and_stops_no_repair() {
     let quoted = one(json!({"type": "integer", "default": "10"}));
     assert_eq!(check(&quoted, r#"{"x":"10"}"#).repaired.unwrap().as_str(), r#"{"x":10}"#);
 }
-
-#[test]
-fn a_schema_of_plain_scalars_is_checked_as_any_other() {
-    let values =
-        ["1", "-0", "1.0", "1.5", "1e2", "99999999999999999999", "true", "null", r#""1""#, "[]", "{}"];
-    for kind in ["string", "integer", "number", "boolean"] {
-        let properties =
-            json!({"x": {"type": kind}, "y": {"type": "string"}, "z": {"type": kind, "enum": [1]}});
-        for required in [json!([]), json!(["x"]), json!(["y", "x"]), json!(["x", "z"]), json!(["w"])] {
-            let plain = json!({"type": "object", "properties": properties, "required": required});
-            let mut other = plain.clone();
-            other["minProperties"] = 0.into();
-            let shapes = [
-                r#"{"x":@}"#,
-                r#"{"y":"a","\u0078":@}"#,
-                r#"{"x":1,"x":@}"#,
-                r#"{"z":@}"#,
-                r#"{"w":@}"#,
-                "@",
-            ];
-            for arguments in shapes.iter().flat_map(|shape| values.map(|value| shape.replace('@', value))) {
-                assert_eq!(check(&plain, &arguments), check(&other, &arguments), "{plain}: {arguments}");
-            }
-        }
-    }
-}

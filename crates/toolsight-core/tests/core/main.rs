@@ -7,6 +7,7 @@ mod conventions;
 mod declared;
 mod fit;
 mod json;
+mod layers;
 mod planted;
 mod policy;
 mod reading;

@@ -91,7 +91,7 @@ fn rule_examples(config: &Config) -> Vec<Checked> {
                 let own_name = example.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
                 Checked {
                     name: format!("{} {kind}[{index}]{own_name}", rule.label(place)),
-                    failure: mismatch(kind == "allow", example.decide(config, place)),
+                    failure: mismatch(kind == "allow", config.decide_example(place, example)),
                 }
             }));
         }

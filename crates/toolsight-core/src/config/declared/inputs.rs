@@ -5,9 +5,9 @@ use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, json};
 
-use crate::config::error::unknown_name;
-use crate::config::values::with_dates_as_text;
 use crate::json::RawJson;
+use crate::json::with_dates_as_text;
+use crate::text::suggest::unknown_name;
 
 const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
 

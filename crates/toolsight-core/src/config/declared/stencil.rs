@@ -112,7 +112,7 @@ impl TryFrom<Value> for Stencil {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        match crate::config::values::with_dates_as_text(value) {
+        match crate::json::with_dates_as_text(value) {
             Value::String(text) => Ok(Self::parse(&text)),
             value @ (Value::Number(_) | Value::Bool(_)) => Ok(Self::parse(&value.to_string())),
             _ => Err(r#"expected text in quotes, such as "{name}""#),

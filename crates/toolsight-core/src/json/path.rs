@@ -1,9 +1,11 @@
+//! The paths by which a config points into data.
+
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::json::{Kind, Node};
+use super::{Kind, Node};
 
 /// Keys joined by dots, such as `page.next`. A number picks from a list, and `.` alone is the whole value.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]

@@ -1,8 +1,9 @@
+//! The sentences that an owner writes for the model.
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::DataPath;
-use crate::json::{Node, RawJson};
+use crate::json::{DataPath, Node, RawJson};
 use crate::quoted;
 
 const LONGEST_BARE_VALUE: usize = 80;
