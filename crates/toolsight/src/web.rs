@@ -1,10 +1,16 @@
 //! What every HTTP client of ours shares.
 
 use std::error::Error;
+use std::io;
 use std::net::IpAddr;
+use std::pin::Pin;
 use std::sync::Once;
 
-use reqwest::header::{ACCEPT_ENCODING, HeaderValue};
+use async_compression::tokio::bufread::GzipDecoder;
+use futures_util::stream;
+use reqwest::header::{ACCEPT_ENCODING, CONTENT_ENCODING, HeaderValue};
+use tokio::io::AsyncRead;
+use tokio_util::io::StreamReader;
 use toolsight_core::classify::{Evidence, ServerLog, classify};
 use toolsight_core::{Call, HttpResponse, Response, decode};
 
@@ -20,7 +26,7 @@ pub fn client_builder() -> reqwest::ClientBuilder {
         reason = "ring has no post-quantum key exchange, but builds with a C compiler alone"
     )]
     PROVIDER.call_once(|| drop(rustls::crypto::ring::default_provider().install_default()));
-    // Compression can hold back the events of a stream. A body in gzip is unpacked all the same.
+    // Compression can hold back the events of a stream. A body in gzip or deflate is unpacked all the same.
     let uncompressed = [(ACCEPT_ENCODING, HeaderValue::from_static("identity"))];
     reqwest::Client::builder()
         .default_headers(uncompressed.into_iter().collect())
@@ -60,6 +66,26 @@ pub(crate) fn head_of(response: &reqwest::Response) -> HttpResponse {
             .collect(),
         ..HttpResponse::default()
     }
+}
+
+pub(crate) type Body = Pin<Box<dyn AsyncRead + Send>>;
+
+/// The body of a response to a client built with `no_gzip`. reqwest uses the same decoder, but has it stop
+/// after the first gzip member, which would drop the rest of a tool's data without a word.
+pub(crate) fn body(response: reqwest::Response) -> Body {
+    let encoding = response.headers().get(CONTENT_ENCODING).map(HeaderValue::as_bytes);
+    let is_gzip =
+        encoding.is_some_and(|it| it.eq_ignore_ascii_case(b"gzip")) && response.content_length() != Some(0);
+    let bytes = StreamReader::new(stream::try_unfold(response, async |mut response| {
+        let chunk = response.chunk().await.map_err(|error| io::Error::other(explain(&error)))?;
+        io::Result::Ok(chunk.map(|chunk| (chunk, response)))
+    }));
+    if !is_gzip {
+        return Box::pin(bytes);
+    }
+    let mut decoder = GzipDecoder::new(bytes);
+    decoder.multiple_members(true);
+    Box::pin(decoder)
 }
 
 /// The seconds to wait, wherever the classifier finds them for any HTTP tool.

@@ -71,9 +71,28 @@ impl<R: AsyncRead + Unpin> Frames<R> {
     }
 }
 
+/// A message with its line end, to be written at once. In two writes, a line of our stderr could come between.
+pub(super) fn line(mut message: Vec<u8>) -> Vec<u8> {
+    remove_line_breaks(&mut message);
+    message.push(b'\n');
+    message
+}
+
+/// A message that came over HTTP may span lines. In JSON, a line break can only be white space.
+pub(super) fn remove_line_breaks(message: &mut Vec<u8>) {
+    if memchr::memchr2(b'\n', b'\r', message).is_some() {
+        message.retain(|byte| !matches!(byte, b'\n' | b'\r'));
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_message_of_several_lines_is_written_as_one() {
+        assert_eq!(line(b"{\r\n \"a\": 1\n}".to_vec()), b"{ \"a\": 1}\n");
+    }
 
     #[tokio::test]
     async fn an_oversized_line_keeps_its_ends_and_the_next_line_is_whole() {

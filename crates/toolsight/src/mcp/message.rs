@@ -73,37 +73,8 @@ struct Members {
     raw_id: Option<Span>,
     id: Option<Id>,
     params: Option<Span>,
-    known_params: KnownParams,
     result: Option<Span>,
     error: Option<Span>,
-}
-
-/// The params that every tool call is asked for, found in one pass. Of duplicates the first counts.
-#[derive(Clone, Copy, Debug, Default)]
-struct KnownParams {
-    meta: Option<Span>,
-    name: Option<Span>,
-    arguments: Option<Span>,
-    task: Option<Span>,
-    is_doubled: bool,
-}
-
-impl KnownParams {
-    fn of(document: &Document, params: Span) -> Self {
-        let mut known = Self::default();
-        let _ = Node::parse_members(document.node(params).raw(), Dialect::NonFinite, |name, _, value| {
-            let (place, must_be_single) = match name {
-                "_meta" => (&mut known.meta, false),
-                "name" => (&mut known.name, true),
-                "arguments" => (&mut known.arguments, true),
-                "task" => (&mut known.task, false),
-                _ => return,
-            };
-            known.is_doubled |= must_be_single && place.is_some();
-            place.get_or_insert(document.span_of(value));
-        });
-        known
-    }
 }
 
 /// The params of a `tools/call`.
@@ -136,7 +107,6 @@ pub struct Unreadable {
 impl Unreadable {
     const SHOWN_BYTES: usize = 64 << 10;
 
-    #[cold]
     fn new(text: String, reason: impl ToString, is_json: bool) -> Self {
         let traces = salvage::traces(&text, &text);
         Self { text, reason: Some(reason.to_string()), is_json, traces }
@@ -255,7 +225,6 @@ impl Message {
         }
         let has_version = version.is_some();
         let id = raw_id.and_then(|id| Id::of(document.node(id)));
-        let known_params = params.map(|params| KnownParams::of(&document, params)).unwrap_or_default();
         Ok(Self(Arc::new(Members {
             document,
             undecodable,
@@ -264,7 +233,6 @@ impl Message {
             raw_id,
             id,
             params,
-            known_params,
             result,
             error,
         })))
@@ -295,8 +263,12 @@ impl Message {
 
     /// An error response. `id` is JSON text.
     pub fn failure(id: &str, code: i64, message: &str) -> Self {
-        let message = json::quote(message);
-        Self::ours(format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{{"code":{code},"message":{message}}}}}"#))
+        Self::error_response(id, &format!(r#"{{"code":{code},"message":{}}}"#, json::quote(message)))
+    }
+
+    /// The same, with the whole `error` as JSON text.
+    pub(super) fn error_response(id: &str, error: &str) -> Self {
+        Self::ours(format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#))
     }
 
     pub(super) fn cancellation(id: &Id, reason: &str) -> Self {
@@ -342,13 +314,20 @@ impl Message {
 
     /// The `_meta` of the params.
     pub fn meta(&self) -> Option<Node<'_>> {
-        self.0.known_params.meta.map(|span| self.0.document.node(span))
+        self.param("_meta")
     }
 
     pub(super) fn call_params(&self) -> CallParams<'_> {
-        let KnownParams { name, arguments, task, is_doubled, .. } = self.0.known_params;
-        let [name, arguments, task] = [name, arguments, task].map(|it| Some(self.0.document.node(it?)));
-        CallParams { name, arguments, task, is_doubled }
+        let mut params = CallParams { name: None, arguments: None, task: None, is_doubled: false };
+        for (key, value) in self.params().into_iter().flat_map(Node::entries) {
+            match &*key {
+                "name" => params.is_doubled |= params.name.replace(value).is_some(),
+                "arguments" => params.is_doubled |= params.arguments.replace(value).is_some(),
+                "task" => params.task = Some(value),
+                _ => {}
+            }
+        }
+        params
     }
 
     /// The result of a response that has no error.

@@ -10,7 +10,6 @@ mod framing;
 pub mod http;
 mod message;
 mod outbox;
-mod outlet;
 mod relay;
 mod salvage;
 mod server_command;

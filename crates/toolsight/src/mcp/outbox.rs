@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use tokio::io::AsyncWrite;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{mpsc, watch};
 
-use super::outlet::{Outlet, Prompt};
-use crate::locking::change;
+use super::framing;
 
 /// While this much is waiting for a client, we stop reading, so that memory stays bounded.
 const HIGH_WATER_BYTES: usize = 4 << 20;
@@ -16,7 +15,6 @@ const HIGH_WATER_BYTES: usize = 4 << 20;
 pub struct Outbox {
     sender: mpsc::UnboundedSender<Vec<u8>>,
     waiting_bytes: Arc<watch::Sender<usize>>,
-    outlet: Option<Prompt>,
 }
 
 /// The receiving end, which ends when every [`Outbox`] is gone.
@@ -30,36 +28,36 @@ impl Outbox {
     pub fn channel() -> (Self, Outflow) {
         let (sender, receiver) = mpsc::unbounded_channel();
         let waiting_bytes = Arc::new(watch::Sender::new(0));
-        (
-            Self { sender, waiting_bytes: waiting_bytes.clone(), outlet: None },
-            Outflow { receiver, waiting_bytes },
-        )
+        (Self { sender, waiting_bytes: waiting_bytes.clone() }, Outflow { receiver, waiting_bytes })
     }
 
     /// An outbox whose messages go to `stream`, and the work that writes them: until the client has gone, or
     /// until `closing` and all that was sent before it.
     pub(super) fn to_stream<W: AsyncWrite + Unpin + Send + 'static, F: Future>(
-        stream: W,
+        mut stream: W,
         closing: F,
     ) -> (Self, impl Future<Output = ()> + use<W, F>) {
         let (outbox, mut outflow) = Self::channel();
-        let outlet = Outlet::new(stream, move || outflow.try_next());
-        let outbox = Self { outlet: Some(outlet.prompt()), ..outbox };
         let writing = async move {
-            tokio::select! {
-                () = outlet.run() => {}
-                _ = closing => outlet.finish().await,
+            let mut closing = std::pin::pin!(closing);
+            loop {
+                tokio::select! {
+                    message = outflow.next() => {
+                        let Some(line) = message.map(framing::line) else { return };
+                        if stream.write_all(&line).await.is_err() || stream.flush().await.is_err() {
+                            return;
+                        }
+                    }
+                    _ = &mut closing, if !outflow.receiver.is_closed() => outflow.receiver.close(),
+                }
             }
         };
         (outbox, writing)
     }
 
     pub fn send(&self, message: Vec<u8>) {
-        change(&self.waiting_bytes, |bytes| *bytes += message.len());
+        self.waiting_bytes.send_modify(|bytes| *bytes += message.len());
         let _ = self.sender.send(message);
-        if let Some(outlet) = self.outlet.as_ref().and_then(Prompt::upgrade) {
-            outlet.write_now();
-        }
     }
 
     pub(super) fn is_full(&self) -> bool {
@@ -80,14 +78,8 @@ impl Outbox {
 
 impl Outflow {
     pub async fn next(&mut self) -> Option<Vec<u8>> {
-        self.receiver.recv().await.inspect(|message| self.note_taken(message))
-    }
-
-    fn try_next(&mut self) -> Option<Vec<u8>> {
-        self.receiver.try_recv().ok().inspect(|message| self.note_taken(message))
-    }
-
-    fn note_taken(&self, message: &[u8]) {
-        change(&self.waiting_bytes, |bytes| *bytes -= message.len());
+        let message = self.receiver.recv().await?;
+        self.waiting_bytes.send_modify(|bytes| *bytes -= message.len());
+        Some(message)
     }
 }

@@ -1,20 +1,18 @@
 //! A server that is a child process, spoken to over its stdin and stdout.
 
 use std::ffi::OsString;
-use std::future::poll_fn;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
-use std::task::Poll;
 use std::time::Duration;
 
+use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use toolsight_core::Fault;
 use toolsight_core::redact::credentials::may_name_credential;
 
-use super::framing::Frames;
-use super::outlet::Outlet;
+use super::framing::{self, Frames};
 use super::server_stderr::ServerStderr;
 use super::{Boxed, Haste, Incoming, Link, Message, Transport};
 use crate::MESSAGE_LIMIT;
@@ -58,29 +56,26 @@ impl ServerCommand {
     }
 
     async fn live(&self, link: Link) -> io::Result<ExitStatus> {
-        let (mut tree, stdin, stdout, stderr) = self.spawn()?;
+        let (mut tree, mut stdin, stdout, stderr) = self.spawn()?;
         let stderr = ServerStderr::new(stderr, link.clone());
         let logger = tokio::spawn(stderr.clone().follow());
         let (alive, death) = watch::channel(());
         let mut reader = tokio::spawn(read_messages(stdout, stderr, link.clone(), death));
-        let queue = link.clone();
-        let outlet = Outlet::new(stdin, move || queue.take_outgoing());
-        link.write_through(outlet.prompt());
+        let mut unsent = None;
         let haste = tokio::select! {
             biased;
             _ = tree.child.wait() => Haste::Now,
             _ = &mut reader => Haste::Orderly,
-            () = outlet.run() => Haste::Orderly,
+            _ = write_messages(&mut stdin, &link, &mut unsent) => Haste::Orderly,
             haste = link.interrupted() => haste,
         };
         link.closing();
-        let (stdin, unsent) = outlet.close();
         if let Some(request) = unsent.filter(Message::is_request) {
             let detail = format!("{} is not taking requests", self.describe());
             link.send_in_next_life(request, Fault::Unreachable { detail });
         }
         // `stop` closes it, but only after it has noted the descendants that an exit would orphan.
-        tree.child.stdin = stdin;
+        tree.child.stdin = Some(stdin);
         let status =
             tree.stop(if haste == Haste::Now { Duration::ZERO } else { EXIT_PATIENCE }, EXIT_PATIENCE).await;
         drop(alive);
@@ -142,6 +137,17 @@ fn without_password(word: &str) -> String {
     }
 }
 
+/// Writes until the pipe breaks. `unsent` holds each message until its first byte is written.
+async fn write_messages(stdin: &mut ChildStdin, link: &Link, unsent: &mut Option<Message>) -> io::Result<()> {
+    loop {
+        let line = framing::line(unsent.insert(link.next_outgoing().await).as_ref().to_vec());
+        let written = stdin.write(&line).await?;
+        *unsent = None;
+        stdin.write_all(&line[written..]).await?;
+        stdin.flush().await?;
+    }
+}
+
 async fn read_messages(
     stdout: ChildStdout,
     stderr: ServerStderr,
@@ -156,7 +162,8 @@ async fn read_messages(
             stderr.catch_up().await;
         }
         link.deliver(incoming, None).await;
-        step_aside().await;
+        // The call goes first, so that its result counts as waiting before more is read.
+        tokio::task::yield_now().await;
         // What a dead server has left in the pipe is little, and is lost unless it is read now.
         tokio::select! {
             biased;
@@ -164,19 +171,6 @@ async fn read_messages(
             _ = death.changed() => {}
         }
     }
-}
-
-/// Lets the tasks that are ready go first. `yield_now` would also wait for a look at every pipe.
-async fn step_aside() {
-    let mut has_waited = false;
-    poll_fn(|context| match std::mem::replace(&mut has_waited, true) {
-        true => Poll::Ready(()),
-        false => {
-            context.waker().wake_by_ref();
-            Poll::Pending
-        }
-    })
-    .await;
 }
 
 #[cfg(test)]

@@ -39,12 +39,14 @@ fn an_empty_record_becomes_the_owners_not_found() {
 }
 
 #[test]
-fn a_compressed_body_is_unpacked_and_no_other_encoding_is_invited() {
+fn every_member_of_a_compressed_body_is_unpacked_and_no_other_encoding_is_invited() {
     let api = Api::start(|_, stream| {
         write!(stream, "HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nConnection: close\r\n\r\n").unwrap();
-        let mut packer = flate2::write::GzEncoder::new(stream, flate2::Compression::default());
-        packer.write_all(br#"{"id":7}"#).unwrap();
-        packer.finish().unwrap();
+        for member in [r#"{"id""#, ":7}"] {
+            let mut packer = flate2::write::GzEncoder::new(&mut *stream, flate2::Compression::default());
+            packer.write_all(member.as_bytes()).unwrap();
+            packer.finish().unwrap();
+        }
     });
     let sandbox = declare(&api, "http = { url = 'API/a', headers.Accept-Encoding = 'gzip, br' }");
     let observation = call(&sandbox, &["t"]);

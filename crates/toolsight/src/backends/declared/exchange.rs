@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::{Client, Url};
+use tokio::io::AsyncReadExt;
 use toolsight_core::config::declared::Method;
 use toolsight_core::{Call, Fault, HttpResponse, Response};
 
@@ -67,23 +68,21 @@ impl Sender {
         }
         builder.send().await.map_err(|error| match error.is_connect() || error.is_builder() {
             true => unsent(&error),
-            false => broken(&error),
+            false => Fault::Crashed { detail: web::explain(&error) },
         })
     }
 
     fn client(&self, url: &Url) -> &reqwest::Result<Client> {
         self.0[usize::from(web::is_loopback(url))][usize::from(url.scheme() == "https")].get_or_init(|| {
-            web::client_for(url, |it| it.connect_timeout(CONNECT_PATIENCE).pool_idle_timeout(IDLE_LIFE))
+            web::client_for(url, |it| {
+                it.no_gzip().connect_timeout(CONNECT_PATIENCE).pool_idle_timeout(IDLE_LIFE)
+            })
         })
     }
 }
 
 fn unsent(error: &reqwest::Error) -> Fault {
     Fault::Unreachable { detail: web::explain(error) }
-}
-
-fn broken(error: &reqwest::Error) -> Fault {
-    Fault::Crashed { detail: web::explain(error) }
 }
 
 /// The request that a redirect asks for, if it can be made without giving anything away.
@@ -105,28 +104,22 @@ fn redirected(request: &Request, response: &reqwest::Response, secrets: &Secrets
     (keeps_tls && !holds_secret && next.body.is_none()).then_some(next)
 }
 
-async fn read(
-    request: Request,
-    mut response: reqwest::Response,
-    limit: usize,
-) -> Result<HttpResponse, Fault> {
+async fn read(request: Request, response: reqwest::Response, limit: usize) -> Result<HttpResponse, Fault> {
     let too_large = Fault::TooLarge { limit_bytes: limit };
     if response.content_length().is_some_and(|length| length > limit as u64) {
         return Err(too_large);
     }
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| broken(&error))? {
-        if body.len() + chunk.len() > limit {
-            return Err(too_large);
-        }
-        body.extend_from_slice(&chunk);
+    let (url, head, mut body) = (response.url().to_string(), web::head_of(&response), Vec::new());
+    let read = web::body(response).take(limit as u64 + 1).read_to_end(&mut body).await;
+    if read.map_err(|error| Fault::Crashed { detail: error.to_string() })? > limit {
+        return Err(too_large);
     }
     Ok(HttpResponse {
         method: request.method.as_str().to_owned(),
-        url: response.url().to_string(),
+        url,
         request_headers: request.headers,
         request_body: request.body,
         body,
-        ..web::head_of(&response)
+        ..head
     })
 }

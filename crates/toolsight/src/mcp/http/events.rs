@@ -1,4 +1,6 @@
 //! Reads server-sent events, with a bound on what one event may hold.
+//!
+//! The sse-stream crate has no such bound, and refuses an event that is not UTF-8, which MCP clients accept.
 
 use std::time::Duration;
 

@@ -10,8 +10,6 @@ mod remote;
 pub use remote::{AddressError, ServerUrl};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName};
 
-use super::Message;
-
 const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 const PROTOCOL_VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
 
@@ -22,11 +20,6 @@ const UNSUPPORTED_REVISION: i64 = -32022;
 
 const JSON: &str = "application/json";
 const EVENT_STREAM: &str = "text/event-stream";
-
-/// An error response. `id` and `error` are JSON text.
-fn error_response(id: &str, error: &str) -> Message {
-    Message::ours(format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#))
-}
 
 fn has_type(headers: &HeaderMap, media_type: &str) -> bool {
     let declared = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());

@@ -132,6 +132,7 @@ impl Upstream {
             }
         }
         let (mark, _in_flight) = (lock(&self.0.log).begin_call(), InFlight(self));
+        let request = if patience.timeout < FOR_EVER { self.asking_for_progress(request) } else { request };
         let answer = self.exchange(request, patience).await;
         (answer, lock(&self.0.log).since(&mark))
     }

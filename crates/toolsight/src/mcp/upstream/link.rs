@@ -6,7 +6,6 @@ use tokio::time::Instant;
 use toolsight_core::Fault;
 
 use super::{Answer, Haste, Phase, Shared, State};
-use crate::mcp::outlet::Prompt;
 use crate::mcp::{Frame, Id, Incoming, Message, Unreadable, lock, salvage};
 
 /// What a [`Transport`](super::Transport) takes messages from and gives them to, for one life.
@@ -28,12 +27,7 @@ impl Link {
         }
     }
 
-    /// Has `outlet` prompted to [take](Self::take_outgoing) each message, in place of a wait for it.
-    pub(in crate::mcp) fn write_through(&self, outlet: Prompt) {
-        self.in_this_life(|state| state.outlet = Some(outlet));
-    }
-
-    pub(in crate::mcp) fn take_outgoing(&self) -> Option<Message> {
+    fn take_outgoing(&self) -> Option<Message> {
         Some(lock(&self.shared.state)).filter(|state| state.life == self.life)?.take_outgoing()
     }
 
@@ -115,7 +109,14 @@ impl Link {
                 self.settle(&id, Ok(message));
                 self.in_this_life(|state| state.handshake.announcement.take())?
             }
-            _ => self.in_this_life(|state| state.note_unasked(message)),
+            None if message.method().is_none() && message.error().is_some() => {
+                let Some(id) = self.in_this_life(|state| state.cause_of_error())? else {
+                    return Some(message);
+                };
+                self.settle(&id, Ok(Message::error_response(&id.to_json(), message.error()?.raw())));
+                None
+            }
+            _ => self.in_this_life(|state| state.note_unasked(message))?,
         }
     }
 
@@ -159,6 +160,7 @@ impl Link {
             let mut waiting = state.forget(id).or_else(|| state.forget(&id.retyped()))?;
             if answer.is_ok() {
                 (state.has_answered, state.failures) = (true, 0);
+                state.notices_passed = state.notices_passed.max(waiting.notices_before);
             }
             if let Some(setup) = waiting.setup.take().filter(|_| is_accepted) {
                 state.handshake.accepted(setup);
@@ -178,32 +180,32 @@ impl Link {
 impl State {
     fn take_outgoing(&mut self) -> Option<Message> {
         if let Some(message) = self.handshake.replay.pop_front() {
+            self.notices_sent += u64::from(!message.is_request());
             return Some(message);
         }
         let message = (self.phase == Phase::Open).then(|| self.queue.pop_front())??;
         self.has_sent = true;
         self.handshake.notified(&message);
+        self.notices_sent += u64::from(!message.is_request());
         if let Some(waiting) = message.request_id().and_then(|id| self.waiting.get_mut(id)) {
-            waiting.active_at = Some(Instant::now());
+            (waiting.active_at, waiting.notices_before) = (Some(Instant::now()), self.notices_sent);
         }
         Some(message)
     }
 
-    /// Notes a request or a notification of the server, and returns it as the client is to see it.
-    fn note_unasked(&mut self, message: Message) -> Message {
+    /// Notes a request or a notification of the server, and returns it as the client is to see it, if at all.
+    fn note_unasked(&mut self, message: Message) -> Option<Message> {
         self.stuck_at = None;
         if let Some(id) = message.id() {
-            return self.ask_question(id, message);
+            return Some(self.ask_question(id, message));
         }
         if let Some(id) = message.cancelled_id() {
-            return self.questions.withdraw(&id, message);
+            return Some(self.questions.withdraw(&id, message));
         }
-        if message.method() == Some("notifications/progress") {
-            let token = message.param("progressToken").and_then(Id::of);
-            let waiting = self.waiting.values_mut().find(|it| token.is_some() && it.progress_token == token);
-            waiting.into_iter().flat_map(|it| &mut it.active_at).for_each(|at| *at = Instant::now());
+        match message.method() {
+            Some("notifications/progress") => self.note_progress(message),
+            _ => Some(message),
         }
-        message
     }
 
     fn as_client_knows(&self, id: &Id) -> Id {
@@ -216,6 +218,11 @@ impl State {
         let is_awaited =
             || message.result().is_some() && message.id().is_some_and(|id| self.waiting.contains_key(&id));
         !message.has_version() && (self.writes_version || !(self.has_answered || is_awaited()))
+    }
+
+    /// The request that an error without an id is about, unless it may be about another message.
+    fn cause_of_error(&self) -> Option<Id> {
+        self.only_request().filter(|_| self.notices_passed == self.notices_sent)
     }
 
     /// The one request that an answer without an id can be meant for.

@@ -6,6 +6,7 @@ mod link;
 mod log;
 mod origin;
 mod pace;
+mod progress;
 mod questions;
 mod queue;
 mod supervisor;
@@ -24,9 +25,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 use toolsight_core::{Call, Fault};
 
-use super::outlet::Prompt;
 use super::{Boxed, Id, Message, Outbox, lock};
-use crate::locking::change;
 use crate::{Reply, Secrets};
 
 /// Our own requests count from here: far from any client's ids, and still within 32 bits.
@@ -119,8 +118,11 @@ struct State {
     /// The lives that have ended since a request was last answered.
     failures: u32,
     queue: queue::Queue,
-    /// What writes the queue in this life, for a transport that does not wait for `sendable`.
-    outlet: Option<Prompt>,
+    /// How many notifications and responses have been sent. Some servers answer these with an error without an id.
+    notices_sent: u64,
+    /// How many of them came before a request that has been answered, and so are past such an error.
+    notices_passed: u64,
+    own_tokens: progress::OwnTokens,
     holds: pace::Holds,
     waiting: HashMap<Id, Waiting>,
     origins: HashMap<Id, Arc<origin::Origin>>,
@@ -150,6 +152,8 @@ struct Waiting {
     /// For how long after that the server may be silent because it is busy with this request.
     busy_for: Duration,
     progress_token: Option<Id>,
+    /// The value of [`State::notices_sent`] when the request was sent.
+    notices_before: u64,
     /// The request, if it sets up something that a restart would lose.
     setup: Option<Message>,
     /// Whether the request only asks which revisions the server knows. Some older servers die of that.
@@ -186,11 +190,9 @@ impl Shared {
     fn update<T>(&self, edit: impl FnOnce(&mut State) -> T) -> T {
         let mut state = lock(&self.state);
         let outcome = edit(&mut state);
-        change(&self.load, |load| *load = state.waiting.len());
+        self.load.send_replace(state.waiting.len());
         if !state.queue.is_empty() || !state.handshake.replay.is_empty() {
-            let outlet = state.outlet.as_ref().and_then(Prompt::upgrade);
-            drop(state);
-            outlet.map_or_else(|| self.sendable.notify_waiters(), |outlet| outlet.write_now());
+            self.sendable.notify_waiters();
         }
         outcome
     }
@@ -240,6 +242,7 @@ impl Upstream {
             active_at: None,
             busy_for,
             progress_token: request.progress_token(),
+            notices_before: 0,
             setup: handshake::is_setup(&request).then(|| request.clone()),
             is_probe: request.method() == Some("server/discover"),
             was_sent_back: false,

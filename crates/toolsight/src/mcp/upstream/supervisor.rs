@@ -146,7 +146,7 @@ impl State {
         self.failures += 1;
         self.phase = Phase::Down;
         self.stuck_at = None;
-        self.outlet = None;
+        self.notices_passed = self.notices_sent;
         let is_lost = |waiting: &Waiting| waiting.active_at.is_some() || !had_opened;
         let lost =
             self.waiting.extract_if(|_, waiting| is_lost(waiting)).map(|(_, waiting)| waiting).collect();

@@ -1,10 +1,13 @@
 //! A server at a URL that is down, stalls, refuses or forgets.
 
+use std::io::Read;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
+use flate2::Compression;
+use flate2::read::{GzEncoder, ZlibEncoder};
 use serde_json::{Value, json};
 use toolsight::mcp::http::ServerUrl;
 use toolsight::mcp::{Client, Transport};
@@ -151,11 +154,59 @@ async fn a_session_is_renewed_although_a_gateway_answers_its_pings() {
 }
 
 #[tokio::test]
-async fn an_answer_in_gzip_is_unpacked() {
-    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-    serde_json::to_writer(&mut packer, &says(&json!({"id": 1}), "Saved.")).unwrap();
-    let headers = [("content-type", "application/json"), ("content-encoding", "gzip")];
-    assert_eq!(status(&answer_to_write((headers, packer.finish().unwrap())).await), "ok");
+async fn a_call_is_sent_again_if_a_gateway_answers_pings_but_the_server_lists_no_tools() {
+    let (mut sessions, mut has_expired) = (["old", "new"].into_iter(), false);
+    let site = Site::down().up(move |visit| {
+        has_expired |= visit.is("tools/call");
+        match visit.header("mcp-session-id") {
+            "" => {
+                Some(([("mcp-session-id", sessions.next()?)], body(&visit.usual_answer()?)).into_response())
+            }
+            "old" if has_expired && !visit.is("ping") => Some(StatusCode::NOT_FOUND.into_response()),
+            _ => None,
+        }
+    });
+    assert_eq!(status(&site.session().await.ask(&call("echo", json!({}))).await), "ok");
+}
+
+#[tokio::test]
+async fn a_compressed_answer_is_unpacked_whole() {
+    let answer = says(&json!({"id": 1}), "Saved.").to_string();
+    let gzip = |part: &str| packed(GzEncoder::new(part.as_bytes(), Compression::default()));
+    let cases = [
+        ("application/json", "gzip", gzip(&answer)),
+        ("application/json", "gzip", [gzip(&answer[..20]), gzip(&answer[20..])].concat()),
+        ("text/event-stream", "gzip", [gzip(": hello\n\n"), gzip(&format!("data: {answer}\n\n"))].concat()),
+        ("application/json", "deflate", packed(ZlibEncoder::new(answer.as_bytes(), Compression::default()))),
+    ];
+    for (kind, encoding, bytes) in cases {
+        let headers = [("content-type", kind), ("content-encoding", encoding)];
+        assert_eq!(status(&answer_to_write((headers, bytes)).await), "ok", "{kind} in {encoding}");
+    }
+}
+
+fn packed(mut encoder: impl Read) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    encoder.read_to_end(&mut bytes).unwrap();
+    bytes
+}
+
+#[tokio::test]
+async fn each_session_gets_its_own_cookies_back() {
+    let mut replicas = ["lb=a; Path=/; HttpOnly", "lb=b"].into_iter();
+    let site = Site::down().up(move |visit| {
+        let cookie = visit.is("initialize").then(|| replicas.next())??;
+        Some(([("set-cookie", cookie)], body(&visit.usual_answer()?)).into_response())
+    });
+    let transport = Arc::new(ServerUrl::new(&site.url, &["Cookie: team=7"], |_| None).unwrap());
+    let clients =
+        [Client::connect(transport.clone()).await.unwrap(), Client::connect(transport).await.unwrap()];
+    for client in &clients {
+        let Ok(_) =
+            Run::new(RunOptions::default()).call(client, Call::new(client.tool("echo"), json!({}))).await;
+    }
+    let cookies: Vec<_> = site.visits("tools/call").iter().map(|it| it.header("cookie").to_owned()).collect();
+    assert_eq!(cookies, ["lb=a; team=7", "lb=b; team=7"]);
 }
 
 #[tokio::test]

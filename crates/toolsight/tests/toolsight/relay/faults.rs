@@ -226,6 +226,26 @@ async fn a_broken_or_oversized_answer_ends_its_call_at_once() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_error_without_an_id_ends_the_only_call_unless_it_may_be_about_another_message() {
+    let error =
+        json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32603, "message": "the till is jammed"}});
+    let notification = json!({"jsonrpc": "2.0", "method": "notifications/roots/list_changed"});
+    for (other, ends_call) in [(None, true), (Some(call(2, "pay")), false), (Some(notification), false)] {
+        let mut stage = Stage::new().await;
+        for message in other.into_iter().chain([call(1, "pay")]) {
+            stage.client_says(message);
+            stage.server_hears().await;
+        }
+        stage.server_says(&error).await;
+        let heard = stage.client_hears().await;
+        match ends_call {
+            true => assert!(heard["id"] == 1 && text(&heard["result"]).contains("jammed"), "{heard}"),
+            false => assert_eq!(heard, error),
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn noise_from_the_server_never_reaches_the_client() {
     let mut stage = Stage::new().await;
     stage.client_says(call(1, "get_user"));

@@ -5,6 +5,7 @@ mod limits;
 mod lookup;
 mod passing;
 mod results;
+mod slow;
 mod tasks;
 
 use std::sync::Arc;

@@ -34,7 +34,7 @@ async fn other_traffic_passes_byte_for_byte_in_both_directions() {
 #[tokio::test(start_paused = true)]
 async fn a_call_and_all_of_its_result_but_the_text_keep_their_bytes() {
     let mut stage = Stage::new().await;
-    let request = r#"{"id":99999999999999999999, "jsonrpc":"2.0", "method":"tools/call", "params":{"name":"pay", "arguments":{"n": 1.10}}}"#;
+    let request = r#"{"id":99999999999999999999, "jsonrpc":"2.0", "method":"tools/call", "params":{"name":"pay", "arguments":{"n": 1.10}, "_meta":{"progressToken":1}}}"#;
     stage.client_says(request);
     assert_eq!(stage.server_hears_text().await, request);
     let image = format!(r#"{{"type":"image", "data":"AAAA", "mimeType":"image/png", "_meta":{FRAGILE}}}"#);

@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use tokio::time::sleep;
 
+use crate::mcp::framing::remove_line_breaks;
 use crate::mcp::http::{EVENT_STREAM, JSON};
 use crate::mcp::message::{INVALID_REQUEST, NO_RESULT};
 use crate::mcp::{Boxed, Message, Outbox, Outflow};
@@ -118,10 +119,7 @@ impl Part {
         let (Self::Aside(mut message) | Self::Answer(Answer(_, mut message))) = self else {
             return b": keep-alive\n\n".to_vec();
         };
-        // In JSON, a line break can only be white space.
-        if memchr::memchr2(b'\n', b'\r', &message).is_some() {
-            message.retain(|byte| !matches!(byte, b'\n' | b'\r'));
-        }
+        remove_line_breaks(&mut message);
         [b"event: message\ndata: ", &message[..], b"\n\n"].concat()
     }
 }

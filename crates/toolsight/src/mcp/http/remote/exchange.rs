@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
 use reqwest::{Method, Response, StatusCode};
+use tokio::io::AsyncReadExt;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use toolsight_core::Fault;
@@ -12,20 +13,20 @@ use toolsight_core::json::quote;
 
 use super::failure::Rejection;
 use super::life::{Life, Session};
-use crate::MESSAGE_LIMIT;
 use crate::mcp::http::{
-    EVENT_STREAM, HEADER_MISMATCH, JSON, MISSING_CAPABILITY, SESSION_ID, UNSUPPORTED_REVISION,
-    error_response, has_type, mirror,
+    EVENT_STREAM, HEADER_MISMATCH, JSON, MISSING_CAPABILITY, SESSION_ID, UNSUPPORTED_REVISION, has_type,
+    mirror,
 };
 use crate::mcp::message::METHOD_NOT_FOUND;
 use crate::mcp::{Frame, Id, Incoming, Message, lock};
 use crate::store::new_id;
+use crate::{MESSAGE_LIMIT, web};
 
 /// The errors by which a sessionless server shows what it is.
 const MODERN_ERRORS: [i64; 3] = [HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_REVISION];
 
 /// Shorter than the time that the calls of an ended session get to settle.
-const PING_PATIENCE: Duration = Duration::from_secs(4);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(4);
 
 pub(super) const SESSION_ENDED: &str = "has ended the session";
 
@@ -66,8 +67,8 @@ impl Life {
             Ok(Ok(_)) if self.session().endpoint.is_some() => Ok(()),
             Ok(Ok(response)) => self.read_answer(asked, response).await,
             Ok(Err(rejection)) if self.seems_expired(&request, &rejection) => {
-                let is_unread = request.method() != Some("tools/call") || self.refuses_ping().await;
-                // Either way, since a gateway may answer pings for a session that is gone behind it.
+                let is_unread = request.method() != Some("tools/call") || self.has_lost_session().await;
+                // Either way, since a gateway may answer the probes for a session that is gone behind it.
                 self.end(SESSION_ENDED);
                 if is_unread {
                     return self.link.send_in_next_life(request, self.server.rejection_fault(&rejection));
@@ -98,13 +99,9 @@ impl Life {
         }
         headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        let request =
-            server.request(Method::POST, session.endpoint.as_ref().unwrap_or(&server.address.url)).await?;
-        match request.headers(headers).body(message.clone().into_bytes()).send().await {
-            Ok(response) if response.status().is_success() => Ok(Ok(response)),
-            Ok(response) => Ok(Err(Rejection::read(response).await)),
-            Err(error) => Err(server.connection_fault(&error)),
-        }
+        let url = session.endpoint.as_ref().unwrap_or(&server.address.url);
+        let response = self.fetch(Method::POST, url, headers, Some(message.as_ref().to_vec())).await?;
+        Ok(if response.status().is_success() { Ok(response) } else { Err(Rejection::read(response).await) })
     }
 
     fn seems_expired(&self, request: &Message, rejection: &Rejection) -> bool {
@@ -114,11 +111,15 @@ impl Life {
             && rejection.ends_session(request)
     }
 
-    /// A tool that has run can fail with the status and the words of an expired session. A ping cannot.
-    async fn refuses_ping(&self) -> bool {
-        let ping = Message::request(&quote(&new_id()), "ping", "{}");
-        let answer = timeout(PING_PATIENCE, self.post(&ping)).await;
-        matches!(answer, Ok(Ok(Err(rejection))) if rejection.ends_session(&ping))
+    /// A tool that has run can fail with the status and the words of an expired session. These requests cannot.
+    /// A gateway may answer the ping itself.
+    async fn has_lost_session(&self) -> bool {
+        let is_refused = async |method| {
+            let probe = Message::request(&quote(&new_id()), method, "{}");
+            matches!(self.post(&probe).await, Ok(Err(rejection)) if rejection.ends_session(&probe))
+        };
+        let probing = async { is_refused("ping").await || is_refused("tools/list").await };
+        timeout(PROBE_TIMEOUT, probing).await.unwrap_or(false)
     }
 
     /// Passes on the server's own error, unless the status says more than it can.
@@ -133,7 +134,7 @@ impl Life {
         let says_more = !(400..=500).contains(&status) || [401, 403, 407, 408, 413, 429].contains(&status);
         let is_answer = is_modern_error || (rejection.answers(request) && !says_more);
         let answer = match rejection.error.as_ref().and_then(Message::error) {
-            Some(error) if is_answer => error_response(request.raw_id(), error.raw()),
+            Some(error) if is_answer => Message::error_response(request.raw_id(), error.raw()),
             // What such a server would say over stdio, and what makes a client try `initialize`.
             _ if request.method() == Some("server/discover") && rejection.suggests_older_server() => {
                 Message::failure(request.raw_id(), METHOD_NOT_FOUND, "Method not found")
@@ -144,7 +145,7 @@ impl Life {
         Ok(())
     }
 
-    async fn read_answer(&self, asked: Asked<'_>, mut response: Response) -> Result<(), Fault> {
+    async fn read_answer(&self, asked: Asked<'_>, response: Response) -> Result<(), Fault> {
         self.link.room().await;
         if has_type(response.headers(), EVENT_STREAM) {
             return self.read_answer_stream(asked, response).await;
@@ -156,16 +157,12 @@ impl Life {
         if has_type(response.headers(), "text/html") || response.content_length() == Some(0) {
             return Err(self.server.rejection_fault(&Rejection::read(response).await));
         }
-        let mut frame = Frame::Whole(Vec::new());
-        while let Some(chunk) =
-            response.chunk().await.map_err(|error| self.server.connection_fault(&error))?
-        {
-            frame.push(&chunk, MESSAGE_LIMIT);
-            if matches!(frame, Frame::Oversized { .. }) {
-                break;
-            }
+        let mut body = Vec::new();
+        let read = web::body(response).take(MESSAGE_LIMIT as u64 + 1).read_to_end(&mut body).await;
+        if read.map_err(|error| self.server.broken_fault(&error.to_string()))? > MESSAGE_LIMIT {
+            return Err(Fault::TooLarge { limit_bytes: MESSAGE_LIMIT });
         }
-        let is_answered = match Incoming::from(frame) {
+        let is_answered = match Incoming::from(Frame::Whole(body)) {
             Incoming::One(Err(unreadable)) => return Err(self.server.unreadable_fault(&unreadable)),
             incoming => self.pass_on(asked, incoming).await,
         };

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use reqwest::header::{LOCATION, WWW_AUTHENTICATE};
 use reqwest::{Response, StatusCode};
+use tokio::io::AsyncReadExt;
 use toolsight_core::text::head;
 use toolsight_core::{Fault, HttpResponse};
 
@@ -11,7 +12,7 @@ use super::Server;
 use crate::mcp::{Message, Unreadable};
 use crate::web;
 
-const LONGEST_BODY: usize = 64 << 10;
+const LONGEST_BODY: u64 = 64 << 10;
 const SHOWN_BYTES: usize = 1_000;
 const BODY_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -25,20 +26,17 @@ pub(super) struct Rejection {
 }
 
 impl Rejection {
-    pub async fn read(mut response: Response) -> Self {
-        let mut body = Vec::new();
-        let reading = async {
-            while body.len() < LONGEST_BODY
-                && let Ok(Some(chunk)) = response.chunk().await
-            {
-                body.extend_from_slice(&chunk);
-            }
-        };
-        let _ = tokio::time::timeout(BODY_PATIENCE, reading).await;
+    pub async fn read(response: Response) -> Self {
+        let (status, head, mut body) = (response.status(), web::head_of(&response), Vec::new());
+        let _ = tokio::time::timeout(
+            BODY_PATIENCE,
+            web::body(response).take(LONGEST_BODY).read_to_end(&mut body),
+        )
+        .await;
         let body = String::from_utf8_lossy(&body).into_owned();
         let has_code = |message: &Message| message.error().is_some_and(|error| error.get("code").is_some());
         let error = Message::parse(body.clone()).ok().filter(has_code);
-        Self { status: response.status(), head: web::head_of(&response), body, error }
+        Self { status, head, body, error }
     }
 
     /// Whether this is the server's own answer to `request`.
@@ -67,7 +65,7 @@ impl Server {
     pub(super) fn connection_fault(&self, error: &reqwest::Error) -> Fault {
         let (address, cause) = (&self.address, self.address.redact(&web::explain(error)));
         if !error.is_connect() && !error.is_builder() {
-            return Fault::Crashed { detail: format!("the connection to {address} broke: {cause}") };
+            return self.broken_fault(&cause);
         }
         let advice = match cause.contains("UnknownIssuer") {
             true => {
@@ -76,6 +74,12 @@ impl Server {
             false => "",
         };
         Fault::Unreachable { detail: format!("cannot connect to {address}: {cause}{advice}") }
+    }
+
+    pub(super) fn broken_fault(&self, cause: &str) -> Fault {
+        Fault::Crashed {
+            detail: format!("the connection to {} broke: {}", self.address, self.address.redact(cause)),
+        }
     }
 
     pub(super) fn unreadable_fault(&self, unreadable: &Unreadable) -> Fault {

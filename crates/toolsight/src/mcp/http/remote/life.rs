@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use reqwest::header::{HeaderMap, HeaderValue};
-use reqwest::{Method, Url};
+use reqwest::cookie::{CookieStore, Jar};
+use reqwest::header::{COOKIE, HeaderMap, HeaderValue, SET_COOKIE};
+use reqwest::{Method, RequestBuilder, Response, Url};
 use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::timeout;
@@ -32,6 +33,8 @@ pub(super) struct Life {
     pub session: Mutex<Session>,
     /// Reads the stream on which the server speaks unasked.
     pub listening: Mutex<JoinSet<()>>,
+    /// A load balancer may tie a session to its replica by a cookie. Sessions share a client, but not these.
+    cookies: Jar,
     /// Set to why the session is over.
     ending: watch::Sender<Option<String>>,
 }
@@ -63,8 +66,14 @@ struct Traffic {
 pub(super) async fn live(server: Arc<Server>, link: Link) -> String {
     let ending = watch::Sender::new(None);
     let mut ended = ending.subscribe();
-    let life =
-        Arc::new(Life { server, link, session: Mutex::default(), listening: Mutex::default(), ending });
+    let life = Arc::new(Life {
+        server,
+        link,
+        session: Mutex::default(),
+        listening: Mutex::default(),
+        cookies: Jar::default(),
+        ending,
+    });
     let mut traffic = Traffic::default();
     let reason = tokio::select! {
         never = life.send_all(&mut traffic) => match never {},
@@ -92,6 +101,29 @@ impl Life {
 
     pub fn session(&self) -> Session {
         lock(&self.session).clone()
+    }
+
+    /// Sends a request with the owner's headers and this connection's cookies added to `headers`.
+    pub async fn fetch(
+        &self,
+        method: Method,
+        url: &Url,
+        mut headers: HeaderMap,
+        body: Option<Vec<u8>>,
+    ) -> Result<Response, Fault> {
+        let owners = &self.server.address.headers;
+        if let Some(kept) = self.cookies.cookies(url) {
+            let all: Vec<_> =
+                [&kept].into_iter().chain(owners.get_all(COOKIE)).map(HeaderValue::as_bytes).collect();
+            headers
+                .insert(COOKIE, HeaderValue::from_bytes(&all.join(&b"; "[..])).expect("each part is valid"));
+        }
+        let request = self.server.client().await?.request(method, url.clone());
+        let request =
+            body.into_iter().fold(request.headers(owners.clone()).headers(headers), RequestBuilder::body);
+        let response = request.send().await.map_err(|error| self.server.connection_fault(&error))?;
+        self.cookies.set_cookies(&mut response.headers().get_all(SET_COOKIE).iter(), response.url());
+        Ok(response)
     }
 
     async fn send_all(self: &Arc<Self>, traffic: &mut Traffic) -> std::convert::Infallible {
@@ -163,10 +195,8 @@ impl Life {
 
     async fn close_session(&self) {
         let session = self.session();
-        if session.id.is_some()
-            && let Ok(request) = self.server.request(Method::DELETE, &self.server.address.url).await
-        {
-            let _ = request.headers(session.headers()).send().await;
+        if session.id.is_some() {
+            let _ = self.fetch(Method::DELETE, &self.server.address.url, session.headers(), None).await;
         }
     }
 }

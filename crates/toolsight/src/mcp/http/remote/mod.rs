@@ -13,7 +13,7 @@ use std::time::Duration;
 use address::Address;
 pub use address::AddressError;
 use reqwest::redirect::{Attempt, Policy};
-use reqwest::{Client, Method, RequestBuilder, StatusCode, Url};
+use reqwest::{Client, StatusCode};
 use tokio::sync::OnceCell;
 use toolsight_core::json::{self, Kind, Node};
 use toolsight_core::{Fault, plain_name};
@@ -77,11 +77,9 @@ impl Transport for ServerUrl {
 }
 
 impl Server {
-    /// A request with the owner's headers, and none of a client's.
-    async fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder, Fault> {
+    async fn client(&self) -> Result<&Client, Fault> {
         let client = self.client.get_or_try_init(async || self.build_client()).await;
-        let client = client.map_err(|error| self.connection_fault(&error))?;
-        Ok(client.request(method, url.clone()).headers(self.address.headers.clone()))
+        client.map_err(|error| self.connection_fault(&error))
     }
 
     fn build_client(&self) -> reqwest::Result<Client> {
@@ -96,7 +94,7 @@ impl Server {
             }
         };
         web::client_for(&self.address.url, |builder| {
-            let builder = builder.redirect(Policy::custom(follow)).referer(false);
+            let builder = builder.redirect(Policy::custom(follow)).referer(false).no_gzip();
             builder.connect_timeout(CONNECT_PATIENCE).pool_idle_timeout(IDLE_CONNECTION)
         })
     }

@@ -4,17 +4,18 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::header::ACCEPT;
+use reqwest::header::{ACCEPT, HeaderValue};
 use reqwest::{Method, Response, StatusCode};
+use tokio::io::AsyncReadExt;
 use tokio::time::{sleep, timeout};
 use toolsight_core::Fault;
 
 use super::exchange::{Asked, SESSION_ENDED};
 use super::life::Life;
-use crate::MESSAGE_LIMIT;
 use crate::mcp::http::events::{Bookmark, Event, EventParser};
 use crate::mcp::http::{EVENT_STREAM, has_type};
 use crate::mcp::{Frame, Incoming, lock};
+use crate::{MESSAGE_LIMIT, web};
 
 /// The wait before a stream is opened again, unless the server names one.
 const RETRY: Duration = Duration::from_millis(500);
@@ -27,8 +28,10 @@ const RESUME_ATTEMPTS: u32 = 3;
 /// How long an answered stream may take to end, which frees its connection for the next request.
 const LINGER: Duration = Duration::from_secs(1);
 
+const CHUNK_BYTES: usize = 16 << 10;
+
 struct Events {
-    response: Response,
+    body: web::Body,
     parser: EventParser,
     ready: VecDeque<Event>,
     /// Whether the stream is one request's own, so that an oversized event need not be read on for its id.
@@ -38,7 +41,7 @@ struct Events {
 impl Events {
     fn new(response: Response, bookmark: Bookmark) -> Self {
         Self {
-            response,
+            body: web::body(response),
             parser: EventParser::new(MESSAGE_LIMIT, bookmark),
             ready: VecDeque::new(),
             is_answer: false,
@@ -48,7 +51,9 @@ impl Events {
     /// `None` once the stream has ended or broken.
     async fn next(&mut self) -> Option<Event> {
         while self.ready.is_empty() {
-            self.ready.extend(self.parser.feed(&self.response.chunk().await.ok()??));
+            let mut chunk = Vec::with_capacity(CHUNK_BYTES);
+            self.body.read_buf(&mut chunk).await.ok().filter(|&count| count > 0)?;
+            self.ready.extend(self.parser.feed(&chunk));
             if self.is_answer {
                 self.ready.extend(self.parser.take_oversized());
             }
@@ -111,12 +116,13 @@ impl Life {
 
     /// Opens a stream with GET. The error is the status, if the server gave one.
     async fn open(&self, bookmark: &Bookmark) -> Result<Events, Option<StatusCode>> {
-        let request = self.server.request(Method::GET, &self.server.address.url).await.map_err(|_| None)?;
-        let mut request = request.headers(self.session().headers()).header(ACCEPT, EVENT_STREAM);
+        let mut headers = self.session().headers();
+        headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
         if let Some(id) = &bookmark.last_id {
-            request = request.header("last-event-id", id);
+            headers.insert("last-event-id", id.parse().map_err(|_| None)?);
         }
-        let response = request.send().await.map_err(|_| None)?;
+        let response =
+            self.fetch(Method::GET, &self.server.address.url, headers, None).await.map_err(|_| None)?;
         match response.status().is_success() && has_type(response.headers(), EVENT_STREAM) {
             true => Ok(Events::new(response, bookmark.clone())),
             false => Err(Some(response.status())),

@@ -16,9 +16,7 @@ use super::runs::Caller;
 use crate::Tool;
 use crate::mcp::basics::{self, MODERN_REVISION};
 use crate::mcp::http::marks::{self, PARAM_PREFIX};
-use crate::mcp::http::{
-    HEADER_MISMATCH, INVALID_PARAMS, MISSING_CAPABILITY, UNSUPPORTED_REVISION, error_response, mirror,
-};
+use crate::mcp::http::{HEADER_MISMATCH, INVALID_PARAMS, MISSING_CAPABILITY, UNSUPPORTED_REVISION, mirror};
 use crate::mcp::message::{INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR};
 use crate::mcp::{Haste, Incoming, Message, Outbox, Relay, lock};
 
@@ -129,7 +127,7 @@ fn check(headers: &HeaderMap, request: &Message) -> Result<(), Answer> {
             json!({"code": UNSUPPORTED_REVISION, "message": "Unsupported protocol version", "data": data});
         return Err(Answer(
             StatusCode::BAD_REQUEST,
-            error_response(request.raw_id(), &error.to_string()).into_bytes(),
+            Message::error_response(request.raw_id(), &error.to_string()).into_bytes(),
         ));
     }
     match SESSION_METHODS.contains(&request.method().unwrap_or_default()) {
