@@ -207,3 +207,11 @@ fn a_pages_figures_keep_their_meaning() {
     let page = format!("<html><style>{}</style>{table}</html>", "p {}".repeat(500));
     assert_eq!(data_text(&view(page, 900)), "| Jug\n10^2 | ~~$20~~$10");
 }
+
+#[test]
+fn every_entity_of_a_page_is_decoded() {
+    let body = "<p>Cr&egrave;me &ne; br&ucirc;l&eacute;e&nbsp;&frac12; &#x1F36E; &copy 2020 &unknown;</p>\
+        <script src='a.js'/><svg><title>Logo</title></svg><a href='?a=1&amp;b=2&copy=3'><img alt='&Aring;'></a>";
+    let page = format!("<html><style>{}</style>{body}</html>", "p {}".repeat(500));
+    assert_eq!(data_text(&view(page, 900)), "Crème ≠ brûlée ½ 🍮 © 2020 &unknown;\n[Å](?a=1&b=2&copy=3)");
+}
