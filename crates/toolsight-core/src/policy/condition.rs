@@ -1,8 +1,11 @@
+//! The `when` of a contract's condition.
+
 use cel::{IdedExpr, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::shape::{Shape, value_of};
+use super::steps::{self, Steps};
 use super::syntax::{compile, context, truth};
 use crate::{Call, Data, Response};
 
@@ -22,9 +25,8 @@ impl TryFrom<String> for ResultTest {
 
     fn try_from(source: String) -> Result<Self, String> {
         let mut expression = compile(&source, &["data", "text", "arguments", "http_status", "exit_code"])?;
-        let [data, arguments, text] =
-            ["data", "arguments", "text"].map(|it| Shape::read_by([&expression], it));
-        super::steps::count_in(&mut expression);
+        let [data, arguments, text] = ["data", "arguments", "text"].map(|it| Shape::read_by(&expression, it));
+        steps::count_in(&mut expression);
         Ok(Self { expression, data, arguments, reads_text: !text.is_unread() })
     }
 }
@@ -44,7 +46,7 @@ impl ResultTest {
             ("http_status", http_status.into()),
             ("exit_code", exit_code.into()),
         ];
-        let mut context = context();
+        let mut context = context(&Steps::new(0));
         variables.into_iter().for_each(|(name, value)| context.add_variable_from_value(name, value));
         truth(&self.expression, &context) == Ok(true)
     }

@@ -1,29 +1,27 @@
 //! The owner's rules: what an agent may do, whatever it has read.
 //!
-//! A [`Ledger`] holds what the rules need to know of one run. It keeps no list of observations: each
-//! search of `history` has its own index, so a check costs the same after ten calls or a million.
+//! A [`Ledger`] holds what the rules need to know of one run: for each rule, the earlier calls that can
+//! change its answer.
 
 mod condition;
-mod data;
+mod entry;
 mod example;
-mod index;
-mod memory;
+mod history;
 mod patterns;
-mod plan;
 pub mod repeats;
+mod requirement;
 mod rule;
 mod shape;
 mod steps;
 mod syntax;
 
-use std::sync::Arc;
-
 pub use condition::ResultTest;
-pub use data::Outcome;
-use data::Record;
+use entry::Entry;
+pub use entry::Outcome;
 pub use example::Example;
-use memory::{Answer, Memory};
-pub use rule::{Requirement, Rule, ToolNames};
+use history::{Evaluation, History};
+pub use requirement::Requirement;
+pub use rule::{Rule, ToolNames};
 
 use crate::{Call, Tool, Verdict, quoted};
 
@@ -39,15 +37,14 @@ pub enum Decision {
 /// The rules, and their memory of one run.
 #[derive(Debug, Default)]
 pub struct Ledger {
-    accounts: Vec<Account>,
-    in_flight: Arc<Vec<(u64, Call)>>,
+    rules: Vec<RuleState>,
 }
 
 #[derive(Debug)]
-struct Account {
+struct RuleState {
     place: usize,
     rule: Rule,
-    memory: Option<Memory>,
+    history: History,
     calls: u64,
 }
 
@@ -57,18 +54,20 @@ impl Ledger {
     }
 
     fn of<'a>(rules: impl IntoIterator<Item = (usize, &'a Rule)>) -> Self {
-        let accounts = rules.into_iter().map(|(place, rule)| {
-            let memory = rule.require.as_ref().map(|require| Memory::new(require.0.clone()));
-            Account { place, rule: rule.clone(), memory, calls: 0 }
+        let rules = rules.into_iter().map(|(place, rule)| RuleState {
+            place,
+            rule: rule.clone(),
+            history: History::new(),
+            calls: 0,
         });
-        Self { accounts: accounts.collect(), in_flight: Arc::default() }
+        Self { rules: rules.collect() }
     }
 
     /// Decides on `call`. Messages quote from `shown`, which is the same call with its secrets hidden.
     pub fn decide(&self, call: &Call, shown: &Call) -> Decision {
         let mut decision = Decision::Allow;
-        for account in self.accounts.iter().filter(|account| account.rule.is_for(&call.tool)) {
-            match account.decide(call, shown, &self.in_flight) {
+        for state in self.rules.iter().filter(|state| state.rule.is_for(&call.tool)) {
+            match state.decide(call, shown) {
                 Decision::Allow => {}
                 wait @ Decision::Wait(_) => decision = wait,
                 denial => return denial,
@@ -80,35 +79,43 @@ impl Ledger {
     /// Notes that a call is being sent. `ticket` names it until it [ends](Self::end).
     pub fn begin(&mut self, ticket: u64, call: &Call) {
         self.count(&call.tool);
-        if self.accounts.iter().any(|account| account.memory.is_some() && account.rule.reads_history()) {
-            Arc::make_mut(&mut self.in_flight).push((ticket, call.clone()));
-        }
+        self.histories().for_each(|(history, require)| history.begin(require, ticket, call));
     }
 
     /// Notes that a call is no longer in flight.
     pub fn end(&mut self, ticket: u64) {
-        Arc::make_mut(&mut self.in_flight).retain(|(other, _)| *other != ticket);
+        self.histories().for_each(|(history, _)| history.end(ticket));
     }
 
     /// Counts a call towards the caps.
     pub fn count(&mut self, tool: &Tool) {
-        self.accounts.iter_mut().filter(|it| it.rule.is_for(tool)).for_each(|account| account.calls += 1);
+        self.rules.iter_mut().filter(|it| it.rule.is_for(tool)).for_each(|state| state.calls += 1);
     }
 
     /// Takes back the count of a call that turned out to do nothing.
     pub fn uncount(&mut self, tool: &Tool) {
-        self.accounts.iter_mut().filter(|it| it.rule.is_for(tool)).for_each(|account| account.calls -= 1);
+        self.rules.iter_mut().filter(|it| it.rule.is_for(tool)).for_each(|state| state.calls -= 1);
     }
 
     /// Adds an observation to `history`.
     pub fn record(&mut self, call: &Call, outcome: Outcome<'_>) {
-        let record = Record::new(&call.tool.name, &call.arguments, Some(outcome));
-        self.accounts.iter_mut().filter_map(|it| it.memory.as_mut()).for_each(|memory| memory.add(&record));
+        let entry = Entry::ended(call, outcome);
+        self.histories().for_each(|(history, require)| history.add(require, &entry));
+    }
+
+    /// Adds an observation whose arguments and data were deleted. A rule that needs them fails, and so denies.
+    pub fn record_expired(&mut self, tool: &str, outcome: Outcome<'_>) {
+        let entry = Entry::expired(tool, outcome);
+        self.histories().for_each(|(history, require)| history.add(require, &entry));
+    }
+
+    fn histories(&mut self) -> impl Iterator<Item = (&mut History, &Requirement)> {
+        self.rules.iter_mut().filter_map(|it| Some((&mut it.history, it.rule.require.as_ref()?)))
     }
 }
 
-impl Account {
-    fn decide(&self, call: &Call, shown: &Call, in_flight: &Arc<Vec<(u64, Call)>>) -> Decision {
+impl RuleState {
+    fn decide(&self, call: &Call, shown: &Call) -> Decision {
         let denial = |reason: &str| Box::new(self.rule.denial(self.place, shown, reason));
         let with_warning = |warning| {
             let mut denial = denial("a rule could not be checked");
@@ -121,13 +128,18 @@ impl Account {
         if let Some(most) = self.rule.max_calls.filter(|most| self.calls >= *most) {
             return Decision::Deny(denial(&format!("its limit of calls in this run, {most}, is reached")));
         }
-        match self.memory.as_ref().map_or(Answer::Yes, |memory| memory.check(call, in_flight)) {
-            Answer::Yes => Decision::Allow,
-            Answer::No => Decision::Deny(denial("a rule forbids it")),
-            Answer::NotYet => {
+        match self
+            .rule
+            .require
+            .as_ref()
+            .map_or(Evaluation::True, |require| self.history.evaluate(require, call))
+        {
+            Evaluation::True => Decision::Allow,
+            Evaluation::False => Decision::Deny(denial("a rule forbids it")),
+            Evaluation::Undecided => {
                 Decision::Wait(with_warning("The rule depends on a call that has not ended.".into()))
             }
-            Answer::Fault(why) => {
+            Evaluation::Failed(why) => {
                 Decision::Deny(with_warning(format!("The rule could not be evaluated: {}.", quoted(&why))))
             }
         }

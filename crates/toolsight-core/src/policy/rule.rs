@@ -1,12 +1,9 @@
 //! A `[[rules]]` table.
 
-use std::sync::Arc;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Example;
-use super::plan::Plan;
+use super::{Example, Requirement};
 use crate::model::Template;
 use crate::{Basis, Call, Effect, Status, Tool, Verdict, plain_name};
 
@@ -94,20 +91,6 @@ fn matches_pattern(pattern: &str, name: &str) -> bool {
     rest.is_some_and(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)).is_some())
 }
 
-/// A CEL expression over `arguments`, `tool` and `history`.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-#[schemars(with = "String")]
-pub struct Requirement(pub(super) Arc<Plan>);
-
-impl TryFrom<String> for Requirement {
-    type Error = String;
-
-    fn try_from(source: String) -> Result<Self, String> {
-        Plan::compile(&source).map(|plan| Self(plan.into()))
-    }
-}
-
 impl Rule {
     fn mistake(&self) -> Option<&'static str> {
         if self.require.is_none() && self.max_calls.is_none() && !self.hide {
@@ -141,18 +124,18 @@ impl Rule {
 
     /// Whether the rule's answer depends on earlier calls.
     pub fn reads_history(&self) -> bool {
-        self.max_calls.is_some() || self.require.as_ref().is_some_and(|require| require.0.reads_history())
+        self.max_calls.is_some() || self.require.as_ref().is_some_and(|require| require.entry.is_some())
     }
 
-    /// Whether the rule uses `history` in a way whose cost may grow with the run.
-    pub fn may_scan(&self) -> bool {
-        self.require.as_ref().is_some_and(|require| require.0.may_scan())
+    /// Whether the text of `require` holds this word.
+    pub fn mentions(&self, word: &str) -> bool {
+        self.require.as_ref().is_some_and(|require| require.source.contains(word))
     }
 
     /// Whether the rule reads an argument in which these calls differ.
     pub fn tells_apart(&self, one: &Call, other: &Call) -> bool {
-        self.require.as_ref().is_some_and(|Requirement(plan)| {
-            plan.arguments.project(one.arguments.node()) != plan.arguments.project(other.arguments.node())
+        self.require.as_ref().is_some_and(|Requirement { arguments, .. }| {
+            arguments.project(one.arguments.node()) != arguments.project(other.arguments.node())
         })
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use cel::common::ast::{Expr, operators};
 use cel::{IdedExpr, Value};
 
-use super::syntax::{children, operands, string_literal};
+use super::syntax::{as_filter, children, operands, string_literal};
 use crate::json::{Kind, Node, array, quote};
 
 /// Deeper containers reach an expression as their text.
@@ -19,18 +19,16 @@ pub(super) struct Shape {
 }
 
 /// The way to a part: a field, or with `None` each item.
-type Steps<'e> = Vec<Option<&'e str>>;
+type Path<'e> = Vec<Option<&'e str>>;
 
 /// The variables in scope, innermost last, with the part that each stands for if it is one of ours.
-type Scope<'e> = Vec<(&'e str, Option<Steps<'e>>)>;
+type Scope<'e> = Vec<(&'e str, Option<Path<'e>>)>;
 
 impl Shape {
-    /// What these expressions read of `variable`.
-    pub fn read_by<'e>(expressions: impl IntoIterator<Item = &'e IdedExpr>, variable: &'e str) -> Self {
+    /// What an expression reads of `variable`.
+    pub fn read_by(expression: &IdedExpr, variable: &str) -> Self {
         let mut shape = Self::default();
-        for expression in expressions {
-            shape.visit(expression, &mut vec![(variable, Some(Vec::new()))]);
-        }
+        shape.visit(expression, &mut vec![(variable, Some(Vec::new()))]);
         shape
     }
 
@@ -53,33 +51,52 @@ impl Shape {
         if self.whole { Some(self) } else { self.fields.get(name) }
     }
 
+    /// What is read of each item of a list.
+    pub fn item(&self) -> Option<&Self> {
+        if self.whole { Some(self) } else { self.each.as_deref() }
+    }
+
     pub fn field_names(&self) -> impl Iterator<Item = &str> {
         self.fields.keys().map(String::as_str)
     }
 
-    fn part(&mut self, steps: &[Option<&str>]) -> &mut Self {
-        steps.iter().fold(self, |shape, step| match step {
+    fn part(&mut self, path: &[Option<&str>]) -> &mut Self {
+        path.iter().fold(self, |shape, step| match step {
             Some(field) => shape.fields.entry((*field).to_owned()).or_default(),
             None => shape.each.get_or_insert_default(),
         })
     }
 
     fn visit<'e>(&mut self, expression: &'e IdedExpr, scope: &mut Scope<'e>) {
-        if let Some(steps) = steps_to(expression, scope) {
+        if let Some(path) = path_to(expression, scope) {
             let is_presence_test = matches!(&expression.expr, Expr::Select(select) if select.test);
-            self.part(&steps).whole |= !is_presence_test;
+            self.part(&path).whole |= !is_presence_test;
         } else if let Expr::Comprehension(looping) = &expression.expr {
-            let item = steps_to(&looping.iter_range, scope).map(|steps| [steps, vec![None]].concat());
-            match &item {
-                Some(steps) => _ = self.part(steps),
-                None => self.visit(&looping.iter_range, scope),
-            }
+            let item = self.visit_list(&looping.iter_range, scope);
             scope.push((&looping.iter_var, item));
             children(expression).into_iter().skip(1).for_each(|child| self.visit(child, scope));
             scope.pop();
+        } else if let Some([list]) = operands(expression, "size") {
+            self.visit_list(list, scope);
         } else {
             children(expression).into_iter().for_each(|child| self.visit(child, scope));
         }
+    }
+
+    /// Visits a list that is looped over or counted, and returns the path of its items if they are ours.
+    fn visit_list<'e>(&mut self, list: &'e IdedExpr, scope: &mut Scope<'e>) -> Option<Path<'e>> {
+        if let Some((looping, test)) = as_filter(list) {
+            let item = self.visit_list(&looping.iter_range, scope);
+            scope.push((&looping.iter_var, item));
+            self.visit(test, scope);
+            return scope.pop()?.1;
+        }
+        let item = path_to(list, scope).map(|path| [path, vec![None]].concat());
+        match &item {
+            Some(path) => _ = self.part(path),
+            None => self.visit(list, scope),
+        }
+        item
     }
 
     /// The text of `value` without the parts that are not read.
@@ -115,7 +132,7 @@ impl Shape {
     }
 }
 
-fn steps_to<'e>(expression: &'e IdedExpr, scope: &Scope<'e>) -> Option<Steps<'e>> {
+fn path_to<'e>(expression: &'e IdedExpr, scope: &Scope<'e>) -> Option<Path<'e>> {
     let (parent, field) = match &expression.expr {
         Expr::Ident(name) => return scope.iter().rfind(|(variable, _)| variable == name)?.1.clone(),
         Expr::Select(select) => (&*select.operand, select.field.as_str()),
@@ -124,7 +141,7 @@ fn steps_to<'e>(expression: &'e IdedExpr, scope: &Scope<'e>) -> Option<Steps<'e>
             (parent, string_literal(key)?)
         }
     };
-    Some([steps_to(parent, scope)?, vec![Some(field)]].concat())
+    Some([path_to(parent, scope)?, vec![Some(field)]].concat())
 }
 
 /// Projected text as a CEL value.

@@ -1,6 +1,7 @@
 //! Ends an expression whose loops run too long, since the lists that they go through come from outside.
 
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cel::common::ast::{Expr, operators};
 use cel::{Context, ExecutionError, IdedExpr};
@@ -8,30 +9,38 @@ use cel::{Context, ExecutionError, IdedExpr};
 use super::syntax::{call, children_mut, integer, node, operands};
 
 /// Rounds of all loops together, in one evaluation.
-const MOST_STEPS: i64 = 1_000_000;
-
-/// A remembered entry is read afresh for each search that finds it, and so many of its bytes count as a step.
-const BYTES_PER_STEP: usize = 16;
-
+const MOST_STEPS: usize = 1_000_000;
+/// A loop over `history` copies each entry, and so many of their bytes count as a step.
+const BYTES_PER_STEP: usize = 64;
 /// `in` goes through a list far faster than a loop does.
 const ITEMS_PER_STEP: usize = 256;
 /// The function that takes steps. It is true, or fails once there are none left.
 const STEP: &str = "@step";
 
-pub(super) fn allow(context: &mut Context<'_, '_>) {
-    let taken = AtomicI64::new(0);
-    let step = move |steps: i64| match taken.fetch_add(steps, Ordering::Relaxed) < MOST_STEPS {
-        true => Ok(true),
-        false => Err(ExecutionError::function_error("loop", format!("over the limit of {MOST_STEPS} steps"))),
-    };
-    context.add_function(STEP, step).expect("no function of CEL has this name");
+/// Counts the work of one evaluation.
+#[derive(Clone)]
+pub(super) struct Steps {
+    limit: usize,
+    taken: Arc<AtomicUsize>,
 }
 
-/// Takes the steps for reading a large entry.
-pub(super) fn take_for(entry: &str, context: &Context<'_, '_>) -> Result<(), ExecutionError> {
-    match entry.len() / BYTES_PER_STEP {
-        ..16 => Ok(()),
-        steps => context.resolve(&call(STEP, vec![integer(steps)])).map(drop),
+impl Steps {
+    /// The limit grows with the history, so that a long run alone never makes a rule deny.
+    pub fn new(history_bytes: usize) -> Self {
+        Self { limit: MOST_STEPS + history_bytes, taken: Arc::default() }
+    }
+
+    pub fn take_for_reading(&self, history_bytes: usize) {
+        self.taken.fetch_add(history_bytes / BYTES_PER_STEP, Ordering::Relaxed);
+    }
+
+    pub fn add_to(&self, context: &mut Context<'_, '_>) {
+        let Self { limit, taken } = self.clone();
+        let step = move |steps: i64| match taken.fetch_add(steps as usize, Ordering::Relaxed) < limit {
+            true => Ok(true),
+            false => Err(ExecutionError::function_error("loop", format!("over the limit of {limit} steps"))),
+        };
+        context.add_function(STEP, step).expect("no function of CEL has this name");
     }
 }
 

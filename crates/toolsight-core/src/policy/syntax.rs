@@ -7,6 +7,7 @@ use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValu
 use cel::{Context, Env, ExecutionError, IdedExpr, ParseErrors, Value, extensions};
 
 use super::patterns;
+use super::steps::Steps;
 use crate::text::saved;
 use crate::text::suggest::unknown_name;
 
@@ -23,9 +24,9 @@ static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
 });
 
 /// A context with the functions and no variables.
-pub(super) fn context<'v>() -> Context<'v, 'v> {
+pub(super) fn context<'v>(steps: &Steps) -> Context<'v, 'v> {
     let mut context = Context::with_env(ENVIRONMENT.clone());
-    super::steps::allow(&mut context);
+    steps.add_to(&mut context);
     context
 }
 
@@ -47,7 +48,6 @@ pub(super) fn compile(source: &str, variables: &[&str]) -> Result<IdedExpr, Stri
         }
         None => "this is not valid CEL".to_owned(),
     })?;
-    let is_type = |name: &str| context().resolve(&node(Expr::Ident(name.to_owned()))).is_ok();
     if let Some(name) =
         free_variables(&expression).iter().find(|name| !variables.contains(name) && !is_type(name))
     {
@@ -63,6 +63,11 @@ pub(super) fn compile(source: &str, variables: &[&str]) -> Result<IdedExpr, Stri
         );
     }
     Ok(expression)
+}
+
+/// Whether CEL itself knows this name, as it does `int` and `list`.
+pub(super) fn is_type(name: &str) -> bool {
+    context(&Steps::new(0)).resolve(&node(Expr::Ident(name.to_owned()))).is_ok()
 }
 
 /// Unoptimised, the parser takes some 200 KB of stack for each level, which a caller's thread may not have.
@@ -135,7 +140,7 @@ fn check_names(expression: &IdedExpr, variables: &[&str]) -> Result<(), String> 
             let target = call.target.as_ref().map(|_| Box::new(node(Expr::Literal(LiteralValue::Null))));
             let probe =
                 node(Expr::Call(CallExpr { func_name: call.func_name.clone(), target, args: Vec::new() }));
-            match context().resolve(&probe) {
+            match context(&Steps::new(0)).resolve(&probe) {
                 Err(ExecutionError::UndeclaredReference(name)) => {
                     Err(unknown_name("function", &name, &COMMON_FUNCTIONS))
                 }
@@ -258,7 +263,7 @@ pub(super) fn descendants(expression: &IdedExpr) -> Vec<&IdedExpr> {
     [expression].into_iter().chain(children(expression).into_iter().flat_map(descendants)).collect()
 }
 
-pub(super) fn free_variables(expression: &IdedExpr) -> BTreeSet<&str> {
+fn free_variables(expression: &IdedExpr) -> BTreeSet<&str> {
     let mut parts = children(expression).into_iter().map(free_variables);
     match &expression.expr {
         Expr::Ident(name) => [name.as_str()].into(),
@@ -272,49 +277,11 @@ pub(super) fn free_variables(expression: &IdedExpr) -> BTreeSet<&str> {
     }
 }
 
-/// The macros that test each item of a list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Macro {
-    Exists,
-    All,
-    ExistsOne,
-    Filter,
-}
-
-/// The macro that the parser expanded into this loop, and its predicate.
-pub(super) fn as_macro(expression: &IdedExpr) -> Option<(Macro, &ComprehensionExpr, &IdedExpr)> {
+/// The loop that the parser made of `list.filter(item, test)`, and its test.
+pub(super) fn as_filter(expression: &IdedExpr) -> Option<(&ComprehensionExpr, &IdedExpr)> {
     let Expr::Comprehension(looping) = &expression.expr else { return None };
-    let step = &looping.loop_step;
-    let (kind, predicate) = if let Some([_, predicate]) = operands(step, operators::LOGICAL_OR) {
-        (Macro::Exists, predicate)
-    } else if let Some([_, predicate]) = operands(step, operators::LOGICAL_AND) {
-        (Macro::All, predicate)
-    } else {
-        let [predicate, then, _] = operands(step, operators::CONDITIONAL)?;
-        let [_, added] = operands(then, operators::ADD)?;
-        match &added.expr {
-            Expr::Literal(_) => (Macro::ExistsOne, predicate),
-            Expr::List(list) if is_variable(list.elements.first()?, &looping.iter_var) => {
-                (Macro::Filter, predicate)
-            }
-            _ => return None,
-        }
-    };
-    Some((kind, looping, predicate))
-}
-
-/// Splits an expression, or its negation, into the parts that `joint` (`&&` or `||`) joins.
-pub(super) fn split(expression: &IdedExpr, negated: bool, joint: &str) -> Vec<IdedExpr> {
-    let dual = if joint == operators::LOGICAL_AND { operators::LOGICAL_OR } else { operators::LOGICAL_AND };
-    if let Some(sides) = operands::<2>(expression, if negated { dual } else { joint }) {
-        sides.into_iter().flat_map(|side| split(side, negated, joint)).collect()
-    } else if let Some([inner]) = operands(expression, operators::LOGICAL_NOT) {
-        split(inner, !negated, joint)
-    } else if !negated {
-        vec![expression.clone()]
-    } else if let Some(sides) = operands::<2>(expression, operators::NOT_EQUALS) {
-        vec![call(operators::EQUALS, sides.map(Clone::clone).into())]
-    } else {
-        vec![call(operators::LOGICAL_NOT, vec![expression.clone()])]
-    }
+    let [test, then, _] = operands(&looping.loop_step, operators::CONDITIONAL)?;
+    let [_, added] = operands(then, operators::ADD)?;
+    let keeps_item = matches!(children(added)[..], [item] if is_variable(item, &looping.iter_var));
+    (keeps_item && matches!(added.expr, Expr::List(_))).then_some((looping, test))
 }

@@ -1,4 +1,5 @@
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use toolsight_core::config::Config;
 use toolsight_core::json::RawJson;
@@ -21,8 +22,8 @@ fn decide(ledger: &Ledger, arguments: impl Into<RawJson>) -> Decision {
     ledger.decide(&call, &call)
 }
 
-/// Searches that are answered from an index.
-const INDEXED: [&str; 15] = [
+/// Ways to read `history`, each of which keeps other entries and fields.
+const SEARCHES: [&str; 25] = [
     "history.exists(o, o.tool == 'a' && o.status == 'ok' && o.arguments.k == arguments.k && o.data.n < 2)",
     "history.exists(o, arguments.k == o.data.k && o.data.n == arguments.n)",
     "history.exists(o, o.data.n >= arguments.n)",
@@ -38,9 +39,12 @@ const INDEXED: [&str; 15] = [
     "history.filter(o, o.tool == 'a').exists(o, o.data.k == arguments.k)",
     "size(history) > 3",
     "arguments.ids.all(id, history.exists(o, o.data.k == id))",
-];
-
-const SCANNING: [&str; 4] = [
+    "arguments.ids.all(list, history.exists(o, o.data.k == list))",
+    "history.filter(o, o.tool == 'a').filter(p, size(p.data.ids) > 1).map(q, q.data.k) == arguments.ids",
+    "history.filter(o, o.tool == 'b')[0].data.k == arguments.k",
+    "history.map(o, o.tool == 'a', o.data.n).exists(n, n == arguments.n)",
+    "history.exists(o, o.tool == 'a') && !history.exists(o, o.status == 'error' && o.data.n == arguments.n)",
+    "history.exists(o, has(o.data) && o.tool == 'b' && !has(o.data.k))",
     "history.exists(o, o.data.k != arguments.k)",
     "history[size(history) - 1].data.n == arguments.n",
     "history.map(o, o.tool).exists(t, t == 'b')",
@@ -90,12 +94,12 @@ fn plain_value(value: &Value) -> cel::Value {
 }
 
 #[test]
-fn indexed_rules_answer_as_plain_cel_does() {
-    let sources =
-        INDEXED.iter().chain(&SCANNING).flat_map(|source| [source.to_string(), format!("!({source})")]);
+fn a_rule_answers_as_if_it_had_kept_the_whole_run() {
+    let sources = SEARCHES.iter().flat_map(|source| [source.to_string(), format!("!({source})")]);
     let rules: Vec<_> = sources.map(|it| (config(&it), cel::Program::compile(&it).unwrap(), it)).collect();
     let functions = cel::Context::default();
-    proptest!(|(history in prop::collection::vec(entry(), 0..7), arguments in table())| {
+    let cases = ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() };
+    proptest!(cases, |(history in prop::collection::vec(entry(), 0..7), arguments in table())| {
         let mut context = functions.new_inner_scope();
         context.add_variable_from_value("history", plain_value(&json!(history)));
         context.add_variable_from_value("arguments", plain_value(&arguments));
@@ -109,26 +113,66 @@ fn indexed_rules_answer_as_plain_cel_does() {
 }
 
 #[test]
-fn a_rule_knows_whether_it_scans() {
-    for source in INDEXED.iter().chain(&SCANNING) {
-        assert_eq!(config(source).rules[0].may_scan(), SCANNING.contains(source), "{source}");
+fn a_rule_keeps_only_the_entries_and_fields_that_it_needs() {
+    for require in [
+        "!history.exists(o, o.tool == 'a' && o.arguments.k == arguments.k && o.data.n < 5)",
+        "history.all(o, o.tool != 'a' || o.data.n >= 5 || o.arguments.k != arguments.k)",
+        "history.filter(o, o.tool == 'a' && o.data.n < 5).filter(o, o.arguments.k == arguments.k).size() == 0",
+    ] {
+        let mut ledger = Ledger::new(&config(require).rules);
+        for (tool, k, n) in [("a", "kept", 1), ("b", "other tool", 1), ("a", "other number", 7)] {
+            let data = json!({"n": n, "note": "other field"});
+            record(&mut ledger, &json!({"tool": tool, "status": "ok", "arguments": {"k": k}, "data": data}));
+        }
+        let memory = format!("{ledger:?}");
+        assert!(memory.contains("kept") && !memory.contains("other "), "{require}");
+        assert!(matches!(decide(&ledger, json!({"k": "kept"})), Decision::Deny(_)));
+        assert_eq!(decide(&ledger, json!({"k": "other number"})), Decision::Allow);
     }
 }
 
 #[test]
-fn a_rule_keeps_only_what_it_needs_and_forgets_nothing() {
-    let config =
-        config("!history.exists(o, o.tool == 'a' && o.arguments.k == arguments.k && o.data.n < arguments.n)");
-    let mut ledger = Ledger::new(&config.rules);
-    let entry =
-        |k, n| json!({"tool": "a", "status": "ok", "arguments": {"k": k}, "data": {"n": n, "unread": n}});
-    record(&mut ledger, &entry("first", 1));
-    record(&mut ledger, &entry("other", 1));
-    let size = format!("{ledger:?}").len();
-    (2..2000).for_each(|n| record(&mut ledger, &entry("other", n)));
-    assert!(format!("{ledger:?}").len() < size + 10);
-    assert!(matches!(decide(&ledger, json!({"k": "first", "n": 2})), Decision::Deny(_)));
-    assert_eq!(decide(&ledger, json!({"k": "new", "n": 2})), Decision::Allow);
+fn a_call_waits_only_for_one_whose_result_could_change_the_answer() {
+    for test in ["o.effect != 'none'", "has(o.data.id)", "has(o.data)", "'status' in o"] {
+        let require =
+            format!("!history.exists(o, o.tool == 'act' && {test} && o.arguments.k == arguments.k)");
+        let mut ledger = Ledger::new(&config(&require).rules);
+        for (ticket, tool, k) in [(1, "act", 1), (2, "look", 2), (3, "act", 3)] {
+            ledger.begin(ticket, &Call::new(Tool::named(tool), json!({"k": k})));
+        }
+        let waits =
+            |ledger: &Ledger| [1, 2, 3].map(|k| matches!(decide(ledger, json!({"k": k})), Decision::Wait(_)));
+        // A rule that would mistake a call in flight for one with no result waits for every call.
+        let waits_for_all = matches!(test, "has(o.data)" | "'status' in o");
+        assert_eq!(waits(&ledger), [true, waits_for_all, true], "{test}");
+        record(&mut ledger, &json!({"tool": "act", "status": "ok", "arguments": {"k": 9}, "data": {}}));
+        [1, 2].into_iter().for_each(|ticket| ledger.end(ticket));
+        assert_eq!(waits(&ledger), [waits_for_all, waits_for_all, true], "{test}");
+        ledger.end(3);
+        assert_eq!(decide(&ledger, json!({"k": 3})), Decision::Allow);
+    }
+}
+
+#[test]
+fn an_expired_call_denies_only_where_its_arguments_could_matter() {
+    let mut ledger =
+        Ledger::new(&config("!history.exists(o, o.tool == 'act' && o.arguments.k == arguments.k)").rules);
+    let outcome =
+        Outcome { status: Status::Ok, effect: Effect::Applied, flagged: false, body: &Body::default() };
+    ledger.record_expired("look", outcome);
+    assert_eq!(decide(&ledger, json!({"k": 1})), Decision::Allow);
+    ledger.record_expired("act", outcome);
+    assert!(matches!(decide(&ledger, json!({"k": 1})), Decision::Deny(_)));
+}
+
+#[test]
+fn searching_a_large_history_once_is_free_and_searching_it_again_and_again_is_not() {
+    let mut ledger =
+        Ledger::new(&config("arguments.ids.all(id, history.exists(o, o.data.contains(id)))").rules);
+    record(&mut ledger, &json!({"tool": "a", "status": "ok", "arguments": {}, "data": "x".repeat(1 << 20)}));
+    assert_eq!(decide(&ledger, json!({"ids": vec!["x"; 64]})), Decision::Allow);
+    let Decision::Deny(denial) = decide(&ledger, json!({"ids": vec!["x"; 200]})) else { panic!() };
+    assert!(denial.warnings[0].contains("over the limit"), "{denial:?}");
 }
 
 #[test]

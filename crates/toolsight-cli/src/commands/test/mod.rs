@@ -67,20 +67,10 @@ fn report(out: &mut impl Write, tests: impl IntoIterator<Item = Checked>) -> io:
 }
 
 fn rule_notes(config: &Config) -> impl Iterator<Item = String> {
-    config.rules.iter().enumerate().flat_map(|(place, rule)| {
-        let is_untested = rule.require.is_some() && rule.allow.is_empty() && rule.deny.is_empty();
-        let notes = [
-            (is_untested, "has no `allow` or `deny` examples"),
-            (
-                rule.may_scan(),
-                "searches history without comparing it to the call by ==, so it may slow down in a long run",
-            ),
-        ];
-        notes
-            .into_iter()
-            .filter(|(applies, _)| *applies)
-            .map(move |(_, note)| format!("{} {note}", rule.label(place)))
-    })
+    let rules = config.rules.iter().enumerate();
+    let untested =
+        rules.filter(|(_, rule)| rule.require.is_some() && rule.allow.is_empty() && rule.deny.is_empty());
+    untested.map(|(place, rule)| format!("{} has no `allow` or `deny` examples", rule.label(place)))
 }
 
 fn rule_examples(config: &Config) -> Vec<Checked> {
