@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use toolsight_core::classify::ServerLog;
-use toolsight_core::{Call, Fault, Observation, Response};
+use toolsight_core::{Call, Fault, Response};
 
 /// The most bytes that one message or result may take.
 pub const MESSAGE_LIMIT: usize = 256 << 20;
@@ -21,11 +21,6 @@ pub trait Source: Sync {
         call: &Call,
         timeout: Duration,
     ) -> impl Future<Output = Result<Reply, Self::Interim>> + Send;
-
-    /// May get the observation before [`Run::call`](crate::Run::call) tidies up and returns it, for a source that
-    /// passes the text form on. By then it is stored, but may lack its `data`. Refusals, large results and calls
-    /// with a remote store do not come this way.
-    fn hand_over(&self, _observation: &Observation, _response: &Response) {}
 }
 
 /// A response, and what was seen beside it.

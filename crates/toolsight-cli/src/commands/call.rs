@@ -1,10 +1,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, anyhow, ensure};
 use clap::Args;
-use toolsight::backends::declared::DeclaredTool;
+use toolsight::backends::declared::DeclaredTools;
 use toolsight::mcp::{Client, Transport};
+use toolsight::router::{ReadScope, Route, Router};
 use toolsight::{Call, Observation, Run, Tool, read_back};
 use toolsight_core::json::{Kind, Node, ObjectEdit, RawJson};
 use toolsight_core::text::suggest::closest;
@@ -47,63 +48,54 @@ impl CallTool {
             let is_first = self.arguments[..index].iter().all(|earlier| earlier.key != argument.key);
             ensure!(is_first, "{} is given twice; for a list, write {0}='[…]'", argument.key);
         }
-        let run = Run::new(self.options.resolve()?);
-        let transport = self.server.transport()?;
-        let calling = async {
-            match transport {
-                Some(transport) => Ok(self.call_server(&run, transport).await),
-                None => self.call_declared(&run).await,
-            }
-        };
+        let mut router = Router::new(Run::new(self.options.resolve()?));
         let warning = format!("interrupted; if {} writes, it may have taken effect", self.tool);
-        let observation = crate::block_on_or_stop(calling, &warning)?;
-        Ok(self.format.print(&observation)?)
+        if let Some(transport) = self.server.transport()? {
+            let calling = async { Ok(self.call_server(router, transport).await) };
+            return Ok(self.format.print(&crate::block_on_or_stop(calling, &warning)?)?);
+        }
+        router.push("", Arc::new(DeclaredTools::load_needing(router.run(), |name| name == self.tool)?));
+        let known = router.find(&self.tool).or_else(|| self.read_back());
+        let route = known.clone().unwrap_or_else(|| router.route(&self.tool));
+        let observation = crate::block_on_or_stop(async { Ok(self.call(&router, route).await) }, &warning)?;
+        let exit = self.format.print(&observation)?;
+        ensure!(
+            known.is_some(),
+            "no tool {} is declared; {HOW_TO_DECLARE}; {NAME_A_SERVER}",
+            plain_name(&self.tool)
+        );
+        Ok(exit)
     }
 
-    async fn call_declared(&self, run: &Run) -> anyhow::Result<Observation> {
-        let declared: Vec<_> = run.options().config.declared_names().collect();
-        if declared.contains(&&*self.tool) {
-            let tool = DeclaredTool::load(run, &self.tool)?;
-            let Ok(observed) = run.call(&tool, self.call_of(tool.tool().clone())).await;
-            return Ok(observed.observation);
-        }
-        if let Some(tool) = self.read_tool() {
-            return Ok(read_back::answer(run, self.call_of(tool)).await);
-        }
-        let fix = match closest(&self.tool, declared.iter().copied()) {
-            Some(meant) => format!("did you mean {meant}?"),
-            None if declared.is_empty() => format!("{HOW_TO_DECLARE}; {NAME_A_SERVER}"),
-            None => format!("use one of {}; {NAME_A_SERVER}", declared.join(", ")),
-        };
-        bail!("no tool {} is declared; {fix}", plain_name(&self.tool))
-    }
-
-    async fn call_server(&self, run: &Run, transport: Arc<dyn Transport>) -> Observation {
+    async fn call_server(&self, mut router: Router, transport: Arc<dyn Transport>) -> Observation {
+        let run = &router.run().clone();
         let patience = run.options().config.for_tool(&self.tool).timeout + TIME_TO_START;
         let client = match Client::connect_within(transport, patience).await {
             Ok(client) => client,
             Err(error) => {
-                let (call, fault) = (self.call_of(Tool::named(&self.tool).into()), Fault::from(error));
-                return run.traced(call, |call| async { run.observe(call, fault).observation }).await;
+                let tool = Tool::named(&self.tool);
+                let (arguments, fault) = (self.arguments_for(&tool), Fault::from(error));
+                let observe = |call| async { run.observe(call, fault).observation };
+                return run.traced(Call::new(tool, arguments), observe).await;
             }
         };
         run.name_server(client.server_name());
-        let listed: Vec<_> = client.tools().iter().map(|tool| &tool.name).collect();
-        run.warn_of_misspelt_tools(&listed);
-        let is_listed = listed.contains(&&self.tool);
-        let observation = match self.read_tool().filter(|_| !is_listed) {
-            Some(tool) => read_back::answer(run, self.call_of(tool)).await,
-            None => {
-                let Ok(observed) = run.call(&client, self.call_of(client.tool(&self.tool))).await;
-                observed.observation
-            }
-        };
-        // A server may answer to a name that it does not list, so the call was made all the same.
-        if !is_listed && !observation.ok && self.read_tool().is_none() && !client.tools().is_empty() {
+        run.warn_of_misspelt_tools(&client.tools().iter().map(|tool| &tool.name).collect::<Vec<_>>());
+        router.push("", Arc::new(client.clone()));
+        let known = router.find(&self.tool).or_else(|| self.read_back());
+        // A server may answer to a name that it does not list, so the call is made all the same.
+        let unlisted = || Route::new("", Tool::named(&self.tool).into(), Arc::new(client.clone()));
+        let observation = self.call(&router, known.clone().unwrap_or_else(unlisted)).await;
+        if known.is_none() && !observation.ok && !client.tools().is_empty() {
             self.suggest_listed(client.tools());
         }
         client.close().await;
         observation
+    }
+
+    async fn call(&self, router: &Router, route: Route) -> Observation {
+        let arguments = self.arguments_for(&route.tool);
+        router.call(route, arguments, ReadScope::Store).await
     }
 
     fn suggest_listed(&self, tools: &[Arc<Tool>]) {
@@ -113,16 +105,14 @@ impl CallTool {
     }
 
     /// The read-back tool, if that of any server is named: they all read the same store.
-    fn read_tool(&self) -> Option<Arc<Tool>> {
-        let mut tools = self.tool.match_indices('_').map(|(end, _)| read_back::tool(&self.tool[..end]));
-        tools.find(|tool| tool.name == self.tool).map(Arc::new)
+    fn read_back(&self) -> Option<Route> {
+        read_back::tool_named(&self.tool).map(|tool| Route::read_back(tool.into()))
     }
 
-    fn call_of(&self, tool: Arc<Tool>) -> Call {
+    fn arguments_for(&self, tool: &Tool) -> RawJson {
         let values =
-            self.arguments.iter().map(|argument| (&*argument.key, Some(argument.to_json(&tool).to_string())));
-        let arguments = RawJson::parse_or_string(&ObjectEdit::default().set_some(values).finish());
-        Call::new(tool, arguments)
+            self.arguments.iter().map(|argument| (&*argument.key, Some(argument.to_json(tool).to_string())));
+        RawJson::parse_or_string(&ObjectEdit::default().set_some(values).finish())
     }
 }
 

@@ -56,7 +56,7 @@ impl Hook {
         // The model gets the host's own result, so nothing is cut and the record says so.
         let mut options = self.options.resolve()?;
         Arc::make_mut(&mut options.config).budget = Some(Budget::Unlimited);
-        options.dry_run = true;
+        options.mode = toolsight::Mode::DryRun;
         let run = Run::new(options);
         run.name_server(&self.from);
         let is_read = matches!(&*name, "WebFetch" | "WebSearch" | "Grep" | "Glob" | "Read");

@@ -3,8 +3,8 @@ use std::sync::Arc;
 use anyhow::ensure;
 use clap::Args;
 use toolsight::Run;
-use toolsight::backends::declared::DeclaredServer;
-use toolsight::mcp::RelayOptions;
+use toolsight::backends::declared::DeclaredTools;
+use toolsight::mcp::{RelayOptions, Served};
 
 use super::HOW_TO_DECLARE;
 use crate::options::Options;
@@ -40,8 +40,8 @@ impl Serve {
             run.options().config.declared_names().next().is_some(),
             "there is nothing to serve; {HOW_TO_DECLARE}"
         );
-        let server = Arc::new(DeclaredServer::load(&run, self.name)?);
-        self.listen
-            .serve(run.options().clone(), server.clone(), RelayOptions::default(), move || server.halt())
+        let tools = Arc::new(DeclaredTools::load(&run)?);
+        let options = RelayOptions { name: Some(self.name), ..RelayOptions::default() };
+        self.listen.serve(run.options().clone(), Served::Tools(tools.clone()), options, move || tools.halt())
     }
 }

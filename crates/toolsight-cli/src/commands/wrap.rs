@@ -1,7 +1,7 @@
 use anyhow::Context;
 use clap::Args;
-use toolsight::RunOptions;
 use toolsight::mcp::RelayOptions;
+use toolsight::{Mode, RunOptions};
 
 use crate::options::Options;
 use crate::options::listen::ListenOptions;
@@ -39,8 +39,9 @@ impl Wrap {
             .server
             .transport()?
             .context("name the server: toolsight wrap -- SERVER…, or toolsight wrap --url URL")?;
-        let run = RunOptions { dry_run: self.dry_run, ..self.options.resolve()? };
+        let mode = if self.dry_run { Mode::DryRun } else { Mode::Active };
+        let run = RunOptions { mode, ..self.options.resolve()? };
         let options = RelayOptions { name: self.name, keep_structured: self.keep_structured };
-        self.listen.serve(run, transport, options, || {})
+        self.listen.serve(run, transport.into(), options, || {})
     }
 }

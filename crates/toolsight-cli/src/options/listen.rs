@@ -1,13 +1,12 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use toolsight::mcp::http::listen::{self, ListenError, Listener, Origins, RunScope, Tokens};
-use toolsight::mcp::{Relay, RelayOptions, Transport};
+use toolsight::mcp::{Relay, RelayOptions, Served};
 use toolsight::{MESSAGE_LIMIT, Run, RunOptions, diagnostics, os};
 use toolsight_core::text::saved;
 
@@ -66,12 +65,12 @@ enum RunPer {
 }
 
 impl ListenOptions {
-    /// Is the server behind `transport`, on stdio or over HTTP, until we are told to stop.
+    /// Offers what is `served`, on stdio or over HTTP, until we are told to stop.
     /// `halt` ends the calls that run in this process, which stopping the server does not reach.
     pub fn serve(
         &self,
         run: RunOptions,
-        transport: Arc<dyn Transport>,
+        served: Served,
         relay: RelayOptions,
         halt: impl FnOnce() + Send + 'static,
     ) -> anyhow::Result<Exit> {
@@ -86,13 +85,8 @@ impl ListenOptions {
                 halt();
             });
             let Some(address) = self.listen else {
-                let serving = Relay::serve_streams(
-                    Run::new(run),
-                    transport,
-                    relay,
-                    os::standard_streams(),
-                    termination,
-                );
+                let serving =
+                    Relay::serve_streams(Run::new(run), served, relay, os::standard_streams(), termination);
                 // As a task of its own it is woken without a way through all that is around it.
                 tokio::spawn(serving).await??;
                 return Ok(Exit::Success);
@@ -109,7 +103,7 @@ impl ListenOptions {
                 bail!("stopped at once; calls in flight may have taken effect")
             };
             tokio::select! {
-                () = listener.serve(run, transport, relay, termination) => Ok(Exit::Success),
+                () = listener.serve(run, served, relay, termination) => Ok(Exit::Success),
                 outcome = impatience => outcome,
             }
         })

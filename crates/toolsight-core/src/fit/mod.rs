@@ -25,7 +25,7 @@ pub use render::REMINDER;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::render::{Content, Element, Frame};
+use self::render::{Content, Frame};
 use crate::data_of;
 use crate::json::RawJson;
 use crate::{Basis, Body, Call, Counts, Effect, ErrorInfo, Observation, Stamp, Status, Verdict};
@@ -76,43 +76,6 @@ pub fn present(
     body: &Body,
     how: &Presentation,
 ) -> Observation {
-    present_text(stamp, call, verdict, body, how).finish()
-}
-
-/// An observation whose `data` may be yet to come. The text form does not need that, and so can leave first.
-#[derive(Debug)]
-pub struct Presented<'a> {
-    pub observation: Observation,
-    /// All of the body's main text, if `data` is to be made of that.
-    whole_data: Option<&'a str>,
-}
-
-impl From<Observation> for Presented<'_> {
-    fn from(observation: Observation) -> Self {
-        Self { observation, whole_data: None }
-    }
-}
-
-impl Presented<'_> {
-    /// Whether `data` is yet to be [made](data_of) of the body's main text.
-    pub fn lacks_data(&self) -> bool {
-        self.whole_data.is_some()
-    }
-
-    pub fn finish(mut self) -> Observation {
-        self.observation.data = self.whole_data.map(data_of).or(self.observation.data);
-        self.observation
-    }
-}
-
-/// The same as [`present`], in two steps.
-pub fn present_text<'a>(
-    stamp: &Stamp,
-    call: &Call,
-    verdict: &Verdict,
-    body: &'a Body,
-    how: &Presentation,
-) -> Presented<'a> {
     let frame = Frame {
         id: &stamp.id,
         tool: &call.tool.name,
@@ -121,16 +84,8 @@ pub fn present_text<'a>(
         reminds: how.reminder.applies(verdict.carries_instructions),
         voice: usize::MAX,
     };
-    let (text, mut shown) = cut::fit(frame, body, how);
-    let is_whole = |main: &Element<'_>| main.source.is_none() && std::ptr::eq(&*main.text, &*body.main);
-    let elements = &mut shown.content.elements;
-    let is_whole = !shown.is_text && elements.first().is_some_and(is_whole);
-    if is_whole {
-        // The text is rendered, so the elements only serve to make `data`.
-        elements.clear();
-    }
-    let whole_data = is_whole.then_some(&*body.main);
-    Presented { observation: observation(stamp, call, frame, text, shown), whole_data }
+    let (text, shown) = cut::fit(frame, body, how);
+    observation(stamp, call, frame, text, shown)
 }
 
 /// What a text form shows, for the JSON form to say the same.

@@ -42,7 +42,7 @@ fn staged(case: &Case, toolbox: &Toolbox) -> Toolbox {
     for tool in tools.iter().filter(|tool| !config.tool(&tool.name).read_only.unwrap_or(tool.is_read_only()))
     {
         let verdict = Verdict::new(Status::Denied, Basis::Contract, "test-case").with_effect(Effect::None);
-        staged.stand_in(tool.clone(), Response::Stated(verdict.into(), None));
+        staged.router.fix_response(tool.clone(), Response::Stated(verdict.into(), None));
     }
     for (name, forced) in &case.force {
         let unlisted = Tool {
@@ -50,7 +50,7 @@ fn staged(case: &Case, toolbox: &Toolbox) -> Toolbox {
             input_schema: forced.input_schema.clone(),
             ..Tool::named(name)
         };
-        staged.stand_in(unlisted, response(forced, config.for_tool(name).timeout.as_secs_f64()));
+        staged.router.fix_response(unlisted, response(forced, config.for_tool(name).timeout.as_secs_f64()));
     }
     staged
 }

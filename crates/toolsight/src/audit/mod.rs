@@ -11,6 +11,7 @@ mod history;
 mod lies;
 mod listings;
 mod made_up;
+mod mock_api;
 mod parameter;
 mod plan;
 mod regression;
@@ -19,7 +20,6 @@ mod report;
 mod rule;
 mod sample;
 mod session;
-mod stand_in;
 mod words;
 
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use toolsight_core::classify::{Evidence, ServerLog, classify};
+use toolsight_core::classify::ServerLog;
 use toolsight_core::config::Config;
 use toolsight_core::contract::Contract;
 use toolsight_core::json::{Dialect, Kind, Node};
@@ -11,6 +11,7 @@ use toolsight_core::{Basis, Body, Call, Data, Fault, Response, Status, Verdict, 
 
 use super::parameter::Sense;
 use crate::Reply;
+use crate::pipeline::verdict_of;
 
 const DEEPEST: usize = 4;
 const MOST_LEAVES: usize = 64;
@@ -90,9 +91,9 @@ pub(super) struct Sample {
 
 impl Sample {
     pub fn new(config: &Arc<Config>, purpose: Purpose, call: Call, reply: Reply) -> Self {
-        let Reply { response, server_log: log } = reply;
-        let mut body = decode(&response);
-        if let Some(status) = observed_status(&response) {
+        let mut body = decode(&reply.response);
+        if let Some(status) = observed_status(&reply.response) {
+            let Reply { response, server_log: log } = reply;
             body.main = observed_data(&body.main).to_owned();
             let plain = Verdict::new(status, Basis::Protocol, "observation");
             return Self {
@@ -108,19 +109,12 @@ impl Sample {
             };
         }
         let own = config.tool(&call.tool.name);
-        let inferred = classify(&Evidence {
-            call: &call,
-            response: &response,
-            body: &body,
-            server_log: &log,
-            now: jiff::Timestamp::now(),
-            disabled_rules: &config.for_tool(&call.tool.name).disabled_rules,
-        });
+        let disabled_rules = config.for_tool(&call.tool.name).disabled_rules;
         let bare =
             Config { validate_output: own.validate_output.or(config.validate_output), ..Config::default() };
         let [plain, mut told] = [Arc::new(bare), config.clone()].map(|config| {
             let contract = Contract::new(config, call.tool.clone());
-            contract.check_result(&call, &response, &mut body.clone(), inferred.clone())
+            verdict_of(&call, &reply, &mut body.clone(), Some(&contract), &disabled_rules)
         });
         // Probes skip the owner's check of the arguments, which a model's call would not get past.
         let is_checked =
@@ -130,6 +124,7 @@ impl Sample {
                 Contract::new(config.clone(), call.tool.clone()).check_arguments(&call.arguments).refusal;
             told = refusal.map_or(told, |refusal| Verdict { basis: Basis::Contract, ..*refusal });
         }
+        let Reply { response, server_log: log } = reply;
         Self { purpose, call, response, log, body, plain, told, is_wrapped: false, twin: None }
     }
 

@@ -11,7 +11,7 @@ use super::parameter::Arguments;
 use super::plan::{Plan, Probe};
 use super::report::Inspection;
 use super::sample::{Purpose, Sample};
-use super::{Audit, Progress, Repairs, Report, habits, history, lies, stand_in};
+use super::{Audit, Progress, Repairs, Report, habits, history, lies, mock_api};
 
 const MOST_EXAMPLES: usize = 5;
 /// Time for what a server logs after an answer to arrive, so that it is not laid on the next call.
@@ -79,7 +79,7 @@ impl<'a> Session<'a> {
                 && !self.caller.is_hidden(tool)
                 && Instant::now() < self.deadline
             {
-                stand_in::rehearse(&self.audit.config, &mut inspection).await;
+                mock_api::rehearse(&self.audit.config, &mut inspection).await;
             }
             report.add(inspection);
         }

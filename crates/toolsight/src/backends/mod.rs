@@ -4,3 +4,4 @@
 
 pub mod command;
 pub mod declared;
+pub(crate) mod function;

@@ -15,6 +15,7 @@ use super::catalog::Catalog;
 use super::message::{METHOD_NOT_FOUND, PROTOCOL_VERSION_KEY};
 use super::upstream::{Answer, Listener, Patience, Upstream};
 use super::{Boxed, Haste, LogFilter, Message, Transport};
+use crate::router::Backend;
 use crate::{Reply, Secrets, Source, telemetry};
 
 /// How long a server may take to start. Package runners may have to download it first.
@@ -223,14 +224,24 @@ impl Listener for Connection {
     }
 }
 
+impl Backend for Client {
+    fn tools(&self) -> Vec<Arc<Tool>> {
+        self.tools().to_vec()
+    }
+
+    fn send<'a>(&'a self, call: &'a Call, timeout: Duration) -> Boxed<'a, Reply> {
+        Box::pin(async move {
+            let Ok(reply) = self.invoke(call, timeout).await;
+            reply
+        })
+    }
+}
+
 impl Source for Client {
     type Interim = Infallible;
 
     async fn invoke(&self, call: &Call, timeout: Duration) -> Result<Reply, Infallible> {
         let upstream = &self.0.upstream;
-        if let Some(reply) = upstream.transport().invoke_directly(call, timeout) {
-            return Ok(reply.await);
-        }
         let id = upstream.own_id();
         // Progress extends the deadline, and a server sends it only to those who ask.
         let meta = ObjectEdit::of(self.greeting().meta.as_deref().and_then(|meta| Node::parse(meta).ok()));

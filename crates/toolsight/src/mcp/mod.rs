@@ -21,7 +21,7 @@ pub use framing::Frame;
 pub(crate) use message::PROTOCOL_VERSION_KEY;
 pub use message::{Id, Incoming, Message, Unreadable};
 pub use outbox::{Outbox, Outflow};
-pub use relay::{Relay, RelayOptions, StartError};
+pub use relay::{Relay, RelayOptions, Served, StartError};
 pub use server_command::ServerCommand;
 pub use upstream::{Haste, Link, LogFilter, Transport};
 

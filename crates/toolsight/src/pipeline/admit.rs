@@ -1,11 +1,11 @@
-//! Everything that comes before a call is sent.
+//! Step 1: everything that comes before a call is sent.
 
 use std::pin::pin;
 
 use toolsight_core::policy::Decision;
 use toolsight_core::{Call, Verdict};
 
-use super::{Pending, Run};
+use super::{Mode, Pending, Run};
 
 type Refusal = Box<Verdict>;
 
@@ -15,12 +15,12 @@ impl Run {
         let checked = async {
             self.check_arguments(pending)?;
             if self.shared_store().is_some() {
-                Box::pin(self.catch_up_with_peers(pending)).await?;
+                self.catch_up_with_peers(pending).await?;
             }
             self.check_rules(pending).await
         };
         match checked.await {
-            Err(refusal) if self.options().dry_run => {
+            Err(refusal) if self.options().mode == Mode::DryRun => {
                 let reason = self.secrets().redact(refusal.message.as_deref().unwrap_or_default());
                 pending
                     .warnings
@@ -36,7 +36,7 @@ impl Run {
     fn check_arguments(&self, pending: &mut Pending) -> Result<(), Refusal> {
         let call = pending.ticket.call();
         let checked = pending.contract.check_arguments(&call.arguments);
-        if let Some(arguments) = checked.repaired.filter(|_| !self.options().dry_run) {
+        if let Some(arguments) = checked.repaired.filter(|_| self.options().mode == Mode::Active) {
             let repaired = Call { tool: call.tool.clone(), arguments };
             pending.call = self.secrets().hide_in_call(&repaired);
             pending.ticket.replace_call(repaired);
@@ -48,21 +48,13 @@ impl Run {
 
     /// Waits, up to the deadline, only if the answer depends on how a call in flight ends.
     async fn check_rules(&self, pending: &mut Pending) -> Result<(), Refusal> {
-        match pending.ticket.try_to_enter(&pending.call) {
-            Decision::Allow => Ok(()),
-            Decision::Deny(denial) => Err(denial),
-            Decision::Wait(denial) if self.options().dry_run => Err(denial),
-            Decision::Wait(_) => Box::pin(self.wait_to_enter(pending)).await,
-        }
-    }
-
-    async fn wait_to_enter(&self, pending: &mut Pending) -> Result<(), Refusal> {
         loop {
             let mut call_ended = pin!(self.0.gate.call_ended.notified());
             call_ended.as_mut().enable();
             match pending.ticket.try_to_enter(&pending.call) {
                 Decision::Allow => return Ok(()),
                 Decision::Deny(denial) => return Err(denial),
+                Decision::Wait(denial) if self.options().mode == Mode::DryRun => return Err(denial),
                 Decision::Wait(denial) => {
                     pending.attempts.note_delay();
                     tokio::time::timeout(pending.time_left(), call_ended).await.map_err(|_| denial)?;
@@ -77,6 +69,6 @@ impl Run {
             return self.record_intent(&pending.stamp, &pending.call);
         }
         let (stamp, call) = (pending.stamp.clone(), pending.call.clone());
-        Box::pin(self.blocking(move |run| run.record_intent(&stamp, &call))).await;
+        self.blocking(move |run| run.record_intent(&stamp, &call)).await;
     }
 }

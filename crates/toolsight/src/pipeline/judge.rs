@@ -1,11 +1,12 @@
-//! Decoding, redaction and classification.
+//! Step 4: the verdict on a reply.
 
 use toolsight_core::classify::planted::PLANTED_RULE;
-use toolsight_core::classify::{Evidence, classify_with};
-use toolsight_core::redact::Redactor;
-use toolsight_core::{Body, Response, Verdict, decode};
+use toolsight_core::classify::{Evidence, classify};
+use toolsight_core::contract::Contract;
+use toolsight_core::{Body, Call, Verdict};
 
-use super::{Pending, Run};
+use super::decode::Decoded;
+use super::{Pending, panics};
 use crate::Reply;
 
 /// A reply with its data and its settled verdict.
@@ -17,57 +18,46 @@ pub(super) struct Judged {
     pub verdict: Verdict,
 }
 
-impl Run {
-    pub(super) fn judge(&self, pending: &Pending, mut reply: Reply) -> Judged {
-        let Pending { call, contract, settings, .. } = pending;
-        let (mut body, is_redacted) = decode_without_secrets(&self.secrets().redactor(), &mut reply);
-        let evidence = Evidence {
-            call,
-            response: &reply.response,
-            body: &body,
-            server_log: &reply.server_log,
-            now: jiff::Timestamp::now(),
-            disabled_rules: &settings.disabled_rules,
-        };
-        let mut verdict = classify_with(&evidence, pending.reading);
-        if !pending.ticket.is_refused() {
-            verdict = contract.check_result(call, &reply.response, &mut body, verdict);
-            body.notes.extend(pending.notes.iter().cloned());
-            verdict.warnings.extend(pending.warnings.iter().cloned());
+impl Pending {
+    pub(super) fn judge(&self, decoded: Decoded) -> Judged {
+        let Decoded { reply, mut body, is_redacted } = decoded;
+        let verdict = panics::catch(|| self.settled_verdict(&reply, &mut body))
+            .unwrap_or_else(|| panics::unjudged(self, &reply.response, &mut body));
+        let body_is_decoded = !is_redacted && !self.contract.reshapes() && self.notes.is_empty();
+        Judged { reply, body, body_is_decoded, verdict }
+    }
+
+    fn settled_verdict(&self, reply: &Reply, body: &mut Body) -> Verdict {
+        #[cfg(test)]
+        panics::tests::panic_if_named("panics_in_judging", &self.call);
+        let Self { call, settings, .. } = self;
+        let was_sent = !self.ticket.is_refused();
+        let contract = was_sent.then_some(&*self.contract);
+        let mut verdict = verdict_of(call, reply, body, contract, &settings.disabled_rules);
+        if was_sent {
+            body.notes.extend(self.notes.iter().cloned());
+            verdict.warnings.extend(self.warnings.iter().cloned());
         }
         if !settings.disabled_rules.iter().any(|rule| rule == PLANTED_RULE) {
-            verdict.flag_instructions(&body);
+            verdict.flag_instructions(body);
         }
-        let body_is_decoded = !is_redacted && !contract.reshapes() && pending.notes.is_empty();
-        Judged { reply, body, body_is_decoded, verdict: verdict.settle(call) }
+        verdict.settle(call)
     }
 }
 
-/// The data, and whether anything in it was replaced.
-fn decode_without_secrets(redactor: &Redactor, reply: &mut Reply) -> (Body, bool) {
-    if redactor.is_idle() {
-        return (decode(&reply.response), false);
+/// What the classifier and then the contract make of a reply. The contract may reshape `body`.
+pub(crate) fn verdict_of(
+    call: &Call,
+    reply: &Reply,
+    body: &mut Body,
+    contract: Option<&Contract>,
+    disabled_rules: &[String],
+) -> Verdict {
+    let Reply { response, server_log } = reply;
+    let now = jiff::Timestamp::now();
+    let inferred = classify(&Evidence { call, response, body, server_log, now, disabled_rules });
+    match contract {
+        Some(contract) => contract.check_result(call, response, body, inferred),
+        None => inferred,
     }
-    redactor.string(&mut reply.server_log.text);
-    let mut is_redacted = redactor.response(&mut reply.response);
-    let mut body = decode(&reply.response);
-    if redactor.body(&mut body) {
-        // The raw bytes spell a secret in a way that only decoding reveals, so they cannot be kept.
-        match &mut reply.response {
-            Response::Http(http) => {
-                http.body = body.main.clone().into_bytes();
-                http.headers.retain(|(name, _)| !name.eq_ignore_ascii_case("content-type"));
-            }
-            Response::Command(output) => {
-                output.stdout = body.main.clone().into_bytes();
-                output.stderr = body.extras.iter().flat_map(|section| section.text.bytes()).collect();
-            }
-            _ => {}
-        }
-        is_redacted = true;
-    }
-    if is_redacted {
-        body.notes.push("Secrets in the data are shown as [redacted] or [masked].".to_owned());
-    }
-    (body, is_redacted)
 }

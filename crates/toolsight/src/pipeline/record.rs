@@ -1,10 +1,10 @@
-//! The call path's use of the store. A store that fails never fails a call.
+//! Steps 5 and 6, and the call path's other use of the store. A store that fails never fails a call.
 
-use toolsight_core::fit::{Presentation, Presented, ReadBack, present_text};
-use toolsight_core::{Call, Stamp};
+use toolsight_core::fit::{Presentation, ReadBack, present};
+use toolsight_core::{Call, Observation, Stamp};
 
 use super::judge::Judged;
-use super::{Pending, Run};
+use super::{Mode, Pending, Run, panics};
 use crate::store::{Entry, Intent};
 
 impl Run {
@@ -21,7 +21,7 @@ impl Run {
     }
 
     /// The observation, which offers reading back only if the result was stored.
-    pub(super) fn store_and_present<'a>(&self, pending: &Pending, judged: &'a Judged) -> Presented<'a> {
+    pub(super) fn store_and_present(&self, pending: &Pending, judged: &Judged) -> Observation {
         let Pending { call, settings, stamp, .. } = pending;
         let Judged { reply, body, verdict, .. } = judged;
         let show = |read_back| {
@@ -31,7 +31,12 @@ impl Run {
                 reminder: settings.reminder,
                 read_back,
             };
-            present_text(stamp, call, verdict, body, &how)
+            let fitted = panics::catch(|| {
+                #[cfg(test)]
+                panics::tests::panic_if_named("panics_in_cutting", call);
+                present(stamp, call, verdict, body, &how)
+            });
+            fitted.unwrap_or_else(|| panics::unfitted(pending, judged))
         };
         let Some(store) = &self.0.options.store else { return show(ReadBack::Unavailable) };
         let presented = show(self.0.read_back.get().cloned().unwrap_or(ReadBack::Command));
@@ -42,17 +47,15 @@ impl Run {
             body,
             body_is_decoded: judged.body_is_decoded,
             verdict,
-            observation: &presented.observation,
-            dry_run: self.0.options.dry_run,
+            observation: &presented,
+            dry_run: self.0.options.mode == Mode::DryRun,
         };
-        let saved =
-            if presented.lacks_data() { store.save_with_whole_data(&entry) } else { store.save(&entry) };
-        if saved.is_ok() {
+        if panics::catch(|| store.save(&entry)).is_some_and(|saved| saved.is_ok()) {
             return presented;
         }
-        let shown = show(ReadBack::Unavailable).finish();
-        store.save_later(&Entry { observation: &shown, ..entry });
-        shown.into()
+        let shown = show(ReadBack::Unavailable);
+        panics::catch(|| store.save_later(&Entry { observation: &shown, ..entry }));
+        shown
     }
 
     fn intent<'a>(&'a self, stamp: &'a Stamp, call: &'a Call) -> Intent<'a> {

@@ -8,7 +8,7 @@ use toolsight_core::policy::repeats::REPEATED_WRITE_RULE;
 use toolsight_core::{Basis, Effect, Status, Verdict, plain_name};
 
 use super::gate::Memory;
-use super::{Pending, Run, lock};
+use super::{Mode, Pending, Run, lock};
 use crate::store::{Position, Record, RunLock, Store, StoreError};
 
 /// Records come with their whole results, so few are held at once.
@@ -46,7 +46,7 @@ impl Run {
         let rules =
             self.options().config.rules.iter().filter(|rule| rule.is_for(&tool) && rule.reads_history());
         let rules: Vec<_> = rules.collect();
-        if rules.is_empty() || self.options().dry_run {
+        if rules.is_empty() || self.options().mode == Mode::DryRun {
             let is_due = || lock(&self.0.gate.peers).own.len().is_multiple_of(MOST_UNREAD);
             if !rules.is_empty() || !tool.is_repeatable() || is_due() {
                 let _ = self.blocking(Self::lock_and_read).await;

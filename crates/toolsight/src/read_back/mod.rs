@@ -4,6 +4,7 @@
 //! [`answer`]. They never reach the tool that made the result, and are not stored themselves.
 
 mod jq;
+mod name;
 pub mod worker;
 
 use std::sync::Arc;
@@ -20,9 +21,6 @@ use toolsight_core::{Call, Observation, Response, Stamp, Status, Tool, quoted};
 use crate::store::{Lookup, Store, Stored};
 use crate::{Run, clock};
 
-const SUFFIX: &str = "read_result";
-/// The longest tool name that model providers accept.
-const LONGEST_NAME: usize = 64;
 /// The tool's name for a reader who uses `toolsight read`.
 pub const COMMAND_NAME: &str = "read";
 
@@ -34,11 +32,17 @@ const JQ_DESCRIPTION: &str = "A jq filter. `.` is the whole JSON result. For JSO
 /// Each reading holds its whole result in memory, so further ones wait for their turn.
 static TURNS: Semaphore = Semaphore::const_new(4);
 
-/// The read-back tool for a server, named `<server>_read_result`.
+/// The read-back tool for a server, named `<server>_read_result`. A long server name is shortened in it.
 pub fn tool(server_name: &str) -> Tool {
-    let words = server_name.split(|character: char| !character.is_ascii_alphanumeric() && character != '-');
-    let mut server = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
-    server.truncate(LONGEST_NAME - SUFFIX.len() - 1);
+    definition(name::for_server(server_name))
+}
+
+/// The read-back tool with this name, if it is the name of any server's.
+pub fn tool_named(name: &str) -> Option<Tool> {
+    name::is_read_back(name).then(|| definition(name.to_owned()))
+}
+
+fn definition(name: String) -> Tool {
     let schema = json!({
         "type": "object",
         "properties": {
@@ -55,7 +59,7 @@ pub fn tool(server_name: &str) -> Tool {
         input_schema: Some(schema.into()),
         read_only: Some(true),
         idempotent: Some(true),
-        ..Tool::named(format!("{}_{SUFFIX}", if server.is_empty() { "toolsight" } else { &server }))
+        ..Tool::named(name)
     }
 }
 

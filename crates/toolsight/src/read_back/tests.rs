@@ -19,7 +19,7 @@ fn run_with_result(folder: &TempDir) -> (Run, String) {
 fn the_name_suits_any_provider() {
     assert_eq!(tool("@acme/Shop DB é").name, "acme_Shop_DB_read_result");
     assert_eq!(tool("漢").name, "toolsight_read_result");
-    assert_eq!(tool(&"s".repeat(99)).name.len(), LONGEST_NAME);
+    assert_eq!(tool(&"s".repeat(99)).name, "read_result");
     assert!(tool("shop").is_read_only());
 }
 

@@ -123,10 +123,6 @@ impl Store for History {
         self.save_draft(entry, Draft::call(entry, Measures::uncounted(entry), None))
     }
 
-    fn save_with_whole_data(&self, entry: &Entry<'_>) -> Result<()> {
-        self.save_draft(entry, Draft::call_with_whole_data(entry, Measures::uncounted(entry)))
-    }
-
     fn save_later(&self, entry: &Entry<'_>) {
         self.defer(Draft::call(entry, Measures::of(entry), None));
     }

@@ -54,7 +54,7 @@ pub use prune::{Pruned, Retention};
 pub use record::{Event, EventKind, Item, Measures, Outcome, Record};
 pub use stats::{Period, RunSummary, ToolStats};
 pub use tally::{Span, Totals};
-use toolsight_core::{Body, Call, Observation, Response, Stamp, Verdict, data_of};
+use toolsight_core::{Body, Call, Observation, Response, Stamp, Verdict};
 
 use crate::clock::{now, timestamp};
 use crate::locking::lock;
@@ -69,13 +69,6 @@ pub trait Store: Debug + Send + Sync {
 
     /// Keeps a finished call, in place of its intent if it had one. After `Ok`, any process can load it.
     fn save(&self, entry: &Entry<'_>) -> Result<(), StoreError>;
-
-    /// The same, for an observation whose `data` is left out because it is all of the body's main text. A store
-    /// that keeps the body need not wait for it.
-    fn save_with_whole_data(&self, entry: &Entry<'_>) -> Result<(), StoreError> {
-        let observation = Observation { data: Some(data_of(&entry.body.main)), ..entry.observation.clone() };
-        self.save(&Entry { observation: &observation, ..*entry })
-    }
 
     /// The original result with this id.
     fn load(&self, id: &str) -> Result<Lookup, StoreError>;

@@ -51,7 +51,7 @@ impl Span {
             });
             recording.name("toolsight.run", Some(run.id()));
             recording.name("toolsight.server", run.server_name());
-            recording.flag("toolsight.dry_run", run.options().dry_run);
+            recording.flag("toolsight.dry_run", run.options().mode == crate::Mode::DryRun);
             if let Some(length) = settings.content_length {
                 let arguments = run.secrets().redact(call.arguments.as_str());
                 recording.set("gen_ai.tool.call.arguments", shorten(&arguments, length));

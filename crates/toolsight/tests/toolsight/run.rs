@@ -213,7 +213,7 @@ async fn a_retry_waits_as_asked_and_remembers_an_earlier_doubt() {
 async fn a_dry_run_only_warns() {
     let config =
         format!("retries = 3\ntools.refund.idempotent = true\n{ONCE}[[rules]]\ntool = 'x'\nhide = true");
-    let run = Run::new(RunOptions { dry_run: true, ..options(&config) });
+    let run = Run::new(RunOptions { mode: toolsight::Mode::DryRun, ..options(&config) });
     let script = Script::new([silence(), done()]);
     assert_eq!(call(&run, &script, json!({"id": "1"})).await.status, Status::Timeout);
     for (arguments, status) in [(json!({"id": "1"}), "denied"), (json!({}), "invalid_input")] {
@@ -223,7 +223,6 @@ async fn a_dry_run_only_warns() {
         );
     }
     assert_eq!(script.sent(), [r#"{"id":"1"}"#, r#"{"id":"1"}"#, "{}"]);
-    assert!(!run.is_hidden("x"));
 }
 
 #[tokio::test]
@@ -392,24 +391,4 @@ async fn every_store_keeps_the_observation_that_the_caller_gets() {
         let seen = call(&with_shelf, &script, json!({"id": 1})).await;
         assert_eq!(shelf.0.lock().unwrap().pop(), Some(seen));
     }
-}
-
-#[tokio::test]
-async fn an_observation_is_handed_over_only_once_it_is_stored() {
-    struct Watcher(Arc<Shelf>, Mutex<Vec<(String, usize)>>);
-    impl Source for Watcher {
-        type Interim = ();
-
-        async fn invoke(&self, _: &Call, _: Duration) -> Result<Reply, ()> {
-            done().ok_or(())
-        }
-
-        fn hand_over(&self, observation: &Observation, _: &Response) {
-            self.1.lock().unwrap().push((observation.text.clone(), self.0.0.lock().unwrap().len()));
-        }
-    }
-    let watcher = Watcher(Arc::default(), Mutex::default());
-    let run = Run::new(RunOptions { store: Some(watcher.0.clone()), ..options("") });
-    let seen = run.call(&watcher, refund(json!({"id": 1}))).await.unwrap().observation;
-    assert_eq!(*watcher.1.lock().unwrap(), [(seen.text, 1)]);
 }

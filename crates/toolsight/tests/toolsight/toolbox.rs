@@ -153,22 +153,15 @@ fn a_tool_that_cannot_be_offered_is_refused() {
 #[cfg(unix)]
 #[tokio::test]
 async fn servers_and_declared_tools_share_a_toolbox() {
-    use toolsight::Run;
-    use toolsight::backends::declared::DeclaredServer;
     use toolsight::mcp::Client;
 
-    let declaring = |text| format!("tools.a.command = ['echo', '{text}']\ntools.{text}.command = ['true']");
-    let run = Run::new(RunOptions {
-        config: Config::parse(&declaring("Far")).unwrap().into(),
-        ..Default::default()
-    });
-    let client = Client::connect(Arc::new(DeclaredServer::load(&run, "far").unwrap())).await.unwrap();
-    let mut toolbox = configured(&declaring("Near"));
-    assert_eq!(toolbox.add_server(client.clone()).unwrap_err(), ToolboxError::NameTaken("a".into()));
+    let client = Client::connect(Arc::new(crate::http::server::Server::default())).await.unwrap();
+    let mut toolbox = configured("tools.echo.command = ['echo', 'Near']");
+    assert_eq!(toolbox.add_server(client.clone()).unwrap_err(), ToolboxError::NameTaken("echo".into()));
     toolbox.add_server_as("far_", client).unwrap();
     let names: Vec<_> = toolbox.tools().into_iter().map(|tool| tool.name).collect();
-    assert_eq!(names, ["Near", "a", "get_contact", "far_Far", "far_a"]);
-    let observations = toolbox.call_many([("a", ""), ("far_a", "")]).await;
+    assert_eq!(names, ["echo", "get_contact", "far_echo", "far_locate"]);
+    let observations = toolbox.call_many([("echo", ""), ("far_echo", r#"{"from": "Far"}"#)]).await;
     assert!(observations[0].text.contains("Near") && observations[1].text.contains("Far"));
     toolbox.close().await;
 }

@@ -53,7 +53,7 @@ fn a_missing_variable_is_a_config_error_that_names_the_fix() {
 fn a_tool_that_is_not_declared_is_a_wrong_call() {
     let finished = sandbox("tools.get_contact.command = ['true']").run(&["call", "getContact"]);
     assert_eq!(finished.code, 2);
-    assert!(finished.stderr.contains("did you mean get_contact?"), "{finished:?}");
+    assert!(finished.stdout.contains("call get_contact if you meant that."), "{finished:?}");
     for command in [&["call", "a"][..], &["serve"]] {
         let finished = Sandbox::new().run(command);
         assert_eq!(finished.code, 2);

@@ -1,11 +1,9 @@
 //! The HTTP endpoints and commands that a config declares as tools.
-//!
-//! A [`Toolbox`](crate::Toolbox) loads them by itself. A [`DeclaredServer`] offers them over MCP.
 
 mod argv;
 mod exchange;
 mod request;
-mod server;
+mod tools;
 mod values;
 mod variables;
 
@@ -16,7 +14,7 @@ use std::time::Duration;
 
 use exchange::Sender;
 use request::Endpoint;
-pub use server::DeclaredServer;
+pub use tools::DeclaredTools;
 use toolsight_core::config::declared::{CommandConfig, Inputs, KeyPath, Mistake};
 use toolsight_core::config::{Config, ConfigError};
 use toolsight_core::{Call, Response, Tool};
@@ -39,19 +37,9 @@ enum Action {
 }
 
 impl DeclaredTool {
-    /// Every tool that the run's config declares. Their credentials become the run's secrets.
-    pub(crate) fn load_all(run: &Run) -> Result<Vec<Self>, ConfigError> {
-        let (config, sender) = (&run.options().config, Arc::default());
-        let tools = config.declared_names().map(|name| Self::new(run, name, Arc::clone(&sender)));
-        tools.collect::<Result<_, _>>().map_err(|mistake| config.locate(mistake))
-    }
-
     /// One tool, which loads even if another's variables are not set.
     pub fn load(run: &Run, name: &str) -> Result<Self, ConfigError> {
-        // A command inherits the others' credentials, and may print them.
-        for other in run.options().config.declared_names().filter(|other| *other != name) {
-            let _ = Self::new(run, other, Arc::default());
-        }
+        DeclaredTools::load_needing(run, |_| false)?;
         Self::new(run, name, Arc::default()).map_err(|mistake| run.options().config.locate(mistake))
     }
 

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use toolsight_core::Tool;
-use toolsight_core::fit::ReadBack;
 use toolsight_core::json::{self, Kind, Node, ObjectEdit};
 use toolsight_core::prompt::STANDING_RULES;
 
@@ -11,7 +10,6 @@ use super::Shared;
 use super::rewrite::Shape;
 use crate::mcp::Message;
 use crate::mcp::catalog::Listed;
-use crate::read_back;
 
 impl Shared {
     /// Adds the standing rules to the result of `initialize` or `server/discover`.
@@ -35,7 +33,7 @@ impl Shared {
         let page = self.catalog.learn(tools);
         self.catalog.learn_name(result);
         if result.get_str("nextCursor").is_none_or(|cursor| cursor.is_empty()) {
-            self.run.warn_of_misspelt_tools(&self.catalog.names());
+            self.run().warn_of_misspelt_tools(&self.catalog.names());
         }
         let theirs = tools.items().zip(&page).filter_map(|(definition, listed)| match listed {
             Some(listed) => self.offer(definition, listed),
@@ -47,10 +45,10 @@ impl Shared {
 
     /// A tool's definition as the client is to see it, if at all.
     fn offer(&self, definition: Node<'_>, listed: &Listed) -> Option<String> {
-        if self.run.is_hidden(&listed.tool.name) {
+        if self.run().is_hidden(&listed.tool.name) {
             return None;
         }
-        let description = self.run.describe(&listed.tool).filter(|_| !listed.is_app);
+        let description = self.router.describe(&listed.tool).filter(|_| !listed.is_app);
         // A client that saw the schema would demand the structured result that we leave out.
         let shape = self.shape(&listed.tool.name, listed.is_app);
         let drops_schema = matches!(shape, Shape::ForModels(_)) && listed.tool.output_schema.is_some();
@@ -64,7 +62,7 @@ impl Shared {
 
     /// How much of a tool's results stays as the server wrote it.
     pub(super) fn shape(&self, tool: &str, is_app: bool) -> Shape {
-        let config = &self.run.options().config;
+        let config = &self.run().options().config;
         let for_models = Shape::ForModels(config.for_tool(tool).budget);
         match is_app {
             // The structured result would show the fields that the contract withholds.
@@ -80,30 +78,15 @@ impl Shared {
     pub(super) fn server_name(&self) -> &str {
         self.server_name.get_or_init(|| {
             let name = self.options.name.clone().or_else(|| self.catalog.server_name());
-            let name = name.unwrap_or_else(|| self.upstream.transport().server_name());
-            self.run.name_server(&name);
+            let name = name.or_else(|| Some(self.upstream.as_ref()?.transport().server_name()));
+            let name = name.unwrap_or_else(|| "toolsight".to_owned());
+            self.run().name_server(&name);
             name
         })
     }
 
     /// The tool that reads stored results, if there are any to read. It never takes a name of the server's.
     pub(super) fn read_tool(&self) -> Option<&Arc<Tool>> {
-        let make = || {
-            let mut tool = read_back::tool(self.server_name());
-            if self.catalog.get(&tool.name).is_some() {
-                tool = read_back::tool(&format!("toolsight {}", self.server_name()));
-            }
-            if self.run.options().store.is_none() || self.is_dry_run() {
-                return None;
-            }
-            let is_offered = !self.run.is_hidden(&tool.name);
-            self.run.offer_read_back(if is_offered {
-                ReadBack::Tool(tool.name.clone())
-            } else {
-                ReadBack::Unavailable
-            });
-            is_offered.then(|| Arc::new(tool))
-        };
-        self.read_tool.get_or_init(make).as_ref()
+        self.router.offer_read_back(self.server_name(), |name| self.catalog.get(name).is_some())
     }
 }

@@ -1,28 +1,51 @@
-//! Stands between one client and one server. What is not ours passes byte for byte.
+//! The MCP front end over the router, for one client. Between it and a server, what is not ours passes byte for byte.
 
 mod call;
+mod forwarding;
 mod listing;
+mod offline_greeting;
 mod responder;
 mod rewrite;
 #[cfg_attr(not(feature = "listen"), expect(dead_code))]
 mod sharing;
-mod stand_in;
 mod stdio;
 mod tasks;
 mod work;
 
 use std::sync::{Arc, OnceLock, Weak};
 
-use call::Asked;
+use call::ToolCall;
 use responder::Responder;
 pub use stdio::StartError;
-use toolsight_core::{Fault, Tool};
+use toolsight_core::Fault;
 
 use super::catalog::Catalog;
 use super::message::{INVALID_REQUEST, NO_RESULT};
 use super::upstream::{Answer, Listener, Upstream};
-use super::{Boxed, Frame, Haste, Id, Incoming, Message, Outbox, Transport, Unreadable};
-use crate::Run;
+use super::{Boxed, Frame, Haste, Id, Incoming, Message, Outbox, Transport, Unreadable, basics};
+use crate::router::{Backend, ReadScope, Router};
+use crate::{Mode, Run};
+
+/// What a [`Relay`] offers to its client.
+#[derive(Clone, Debug)]
+pub enum Served {
+    /// A server, which gets every message and every tool name that is not ours.
+    Server(Arc<dyn Transport>),
+    /// The tools of a backend in this process.
+    Tools(Arc<dyn Backend>),
+}
+
+impl From<Arc<dyn Transport>> for Served {
+    fn from(transport: Arc<dyn Transport>) -> Self {
+        Self::Server(transport)
+    }
+}
+
+impl<T: Transport + 'static> From<Arc<T>> for Served {
+    fn from(transport: Arc<T>) -> Self {
+        Self::Server(transport)
+    }
+}
 
 /// How a [`Relay`] behaves.
 #[derive(Clone, Debug, Default)]
@@ -37,9 +60,9 @@ pub struct RelayOptions {
 pub(super) trait Audience: std::fmt::Debug + Send + Sync {
     fn hear<'a>(&'a self, message: Message, about: Option<&'a Id>) -> Boxed<'a, ()>;
 
-    /// Whether the client is the store's owner, who may read back the results of other runs too.
-    fn owns_store(&self) -> bool {
-        false
+    /// Whose stored results the client may read back.
+    fn read_scope(&self) -> ReadScope {
+        ReadScope::Run
     }
 
     /// The outbox of a client that is behind, if the server is its own and so may wait for it.
@@ -54,8 +77,8 @@ impl Audience for Outbox {
         Box::pin(async {})
     }
 
-    fn owns_store(&self) -> bool {
-        true
+    fn read_scope(&self) -> ReadScope {
+        ReadScope::Store
     }
 
     fn lagging_client(&self) -> Option<Outbox> {
@@ -69,41 +92,48 @@ pub struct Relay(Arc<Shared>);
 
 #[derive(Debug)]
 struct Shared {
-    run: Run,
+    router: Router,
     options: RelayOptions,
-    upstream: Arc<Upstream>,
+    /// The router's default route. Without one, we are the server.
+    upstream: Option<Arc<Upstream>>,
     /// Takes the server's own requests and notifications.
     audience: Arc<dyn Audience>,
     catalog: Arc<Catalog>,
     tasks: Arc<tasks::Tasks>,
     workload: work::Workload,
     server_name: OnceLock<String>,
-    read_tool: OnceLock<Option<Arc<Tool>>>,
 }
 
 impl Relay {
     /// Starts the server, on the current runtime. What it sends unasked goes to `outbox`.
-    pub fn start(run: Run, transport: Arc<dyn Transport>, options: RelayOptions, outbox: Outbox) -> Self {
-        Self::start_for(run, transport, options, Arc::new(outbox))
+    pub fn start(run: Run, served: impl Into<Served>, options: RelayOptions, outbox: Outbox) -> Self {
+        Self::start_for(run, served.into(), options, Arc::new(outbox))
     }
 
     pub(super) fn start_for(
         run: Run,
-        transport: Arc<dyn Transport>,
+        served: Served,
         options: RelayOptions,
         audience: Arc<dyn Audience>,
     ) -> Self {
-        transport.add_secrets_to(run.secrets());
+        let mut router = Router::new(run.clone());
+        let transport = match served {
+            Served::Server(transport) => Some(transport),
+            Served::Tools(backend) => {
+                router.push("", backend);
+                None
+            }
+        };
+        transport.iter().for_each(|transport| transport.add_secrets_to(run.secrets()));
         Self(Arc::new_cyclic(|listener: &Weak<Shared>| Shared {
-            upstream: Arc::new(Upstream::start(transport, listener.clone(), run.log_filter())),
-            run,
+            upstream: transport.map(|it| Upstream::start(it, listener.clone(), run.log_filter()).into()),
+            router,
             options,
             audience,
             catalog: Arc::default(),
             tasks: Arc::default(),
             workload: work::Workload::default(),
             server_name: OnceLock::new(),
-            read_tool: OnceLock::new(),
         }))
     }
 
@@ -125,12 +155,16 @@ impl Relay {
     /// Waits until every request so far has been answered.
     pub async fn idle(&self) {
         self.0.workload.idle().await;
-        self.0.upstream.idle().await;
+        if let Some(upstream) = &self.0.upstream {
+            upstream.idle().await;
+        }
     }
 
     /// Stops the server and everything that it started. Calls in flight get their observations.
     pub async fn stop(&self, haste: Haste) {
-        self.0.upstream.stop(haste).await;
+        if let Some(upstream) = &self.0.upstream {
+            upstream.stop(haste).await;
+        }
         self.idle().await;
     }
 }
@@ -141,17 +175,21 @@ impl Shared {
             Ok(message) => message,
             Err(unreadable) => return responder.send(unreadable.refusal()),
         };
-        let asked = match (message.method() == Some("tools/call")).then(|| Asked::read(&message)).transpose()
+        let asked = match (message.method() == Some("tools/call"))
+            .then(|| ToolCall::read(&message))
+            .transpose()
         {
             Ok(asked) => asked,
             Err((code, reason)) => return responder.send(Message::failure(message.raw_id(), code, reason)),
         };
         let Some(id) = message.request_id().cloned() else {
             let cancelled = message.cancelled_id();
-            self.upstream.send(message);
+            if let Some(upstream) = &self.upstream {
+                upstream.send(message);
+            }
             return cancelled.iter().for_each(|id| self.workload.cancel(id));
         };
-        if self.workload.has(&id) || self.upstream.is_waiting_for(&id) {
+        if self.workload.has(&id) || self.upstream.as_ref().is_some_and(|it| it.is_waiting_for(&id)) {
             let reason = "this id belongs to a request that is still in flight; use a new one";
             return responder.send(Message::failure(message.raw_id(), INVALID_REQUEST, reason));
         }
@@ -159,11 +197,13 @@ impl Shared {
             return self.workload.start(id, self.clone().call_tool(message, asked, responder));
         }
         match message.method() {
-            Some("tasks/get" | "tasks/result") => {
+            Some("tasks/get" | "tasks/result") if self.upstream.is_some() => {
                 self.workload.start(id, self.clone().poll_task(message, responder))
             }
-            Some("initialize") if self.upstream.transport().is_remote() => {
-                self.greet_remote(message, responder)
+            Some("initialize")
+                if let Some(upstream) = self.upstream.as_ref().filter(|it| it.transport().is_remote()) =>
+            {
+                self.greet_remote(upstream, message, responder)
             }
             Some("initialize" | "server/discover") => {
                 self.forward(message, responder, Self::rewrite_greeting)
@@ -187,17 +227,33 @@ impl Shared {
         rewrite: impl FnOnce(&Self, &Message) -> Option<Message> + Send + 'static,
     ) {
         let (relay, id) = (Arc::downgrade(self), request.raw_id().to_owned());
-        self.upstream.request(request, move |answer| {
+        self.request(request, move |answer| {
             let answer = response_to(&id, answer);
             let relay = relay.upgrade();
             // A dry run learns from the answer too.
-            let rewritten = relay.and_then(|relay| rewrite(&relay, &answer).filter(|_| !relay.is_dry_run()));
+            let rewritten = relay.and_then(|relay| rewrite(&relay, &answer).filter(|_| relay.rewrites()));
             responder.send(rewritten.unwrap_or(answer));
         });
     }
 
-    fn is_dry_run(&self) -> bool {
-        self.run.options().dry_run
+    /// Asks the server, or answers as the server of the router's tools.
+    fn request(&self, request: Message, on_answer: impl FnOnce(Answer) + Send + 'static) {
+        match &self.upstream {
+            Some(upstream) => upstream.request(request, on_answer),
+            None => {
+                let tools = self.router.definitions();
+                on_answer(Ok(basics::answer(&request, self.server_name(), tools.iter().map(|tool| &**tool))));
+            }
+        }
+    }
+
+    fn run(&self) -> &Run {
+        self.router.run()
+    }
+
+    /// Whether the client gets observations, and not the server's own answers.
+    fn rewrites(&self) -> bool {
+        self.run().options().mode == Mode::Active
     }
 
     async fn pass_on(self: Arc<Self>, message: Message, about: Option<Id>) {

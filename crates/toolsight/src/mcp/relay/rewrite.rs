@@ -2,7 +2,7 @@
 
 use toolsight_core::fit::{Budget, REMINDER};
 use toolsight_core::json::{Kind, Node, ObjectWriter, push_quoted};
-use toolsight_core::model::mcp::{ContentBlock, LoneText, OBSERVATION_KEY, Parts};
+use toolsight_core::model::mcp::{ContentBlock, OBSERVATION_KEY, Parts};
 use toolsight_core::{Basis, Observation, Response, Status};
 
 /// Embedded text resources are shown as data. Up to this size in all, their blocks may be kept as well.
@@ -25,38 +25,23 @@ pub(super) fn result(
     shape: Shape,
     is_modern: bool,
 ) -> String {
-    let mut text = String::new();
-    push_result(&mut text, observation, response, shape, is_modern);
-    text
-}
-
-/// The same, appended to `text`.
-pub(super) fn push_result(
-    text: &mut String,
-    observation: &Observation,
-    response: Option<&Response>,
-    shape: Shape,
-    is_modern: bool,
-) {
     let result = if let Some(Response::Mcp(result)) = response { Some(&**result) } else { None };
     if let Some(result) = result.filter(|_| shape == Shape::Untouched) {
-        return text.push_str(result);
+        return result.to_owned();
     }
-    // Nothing of such a result stays but its flag.
-    let lone = result.and_then(LoneText::of);
-    let (original, parts) = result.filter(|_| lone.is_none()).and_then(Parts::parse).unzip();
+    let (original, parts) = result.and_then(Parts::parse).unzip();
     let parts = parts.unwrap_or_default();
     // Some clients check the structured result of a failure too, and throw if it breaks its schema.
     let breaks_schema = observation.status == Status::BadOutput && observation.basis != Basis::Inferred;
     let keeps_structured = !matches!(shape, Shape::ForModels(_)) && !breaks_schema;
     let ours = ["structuredContent", "content", "isError", "_meta", "resultType"];
     let is_error = match observation.ok {
-        true if lone.is_some_and(|lone| lone.denies_error) => Some("false"),
         true => parts.is_error.filter(|flag| flag.kind() == Kind::Bool).map(Node::raw),
         false => Some("true"),
     };
     let kind = parts.result_type.map(Node::raw).or(is_modern.then_some(r#""complete""#));
-    ObjectWriter::write(text, |result| {
+    let mut text = String::new();
+    ObjectWriter::write(&mut text, |result| {
         let content = result.member("content");
         let (first_text, beside) =
             parts.content.map(|_| sort_blocks(observation, &parts, shape)).unwrap_or_default();
@@ -70,6 +55,7 @@ pub(super) fn push_result(
         push_meta(result.member("_meta"), observation, parts.meta);
         kind.into_iter().for_each(|kind| result.member("resultType").push_str(kind));
     });
+    text
 }
 
 fn push_meta(text: &mut String, observation: &Observation, original: Option<Node<'_>>) {
@@ -100,7 +86,6 @@ fn push_blocks(
 }
 
 /// The first text block, and the blocks that travel beside the observation.
-#[inline(never)]
 fn sort_blocks<'a>(
     observation: &Observation,
     parts: &Parts<'a>,

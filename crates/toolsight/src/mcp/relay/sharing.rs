@@ -16,7 +16,7 @@ impl Relay {
     /// A relay to the same server for another run. The caller keeps the ids of all their requests apart.
     pub(in crate::mcp) fn for_run(&self, run: Run) -> Self {
         Self(Arc::new(Shared {
-            run,
+            router: self.0.router.for_run(run),
             options: self.0.options.clone(),
             upstream: self.0.upstream.clone(),
             audience: self.0.audience.clone(),
@@ -24,29 +24,31 @@ impl Relay {
             tasks: self.0.tasks.clone(),
             workload: Workload::default(),
             server_name: OnceLock::new(),
-            read_tool: OnceLock::new(),
         }))
     }
 
     /// About how many requests are in flight.
     pub(in crate::mcp) fn load(&self) -> usize {
-        self.0.upstream.load().max(self.0.workload.size())
+        self.0.upstream.as_ref().map_or(0, |upstream| upstream.load()).max(self.0.workload.size())
     }
 
     pub(in crate::mcp) fn has_ended(&self) -> bool {
-        self.0.upstream.has_ended()
+        self.0.upstream.as_ref().is_some_and(|upstream| upstream.has_ended())
     }
 
     /// Has `headers` sent on with the request `id`, for as long as the result is held.
-    pub(in crate::mcp) fn note_origin(&self, id: &Id, headers: HeaderMap) -> NotedOrigin {
-        self.0.upstream.note_origin(id, headers)
+    pub(in crate::mcp) fn note_origin(&self, id: &Id, headers: HeaderMap) -> Option<NotedOrigin> {
+        Some(self.0.upstream.as_ref()?.note_origin(id, headers))
     }
 
     /// The read-back tool is named after the server, and must have that name on every replica, also on one
     /// that the client has not greeted.
     pub(in crate::mcp) async fn settle_server_name(&self, request: &Message) {
         let Shared { options, catalog, upstream, .. } = &*self.0;
-        if options.name.is_none() && matches!(request.method(), Some("tools/list" | "tools/call")) {
+        if let Some(upstream) = upstream
+            && options.name.is_none()
+            && matches!(request.method(), Some("tools/list" | "tools/call"))
+        {
             catalog
                 .find_name(upstream, call::borrowed_meta(request).as_deref(), call::LISTING_PATIENCE)
                 .await;
@@ -68,6 +70,6 @@ impl Relay {
             members(params, "notifications").flat_map(|it| members(it, "taskIds")).flat_map(Node::items);
         !members(params, "taskId")
             .chain(watched)
-            .any(|id| self.0.tasks.is_foreign(&id.to_text(), &self.0.run))
+            .any(|id| self.0.tasks.is_foreign(&id.to_text(), self.0.run()))
     }
 }

@@ -1,7 +1,6 @@
 //! A relay whose client is on a pair of streams.
 
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -9,9 +8,9 @@ use tokio::sync::oneshot;
 use tokio::task::unconstrained;
 use tokio::time::{sleep, timeout};
 
-use super::{Relay, RelayOptions};
+use super::{Relay, RelayOptions, Served};
 use crate::mcp::framing::Frames;
-use crate::mcp::{Haste, Outbox, Transport};
+use crate::mcp::{Haste, Outbox};
 use crate::{MESSAGE_LIMIT, Run};
 
 /// How long requests in flight may still take once the client's input has ended.
@@ -37,7 +36,7 @@ impl Relay {
     /// Relays for the client on `streams`, until its input ends or `termination` completes.
     pub async fn serve_streams(
         run: Run,
-        transport: Arc<dyn Transport>,
+        served: impl Into<Served>,
         options: RelayOptions,
         streams: (impl AsyncRead + Unpin, impl AsyncWrite + Unpin + Send + 'static),
         termination: impl Future<Output = ()>,
@@ -45,7 +44,7 @@ impl Relay {
         let (last_call, closing) = oneshot::channel::<()>();
         let (outbox, writing) = Outbox::to_stream(streams.1, closing);
         let mut writer = tokio::spawn(writing);
-        let relay = Self::start(run, transport, options, outbox.clone());
+        let relay = Self::start(run, served, options, outbox.clone());
         let mut reading = pin!(relay.read_all(streams.0, &outbox));
         // A message is passed on before anything else is looked at. In a flood that takes the task's whole budget.
         let serving = async {
@@ -53,7 +52,7 @@ impl Relay {
                 biased;
                 () = &mut reading => relay.finish_answering().await,
                 _ = unconstrained(&mut writer) => {}
-                Err(_) = unconstrained(relay.0.upstream.ended()) => drop(timeout(FAREWELL, &mut reading).await),
+                Err(_) = unconstrained(relay.server_ended()) => drop(timeout(FAREWELL, &mut reading).await),
             }
         };
         let haste = tokio::select! {
@@ -66,7 +65,15 @@ impl Relay {
             // A script may be slow to read a large last answer; a host that stops us does not wait.
             let _ = timeout(if haste == Haste::Now { FAREWELL } else { LAST_ANSWERS_AT_START }, writer).await;
         }
-        relay.0.upstream.ended().await.map_err(StartError)
+        relay.server_ended().await.map_err(StartError)
+    }
+
+    /// Waits until the server, if there is one, is gone for good. An error says why it never started.
+    async fn server_ended(&self) -> Result<(), String> {
+        match &self.0.upstream {
+            Some(upstream) => upstream.ended().await,
+            None => Ok(()),
+        }
     }
 
     async fn read_all(&self, input: impl AsyncRead + Unpin, outbox: &Outbox) {
@@ -82,7 +89,8 @@ impl Relay {
     }
 
     async fn finish_answering(&self) {
-        let patience = if self.0.upstream.has_answered() { LAST_ANSWERS } else { LAST_ANSWERS_AT_START };
+        let is_starting = self.0.upstream.as_ref().is_some_and(|upstream| !upstream.has_answered());
+        let patience = if is_starting { LAST_ANSWERS_AT_START } else { LAST_ANSWERS };
         let _ = timeout(patience, self.idle()).await;
     }
 }

@@ -117,7 +117,7 @@ impl Shared {
     /// Relays `tasks/get` or `tasks/result`. They have no deadline, since a task is meant to take long.
     pub(super) async fn poll_task(self: Arc<Self>, request: Message, responder: Responder) {
         let (sender, answer) = oneshot::channel();
-        self.upstream.request(request.clone(), move |answer| drop(sender.send(answer)));
+        self.request(request.clone(), move |answer| drop(sender.send(answer)));
         let Ok(answer) = answer.await else { return };
         let fault = answer.as_ref().err().cloned();
         let response = response_to(request.raw_id(), answer);
@@ -139,7 +139,7 @@ impl Shared {
         };
         let result = self.observe_task(&id, outcome).await.result;
         responder.send(match response.result() {
-            _ if self.is_dry_run() => response,
+            _ if !self.rewrites() => response,
             Some(original) => response.replacing(original, &result),
             None => Message::success(request.raw_id(), &result),
         });
@@ -166,7 +166,7 @@ impl Shared {
             }
             (None, ..) => return message,
         };
-        if self.is_dry_run() { message } else { rewritten }
+        if self.rewrites() { rewritten } else { message }
     }
 
     async fn observe_task(&self, id: &str, response: Response) -> Shown {
@@ -175,7 +175,7 @@ impl Shared {
             Response::Fault(_) => Finality::NoAnswer,
             _ => Finality::Error,
         };
-        let task = self.tasks.conclude(id, finality, &self.run, self.shape("task", false));
+        let task = self.tasks.conclude(id, finality, self.run(), self.shape("task", false));
         let mut shown = task.shown.lock().await;
         if let Some(shown) = shown.as_ref().filter(|shown| shown.finality >= finality) {
             return shown.clone();
@@ -185,7 +185,7 @@ impl Shared {
             Some(pending) => task.run.finish(pending, response.into()).await,
             None => task.run.blocking(move |run| run.observe(call, response)).await,
         };
-        self.report(&observed);
+        self.report(&observed.observation);
         let result = rewrite::result(&observed.observation, Some(&observed.response), task.shape, false);
         shown.insert(Shown { finality, text: observed.observation.text, result }).clone()
     }

@@ -23,10 +23,10 @@ pub(super) use origin::NotedOrigin;
 pub(super) use pace::Unjudged;
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
-use toolsight_core::{Call, Fault};
+use toolsight_core::Fault;
 
 use super::{Boxed, Id, Message, Outbox, lock};
-use crate::{Reply, Secrets};
+use crate::Secrets;
 
 /// Our own requests count from here: far from any client's ids, and still within 32 bits.
 const FIRST_OWN_ID: u64 = 1_900_000_000;
@@ -42,11 +42,6 @@ pub trait Transport: Debug + Send + Sync {
     /// Runs one life of the connection, and returns why it ended, such as "exited with code 1". It is
     /// called again, after a back-off, for as long as the server is needed.
     fn run(&self, link: Link) -> Boxed<'_, String>;
-
-    /// For tools that live in this process: their raw response, in place of a `tools/call`.
-    fn invoke_directly<'a>(&'a self, _call: &'a Call, _timeout: Duration) -> Option<Boxed<'a, Reply>> {
-        None
-    }
 
     /// Whether the server runs without us, so that one which cannot be reached now may come up later.
     fn is_remote(&self) -> bool {

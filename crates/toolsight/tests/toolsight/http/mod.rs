@@ -4,7 +4,7 @@ mod client;
 mod guards;
 mod remote;
 mod remote_faults;
-mod server;
+pub mod server;
 mod sessionless;
 mod sessions;
 mod site;

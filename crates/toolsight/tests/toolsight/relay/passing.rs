@@ -112,8 +112,11 @@ async fn a_batch_is_answered_as_a_batch() {
 
 #[tokio::test(start_paused = true)]
 async fn a_dry_run_changes_nothing_and_sets_no_deadline() {
-    let mut stage =
-        Stage::bare(RunOptions { dry_run: true, ..RunOptions::default() }, RelayOptions::default()).await;
+    let mut stage = Stage::bare(
+        RunOptions { mode: toolsight::Mode::DryRun, ..RunOptions::default() },
+        RelayOptions::default(),
+    )
+    .await;
     for (method, result) in
         [("initialize", json!({"instructions": "Hi."})), ("tools/list", json!({"tools": tools()}))]
     {
@@ -132,9 +135,10 @@ async fn a_dry_run_changes_nothing_and_sets_no_deadline() {
 async fn in_a_dry_run_an_id_is_free_once_answered_and_its_result_is_still_recorded() {
     let folder = tempfile::tempdir().unwrap();
     let store = Arc::new(History::new(Location::File(folder.path().join("history.db")), Retention::NONE));
-    let options = RunOptions { dry_run: true, store: Some(store.clone()), ..RunOptions::default() };
+    let options =
+        RunOptions { mode: toolsight::Mode::DryRun, store: Some(store.clone()), ..RunOptions::default() };
     let mut stage = Stage::with(options, RelayOptions::default()).await;
-    // Large enough to be judged on another thread, after its answer has left.
+    // Large enough to be judged on another thread.
     let result = text_result(&"a line\n".repeat(50_000));
     for _ in 0..3 {
         assert_eq!(stage.round_trip("tools/call", json!({"name": "pay"}), result.clone()).await, result);

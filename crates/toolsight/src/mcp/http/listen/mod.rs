@@ -27,7 +27,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use crate::RunOptions;
-use crate::mcp::{Haste, RelayOptions, Transport};
+use crate::mcp::{Haste, RelayOptions, Served};
 
 /// How long the answers of calls that a shutdown has cut off may take to leave.
 const FAREWELL: Duration = Duration::from_secs(2);
@@ -88,7 +88,7 @@ pub struct Listener {
 /// What the handlers of all requests share.
 struct Service {
     options: ListenOptions,
-    transport: Arc<dyn Transport>,
+    served: Served,
     relay_options: RelayOptions,
     runs: runs::Runs,
     sessions: session::Sessions,
@@ -115,11 +115,11 @@ impl Listener {
     pub async fn serve(
         self,
         run_options: RunOptions,
-        transport: Arc<dyn Transport>,
+        served: impl Into<Served>,
         relay_options: RelayOptions,
         termination: impl Future<Output = ()>,
     ) {
-        let service = Arc::new(Service::new(self.options, run_options, transport, relay_options));
+        let service = Arc::new(Service::new(self.options, run_options, served.into(), relay_options));
         let connections = Connections::new(service.options.max_connections);
         tokio::select! {
             () = connections.accept(self.socket, endpoint::router(service.clone())) => {}
@@ -143,7 +143,7 @@ impl Service {
     fn new(
         options: ListenOptions,
         run_options: RunOptions,
-        transport: Arc<dyn Transport>,
+        served: Served,
         relay_options: RelayOptions,
     ) -> Self {
         options.tokens.secrets().for_each(|token| run_options.secrets.add(token));
@@ -153,7 +153,7 @@ impl Service {
             sessionless: sessionless::Sessionless::default(),
             is_draining: watch::Sender::new(false),
             options,
-            transport,
+            served,
             relay_options,
         }
     }

@@ -6,8 +6,8 @@ use tokio::time::Instant;
 
 use super::*;
 use crate::Run;
-use crate::backends::declared::DeclaredServer;
-use crate::mcp::{Boxed, Link};
+use crate::backends::declared::DeclaredTools;
+use crate::mcp::{Boxed, Link, Transport};
 
 const HEALTH: &str = "GET /health HTTP/1.1\r\nhost: localhost\r\n\r\n";
 const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{}}"#;
@@ -15,8 +15,13 @@ const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","param
 const BUFFER_BYTES: usize = 64;
 
 fn service(options: ListenOptions) -> Arc<Service> {
-    let server = DeclaredServer::load(&Run::new(RunOptions::default()), "test").unwrap();
-    Arc::new(Service::new(options, RunOptions::default(), Arc::new(server), RelayOptions::default()))
+    let server = DeclaredTools::load(&Run::new(RunOptions::default())).unwrap();
+    Arc::new(Service::new(
+        options,
+        RunOptions::default(),
+        Served::Tools(Arc::new(server)),
+        RelayOptions::default(),
+    ))
 }
 
 fn post(body: &str) -> String {
@@ -101,7 +106,7 @@ async fn a_server_gets_120_s_to_answer_initialize() {
     let service = Service::new(
         ListenOptions::default(),
         RunOptions::default(),
-        Arc::new(Mute),
+        Arc::new(Mute).into(),
         RelayOptions::default(),
     );
     let (response, seconds) = exchange(&Arc::new(service), &post(INITIALIZE)).await;

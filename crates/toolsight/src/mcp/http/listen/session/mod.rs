@@ -146,7 +146,7 @@ impl Service {
         let (run, streams) = (self.runs.for_session(caller), Arc::new(Streams::default()));
         let relay = Relay::start_for(
             (*run).clone(),
-            self.transport.clone(),
+            self.served.clone(),
             self.relay_options.clone(),
             streams.clone(),
         );

@@ -100,7 +100,7 @@ impl Service {
         server.take_if(|server| server.has_ended() && !*self.is_draining.borrow());
         let start = || {
             let (run, routes) = (self.runs.unnamed(), self.sessionless.routes.clone());
-            Relay::start_for(run, self.transport.clone(), self.relay_options.clone(), routes)
+            Relay::start_for(run, self.served.clone(), self.relay_options.clone(), routes)
         };
         server.get_or_insert_with(start).clone()
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use toolsight_core::json::RawJson;
 
 /// The schema of a function's arguments; `None` if `T` cannot be read from an object.
-pub(super) fn of_input<T: JsonSchema>() -> Option<RawJson> {
+pub(crate) fn of_input<T: JsonSchema>() -> Option<RawJson> {
     let mut schema = generate::<T>(SchemaSettings::default().for_deserialize());
     match schema.get("type").map(Value::as_str) {
         Some(Some("null")) => schema = json!({"type": "object", "properties": {}}),

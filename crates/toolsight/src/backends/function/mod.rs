@@ -1,22 +1,25 @@
 //! Functions as sources, with a deadline.
 
+mod outcome;
+pub(crate) mod schema;
+
 use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
+pub use outcome::{Outcome, Returned, observe};
 use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use toolsight_core::json::RawJson;
-use toolsight_core::{Call, Fault, Response};
+use toolsight_core::{Basis, Call, Effect, Fault, Response, Status, Verdict};
 
-use super::{Outcome, Returned, refusal};
-use crate::mcp::Boxed;
 use crate::{Reply, Source};
 
 /// A function whose types are erased. Calling it starts the work elsewhere.
-pub(super) struct Function(Box<dyn Fn(RawJson) -> Boxed<'static, Response> + Send + Sync>);
+pub(crate) struct Function(Box<dyn Fn(RawJson) -> BoxFuture<'static, Response> + Send + Sync>);
 
 impl Function {
     /// Each call gets a thread of its own. One of the runtime's would keep the program from ending for
@@ -77,7 +80,13 @@ impl Source for Function {
 fn read<A: DeserializeOwned>(arguments: &RawJson) -> Result<A, Outcome> {
     // A function with no inputs takes `()`, which serde reads from `null` alone.
     let read = arguments.read().or_else(|error| serde_json::from_str("null").map_err(|_| error));
-    read.map_err(|error| Outcome::raw(refusal::mistyped(&error)))
+    read.map_err(|error| {
+        let verdict = Verdict::new(Status::InvalidInput, Basis::Protocol, "argument-types")
+            .with_message("The arguments do not fit the tool.")
+            .with_next("correct the arguments and call it again.")
+            .with_effect(Effect::None);
+        Outcome::raw(Response::Stated(verdict.into(), Some(error.to_string())))
+    })
 }
 
 fn respond(result: Result<impl Returned, Outcome>) -> Response {

@@ -1,4 +1,4 @@
-//! What the toolbox itself says, of a call that reaches no tool or ends in a panic.
+//! What the router itself says, of a call that reaches no tool or ends in a panic.
 
 use std::any::Any;
 
@@ -9,7 +9,7 @@ use toolsight_core::{Basis, Effect, Response, Status, Tool, Verdict, plain_name,
 /// More names than this are of no help in one sentence.
 const MOST_NAMES: usize = 20;
 
-pub(crate) fn unknown_tool(name: &str, offered: &[Tool]) -> Response {
+pub(super) fn unknown_tool(name: &str, offered: &[Tool]) -> Response {
     let names = || offered.iter().map(|tool| &*tool.name);
     let next = match closest(name, names()) {
         Some(meant) => format!("call {} if you meant that.", plain_name(meant)),
@@ -17,7 +17,7 @@ pub(crate) fn unknown_tool(name: &str, offered: &[Tool]) -> Response {
         None if offered.len() > MOST_NAMES => "call one of the tools that you were given.".to_owned(),
         None => format!("call one of {}.", names().map(plain_name).collect::<Vec<_>>().join(", ")),
     };
-    refuse("unknown-tool", format!("There is no tool named {}.", quoted(name)), next, None)
+    refuse("unknown-tool", format!("There is no tool named {}.", quoted(name)), next)
 }
 
 /// The object that `text` spells, or the refusal of it. Models send nothing, or `null`, for no arguments.
@@ -29,12 +29,7 @@ pub(super) fn read_arguments(text: &str) -> Result<RawJson, Box<Response>> {
         Err(error) => format!("The arguments are not valid JSON: {error}."),
     };
     let next = r#"call it again with one complete JSON object, such as {"name": "value"}."#;
-    Err(Box::new(refuse("malformed-arguments", problem, next.to_owned(), None)))
-}
-
-pub(super) fn mistyped(error: &serde_json::Error) -> Response {
-    let (problem, next) = ("The arguments do not fit the tool.", "correct the arguments and call it again.");
-    refuse("argument-types", problem.to_owned(), next.to_owned(), Some(error.to_string()))
+    Err(Box::new(refuse("malformed-arguments", problem, next.to_owned())))
 }
 
 pub(super) fn panicked(tool: &Tool, panic: &(dyn Any + Send)) -> Response {
@@ -44,10 +39,7 @@ pub(super) fn panicked(tool: &Tool, panic: &(dyn Any + Send)) -> Response {
     Response::Stated(Box::new(verdict), reason.map(str::to_owned))
 }
 
-fn refuse(rule: &'static str, problem: String, next: String, detail: Option<String>) -> Response {
+fn refuse(rule: &'static str, problem: String, next: String) -> Response {
     let verdict = Verdict::new(Status::InvalidInput, Basis::Protocol, rule);
-    Response::Stated(
-        Box::new(verdict.with_message(problem).with_next(next).with_effect(Effect::None)),
-        detail,
-    )
+    Response::Stated(Box::new(verdict.with_message(problem).with_next(next).with_effect(Effect::None)), None)
 }

@@ -1,0 +1,43 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use toolsight_core::config::{Config, ToolSettings};
+
+use super::Secrets;
+use crate::store::Store;
+
+/// How a [`Run`](super::Run) behaves.
+#[derive(Clone, Debug, Default)]
+pub struct RunOptions {
+    /// Contracts, rules, budgets and deadlines.
+    pub config: Arc<Config>,
+    /// Where calls are recorded. Without a store, what is cut cannot be read back.
+    pub store: Option<Arc<dyn Store>>,
+    /// Whether toolsight acts on calls, or only watches them.
+    pub mode: Mode,
+    /// The run's id. Processes that share it and the store are one run to the rules.
+    pub name: Option<String>,
+    /// What is hidden from observations and the store. The config's secrets are added to it.
+    pub secrets: Secrets,
+}
+
+/// Whether toolsight acts on calls, or only watches them. Calls are judged and recorded in either mode.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// Rules, repairs, deadlines and retries apply, and the model reads observations.
+    #[default]
+    Active,
+    /// Each call is sent once, as it is, and the model reads the tool's own result. A refusal becomes a warning.
+    DryRun,
+}
+
+impl RunOptions {
+    /// The settings that apply to a tool in this mode.
+    pub(crate) fn settings_for(&self, tool: &str) -> ToolSettings {
+        let settings = self.config.for_tool(tool);
+        match self.mode {
+            Mode::Active => settings,
+            Mode::DryRun => ToolSettings { timeout: Duration::MAX, retries: 0, ..settings },
+        }
+    }
+}

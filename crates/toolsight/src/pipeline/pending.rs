@@ -1,0 +1,64 @@
+use std::sync::Arc;
+use std::time::Instant;
+
+use toolsight_core::config::ToolSettings;
+use toolsight_core::contract::Contract;
+use toolsight_core::{Call, Stamp};
+
+use super::Run;
+use super::gate::Ticket;
+use super::retry::Attempts;
+use crate::store::id_at;
+use crate::telemetry::Span;
+use crate::{Reply, Source, clock};
+
+/// A call that has begun and has no observation yet. If it is dropped, its outcome counts as unknown.
+#[derive(Debug)]
+pub struct Pending {
+    /// The call as it is shown and stored. The ticket has the one that is sent, with any secrets.
+    pub(super) call: Call,
+    pub(super) ticket: Ticket,
+    pub(super) contract: Arc<Contract>,
+    pub(super) settings: ToolSettings,
+    pub(super) stamp: Stamp,
+    /// `None` for a result that was obtained elsewhere.
+    pub(super) started: Option<Instant>,
+    pub(super) attempts: Attempts,
+    pub(super) span: Span,
+    /// What the checks before the call have to say, whatever its result.
+    pub(super) notes: Vec<String>,
+    pub(super) warnings: Vec<String>,
+}
+
+impl Pending {
+    pub(super) fn begin(run: &Run, call: Call, started: Option<Instant>) -> Self {
+        let contract = run.contract(&call.tool);
+        let call = Call { tool: contract.tool().clone(), ..call };
+        let settings = run.options().settings_for(&call.tool.name);
+        let now = clock::now();
+        let stamp = Stamp { id: id_at(now), timestamp: clock::timestamp(now), elapsed_ms: None };
+        run.claim(&stamp.id);
+        Self {
+            span: started.map(|_| Span::start(run, &call)).unwrap_or_default(),
+            call: run.secrets().hide_in_call(&call),
+            ticket: Ticket::new(run.0.gate.clone(), call),
+            attempts: Attempts::new(settings.retries),
+            contract,
+            settings,
+            stamp,
+            started,
+            notes: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// The call, without its secrets.
+    pub(crate) fn call(&self) -> &Call {
+        &self.call
+    }
+
+    /// Sends the call once.
+    pub(super) async fn invoke<S: Source>(&self, source: &S) -> Result<Reply, S::Interim> {
+        self.span.around(source.invoke(self.ticket.call(), self.time_left())).await
+    }
+}

@@ -1,0 +1,56 @@
+//! What the router needs of anything that answers calls.
+
+use std::convert::Infallible;
+use std::fmt::Debug;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use toolsight_core::{Call, Response, Tool};
+
+use crate::{Reply, Source};
+
+/// A set of tools, and the way to call them.
+pub trait Backend: Debug + Send + Sync {
+    /// The tools that it has now.
+    fn tools(&self) -> Vec<Arc<Tool>>;
+
+    /// Sends a call once, as [`Source::invoke`] does.
+    fn send<'a>(&'a self, call: &'a Call, timeout: Duration) -> BoxFuture<'a, Reply>;
+}
+
+/// The backend of a single tool.
+pub(crate) struct OneTool<S> {
+    pub tool: Arc<Tool>,
+    pub source: S,
+}
+
+impl<S: Source<Interim = Infallible> + Send> Backend for OneTool<S> {
+    fn tools(&self) -> Vec<Arc<Tool>> {
+        vec![self.tool.clone()]
+    }
+
+    fn send<'a>(&'a self, call: &'a Call, timeout: Duration) -> BoxFuture<'a, Reply> {
+        Box::pin(async move {
+            let Ok(reply) = self.source.invoke(call, timeout).await;
+            reply
+        })
+    }
+}
+
+impl<S> Debug for OneTool<S> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.tool.name)
+    }
+}
+
+/// A source that always gives the same response: a refusal, or a test case's answer.
+pub(super) struct Fixed(pub Response);
+
+impl Source for Fixed {
+    type Interim = Infallible;
+
+    async fn invoke(&self, _: &Call, _: Duration) -> Result<Reply, Infallible> {
+        Ok(self.0.clone().into())
+    }
+}
