@@ -4,6 +4,9 @@
 CACHE=${TOOLSIGHT_CI_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/toolsight-ci}
 export PIP_DISABLE_PIP_VERSION_CHECK=1 npm_config_update_notifier=false DO_NOT_TRACK=1
 
+# The toolsight that is checked. .ci/run names an optimised one; a check that is run alone takes the debug build.
+export PATH=${TOOLSIGHT_BIN_DIR:-$PWD/target/debug}:$PATH
+
 # cached INSTALLER PACKAGE…: prints the folder that `INSTALLER FOLDER PACKAGE…` has filled.
 cached() {
   local folder

@@ -16,5 +16,5 @@ SDK_SOURCE=$(cached source_package mcp==2.3.0)
 NODE_PARTS=$(cached node_modules node@22.23.3 \
   @modelcontextprotocol/{conformance@0.2.0-alpha.12,sdk@1.32.3,client@2.6.0})
 
-export SDK_SOURCE NODE_PARTS PATH=$PWD/target/debug:$python_parts/bin:$NODE_PARTS/node_modules/.bin:$PATH
+export SDK_SOURCE NODE_PARTS PATH=$python_parts/bin:$NODE_PARTS/node_modules/.bin:$PATH
 PYTHONDONTWRITEBYTECODE=1 pytest -q -p no:cacheprovider tests/conformance "$@"

@@ -4,4 +4,4 @@ set -euo pipefail
 source .ci/tools.sh
 
 python_parts=$(cached venv pytest==9.2.0)
-PATH=$PWD/target/debug:$python_parts/bin:$PATH pytest -q -p no:cacheprovider tests/faults "$@"
+PATH=$python_parts/bin:$PATH pytest -q -p no:cacheprovider tests/faults "$@"

@@ -5,4 +5,4 @@ source .ci/tools.sh
 
 command -v chromium >/dev/null || debian chromium
 parts=$(cached venv playwright==1.66.1 pytest==9.2.0)
-PATH=$PWD/target/debug:$PATH "$parts/bin/pytest" -q -p no:cacheprovider tests/page "$@"
+"$parts/bin/pytest" -q -p no:cacheprovider tests/page "$@"

@@ -8,5 +8,5 @@ sqlite_server=$(cached venv mcp==1.30.0 mcp-server-sqlite==2025.4.25)
 NODE_PARTS=$(cached node_modules \
   @modelcontextprotocol/{server-filesystem@2026.8.31,server-everything@2026.8.31,sdk@1.32.3,client@2.6.0})
 
-export NODE_PARTS PATH=$PWD/target/debug:$python_parts/bin:$sqlite_server/bin:$NODE_PARTS/node_modules/.bin:$PATH
+export NODE_PARTS PATH=$python_parts/bin:$sqlite_server/bin:$NODE_PARTS/node_modules/.bin:$PATH
 pytest -q -p no:cacheprovider tests/servers "$@"

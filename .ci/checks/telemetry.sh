@@ -5,4 +5,4 @@ source .ci/tools.sh
 
 parts=$(cached venv opentelemetry-{proto,sdk}==1.46.2 mcp==2.3.0 trustme==1.2.1 pytest==9.2.0)
 
-PATH=$PWD/target/debug:$parts/bin:$PATH pytest -q -p no:cacheprovider tests/telemetry "$@"
+PATH=$parts/bin:$PATH pytest -q -p no:cacheprovider tests/telemetry "$@"

@@ -11,7 +11,7 @@ import unittest
 import uuid
 from pathlib import Path
 
-TOOLSIGHT = str(Path(__file__).resolve().parents[2] / "target/debug/toolsight")
+TOOLSIGHT = "toolsight"
 SERVER = os.environ["TOOLSIGHT_TEST_POSTGRES"]
 CERTIFICATES = os.environ["TOOLSIGHT_TEST_CERTIFICATES"]
 
