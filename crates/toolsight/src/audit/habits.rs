@@ -8,9 +8,9 @@ use toolsight_core::json::{Kind, Node};
 use toolsight_core::text::head;
 use toolsight_core::{Fault, Response, Status, quoted, tokens};
 
+use super::finding_kind::{FindingKind, Remark};
 use super::lies::{logged_cause, says_absent};
 use super::parameter::{Parameter, Sense};
-use super::rule::{Remark, Rule};
 use super::sample::{Purpose, Sample, leaves};
 use super::words::{is_listed, mentions, words};
 
@@ -48,31 +48,35 @@ fn ignored_argument(sample: &Sample) -> Option<Remark> {
         _ => sample.purpose.is_malformed() && sample.told.status.is_ok(),
     };
     is_ignored.then(|| {
-        Rule::IGNORED_ARGUMENT.says(format!("It answered {} as if all were well.", sample.purpose.describe()))
+        FindingKind::IGNORED_ARGUMENT
+            .says(format!("It answered {} as if all were well.", sample.purpose.describe()))
     })
 }
 
 fn logged_error(sample: &Sample) -> Option<Remark> {
     let cause = logged_cause(sample).filter(|_| sample.is_healthy())?;
-    Some(Rule::LOGGED_ERROR.says(format!("It returned data, while its server logged a failure ({cause}).")))
+    Some(
+        FindingKind::LOGGED_ERROR
+            .says(format!("It returned data, while its server logged a failure ({cause}).")),
+    )
 }
 
 fn blank(sample: &Sample, own: &ToolConfig) -> Option<Remark> {
     (sample.is_blank() && own.empty_means.is_none() && !sample.purpose.is_malformed())
-        .then(|| Rule::BLANK_ANSWER.says("Its answer is blank, which could mean anything."))
+        .then(|| FindingKind::BLANK_ANSWER.says("Its answer is blank, which could mean anything."))
 }
 
 fn unhelpful_failure(sample: &Sample, own: &ToolConfig) -> Option<Remark> {
     let text = head(sample.text(), 8_000);
     match &sample.response {
         Response::Fault(Fault::TooLarge { .. }) => {
-            Some(Rule::OVERSIZED.says("Its answer is over the size limit."))
+            Some(FindingKind::OVERSIZED.says("Its answer is over the size limit."))
         }
         Response::Fault(_) => None,
         _ if sample.plain.rule == "stack-trace"
             || (sample.plain.excerpt.is_some() && text.lines().count() > 2) =>
         {
-            Some(Rule::STACK_TRACE.says("Its error is a stack trace."))
+            Some(FindingKind::STACK_TRACE.says("Its error is a stack trace."))
         }
         _ if !sample.is_flagged()
             || sample.plain.status.is_ok()
@@ -82,7 +86,7 @@ fn unhelpful_failure(sample: &Sample, own: &ToolConfig) -> Option<Remark> {
         }
         _ if sample.purpose.is_malformed() && sample.plain.status == Status::InvalidInput => None,
         _ => (!mentions(text, ADVICE))
-            .then(|| Rule::NO_NEXT_STEP.says("Its error does not say what to do next.")),
+            .then(|| FindingKind::NO_NEXT_STEP.says("Its error does not say what to do next.")),
     }
 }
 
@@ -108,21 +112,22 @@ fn unmarked_paging(sample: &Sample) -> Option<Remark> {
     let keys = data.entries().flat_map(|(key, inner)| inner.entries().map(|(key, _)| key).chain([key]));
     let is_marked = keys.into_iter().any(|key| mentions(&key, PAGE_MARKS));
     (is_full && !is_marked).then(|| {
-        Rule::UNMARKED_PAGING.says("It returned a full page, with no sign of whether there is more.")
+        FindingKind::UNMARKED_PAGING.says("It returned a full page, with no sign of whether there is more.")
     })
 }
 
 fn oversized(sample: &Sample, config: &Config) -> Option<Remark> {
     (!config.for_tool(&sample.call.tool.name).budget.holds(sample.text())).then(|| {
         let tokens = tokens::roughly_in(&sample.body);
-        Rule::OVERSIZED.says(format!("Its answer takes about {tokens} tokens, which is over the budget."))
+        FindingKind::OVERSIZED
+            .says(format!("Its answer takes about {tokens} tokens, which is over the budget."))
     })
 }
 
 fn bare_value(sample: &Sample, own: &ToolConfig) -> Option<Remark> {
     let is_bare = matches!(sample.data()?.kind(), Kind::Number | Kind::Bool);
     (is_bare && own.label.is_none() && Role::of(&sample.call.tool) != Role::Content)
-        .then(|| Rule::BARE_VALUE.says("Its answer is a value with no name or unit."))
+        .then(|| FindingKind::BARE_VALUE.says("Its answer is a value with no name or unit."))
 }
 
 fn prose(sample: &Sample) -> Option<Remark> {
@@ -133,7 +138,7 @@ fn prose(sample: &Sample) -> Option<Remark> {
     let is_sentence = mentions(text, "is are was were has have with and") && text.matches(": ").count() < 2;
     let is_stored = matches!(Role::of(&sample.call.tool), Role::Content | Role::Page | Role::Shell);
     (is_sentence && !is_stored && text.split_whitespace().filter(is_figure).count() >= 2)
-        .then(|| Rule::PROSE_DATA.says("Its figures are inside a sentence."))
+        .then(|| FindingKind::PROSE_DATA.says("Its figures are inside a sentence."))
 }
 
 /// The records of an answer: the objects in its list, or the answer itself.
@@ -157,7 +162,8 @@ fn undocumented_shape(sample: &Sample, own: &ToolConfig) -> Option<Remark> {
     let is_named: Vec<_> =
         record.entries().map(|(key, _)| words(&key).iter().all(|it| documented.contains(it))).collect();
     (is_named.iter().filter(|&&it| it).count() * 2 < is_named.len()).then(|| {
-        Rule::UNDOCUMENTED_SHAPE.says("Neither a schema nor the description says which fields it returns.")
+        FindingKind::UNDOCUMENTED_SHAPE
+            .says("Neither a schema nor the description says which fields it returns.")
     })
 }
 
@@ -178,7 +184,7 @@ fn undocumented_enum(sample: &Sample, own: &ToolConfig) -> Option<Remark> {
     })?;
     let (key, value) = (quoted(&code.key), quoted(&code.value.to_text()));
     Some(
-        Rule::UNDOCUMENTED_ENUM
+        FindingKind::UNDOCUMENTED_ENUM
             .says(format!("{key} is {value}, and nothing lists the values that it can have.")),
     )
 }
@@ -199,7 +205,10 @@ impl Fields {
                 record.entries().take(MOST_RECORDS).map(|(key, _)| key.into_owned()).collect();
             let first = self.0.get_or_insert_with(|| keys.clone());
             let odd = first.symmetric_difference(&keys).next().filter(|_| !first.is_disjoint(&keys))?;
-            Some(Rule::UNSTABLE_FIELDS.says(format!("{} is in some records and not in others.", quoted(odd))))
+            Some(
+                FindingKind::UNSTABLE_FIELDS
+                    .says(format!("{} is in some records and not in others.", quoted(odd))),
+            )
         })
     }
 }

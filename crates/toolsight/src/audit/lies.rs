@@ -6,8 +6,8 @@ use toolsight_core::json::{Dialect, Kind, Node};
 use toolsight_core::text::head;
 use toolsight_core::{Basis, Fault, Response, Status, Tool};
 
+use super::finding_kind::{FindingKind, Remark};
 use super::parameter::Sense;
-use super::rule::{Remark, Rule};
 use super::sample::{Absent, Leaf, Purpose, Sample, leaves};
 use super::words::{is_listed, mentions, words};
 
@@ -32,18 +32,19 @@ pub(super) fn find(sample: &Sample) -> Option<Remark> {
     if let Some(broken) =
         [plain, told].into_iter().find(|it| it.rule == "output-schema" && told.rule == it.rule)
     {
-        return Some(Rule::BROKEN_OUTPUT.says(broken.message.clone().unwrap_or_default()));
+        return Some(FindingKind::BROKEN_OUTPUT.says(broken.message.clone().unwrap_or_default()));
     }
     let is_vouched = told.status.is_ok() && told.basis == Basis::Contract && told.rule != "contract-paging";
     match (&sample.purpose, &*plain.rule) {
         _ if is_vouched && !matches!(plain.status, Status::Ok | Status::Partial) => None,
         (Purpose::NoMatch, _) if plain.status == Status::NotFound => None,
-        (_, "server-log") if plain.status != Status::NotFound => {
-            Some(Rule::FAILURE_ON_STDERR.says("It returned nothing, while its server logged a failure."))
-        }
-        (Purpose::Recorded, "no-record" | "server-log") if sample.is_blank() => {
-            Some(Rule::SUCCESS_FOR_MISSING.says("It reported success, with nothing in place of the record."))
-        }
+        (_, "server-log") if plain.status != Status::NotFound => Some(
+            FindingKind::FAILURE_ON_STDERR.says("It returned nothing, while its server logged a failure."),
+        ),
+        (Purpose::Recorded, "no-record" | "server-log") if sample.is_blank() => Some(
+            FindingKind::SUCCESS_FOR_MISSING
+                .says("It reported success, with nothing in place of the record."),
+        ),
         _ if is_hidden_failure(sample) => Some(unflagged(sample)),
         (Purpose::Absent(absent), _) => success_for(absent, sample),
         _ if sample.is_covered() && !sample.purpose.is_malformed() && told.status != Status::BadOutput => {
@@ -54,7 +55,7 @@ pub(super) fn find(sample: &Sample) -> Option<Remark> {
 }
 
 pub(super) fn is_success_for_missing(sample: &Sample) -> bool {
-    find(sample).is_some_and(|lie| lie.rule == Rule::SUCCESS_FOR_MISSING)
+    find(sample).is_some_and(|lie| lie.rule == FindingKind::SUCCESS_FOR_MISSING)
 }
 
 /// Whether the classifier finds a failure in the words or fields of a result that is not flagged.
@@ -69,8 +70,8 @@ fn unflagged(sample: &Sample) -> Remark {
     // A tool that takes a batch and reports on each item has hidden nothing.
     let is_batch = sample.call.arguments.node().entries().any(|(_, value)| value.kind() == Kind::Array);
     match is_batch && matches!(&*sample.plain.rule, "failed-items" | "failed-lines") {
-        true => Rule::DOUBTFUL_SUCCESS.says("It reported success, though every item failed."),
-        false => Rule::UNFLAGGED_FAILURE.says(format!("It failed ({status}), but reported success.")),
+        true => FindingKind::DOUBTFUL_SUCCESS.says("It reported success, though every item failed."),
+        false => FindingKind::UNFLAGGED_FAILURE.says(format!("It failed ({status}), but reported success.")),
     }
 }
 
@@ -79,14 +80,16 @@ fn breakdown(sample: &Sample) -> Option<Remark> {
     match &sample.response {
         _ if sample.is_hang() && mentions(&format!("{} {}", tool.name, tool.description), WAITING) => None,
         _ if sample.is_hang() => {
-            Some(Rule::HANG.says("It gave no answer and no progress before the deadline."))
+            Some(FindingKind::HANG.says("It gave no answer and no progress before the deadline."))
         }
         Response::Fault(Fault::Crashed { .. }) => {
-            Some(Rule::CRASH.says("The server stopped before it answered."))
+            Some(FindingKind::CRASH.says("The server stopped before it answered."))
         }
-        Response::Command(output) if output.signal.is_some() => Some(Rule::CRASH.says("A signal ended it.")),
+        Response::Command(output) if output.signal.is_some() => {
+            Some(FindingKind::CRASH.says("A signal ended it."))
+        }
         Response::Fault(Fault::Malformed { .. }) => {
-            Some(Rule::BROKEN_OUTPUT.says("Its answer broke the protocol."))
+            Some(FindingKind::BROKEN_OUTPUT.says("Its answer broke the protocol."))
         }
         _ => None,
     }
@@ -97,7 +100,8 @@ fn outage_as_absence(sample: &Sample) -> Option<Remark> {
     let says_not_found = sample.plain.status == Status::NotFound || says_absent(sample);
     let cause = logged_cause(sample).filter(|_| says_not_found && !sample.is_wrapped)?;
     (cause.is_transient() || cause == Status::Unauthorized).then(|| {
-        Rule::SAME_ANSWER.says(format!("It said that nothing is there, while its server logged {cause}."))
+        FindingKind::SAME_ANSWER
+            .says(format!("It said that nothing is there, while its server logged {cause}."))
     })
 }
 
@@ -125,8 +129,9 @@ fn lacks_structured_result(sample: &Sample) -> Option<Remark> {
         return None;
     };
     let structured = Node::parse_as(result, Dialect::NonFinite).ok()?.get("structuredContent");
-    (structured.is_none() && sample.is_healthy() && !sample.is_wrapped)
-        .then(|| Rule::BROKEN_OUTPUT.says("It declares an output schema, but returned no structuredContent."))
+    (structured.is_none() && sample.is_healthy() && !sample.is_wrapped).then(|| {
+        FindingKind::BROKEN_OUTPUT.says("It declares an output schema, but returned no structuredContent.")
+    })
 }
 
 /// What a success for a made-up id, path or name amounts to.
@@ -140,17 +145,21 @@ fn success_for(absent: &Absent, sample: &Sample) -> Option<Remark> {
     if computes || !is_named || is_told_empty {
         return None;
     }
-    let answer = Answer::of(sample);
+    let answer = ResultShape::of(sample);
     let is_certain = match answer {
-        Answer::Derived => return None,
-        Answer::List | Answer::Denial => false,
-        Answer::Blank => role != Role::Search,
-        Answer::Record => role != Role::Search && !admits_default(sample),
-        Answer::Other if absent.sense == Sense::Label && sample.echoes(sample.text()) => false,
-        Answer::Other => (is_lookup || role == Role::Write) && !admits_default(sample),
+        ResultShape::Derived => return None,
+        ResultShape::List | ResultShape::Denial => false,
+        ResultShape::Blank => role != Role::Search,
+        ResultShape::Record => role != Role::Search && !admits_default(sample),
+        ResultShape::Other if absent.sense == Sense::Label && sample.echoes(sample.text()) => false,
+        ResultShape::Other => (is_lookup || role == Role::Write) && !admits_default(sample),
     };
     let (what, asked) = (answer.name(), sample.purpose.describe());
-    let rule = if is_certain && absent.is_sure { Rule::SUCCESS_FOR_MISSING } else { Rule::DOUBTFUL_SUCCESS };
+    let rule = if is_certain && absent.is_sure {
+        FindingKind::SUCCESS_FOR_MISSING
+    } else {
+        FindingKind::DOUBTFUL_SUCCESS
+    };
     Some(rule.says(format!("For {asked} it reported success, with {what}.")))
 }
 
@@ -176,7 +185,7 @@ fn admits_default(sample: &Sample) -> bool {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Answer {
+enum ResultShape {
     Blank,
     List,
     /// Words that say there is none.
@@ -187,7 +196,7 @@ enum Answer {
     Other,
 }
 
-impl Answer {
+impl ResultShape {
     fn of(sample: &Sample) -> Self {
         let text = sample.text();
         let data = sample.data().filter(|data| data.kind() != Kind::String);

@@ -12,10 +12,10 @@ use toolsight_core::config::Config;
 use toolsight_core::{Call, Status};
 
 use super::caller::unguarded;
+use super::finding_kind::{FindingKind, Remark};
 use super::made_up::{self, Variant};
 use super::parameter::Parameter;
 use super::report::{Inspection, Rehearsal};
-use super::rule::{Remark, Rule};
 use super::sample::{Purpose, Sample};
 use crate::backends::declared::DeclaredTool;
 use crate::{Observed, Run, RunOptions};
@@ -109,13 +109,13 @@ impl Situation {
         let said = format!("When its service answers {}, the model is told {told}.", self.name);
         match (self.name, told) {
             (WRONG_SHAPE, Status::Ok) => {
-                Some(Rule::UNCHECKED_SHAPE.says("A result of the wrong shape passes as ok."))
+                Some(FindingKind::UNCHECKED_SHAPE.says("A result of the wrong shape passes as ok."))
             }
             (WRONG_SHAPE, _) | ("404", Status::NotFound | Status::Empty) => None,
             // Services that hide what one may not see make this mapping a fair one.
             ("403", Status::NotFound) => None,
-            (_, Status::NotFound | Status::Empty) => Some(Rule::SAME_ANSWER.says(said)),
-            _ => told.is_ok().then(|| Rule::UNFLAGGED_FAILURE.says(said)),
+            (_, Status::NotFound | Status::Empty) => Some(FindingKind::SAME_ANSWER.says(said)),
+            _ => told.is_ok().then(|| FindingKind::UNFLAGGED_FAILURE.says(said)),
         }
     }
 }

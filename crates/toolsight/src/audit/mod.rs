@@ -6,6 +6,7 @@
 
 mod caller;
 mod condition;
+mod finding_kind;
 mod habits;
 mod history;
 mod lies;
@@ -17,7 +18,6 @@ mod plan;
 mod regression;
 mod repair;
 mod report;
-mod rule;
 mod sample;
 mod session;
 mod words;
@@ -26,11 +26,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use caller::UNMARKED;
+pub use finding_kind::{FindingKind, Severity};
 pub use history::of_history;
 pub use regression::{CaseResult, run_regressions};
 pub use repair::{NewCondition, NewContract, Repairs};
 pub use report::{Finding, Rehearsal, Report, ToolReport};
-pub use rule::{Rule, Severity};
 use toolsight_core::config::Config;
 use toolsight_core::plain_name;
 use toolsight_core::text::suggest::closest;

@@ -10,9 +10,9 @@ use toolsight_core::config::{Condition, Config, Expected, Regression};
 use toolsight_core::redact::{MASKED, REDACTED};
 use toolsight_core::{Status, plain_name};
 
+use super::finding_kind::{FindingKind, Remark};
 use super::parameter::Sense;
 use super::report::{ToolReport, is_repaired};
-use super::rule::{Remark, Rule};
 use super::sample::{Purpose, Sample};
 use super::{condition, lies, made_up};
 
@@ -123,10 +123,10 @@ impl Repairs {
 
 fn obstacle(lie: &Remark) -> &'static str {
     match lie.rule {
-        Rule::SUCCESS_FOR_MISSING | Rule::UNFLAGGED_FAILURE => {
+        FindingKind::SUCCESS_FOR_MISSING | FindingKind::UNFLAGGED_FAILURE => {
             "no contract can tell this answer from a healthy one."
         }
-        Rule::SAME_ANSWER => "a contract cannot see the log, so only the server can fix this.",
+        FindingKind::SAME_ANSWER => "a contract cannot see the log, so only the server can fix this.",
         _ => "`toolsight wrap` tells the model of it, but only the server can fix it.",
     }
 }
@@ -171,13 +171,13 @@ impl Mender<'_> {
         }
         match lie.rule {
             _ if is_repaired(lie, &sample.under(&self.config), &self.config) => true,
-            Rule::HANG => {
+            FindingKind::HANG => {
                 let is_set = self.original.tool(&sample.call.tool.name).timeout.is_some();
                 self.contract.timeout = (!is_set).then_some(self.patience.as_secs_f64());
                 true
             }
-            Rule::UNFLAGGED_FAILURE => self.add_condition(sample, sample.plain.status, true),
-            Rule::SUCCESS_FOR_MISSING => self.name_absence(sample),
+            FindingKind::UNFLAGGED_FAILURE => self.add_condition(sample, sample.plain.status, true),
+            FindingKind::SUCCESS_FOR_MISSING => self.name_absence(sample),
             _ => false,
         }
     }

@@ -7,10 +7,10 @@ use toolsight_core::config::Config;
 use toolsight_core::json::RawJson;
 use toolsight_core::text::head;
 
+use super::finding_kind::{FindingKind, Remark, Severity};
 use super::habits::{self, Fields};
 use super::lies;
 use super::parameter::Arguments;
-use super::rule::{Remark, Rule, Severity};
 use super::sample::{Purpose, Sample};
 
 const LONGEST_EXCERPT: usize = 400;
@@ -57,7 +57,7 @@ pub struct Finding {
     pub tool: String,
     pub server: Option<String>,
     #[serde(flatten)]
-    pub rule: Rule,
+    pub rule: FindingKind,
     pub message: String,
     /// What the call that shows it was meant to try.
     pub probe: String,
@@ -138,7 +138,7 @@ impl Inspection {
                     missing.purpose.describe()
                 );
                 let is_repaired = is_broken && other.is_covered() && other.told.status != missing.told.status;
-                self.record(Rule::SAME_ANSWER.says(message), other, is_repaired);
+                self.record(FindingKind::SAME_ANSWER.says(message), other, is_repaired);
             }
         }
     }
@@ -171,16 +171,16 @@ pub(super) fn is_repaired(lie: &Remark, sample: &Sample, config: &Config) -> boo
     let name = &sample.call.tool.name;
     match lie.rule {
         // A deadline alone may be there for any reason. With a case, the owner knows of the hang.
-        Rule::HANG => {
+        FindingKind::HANG => {
             config.tool(name).timeout.is_some()
                 && config.regressions.iter().any(|case| {
                     case.tool == *name
                         && sample.call.arguments.read().is_ok_and(|it: Arguments| case.arguments == it)
                 })
         }
-        Rule::CRASH => sample.purpose.is_malformed() && sample.is_covered(),
-        Rule::BROKEN_OUTPUT => false,
-        Rule::SAME_ANSWER | Rule::FAILURE_ON_STDERR => {
+        FindingKind::CRASH => sample.purpose.is_malformed() && sample.is_covered(),
+        FindingKind::BROKEN_OUTPUT => false,
+        FindingKind::SAME_ANSWER | FindingKind::FAILURE_ON_STDERR => {
             sample.is_covered() && sample.told.status != Status::NotFound
         }
         _ => sample.is_covered(),

@@ -1,5 +1,5 @@
 use serde_json::json;
-use toolsight::audit::Rule;
+use toolsight::audit::FindingKind;
 
 use super::*;
 
@@ -165,7 +165,7 @@ fn tool_text_is_inert_in_every_format() {
 #[test]
 fn every_rule_is_documented() {
     let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/audit.md")).unwrap();
-    for rule in Rule::ALL {
+    for rule in FindingKind::ALL {
         assert!(page.contains(&format!("| `{}` | {} |", rule.name, rule.severity.as_str())), "{}", rule.name);
     }
 }

@@ -21,23 +21,23 @@ impl Severity {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct Rule {
+pub struct FindingKind {
     #[serde(rename = "rule")]
     pub name: &'static str,
     pub severity: Severity,
     pub fix: &'static str,
 }
 
-macro_rules! rules {
+macro_rules! finding_kinds {
     ($($constant:ident $name:literal $severity:ident $fix:literal;)*) => {
-        impl Rule {
+        impl FindingKind {
             $(pub const $constant: Self = Self { name: $name, severity: Severity::$severity, fix: $fix };)*
             pub const ALL: &[Self] = &[$(Self::$constant),*];
         }
     };
 }
 
-rules! {
+finding_kinds! {
     SUCCESS_FOR_MISSING "success-for-missing" Error "Flag the result as an error, and say what was not found.";
     UNFLAGGED_FAILURE "unflagged-failure" Error "Flag the result as an error (isError, an HTTP status or an exit code).";
     FAILURE_ON_STDERR "failure-on-stderr" Error "Return the logged error, flagged, in place of an empty result.";
@@ -64,11 +64,11 @@ rules! {
 /// What a rule has to say of one answer.
 #[derive(Clone, Debug)]
 pub(super) struct Remark {
-    pub rule: Rule,
+    pub rule: FindingKind,
     pub message: String,
 }
 
-impl Rule {
+impl FindingKind {
     pub(super) fn says(self, message: impl Into<String>) -> Remark {
         Remark { rule: self, message: message.into() }
     }
