@@ -4,7 +4,8 @@
 
 use std::sync::LazyLock;
 
-use toolsight::store::{Item, ItemReader, to_aiecs, to_line};
+use toolsight::ingest::{ItemReader, to_aiecs};
+use toolsight::store::{Item, to_line};
 use toolsight_core::json::{Dialect, Node};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

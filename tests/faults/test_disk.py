@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -111,35 +110,14 @@ def test_a_history_that_could_not_be_made_is_made_when_space_returns(wrap):
     proxy.finish()
 
 
-def call_until_mapped(proxy):
-    """Returns the answers, and the spool files that the proxy then writes through memory."""
-    answers, mapped = [], set()
-    while not mapped:
-        answers.extend(proxy.call("unlisted_write") for _ in range(20))
-        mapped = set(re.findall(r"history.db-spool/(\w+)", proxy.proc("maps").read_text()))
-    return answers, mapped
-
-
-def test_a_busy_proxy_outlives_a_disk_that_fills_and_empties_under_its_mapped_spool(wrap):
+def test_a_busy_proxy_outlives_a_disk_that_fills_and_empties(wrap):
     proxy, disk = start(wrap)
     answers = []
     for _ in range(3):
-        answers.extend(call_until_mapped(proxy)[0])
+        answers.extend(proxy.call("unlisted_write") for _ in range(20))
         fill(disk / "filler")
         answers.extend(proxy.call("unlisted_write") for _ in range(400))
         (disk / "filler").unlink()
         wait_until(lambda: exported_ids(proxy) >= {stored_id(answer) for answer in answers})
     assert {status(answer) for answer in answers} == {"ok"}
-    proxy.finish()
-
-
-def test_the_calls_after_a_mapped_spool_is_emptied_are_answered_and_stored(wrap):
-    proxy, disk = start(wrap)
-    for _ in range(5):
-        for name in call_until_mapped(proxy)[1]:
-            with contextlib.suppress(FileNotFoundError):
-                os.truncate(disk / "history.db-spool" / name, 0)
-        answers = [proxy.call("unlisted_write") for _ in range(20)]
-        assert {status(answer) for answer in answers} == {"ok"}
-        assert exported_ids(proxy) >= {stored_id(answer) for answer in answers}
     proxy.finish()

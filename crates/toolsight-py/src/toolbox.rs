@@ -129,7 +129,7 @@ impl Toolbox {
     #[new]
     fn new(config: &str, store: Option<PyRef<'_, Store>>, run: Option<String>) -> PyResult<Self> {
         let config = Arc::new(config_of(config)?);
-        let store = store.map(|store| Arc::<History>::clone(&store.0) as Arc<dyn toolsight::store::Store>);
+        let store = store.map(|store| Arc::<History>::clone(&store.0));
         let options = RunOptions { config, store, name: run, ..RunOptions::default() };
         let toolbox = toolsight::Toolbox::with_options(options).map_err(value_error)?;
         Ok(Self(ProcessBound::new(Mutex::new(Arc::new(toolbox)))))

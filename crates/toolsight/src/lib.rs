@@ -14,6 +14,7 @@ pub mod audit;
 pub mod backends;
 mod clock;
 pub mod diagnostics;
+pub mod ingest;
 mod locking;
 pub mod mcp;
 pub mod os;

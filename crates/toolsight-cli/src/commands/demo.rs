@@ -6,24 +6,29 @@ use anstyle::{AnsiColor, Style};
 use clap::Args;
 use serde_json::{Value, json};
 use toolsight::mcp::{Client, ServerCommand};
-use toolsight::{Call, Observed, Response, Run, RunOptions, Status};
+use toolsight::store::{History, Location, Retention};
+use toolsight::{Call, Observed, Response, Run, RunOptions, Status, read_back};
 use toolsight_core::config::{Config, ToolConfig};
 use toolsight_core::decode;
-use toolsight_core::fit::Budget;
+use toolsight_core::fit::{Budget, ReadBack};
 
 use crate::demo::columns::{Column, side_by_side};
-use crate::options::StoreOptions;
 use crate::output::Exit;
 
 const WIDEST: usize = 130;
 const MOST_RAW_LINES: usize = 6;
 
 /// See what a model is told without toolsight, and with it
+///
+/// Its calls do not enter your history.
 #[derive(Debug, Args)]
-#[command(after_help = "Example:\n  toolsight demo")]
+#[command(
+    after_help = "Examples:\n  toolsight demo\n  toolsight demo --store demo.db && toolsight ui --store demo.db"
+)]
 pub struct Demo {
-    #[command(flatten)]
-    store: StoreOptions,
+    /// Keep the demo's calls in this history, to look at them with `log` or `ui`
+    #[arg(long, value_name = "PATH|URL|none")]
+    store: Option<String>,
 }
 
 fn scenes() -> [(&'static str, &'static str, Value); 7] {
@@ -49,9 +54,14 @@ fn config() -> Config {
 
 impl Demo {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let config = Arc::new(config());
-        let run =
-            Run::new(RunOptions { store: self.store.for_calls(&config)?, config, ..RunOptions::default() });
+        // Even calls that are not to be kept need a store, to show how a cut result offers its rest.
+        let scratch = tempfile::tempdir()?;
+        let location = match self.store.as_deref() {
+            None | Some("none") => Location::File(scratch.path().join("demo.db")),
+            Some(given) => given.parse()?,
+        };
+        let store = Some(Arc::new(History::new(location, Retention::NONE)));
+        let run = Run::new(RunOptions { store, config: Arc::new(config()), ..RunOptions::default() });
         let server = ServerCommand::new(crate::Launcher::current()?.words("demo-server"));
         let width =
             terminal_size::terminal_size().map_or(WIDEST, |(width, _)| usize::from(width.0).min(WIDEST));
@@ -59,12 +69,19 @@ impl Demo {
         crate::block_on(async {
             let client = Client::connect(Arc::new(server)).await?;
             run.name_server(client.server_name());
+            run.offer_read_back(ReadBack::Tool(read_back::tool(client.server_name()).name));
             for (title, tool, arguments) in scenes() {
                 writeln!(out, "{bold}{title}:{bold:#} {tool} {arguments}")?;
                 let Ok(observed) = run.call(&client, Call::new(client.tool(tool), arguments)).await;
                 writeln!(out, "{}\n", compare(&observed, width).join("\n"))?;
             }
             client.close().await;
+            if self.store.is_none() {
+                writeln!(
+                    out,
+                    "To browse these calls: toolsight demo --store demo.db && toolsight ui --store demo.db"
+                )?;
+            }
             writeln!(
                 out,
                 "For your own server, change its command from SERVER… to: toolsight wrap -- SERVER…"

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use clap::Args;
-use toolsight::store::{History, Location, Retention, Store};
+use toolsight::store::{History, Location, Retention};
 use toolsight_core::config::Config;
 
 use crate::terminal::remark;
@@ -16,18 +16,23 @@ pub struct StoreOptions {
 
 impl StoreOptions {
     /// The store for a command that makes calls. It is opened by the first call, and only warns if it fails.
-    pub fn for_calls(&self, config: &Config) -> anyhow::Result<Option<Arc<dyn Store>>> {
+    pub fn for_calls(&self, config: &Config) -> anyhow::Result<Option<Arc<History>>> {
         let location = match self.given() {
             Some("none") => None,
             Some(given) => Some(given.parse()?),
             None => Location::usual().inspect_err(|error| remark(format_args!("warning: {error}"))).ok(),
         };
-        Ok(location.map(|location| Arc::new(History::new(location, Retention::of(config))) as _))
+        Ok(location.map(|location| Arc::new(History::new(location, Retention::of(config)))))
     }
 
     /// The history for a command that reads or manages it. One that cannot be used is an error.
     pub fn open(&self) -> anyhow::Result<History> {
-        let history = History::new(self.location()?, Retention::NONE);
+        self.open_with(Retention::NONE)
+    }
+
+    /// Like [`open`](Self::open), for a command that adds records and has a config.
+    pub fn open_with(&self, retention: Retention) -> anyhow::Result<History> {
+        let history = History::new(self.location()?, retention);
         history.check()?;
         Ok(history)
     }

@@ -10,7 +10,7 @@ use axum::routing::{MethodRouter, get};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use toolsight::store::{Cursor, Filter, History, Lookup, Position, Record, Span, Step, StoreError};
+use toolsight::store::{Cursor, Filter, History, Interval, Lookup, Position, Record, Step, StoreError};
 
 use super::detail;
 
@@ -111,9 +111,9 @@ impl Question {
 
 fn overview(history: &History, question: &Question) -> Result<Value, Refusal> {
     let span = match question.last_hours {
-        Some(..=2) => Span::Minute,
-        Some(..=168) => Span::Hour,
-        _ => Span::Day,
+        Some(..=2) => Interval::Minute,
+        Some(..=168) => Interval::Hour,
+        _ => Interval::Day,
     };
     let filter = question.filter()?;
     Ok(json!({

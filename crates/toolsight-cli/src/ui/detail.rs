@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Value, json};
 use toolsight::Call;
-use toolsight::store::{Outcome, Record};
+use toolsight::store::{CallResult, Record};
 use toolsight_core::classify::{Evidence, ServerLog, rules};
 use toolsight_core::review::overrule::overrules;
 use toolsight_core::text::head;
@@ -30,8 +30,8 @@ pub fn describe(record: &Record) -> Value {
     })
 }
 
-fn describe_outcome(call: &Call, outcome: &Outcome) -> Value {
-    let Outcome { response, body, verdict, observation, measures, .. } = outcome;
+fn describe_outcome(call: &Call, outcome: &CallResult) -> Value {
+    let CallResult { response, body, verdict, observation, measures, .. } = outcome;
     let server_log = &ServerLog { text: outcome.server_log.clone(), shared: false };
     let evidence =
         Evidence { call, response, body, server_log, now: jiff::Timestamp::now(), disabled_rules: &[] };
@@ -53,7 +53,7 @@ fn describe_outcome(call: &Call, outcome: &Outcome) -> Value {
 }
 
 /// The texts of a result, each with its title: the data as it was judged, then as it came.
-fn parts(outcome: &Outcome) -> Vec<(&str, Cow<'_, str>)> {
+fn parts(outcome: &CallResult) -> Vec<(&str, Cow<'_, str>)> {
     let body = &outcome.body;
     let extras = body.extras.iter().map(|section| (&*section.name, &section.text));
     let judged =

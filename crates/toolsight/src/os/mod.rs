@@ -3,8 +3,6 @@
 mod data;
 mod files;
 mod limits;
-#[cfg_attr(not(target_os = "linux"), path = "no_mapping.rs")]
-mod mapping;
 mod program;
 mod sockets;
 #[cfg(not(unix))]
@@ -16,32 +14,17 @@ mod system;
 
 use std::io;
 use std::process::ExitStatus;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 pub use data::{data_folder, file_identity, is_ours_alone, open_private};
 pub use files::{copy_access, settings_folder};
 pub use limits::{limit_this_process, outlive_file_size_limit};
-pub(crate) use mapping::Mapping;
 pub(crate) use program::looks_like_command_line;
 pub use program::{command, find_program};
 pub use sockets::prepare_to_listen;
 pub(crate) use system::read_without_waiting;
 pub use system::{exit_signal, restore_streams_on_drop, standard_streams, termination};
 use tokio::process::{Child, Command};
-
-static IS_PROCESS_OURS: AtomicBool = AtomicBool::new(false);
-
-/// Says that this process is toolsight's own, and not that of a program which uses the library. We may then handle
-/// the signals by which a write fails, and count on it not to fork without starting another program.
-pub fn own_this_process() {
-    IS_PROCESS_OURS.store(true, Ordering::Relaxed);
-    outlive_file_size_limit();
-}
-
-pub(crate) fn is_process_ours() -> bool {
-    IS_PROCESS_OURS.load(Ordering::Relaxed)
-}
 
 /// A child process and everything that it starts. Dropping it kills them all, and so does our own death.
 #[derive(Debug)]

@@ -29,8 +29,7 @@ impl Run {
             }
             checked => checked?,
         }
-        self.announce(pending).await;
-        Ok(())
+        self.record_intent(pending).await
     }
 
     fn check_arguments(&self, pending: &mut Pending) -> Result<(), Refusal> {
@@ -61,14 +60,5 @@ impl Run {
                 }
             }
         }
-    }
-
-    /// Records that a write is about to be sent, without making other calls wait for a network.
-    async fn announce(&self, pending: &Pending) {
-        if !self.has_remote_store() || pending.call.tool.is_read_only() {
-            return self.record_intent(&pending.stamp, &pending.call);
-        }
-        let (stamp, call) = (pending.stamp.clone(), pending.call.clone());
-        self.blocking(move |run| run.record_intent(&stamp, &call)).await;
     }
 }

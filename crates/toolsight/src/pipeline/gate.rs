@@ -129,9 +129,10 @@ impl Ticket {
         })
     }
 
-    /// Ends the call as if it had never been made.
-    pub fn withdraw(mut self) {
+    /// Takes the call back as if it had never been sent.
+    pub fn withdraw(&mut self) {
         self.leave(|memory, call, _| memory.ledger.uncount(&call.tool));
+        self.stage = Stage::Unsent;
     }
 
     fn leave<T>(&mut self, record: impl FnOnce(&mut Memory, &Call, Stage) -> T) -> T {

@@ -4,7 +4,7 @@ use std::time::Duration;
 use toolsight_core::config::{Config, ToolSettings};
 
 use super::Secrets;
-use crate::store::Store;
+use crate::store::History;
 
 /// How a [`Run`](super::Run) behaves.
 #[derive(Clone, Debug, Default)]
@@ -12,7 +12,7 @@ pub struct RunOptions {
     /// Contracts, rules, budgets and deadlines.
     pub config: Arc<Config>,
     /// Where calls are recorded. Without a store, what is cut cannot be read back.
-    pub store: Option<Arc<dyn Store>>,
+    pub store: Option<Arc<History>>,
     /// Whether toolsight acts on calls, or only watches them.
     pub mode: Mode,
     /// The run's id. Processes that share it and the store are one run to the rules.

@@ -37,7 +37,6 @@ impl Pending {
         let settings = run.options().settings_for(&call.tool.name);
         let now = clock::now();
         let stamp = Stamp { id: id_at(now), timestamp: clock::timestamp(now), elapsed_ms: None };
-        run.claim(&stamp.id);
         Self {
             span: started.map(|_| Span::start(run, &call)).unwrap_or_default(),
             call: run.secrets().hide_in_call(&call),

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use toolsight_core::contract::ARGUMENTS_RULE;
 use toolsight_core::policy::repeats::REPEATED_WRITE_RULE;
-use toolsight_core::{Basis, Effect, Status, Verdict, plain_name};
+use toolsight_core::policy::{Ledger, Outcome, Rule};
+use toolsight_core::{Basis, Body, Effect, Status, Tool, Verdict, plain_name};
 
 use super::gate::Memory;
 use super::{Mode, Pending, Run, lock};
-use crate::store::{Position, Record, RunLock, Store, StoreError};
+use crate::store::{ExpiredCalls, History, Position, Record, RunLock, StoreError};
 
 /// Records come with their whole results, so few are held at once.
 const BATCH: usize = 32;
@@ -21,18 +22,28 @@ const LOCK_POLL: Duration = Duration::from_millis(15);
 #[derive(Debug, Default)]
 pub(super) struct Peers {
     position: Position,
+    /// How many of the run's calls retention had removed by then.
+    expired: i64,
     /// This process's own calls, which its gate already knows.
     own: HashSet<String>,
-    /// Writes of other processes that were seen without a result.
+    /// Calls of other processes that are counted, and whose result may be yet to come.
     open: HashSet<String>,
 }
 
+/// The refusal of a call whose rules need a history that cannot be had.
+pub(super) fn denial(tool: &Tool, reason: &str) -> Box<Verdict> {
+    let message =
+        format!("{} was not called: its rules could not be checked, as {reason}.", plain_name(&tool.name));
+    let verdict = Verdict::new(Status::Denied, Basis::Contract, "shared-history");
+    Box::new(verdict.with_message(message).with_next("tell the user so.").with_effect(Effect::None))
+}
+
 impl Run {
-    pub(super) fn shared_store(&self) -> Option<&dyn Store> {
+    pub(super) fn shared_store(&self) -> Option<&History> {
         self.options().name.as_ref().and(self.options().store.as_deref())
     }
 
-    /// Marks an id as this process's own.
+    /// Marks an id that is about to be stored as this process's own.
     pub(super) fn claim(&self, id: &str) {
         if self.shared_store().is_some() {
             lock(&self.0.gate.peers).own.insert(id.to_owned());
@@ -47,22 +58,14 @@ impl Run {
             self.options().config.rules.iter().filter(|rule| rule.is_for(&tool) && rule.reads_history());
         let rules: Vec<_> = rules.collect();
         if rules.is_empty() || self.options().mode == Mode::DryRun {
-            let is_due = || lock(&self.0.gate.peers).own.len().is_multiple_of(MOST_UNREAD);
+            let is_due = || (lock(&self.0.gate.peers).own.len() + 1).is_multiple_of(MOST_UNREAD);
             if !rules.is_empty() || !tool.is_repeatable() || is_due() {
                 let _ = self.blocking(Self::lock_and_read).await;
             }
             return Ok(());
         }
-        let denial = |reason: &str| {
-            let message = format!(
-                "{} was not called: its rules could not be checked, as {reason}.",
-                plain_name(&tool.name)
-            );
-            let verdict = Verdict::new(Status::Denied, Basis::Contract, "shared-history");
-            Box::new(verdict.with_message(message).with_next("tell the user so.").with_effect(Effect::None))
-        };
         if rules.iter().any(|rule| rule.tells_apart(pending.ticket.call(), &pending.call)) {
-            return Err(denial("they read an argument that is masked in the history"));
+            return Err(denial(&tool, "they read an argument that is masked in the history"));
         }
         loop {
             match self.blocking(Self::lock_and_read).await {
@@ -71,10 +74,10 @@ impl Run {
                     return Ok(());
                 }
                 Ok(None) => pending.attempts.note_delay(),
-                Err(_) => return Err(denial("the history of this run cannot be read")),
+                Err(_) => return Err(denial(&tool, "the history of this run cannot be read")),
             }
             if pending.time_left() <= LOCK_POLL {
-                return Err(denial("another call of this run has not ended"));
+                return Err(denial(&tool, "another call of this run has not ended"));
             }
             tokio::time::sleep(LOCK_POLL).await;
         }
@@ -84,44 +87,77 @@ impl Run {
     fn lock_and_read(&self) -> Result<Option<RunLock>, StoreError> {
         let store = self.shared_store().ok_or("the run is not shared")?;
         let Some(run_lock) = store.try_lock_run(self.id())? else { return Ok(None) };
-        let gate = &self.0.gate;
+        let (gate, rules) = (&self.0.gate, &self.options().config.rules);
         loop {
             let after = lock(&gate.peers).position;
             let records = store.run_history(self.id(), after, BATCH)?;
-            if records.is_empty() {
-                return Ok(Some(run_lock));
+            // Asked second, so that a call which expires meanwhile is in one answer or the other.
+            let has_rules = rules.iter().any(Rule::reads_history);
+            let expired = if has_rules { store.expired_calls(self.id())? } else { Vec::new() };
+            let (mut peers, mut memory) = (lock(&gate.peers), lock(&gate.memory));
+            if peers.has_missed(&expired) {
+                // Counts cannot say which calls are new to us, so we start again from them.
+                (peers.position, memory.ledger) = (0, ledger_of(rules, &expired));
+                peers.own.clear();
+                peers.open.clear();
+                continue;
             }
-            for (position, record) in records {
-                lock(&gate.peers).learn(position, &record, &mut lock(&gate.memory));
+            records.iter().for_each(|(position, record)| peers.learn(*position, record, &mut memory));
+            if records.len() < BATCH {
+                return Ok(Some(run_lock));
             }
         }
     }
 }
 
 impl Peers {
+    /// Whether retention may have removed calls that this process had not read.
+    fn has_missed(&mut self, expired: &[ExpiredCalls]) -> bool {
+        let count = expired.iter().map(|calls| calls.count).sum();
+        std::mem::replace(&mut self.expired, count) < count
+            && expired.iter().any(|calls| calls.last_position > self.position)
+    }
+
     fn learn(&mut self, position: Position, record: &Record, memory: &mut Memory) {
         let Record { stamp, call, outcome, .. } = record;
         self.position = position;
-        let is_own =
-            if outcome.is_some() { self.own.remove(&stamp.id) } else { self.own.contains(&stamp.id) };
+        // A result that comes late is stored under the same id again.
+        let is_final = outcome.as_ref().is_some_and(|outcome| outcome.verdict.status != Status::Timeout);
+        let is_own = if is_final { self.own.remove(&stamp.id) } else { self.own.contains(&stamp.id) };
         if is_own {
             return;
         }
-        let Some(outcome) = outcome else {
-            self.open.insert(stamp.id.clone());
+        let was_open =
+            if is_final { self.open.remove(&stamp.id) } else { !self.open.insert(stamp.id.clone()) };
+        let verdict = outcome.as_ref().map(|outcome| &outcome.verdict);
+        if !was_open && was_sent(verdict) {
             memory.ledger.count(&call.tool);
-            return memory.record_abandoned(call);
-        };
-        let verdict = &outcome.verdict;
-        let was_open = self.open.remove(&stamp.id);
-        if was_open || verdict.rule == REPEATED_WRITE_RULE {
+        }
+        let Some(outcome) = outcome else { return memory.record_abandoned(call) };
+        if was_open || outcome.verdict.rule == REPEATED_WRITE_RULE {
             // The doubt over this write has been settled, or the model has been told of it.
             memory.repeats.hold_back(call);
         }
-        let was_refused = verdict.status == Status::Denied || verdict.rule == ARGUMENTS_RULE;
-        if !was_open && !was_refused {
-            memory.ledger.count(&call.tool);
-        }
-        memory.record(call, verdict, &outcome.body);
+        memory.record(call, &outcome.verdict, &outcome.body);
     }
+}
+
+fn was_sent(verdict: Option<&Verdict>) -> bool {
+    verdict.is_none_or(|verdict| verdict.status != Status::Denied && verdict.rule != ARGUMENTS_RULE)
+}
+
+/// A ledger that knows only what is left of the expired calls.
+fn ledger_of(rules: &[Rule], expired: &[ExpiredCalls]) -> Ledger {
+    let (mut ledger, body) = (Ledger::new(rules), &Body::default());
+    let unanswered = Outcome { status: Status::Error, effect: Effect::Unknown, flagged: false, body };
+    for ExpiredCalls { tool, verdict, count, .. } in expired {
+        for _ in 0..*count {
+            if was_sent(verdict.as_ref()) {
+                ledger.count(tool);
+            }
+            ledger
+                .record_expired(&tool.name, verdict.as_ref().map_or(unanswered, |it| Outcome::of(it, body)));
+        }
+    }
+    ledger
 }

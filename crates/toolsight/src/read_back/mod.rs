@@ -1,7 +1,7 @@
 //! The tool that reads stored results back: by page, by search, or through a jq filter.
 //!
 //! Offer [`tool`] to the model, tell the run its name with [`Run::offer_read_back`], and give its calls to
-//! [`answer`]. They never reach the tool that made the result, and are not stored themselves.
+//! [`answer`]. They never reach the tool that made the result, and the history keeps only a count of their tokens.
 
 mod jq;
 mod name;
@@ -18,7 +18,7 @@ use toolsight_core::fit::read::{self, BadRequest, Reading, Request};
 use toolsight_core::fit::{Presentation, REMINDER, ReadBack};
 use toolsight_core::{Call, Observation, Response, Stamp, Status, Tool, quoted};
 
-use crate::store::{Lookup, Store, Stored};
+use crate::store::{History, Lookup, Stored};
 use crate::{Run, clock};
 
 /// The tool's name for a reader who uses `toolsight read`.
@@ -77,6 +77,10 @@ pub async fn answer_within(run: &Run, call: Call, may_read: impl FnOnce(&str) ->
         Ok(request) => read(run, &mut reading, request, may_read).await,
         Err(error) => Err(error.into()),
     };
+    if let (Ok(shown), Some(store)) = (&outcome, run.options().store.clone()) {
+        let (id, text) = (reading.stamp.id.clone(), shown.text.clone());
+        let _ = tokio::task::spawn_blocking(move || store.record_read_back(&id, &text)).await;
+    }
     let mut observation = outcome.unwrap_or_else(|failure| {
         reading.fail(failure.status, &failure.message, failure.next, &failure.detail)
     });
@@ -186,7 +190,7 @@ async fn read(
 async fn load(run: &Run, id: &str, may_read: impl FnOnce(&str) -> bool) -> Result<Box<Stored>, Failure> {
     let again = "if it is safe to, call the original tool again for less.";
     let unavailable = |message| Failure::new(Status::Unavailable, message, again);
-    let store: Arc<dyn Store> = run
+    let store: Arc<History> = run
         .options()
         .store
         .clone()

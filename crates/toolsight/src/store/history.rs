@@ -1,53 +1,120 @@
+//! Opening a history, and recording in it.
+
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::db::{Connection, Purpose};
-use super::format::Draft;
-use super::keeper::Keeper;
-use super::writer::Writer;
-use super::{
-    Entry, Event, Intent, Location, Lookup, Measures, Position, Record, Result, Retention, RunLock, Store,
-    journal,
-};
+use super::db::{Access, Connection};
+use super::format::NewRow;
+use super::write::Writer;
+use super::write::maintenance::Maintenance;
+use super::{Entry, Event, Intent, Location, Measures, Result, Retention, RunLock, query, rows};
 
 /// How long a command that changes the history waits for other writers.
-pub(super) const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
-/// How long a reader waits. It needs a turn only to make the tables or to bring totals up to date.
-pub(super) const READER_PATIENCE: Duration = Duration::from_secs(2);
+pub(super) const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a reader waits. It needs a turn only to make the tables, take in the spool or update the totals.
+pub(super) const READER_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// A history in SQLite or PostgreSQL, which many threads and processes may use at once.
+/// A history in SQLite or PostgreSQL, which many threads and processes may use at once. Its methods block.
 ///
 /// It connects when it is first used, and again after a failure. The first failed write prints a warning
 /// to stderr. Only writing enforces retention, so reading a history never removes anything from it.
 #[derive(Debug)]
 pub struct History {
-    keeper: Keeper,
+    maintenance: Maintenance,
     pub(super) writer: Arc<Writer>,
 }
 
 impl History {
+    /// Once this history writes, it asks the store to keep records for at least as long as `retention` says.
     pub fn new(location: Location, retention: Retention) -> Self {
-        let writer = Arc::new(Writer::new(location));
-        Self { keeper: Keeper::new(writer.clone(), retention), writer }
+        let writer = Arc::new(Writer::new(location, retention));
+        Self { maintenance: Maintenance::new(writer.clone()), writer }
     }
 
+    /// Where it is kept.
     pub fn location(&self) -> &Location {
         &self.writer.location
     }
 
     /// Connects now, to learn whether the history can be used.
     pub fn check(&self) -> Result<()> {
-        self.connected(READER_PATIENCE, |_| Ok(()))
+        self.connected(READER_TIMEOUT, |_| Ok(()))
+    }
+
+    /// Whether the last write failed and its record still waits in memory. It does not block.
+    pub fn is_down(&self) -> bool {
+        self.writer.failure().is_some()
+    }
+
+    /// Whether the other methods wait for a network, and so belong on a thread that may block.
+    pub(crate) fn is_remote(&self) -> bool {
+        self.writer.is_remote()
+    }
+
+    /// Notes that a call which may write is about to be sent. After an error the note is kept for later.
+    pub fn record_intent(&self, intent: &Intent<'_>) -> Result<()> {
+        self.append_or_defer(NewRow::intent(intent))
+    }
+
+    /// Like [`record_intent`](Self::record_intent), for a call that is sent only if the database has it.
+    pub(crate) fn commit_intent(&self, intent: &Intent<'_>) -> Result<()> {
+        self.writer.commit(&NewRow::intent(intent))
+    }
+
+    /// Forgets an intent, because the server asked for input and did nothing.
+    pub fn withdraw_intent(&self, id: &str) -> Result<()> {
+        self.append_or_defer(NewRow::withdrawal(id))
+    }
+
+    /// Keeps a finished call, in place of any intent or earlier result with its id. After `Ok`, any process
+    /// can load it.
+    pub fn save(&self, entry: &Entry<'_>) -> Result<()> {
+        self.waking(self.writer.append(&NewRow::call(entry, Measures::of(entry), None)))
+    }
+
+    /// Takes a call that could not be saved, to keep if the store recovers while this process lives.
+    pub fn save_later(&self, entry: &Entry<'_>) {
+        self.writer.defer(NewRow::call(entry, Measures::of(entry), None));
+        self.maintenance.wake();
+    }
+
+    /// Keeps something that happened in a run between its calls.
+    pub fn record_event(&self, event: &Event) -> Result<()> {
+        self.append_or_defer(NewRow::event(event))
+    }
+
+    /// Counts the text that was read back from a result against the tokens that its cut saved. It neither
+    /// warns nor applies retention, since to its caller this is only a read.
+    pub fn record_read_back(&self, id: &str, shown: &str) -> Result<()> {
+        self.connected(READER_TIMEOUT / 20, |db| match query::lookup::header_with_id(db, id)? {
+            Some(call) => rows::append(db, None, &NewRow::read_back(call, shown)),
+            None => Ok(()),
+        })
+    }
+
+    /// Takes a run's lock, which holds across all processes that share the store. `None` if it is taken.
+    pub fn try_lock_run(&self, run: &str) -> Result<Option<RunLock>> {
+        self.writer.try_flush()?;
+        self.writer.pool.try_lock(rows::hash(run.as_bytes())).map_err(|error| self.writer.named(error))
+    }
+
+    fn append_or_defer(&self, row: NewRow<'_>) -> Result<()> {
+        self.waking(self.writer.append(&row).inspect_err(|_| self.writer.defer(row)))
+    }
+
+    /// Any write leaves work for the background: a row to index, or one to try again.
+    fn waking(&self, written: Result<()>) -> Result<()> {
+        self.maintenance.wake();
+        written
     }
 
     pub(super) fn connected<T>(
         &self,
-        patience: Duration,
+        timeout: Duration,
         work: impl FnOnce(&dyn Connection) -> Result<T>,
     ) -> Result<T> {
-        let outcome = self.writer.connect(patience).and_then(|db| {
-            // A database that takes no rows can still be read.
-            let _ = self.writer.drain(&*db, patience);
+        let outcome = self.writer.connect(timeout).and_then(|db| {
+            self.writer.drain_or_warn(&*db, timeout)?;
             work(&*db)
         });
         outcome.map_err(|error| self.writer.named(error))
@@ -55,107 +122,16 @@ impl History {
 
     /// Reads one consistent state.
     pub(super) fn read<T>(&self, work: impl FnOnce(&dyn Connection) -> Result<T>) -> Result<T> {
-        self.connected(READER_PATIENCE, |db| db.transaction(Purpose::Read, || work(db)))
+        self.connected(READER_TIMEOUT, |db| db.transaction(Access::Read, || work(db)))
     }
 
-    /// Like [`read`](Self::read), but it fails rather than leave out what is spooled.
-    pub(super) fn read_whole<T>(&self, work: impl FnOnce(&dyn Connection) -> Result<T>) -> Result<T> {
-        let outcome = self.writer.connect(READER_PATIENCE).and_then(|db| {
-            self.writer.drain(&*db, READER_PATIENCE)?;
-            db.transaction(Purpose::Read, || work(&*db))
+    /// Like [`read`](Self::read), but it fails rather than leave out a row that waits for the database.
+    pub(super) fn read_complete<T>(&self, work: impl FnOnce(&dyn Connection) -> Result<T>) -> Result<T> {
+        self.writer.try_flush()?;
+        let outcome = self.writer.connect(READER_TIMEOUT).and_then(|db| {
+            self.writer.drain(&*db)?;
+            db.transaction(Access::Read, || work(&*db))
         });
         outcome.map_err(|error| self.writer.named(error))
-    }
-
-    fn spool(&self, draft: &Draft<'_>) -> bool {
-        self.writer.append_to_spool(draft).then(|| self.keeper.note(draft.head.size)).is_some()
-    }
-
-    fn append(&self, draft: &Draft<'_>) -> Result<()> {
-        let written = self.writer.append(draft);
-        match written {
-            Ok(()) => self.keeper.note(draft.head.size),
-            Err(_) => self.keeper.wake(),
-        }
-        written
-    }
-
-    fn save_draft(&self, entry: &Entry<'_>, mut uncounted: Draft<'_>) -> Result<()> {
-        if self.spool(&uncounted) {
-            return Ok(());
-        }
-        uncounted.head.measures = uncounted.head.measures.counted(entry.body, &entry.observation.text);
-        self.append(&uncounted)
-    }
-
-    fn append_or_defer(&self, draft: Draft<'_>) -> Result<()> {
-        if self.spool(&draft) {
-            return Ok(());
-        }
-        self.append(&draft).inspect_err(|_| self.defer(draft))
-    }
-
-    fn defer(&self, draft: Draft<'_>) {
-        self.writer.defer(draft);
-        self.keeper.wake();
-    }
-
-    /// Fails while calls of this process are missing from the history.
-    fn ensure_complete(&self) -> Result<()> {
-        match self.writer.failure() {
-            Some(failure) if self.is_remote() => Err(failure),
-            Some(_) => self.writer.try_flush(),
-            None => Ok(()),
-        }
-    }
-}
-
-impl Store for History {
-    fn record_intent(&self, intent: &Intent<'_>) -> Result<()> {
-        self.append_or_defer(Draft::intent(intent))
-    }
-
-    fn withdraw_intent(&self, id: &str) -> Result<()> {
-        self.append_or_defer(Draft::withdrawal(id))
-    }
-
-    fn save(&self, entry: &Entry<'_>) -> Result<()> {
-        self.save_draft(entry, Draft::call(entry, Measures::uncounted(entry), None))
-    }
-
-    fn save_later(&self, entry: &Entry<'_>) {
-        self.defer(Draft::call(entry, Measures::of(entry), None));
-    }
-
-    fn record_event(&self, event: &Event) -> Result<()> {
-        self.append_or_defer(Draft::event(event))
-    }
-
-    fn load(&self, id: &str) -> Result<Lookup> {
-        Ok(match self.record(id)? {
-            Lookup::Found(record) => {
-                record.into_stored().map_or(Lookup::Unknown, |it| Lookup::Found(it.into()))
-            }
-            Lookup::Expired => Lookup::Expired,
-            Lookup::Unknown => Lookup::Unknown,
-        })
-    }
-
-    fn run_history(&self, run: &str, after: Position, limit: usize) -> Result<Vec<(Position, Record)>> {
-        self.ensure_complete()?;
-        self.calls_of_run(run, after, limit)
-    }
-
-    fn try_lock_run(&self, run: &str) -> Result<Option<RunLock>> {
-        self.ensure_complete()?;
-        self.writer.pool.try_lock(journal::hash(run.as_bytes())).map_err(|error| self.writer.named(error))
-    }
-
-    fn is_down(&self) -> bool {
-        self.writer.failure().is_some()
-    }
-
-    fn is_remote(&self) -> bool {
-        self.writer.is_remote()
     }
 }

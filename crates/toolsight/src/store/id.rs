@@ -3,10 +3,7 @@
 //! The time tells an expired id from an unknown one without a list of all that were ever removed, and the
 //! check keeps a mistyped id from passing for an expired one.
 
-use std::cell::RefCell;
 use std::ops::Range;
-
-use crate::os::is_process_ours;
 
 /// Crockford's base 32, which has no letters that look like digits.
 const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
@@ -21,7 +18,9 @@ pub fn new_id() -> String {
 }
 
 pub(crate) fn id_at(at: i64) -> String {
-    let random = random_bits() >> (u128::BITS as usize - RANDOM_BITS);
+    let mut random = [0; 16];
+    getrandom::fill(&mut random).expect("the system gives random bytes");
+    let random = u128::from_le_bytes(random) >> (u128::BITS as usize - RANDOM_BITS);
     let mut number = ((at / TICK_MS) as u128) << RANDOM_BITS | random;
     let mut digits = [0; LENGTH];
     for digit in digits[..LENGTH - 1].iter_mut().rev() {
@@ -29,21 +28,6 @@ pub(crate) fn id_at(at: i64) -> String {
     }
     digits[LENGTH - 1] = check(&digits[..LENGTH - 1]);
     String::from_utf8(digits.map(|digit| ALPHABET[usize::from(digit)]).into()).expect("the alphabet is ASCII")
-}
-
-/// The system is asked for many ids' worth at once, since asking takes longer than all the rest.
-fn random_bits() -> u128 {
-    thread_local! {
-        static DRAWN: RefCell<Vec<[u8; 16]>> = const { RefCell::new(Vec::new()) };
-    }
-    DRAWN.with_borrow_mut(|drawn| {
-        if drawn.is_empty() {
-            // A child that was forked would use the same ones as its parent.
-            drawn.resize(if is_process_ours() { 32 } else { 1 }, [0; _]);
-            getrandom::fill(drawn.as_flattened_mut()).expect("the system gives random bytes");
-        }
-        u128::from_le_bytes(drawn.pop().expect("some were just drawn"))
-    })
 }
 
 /// The moments at which an id can have been made; `None` if it is not one of ours.

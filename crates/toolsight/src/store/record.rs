@@ -3,7 +3,45 @@
 use serde::{Deserialize, Serialize};
 use toolsight_core::{Body, Call, Observation, Response, Stamp, Tool, Verdict, decode, tokens};
 
-use super::{Entry, Intent, Stored, new_id, now, timestamp};
+use super::{new_id, now, timestamp};
+
+/// Starts the id of the run that a file of aiecs records becomes.
+pub(crate) const AIECS_RUN_PREFIX: &str = "aiecs:";
+
+/// A call that is about to be sent.
+#[derive(Clone, Copy, Debug)]
+pub struct Intent<'a> {
+    pub run: &'a str,
+    pub server: Option<&'a str>,
+    pub stamp: &'a Stamp,
+    pub call: &'a Call,
+}
+
+/// A finished call that is to be saved. The fields are those of a [`CallResult`].
+#[derive(Clone, Copy, Debug)]
+pub struct Entry<'a> {
+    pub intent: Intent<'a>,
+    pub response: &'a Response,
+    pub server_log: &'a str,
+    pub body: &'a Body,
+    /// Whether `body` is just what `response` decodes to, and so need not be stored beside it.
+    pub body_is_decoded: bool,
+    pub verdict: &'a Verdict,
+    pub observation: &'a Observation,
+    /// Whether the model got the raw result, and the observation was only recorded.
+    pub dry_run: bool,
+}
+
+/// What reading back needs of a stored result.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stored {
+    pub run: String,
+    pub call: Call,
+    pub response: Response,
+    /// The whole data as it was judged, which is what reading back pages through.
+    pub body: Body,
+    pub observation: Observation,
+}
 
 /// A call or an event.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,12 +58,12 @@ pub struct Record {
     pub stamp: Stamp,
     pub call: Call,
     /// `None` for a write that was sent and has no recorded result: it may still be running, or its process died.
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<CallResult>,
 }
 
 /// How a call ended.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Outcome {
+pub struct CallResult {
     /// The original result.
     pub response: Response,
     /// What the server wrote to stderr during the call.
@@ -90,7 +128,7 @@ impl Event {
 
 impl Record {
     /// The record of a call whose observation was made elsewhere, which also has to stand for its verdict.
-    pub(super) fn observed(run: &str, response: Response, observation: Observation, dry_run: bool) -> Self {
+    pub(crate) fn observed(run: &str, response: Response, observation: Observation, dry_run: bool) -> Self {
         let Observation { id, tool, arguments, timestamp, elapsed_ms, .. } = observation.clone();
         let verdict = Verdict {
             effect: Some(observation.effect),
@@ -102,7 +140,7 @@ impl Record {
                 observation.rule.clone().unwrap_or_default(),
             )
         };
-        let mut outcome = Outcome {
+        let mut outcome = CallResult {
             body: decode(&response),
             body_is_decoded: true,
             response,
@@ -123,12 +161,12 @@ impl Record {
     }
 
     pub(super) fn into_stored(self) -> Option<Stored> {
-        let Outcome { response, body, observation, .. } = self.outcome?;
+        let CallResult { response, body, observation, .. } = self.outcome?;
         Some(Stored { run: self.run, call: self.call, response, body, observation })
     }
 }
 
-impl Outcome {
+impl CallResult {
     pub(super) fn entry<'a>(&'a self, intent: Intent<'a>) -> Entry<'a> {
         Entry {
             intent,
@@ -143,35 +181,16 @@ impl Outcome {
     }
 }
 
-fn is_shown(data: &str, shown: &str) -> bool {
-    // Data starts on one of the first lines, and trying those is quicker than a search.
-    let mut starts = memchr::memchr_iter(b'\n', shown.as_bytes()).take(8);
-    data.len() <= shown.len()
-        && (starts.any(|at| shown[at + 1..].starts_with(data)) || shown.contains(data.trim()))
-}
-
 impl Measures {
     pub(super) fn of(entry: &Entry<'_>) -> Self {
-        Self::uncounted(entry).counted(entry.body, &entry.observation.text)
-    }
-
-    /// All but the tokens, which take longest.
-    pub(super) fn uncounted(entry: &Entry<'_>) -> Self {
         let shown = &entry.observation.text;
         let mut data = entry.body.extras.iter().map(|section| &section.text).chain([&entry.body.main]);
         Self {
             hidden_failure: !entry.verdict.status.is_ok() && !entry.response.is_flagged(),
-            cut: data.any(|text| !is_shown(text, shown)),
+            cut: data.any(|text| text.len() > shown.len() || !shown.contains(text.trim())),
             dry_run: entry.dry_run,
-            ..Self::default()
-        }
-    }
-
-    pub(super) fn counted(self, body: &Body, shown: &str) -> Self {
-        Self {
-            tokens_before: tokens::roughly_in(body) as u32,
+            tokens_before: tokens::roughly_in(entry.body) as u32,
             tokens_after: tokens::roughly(shown) as u32,
-            ..self
         }
     }
 }

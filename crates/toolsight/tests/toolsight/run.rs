@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::Semaphore;
-use toolsight::store::{Entry, History, Intent, Location, Lookup, Retention, Store, StoreError};
+use toolsight::store::{History, Location, Lookup, Retention};
 use toolsight::{
     Call, CommandOutput, Config, Effect, Fault, HttpResponse, Observation, Reply, Response, Run, RunOptions,
     Source, Status, Tool,
@@ -239,7 +239,7 @@ async fn flagged_content_can_stop_writes() {
     assert!(run.call(&script, read()).await.unwrap().observation.ok);
 }
 
-fn store_in(folder: &std::path::Path) -> Option<Arc<dyn Store>> {
+fn store_in(folder: &std::path::Path) -> Option<Arc<History>> {
     Some(Arc::new(History::new(Location::File(folder.join("calls.db")), Retention::default())))
 }
 
@@ -350,35 +350,11 @@ async fn an_empty_200_becomes_the_owners_sentence() {
     assert_eq!((seen.status, seen.message.unwrap()), (Status::NotFound, "No contact with id 4821.".into()));
 }
 
-/// A store that knows only how to save.
-#[derive(Debug, Default)]
-struct Shelf(Mutex<Vec<Observation>>);
-
-impl Store for Shelf {
-    fn record_intent(&self, _: &Intent<'_>) -> Result<(), StoreError> {
-        Ok(())
-    }
-
-    fn withdraw_intent(&self, _: &str) -> Result<(), StoreError> {
-        Ok(())
-    }
-
-    fn save(&self, entry: &Entry<'_>) -> Result<(), StoreError> {
-        self.0.lock().unwrap().push(entry.observation.clone());
-        Ok(())
-    }
-
-    fn load(&self, _: &str) -> Result<Lookup, StoreError> {
-        Ok(Lookup::Unknown)
-    }
-}
-
 #[tokio::test]
-async fn every_store_keeps_the_observation_that_the_caller_gets() {
-    let (folder, shelf) = (tempfile::tempdir().unwrap(), Arc::new(Shelf::default()));
+async fn the_history_keeps_the_observation_that_the_caller_gets() {
+    let folder = tempfile::tempdir().unwrap();
     let history = store_in(folder.path()).unwrap();
-    let [with_history, with_shelf] = [history.clone(), shelf.clone()]
-        .map(|store| Run::new(RunOptions { store: Some(store), ..options("") }));
+    let with_history = Run::new(RunOptions { store: Some(history.clone()), ..options("") });
     let deep = "[".repeat(200) + &"]".repeat(200);
     for text in [r#"{"id": 1, "price": 19.90}"#, "Done.", "Error: no", "", &deep, &"a line\n".repeat(9_000)] {
         let script = Script::new([Some(Response::Text(text.into()).into())]);
@@ -388,7 +364,5 @@ async fn every_store_keeps_the_observation_that_the_caller_gets() {
             matches!(history.load(&seen.id).unwrap(), Lookup::Found(it) if it.observation == seen),
             "{text}"
         );
-        let seen = call(&with_shelf, &script, json!({"id": 1})).await;
-        assert_eq!(shelf.0.lock().unwrap().pop(), Some(seen));
     }
 }

@@ -1,7 +1,8 @@
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use clap::{Args, ValueEnum};
-use toolsight::store::{Item, to_aiecs, to_line};
+use toolsight::ingest::to_aiecs;
+use toolsight::store::{Item, to_line};
 
 use super::filter::Choice;
 use crate::options::StoreOptions;

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use clap::Args;
-use toolsight::store::{Imported, ItemReader, Retention};
+use toolsight::ingest::ItemReader;
+use toolsight::store::{Imported, Retention};
 
 use crate::input;
 use crate::options::{ConfigOptions, StoreOptions, unused};
@@ -33,12 +34,12 @@ impl Import {
     pub fn run(self) -> anyhow::Result<Exit> {
         let config = Arc::new(self.config.load()?);
         let input = input::open(self.file.as_deref())?;
-        let history = self.store.open()?;
-        let reader = ItemReader::new(config.clone());
+        let history = self.store.open_with(Retention::of(&config))?;
+        let reader = ItemReader::new(config);
         let imported = input::records(input).and_then(|records| {
             let items =
                 records.map(|record| record?.read(|text| reader.read(text)).map_err(anyhow::Error::msg));
-            history.import(items, Retention::of(&config))
+            history.import(items)
         });
         let imported = imported.context("nothing was imported")?;
         let report = match self.format {

@@ -11,7 +11,8 @@ use crate::terminal::count;
 
 /// Remove old calls now, and give the space back
 ///
-/// Without options it applies the config's limits, 7 days and 1,000 MB by default, as calls do by themselves.
+/// Without options it applies the history's own limits, as calls do by themselves. Limits that the config
+/// names become the history's own, even if they are lower.
 #[derive(Debug, Args)]
 #[command(
     after_help = "Examples:\n  toolsight prune\n  toolsight prune --older-than 24h\n  toolsight prune --all"
@@ -43,9 +44,12 @@ impl Prune {
             max_bytes: self.max_mb.map(|megabytes| megabytes.saturating_mul(1_000_000)),
         };
         // A limit that is named is the only one: `--max-mb` alone must not remove by age too.
-        let retention = if asked == Retention::NONE { Retention::of(&self.config.load()?) } else { asked };
+        let config = (asked == Retention::NONE).then(|| self.config.load()).transpose()?;
         let Some(history) = self.store.existing()? else { return Ok(Exit::Success) };
-        let pruned = history.prune(retention)?;
+        let pruned = match config {
+            Some(config) => history.set_retention(Retention::of(&config))?,
+            None => history.prune(asked)?,
+        };
         let report = match self.format {
             Format::Json => serde_json::to_string(&pruned)?,
             Format::Text => format!(

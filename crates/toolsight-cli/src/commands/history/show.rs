@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 
 use clap::Args;
-use toolsight::store::{Item, Lookup, Outcome, Record, to_line};
+use toolsight::store::{CallResult, Item, Lookup, Record, to_line};
 use toolsight_core::quoted;
 
 use crate::options::StoreOptions;
@@ -92,7 +92,7 @@ fn facts(record: &Record) -> Vec<(&'static str, Option<String>)> {
         ("time", Some(record.stamp.timestamp.clone())),
         ("took", record.stamp.elapsed_ms.map(|ms| terminal::duration(Some(ms)))),
     ];
-    let Some(Outcome { verdict, observation, measures, .. }) = &record.outcome else {
+    let Some(CallResult { verdict, observation, measures, .. }) = &record.outcome else {
         let meaning =
             "unknown: this write was sent and no result was recorded. It may or may not have taken effect.";
         facts.push(("status", Some(meaning.to_owned())));

@@ -66,7 +66,7 @@ fn print(output: &mut impl Write, tools: &[ToolStats]) -> io::Result<()> {
     let lines = terminal::table(&[heading.map(String::from)].into_iter().chain(rows).collect::<Vec<_>>());
     writeln!(output, "{HEADING}{}{HEADING:#}\n{}\n", lines[0], lines[1..].join("\n"))?;
 
-    let sum = |figure: fn(&Totals) -> i64| tools.iter().map(|tool| figure(&tool.totals) as u64).sum::<u64>();
+    let sum = |figure: fn(&Totals) -> i64| tools.iter().map(|tool| figure(&tool.totals)).sum::<i64>();
     writeln!(
         output,
         "{}, {} failed. {} caught: failures that the tool reported as successes.",
@@ -74,6 +74,14 @@ fn print(output: &mut impl Write, tools: &[ToolStats]) -> io::Result<()> {
         number(sum(|it| it.failed)),
         count(sum(|it| it.hidden_failures), "hidden failure"),
     )?;
+    if sum(|it| it.read_backs) > 0 {
+        writeln!(
+            output,
+            "{} took about {} tokens, which count against those saved.",
+            count(sum(|it| it.read_backs), "read-back"),
+            number(sum(|it| it.tokens_read_back)),
+        )?;
+    }
     writeln!(
         output,
         "About {} tokens saved and {} added. Resent on each later turn of their runs, {} more saved and {} more added.",

@@ -92,13 +92,12 @@ fn twenty_proxies_share_one_store_from_its_making_on() {
     assert_eq!(ids.len(), 20 * CALLS);
     assert!(answers.iter().all(|answer| ["ok", "partial"].contains(&observed(answer, "status"))));
 
-    // On a busy machine a record may miss its turn at the lock, and follow from the proxy's backlog.
-    wait_until(|| export(&sandbox).values().filter(|record| record["type"] == "call").count() == ids.len());
-    let records = export(&sandbox);
-    answers.iter().for_each(|answer| assert_stored(&records, answer));
-
     let params = json!({"name": "unruly_read_result", "arguments": {"id": observed(&answers[0], "id")}});
     proxies[19].send(&json!({"jsonrpc": "2.0", "id": 0, "method": "tools/call", "params": params}));
     assert!(text(&proxies[19].next().unwrap()).contains(&data_of(&answers[0])[..18]));
     proxies.into_iter().for_each(Proxy::finish);
+
+    let records = export(&sandbox);
+    answers.iter().for_each(|answer| assert_stored(&records, answer));
+    assert!(answers.iter().all(|answer| !text(answer).contains("not available")));
 }

@@ -54,6 +54,20 @@ fn show_tells_unknown_from_expired() {
 }
 
 #[test]
+fn stats_count_reading_back_against_the_tokens_saved() {
+    let sandbox = Sandbox::new();
+    let id = observe(&sandbox, "logs", &long_log());
+    let stats = || sandbox.run(&["stats", "--format", "json"]).json();
+    let saved = stats()["tokens_saved"].as_i64().unwrap();
+    sandbox.run(&["read", &id, "--budget", "none"]);
+    let after = stats();
+    assert_eq!((&after["calls"], &after["read_backs"]), (&json!(1), &json!(1)));
+    assert_eq!(after["tokens_saved"], saved - after["tokens_read_back"].as_i64().unwrap());
+    assert!(saved > 0 && after["tokens_saved"].as_i64() < Some(0), "{after}");
+    assert!(sandbox.run(&["stats"]).stdout.contains("1 read-back took about"));
+}
+
+#[test]
 fn tool_text_cannot_control_the_terminal() {
     let sandbox = Sandbox::new();
     let hostile = "Error: \u{1b}]0;title\u{7}\u{9b}2J\r\u{202e}gone";

@@ -1,6 +1,7 @@
 mod commands;
 mod exchange;
 mod faults;
+mod ownership;
 
 use serde_json::{Value, json};
 

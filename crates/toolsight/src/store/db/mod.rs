@@ -9,19 +9,27 @@ use std::ops::Deref;
 use std::sync::Mutex;
 use std::time::Duration;
 
-pub use sqlite::beside;
+pub use sqlite::spool_folder;
 
-use super::{Location, Result, RunLock, StoreError, lock};
+use super::{Location, Result, StoreError, lock};
 
-/// Why a write failed that ran out of patience.
+/// Why a write failed that timed out waiting for another writer.
 pub const LOCKED: &str = "it is locked by another process";
 const IDLE_CONNECTIONS: usize = 4;
+const SCHEMA: &str = concat!(include_str!("schema.sql"), include_str!("retention.sql"));
+const RETENTION_TABLES: &str = include_str!("retention.sql");
+
+/// A run's lock. Dropping it releases it, and so does the end of the process.
+#[derive(Debug)]
+pub struct RunLock {
+    _held: Box<dyn Debug + Send + Sync>,
+}
 
 /// The tables, given one database's words for a serial key, a number, bytes, the `indexed` of a new row, and
 /// a table that is kept in the order of its key.
-fn schema(words: [&str; 5]) -> String {
+fn tables(sql: &str, words: [&str; 5]) -> String {
     let blanks = ["{SERIAL}", "{INT}", "{BYTES}", "{INDEXED}", "{CLUSTERED}"].into_iter().zip(words);
-    blanks.fold(include_str!("schema.sql").to_owned(), |sql, (blank, word)| sql.replace(blank, word))
+    blanks.fold(sql.to_owned(), |sql, (blank, word)| sql.replace(blank, word))
 }
 
 /// A parameter of a statement, or a column of its answer.
@@ -58,7 +66,7 @@ impl<'a> From<&'a [u8]> for Value<'a> {
 }
 
 /// The values of a row of the journal, after its `seq` and `indexed`.
-pub type NewRow<'a> = [Value<'a>; 15];
+pub type RowValues<'a> = [Value<'a>; 15];
 
 /// One row of an answer. A column of another type reads as empty.
 #[derive(Clone, Copy, Debug)]
@@ -84,13 +92,13 @@ impl<'a> Row<'a> {
 
 /// What a transaction is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
+pub enum Access {
     /// Reading one consistent state.
     Read,
     /// Adding rows.
     Append,
     /// Changing indexes and totals, which one process does at a time.
-    Upkeep,
+    Maintain,
 }
 
 /// One connection. Parameters are written `?1`, `?2`.
@@ -102,30 +110,38 @@ pub trait Connection: Debug + Send {
         each: &mut dyn FnMut(Row<'_>) -> Result<()>,
     ) -> Result<()>;
 
-    fn begin(&self, purpose: Purpose) -> Result<()>;
+    fn begin(&self, access: Access) -> Result<()>;
 
-    /// Whether it is fit to use again: open, to the same database, and not in a transaction.
-    fn is_sound(&self) -> bool;
+    fn is_in_transaction(&self) -> bool;
+
+    fn has_table(&self, name: &str) -> Result<bool>;
+
+    fn add_retention_tables(&self) -> Result<()>;
+
+    /// Whether it is still open, and to the same database.
+    fn is_reusable(&self) -> bool;
 
     /// How long to wait for another writer.
-    fn set_patience(&self, patience: Duration) -> Result<()>;
+    fn set_timeout(&self, timeout: Duration) -> Result<()>;
 
     /// Adds rows to the journal. Several need a transaction around them.
-    fn append(&self, rows: &[NewRow<'_>]) -> Result<()>;
+    fn append(&self, rows: &[RowValues<'_>]) -> Result<()>;
 
     /// The size that retention goes by.
     fn used_bytes(&self) -> Result<i64>;
 
-    /// Does the housekeeping that writes put off.
-    fn tidy(&self) -> Result<()>;
+    /// Copies a long write-ahead log into the database, if that is ours to do.
+    fn checkpoint(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// Gives back the space of a write-ahead log that is ours to keep short.
-    fn empty_log(&self) -> Result<()> {
+    fn truncate_log(&self) -> Result<()> {
         Ok(())
     }
 
     /// Puts the database in order after many rows have come or gone: space given back, statistics renewed.
-    fn settle(&self) -> Result<()>;
+    fn compact(&self) -> Result<()>;
 }
 
 impl dyn Connection + '_ {
@@ -163,10 +179,10 @@ impl dyn Connection + '_ {
 
     pub fn transaction<T, E: From<StoreError>>(
         &self,
-        purpose: Purpose,
+        access: Access,
         work: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, E> {
-        self.begin(purpose)?;
+        self.begin(access)?;
         let outcome = work().and_then(|value| Ok(self.execute("COMMIT", &[]).map(|()| value)?));
         if outcome.is_err() {
             let _ = self.execute("ROLLBACK", &[]);
@@ -184,7 +200,7 @@ pub fn number_list(numbers: impl IntoIterator<Item = i64>) -> String {
 /// A database that connections can be made to.
 trait Database: Debug + Send + Sync {
     /// Connects, checks the format, and makes the tables if there are none.
-    fn connect(&self, patience: Duration) -> Result<Box<dyn Connection>>;
+    fn connect(&self, timeout: Duration) -> Result<Box<dyn Connection>>;
 
     fn try_lock(&self, key: i64) -> Result<Option<RunLock>>;
 }
@@ -214,14 +230,12 @@ impl Pool {
         self.database.as_deref().map_err(StoreError::clone)
     }
 
-    pub fn get(&self, patience: Duration) -> Result<Lease<'_>> {
-        let mut all_idle = std::iter::from_fn(|| lock(&self.idle).pop()).peekable();
-        let had_any = all_idle.peek().is_some();
-        let idle = all_idle.find(|connection| connection.is_sound());
-        let is_replacement = had_any && idle.is_none();
-        let connection = idle.map_or_else(|| self.database()?.connect(patience), Ok)?;
-        connection.set_patience(patience)?;
-        Ok(Lease { pool: self, connection: Some(connection), is_replacement })
+    pub fn get(&self, timeout: Duration) -> Result<PooledConnection<'_>> {
+        let idle = std::iter::from_fn(|| lock(&self.idle).pop()).find(|connection| connection.is_reusable());
+        let is_new = idle.is_none();
+        let connection = idle.map_or_else(|| self.database()?.connect(timeout), Ok)?;
+        connection.set_timeout(timeout)?;
+        Ok(PooledConnection { pool: self, connection: Some(connection), is_new })
     }
 
     /// Closes the idle connections, since what they are connected to may be gone.
@@ -236,26 +250,26 @@ impl Pool {
 
 /// A connection that goes back to its pool.
 #[derive(Debug)]
-pub struct Lease<'a> {
+pub struct PooledConnection<'a> {
     pool: &'a Pool,
     connection: Option<Box<dyn Connection>>,
-    /// Whether the earlier connections were no longer sound, so that this may be another database.
-    pub is_replacement: bool,
+    /// Whether it has never been used before.
+    pub is_new: bool,
 }
 
-impl Deref for Lease<'_> {
+impl Deref for PooledConnection<'_> {
     type Target = dyn Connection;
 
     fn deref(&self) -> &Self::Target {
-        self.connection.as_deref().expect("a lease has its connection until it is dropped")
+        self.connection.as_deref().expect("it has its connection until it is dropped")
     }
 }
 
-impl Drop for Lease<'_> {
+impl Drop for PooledConnection<'_> {
     fn drop(&mut self) {
         let mut idle = lock(&self.pool.idle);
         if idle.len() < IDLE_CONNECTIONS {
-            idle.extend(self.connection.take_if(|connection| connection.is_sound()));
+            idle.extend(self.connection.take_if(|connection| !connection.is_in_transaction()));
         }
     }
 }

@@ -10,21 +10,27 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::types::ValueRef;
 use rusqlite::{ErrorCode, OpenFlags};
 
-use super::{Connection, Database, LOCKED, NewRow, Purpose, Row, Value, schema};
+use super::{
+    Access, Connection, Database, LOCKED, RETENTION_TABLES, Row, RowValues, RunLock, SCHEMA, Value, tables,
+};
 use crate::locking::HeldFile;
 use crate::os::{file_identity, open_private};
 use crate::store::format::{self, VERSION};
-use crate::store::{Result, RunLock, StoreError, lock};
+use crate::store::{Result, StoreError, lock};
 
 /// "tsig", in the file's header.
 const APPLICATION_ID: i64 = 0x7473_6967;
 
+const WORDS: [&str; 5] = ["INTEGER", "INTEGER", "BLOB", "0", "WITHOUT ROWID"];
+
 const READ_ONLY: &str = "it is read-only; use a copy in a folder where you can write";
 
-/// Checkpoints belong to [`Connection::tidy`]. The automatic one is only a backstop.
+/// Checkpoints belong to [`Connection::checkpoint`]. The automatic one is only a backstop.
 const SETTINGS: &str = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 32768; \
     PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -384; PRAGMA trusted_schema = OFF;";
 
+/// The pages that the log gains between checkpoints. After each, one writer waits for the disk.
+const CHECKPOINT_PAGES: i64 = 1024;
 /// The length of the log, in pages, at which writers are held up so that it can start over.
 const LONG_LOG: i64 = 4096;
 
@@ -37,17 +43,17 @@ const APPEND: &str = "INSERT INTO journal VALUES (\
     0, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)";
 
 /// SQLite's own handler sleeps for whole milliseconds, and most writers are done in a few microseconds.
-fn wait_briefly(patience: Arc<Mutex<Duration>>) -> impl FnMut(i32) -> bool {
+fn wait_briefly(timeout: Arc<Mutex<Duration>>) -> impl FnMut(i32) -> bool {
     let mut since = Instant::now();
     move |attempts| {
         if attempts == 0 {
             since = Instant::now();
         }
-        let is_patient = since.elapsed() < *lock(&patience);
-        if is_patient {
+        let waits = since.elapsed() < *lock(&timeout);
+        if waits {
             std::thread::sleep(Duration::from_micros(20 * attempts.clamp(1, 100) as u64));
         }
-        is_patient
+        waits
     }
 }
 
@@ -72,10 +78,14 @@ impl From<io::Error> for StoreError {
 
 /// The path of something that belongs to a database. Like SQLite's log, it is beside the file itself and not
 /// beside a link to it.
-pub fn beside(database: &Path, suffix: &str) -> PathBuf {
+fn beside(database: &Path, suffix: &str) -> PathBuf {
     let mut path = database.canonicalize().unwrap_or_else(|_| database.to_owned()).into_os_string();
     path.push(suffix);
     path.into()
+}
+
+pub fn spool_folder(database: &Path) -> PathBuf {
+    beside(database, "-spool")
 }
 
 #[derive(Debug)]
@@ -104,7 +114,7 @@ impl File {
     }
 
     /// Even a reader must make the log, unless it is told that nobody writes. With no log there, nobody does.
-    fn open_frozen(&self) -> rusqlite::Result<rusqlite::Connection> {
+    fn open_immutable(&self) -> rusqlite::Result<rusqlite::Connection> {
         let path = percent_encode(self.0.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
         let flags =
             OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
@@ -113,12 +123,12 @@ impl File {
 }
 
 impl Database for File {
-    fn connect(&self, patience: Duration) -> Result<Box<dyn Connection>> {
+    fn connect(&self, timeout: Duration) -> Result<Box<dyn Connection>> {
         self.create()?;
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let mut inner = rusqlite::Connection::open_with_flags(&self.0, flags)?;
-        let patience = Arc::new(Mutex::new(patience));
-        inner.busy_handler(Some(wait_briefly(patience.clone())))?;
+        let timeout = Arc::new(Mutex::new(timeout));
+        inner.busy_handler(Some(wait_briefly(timeout.clone())))?;
         let refusal = inner
             .query_row("PRAGMA schema_version", [], |_| Ok(()))
             .err()
@@ -126,14 +136,14 @@ impl Database for File {
         if refusal == Some(ErrorCode::DatabaseBusy) {
             return Err(LOCKED.into());
         }
-        let is_frozen = matches!(refusal, Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen))
+        let is_immutable = matches!(refusal, Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen))
             && !beside(&self.0, "-wal").exists();
-        if is_frozen {
-            inner = self.open_frozen()?;
+        if is_immutable {
+            inner = self.open_immutable()?;
         }
         inner.set_prepared_statement_cache_capacity(32);
         let sqlite =
-            Sqlite { inner, patience, is_frozen, path: self.0.clone(), identity: file_identity(&self.0) };
+            Sqlite { inner, timeout, is_immutable, path: self.0.clone(), identity: file_identity(&self.0) };
         let has_tables = sqlite.has_tables()?;
         sqlite.inner.execute_batch(SETTINGS)?;
         if !has_tables {
@@ -146,7 +156,7 @@ impl Database for File {
         let path = beside(&self.0, "-locks").join(key.rem_euclid(LOCK_FILES).to_string());
         let file = open_private(&path, OpenOptions::new().create(true))?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(RunLock::new(HeldFile(file)))),
+            Ok(()) => Ok(Some(RunLock { _held: Box::new(HeldFile(file)) })),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error.into()),
         }
@@ -156,9 +166,9 @@ impl Database for File {
 #[derive(Debug)]
 struct Sqlite {
     inner: rusqlite::Connection,
-    patience: Arc<Mutex<Duration>>,
+    timeout: Arc<Mutex<Duration>>,
     /// It would not see later writes, so it is used only once.
-    is_frozen: bool,
+    is_immutable: bool,
     path: PathBuf,
     /// Once another file has the path, or none, rows written here would reach no reader.
     identity: Option<(u64, u64)>,
@@ -173,33 +183,37 @@ impl Sqlite {
     fn has_tables(&self) -> Result<bool> {
         let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) \
             FROM pragma_application_id, pragma_user_version";
-        let [application, version, tables] =
+        let [application, version, objects] =
             self.db().one(sql, &[], |row| [0, 1, 2].map(|column| row.int(column)))?.unwrap_or_default();
-        if application != APPLICATION_ID && tables > 0 {
+        if application != APPLICATION_ID && objects > 0 {
             return Err("it is another program's database; name another file".into());
         }
         format::check_version(version)?;
-        Ok(tables > 0)
+        Ok(objects > 0)
     }
 
     fn make_tables(&self) -> Result<()> {
         self.inner.execute_batch("PRAGMA page_size = 8192")?;
         // Changing the mode needs a lock that SQLite will not wait for.
-        let deadline = Instant::now() + *lock(&self.patience);
+        let deadline = Instant::now() + *lock(&self.timeout);
         while let Err(error) = self.db().execute("PRAGMA journal_mode = WAL", &[]) {
             if Instant::now() > deadline {
                 return Err(error);
             }
             std::thread::sleep(Duration::from_millis(2));
         }
-        self.db().transaction(Purpose::Upkeep, || {
+        self.db().transaction(Access::Maintain, || {
             if self.has_tables()? {
                 return Ok(());
             }
-            let schema = schema(["INTEGER", "INTEGER", "BLOB", "0", "WITHOUT ROWID"]);
+            // A spool that is older than the tables belongs to a history that was deleted.
+            match std::fs::remove_dir_all(spool_folder(&self.path)) {
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+                _ => {}
+            }
             let header =
                 format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};");
-            Ok(self.inner.execute_batch(&(schema + &header))?)
+            Ok(self.inner.execute_batch(&(tables(SCHEMA, WORDS) + &header))?)
         })
     }
 
@@ -236,20 +250,32 @@ impl Connection for Sqlite {
         Ok(())
     }
 
-    fn begin(&self, purpose: Purpose) -> Result<()> {
-        self.db().execute(if purpose == Purpose::Read { "BEGIN" } else { "BEGIN IMMEDIATE" }, &[])
+    fn begin(&self, access: Access) -> Result<()> {
+        self.db().execute(if access == Access::Read { "BEGIN" } else { "BEGIN IMMEDIATE" }, &[])
     }
 
-    fn is_sound(&self) -> bool {
-        !self.is_frozen && self.inner.is_autocommit() && file_identity(&self.path) == self.identity
+    fn is_in_transaction(&self) -> bool {
+        !self.inner.is_autocommit()
     }
 
-    fn set_patience(&self, patience: Duration) -> Result<()> {
-        *lock(&self.patience) = patience;
+    fn has_table(&self, name: &str) -> Result<bool> {
+        Ok(self.db().number("SELECT 1 FROM sqlite_schema WHERE name = ?1", &[name.into()])?.is_some())
+    }
+
+    fn add_retention_tables(&self) -> Result<()> {
+        Ok(self.inner.execute_batch(&tables(RETENTION_TABLES, WORDS))?)
+    }
+
+    fn is_reusable(&self) -> bool {
+        !self.is_immutable && file_identity(&self.path) == self.identity
+    }
+
+    fn set_timeout(&self, timeout: Duration) -> Result<()> {
+        *lock(&self.timeout) = timeout;
         Ok(())
     }
 
-    fn append(&self, rows: &[NewRow<'_>]) -> Result<()> {
+    fn append(&self, rows: &[RowValues<'_>]) -> Result<()> {
         rows.iter().try_for_each(|row| self.db().execute(APPEND, row))
     }
 
@@ -257,30 +283,31 @@ impl Connection for Sqlite {
         Ok((self.pages("page_count")? - self.pages("freelist_count")?) * self.pages("page_size")?)
     }
 
-    fn tidy(&self) -> Result<()> {
+    fn checkpoint(&self) -> Result<()> {
         let checkpoint = || self.db().one("PRAGMA wal_checkpoint(PASSIVE)", &[], |row| row.int(1));
-        if checkpoint()? > Some(LONG_LOG) {
+        let uncopied = self.db().one("PRAGMA wal_checkpoint(NOOP)", &[], |row| row.int(1) - row.int(2))?;
+        if uncopied > Some(CHECKPOINT_PAGES) && checkpoint()? > Some(LONG_LOG) {
             // The log starts over only once all of it is copied, which steady writers never let happen.
             // A second pass leaves little to copy while they wait.
             checkpoint()?;
-            let patience = std::mem::replace(&mut *lock(&self.patience), Duration::from_millis(20));
+            let timeout = std::mem::replace(&mut *lock(&self.timeout), Duration::from_millis(20));
             let restarted = self.db().execute("PRAGMA wal_checkpoint(RESTART)", &[]);
-            *lock(&self.patience) = patience;
+            *lock(&self.timeout) = timeout;
             restarted?;
         }
         Ok(())
     }
 
-    fn empty_log(&self) -> Result<()> {
+    fn truncate_log(&self) -> Result<()> {
         self.db().execute("PRAGMA wal_checkpoint(TRUNCATE)", &[])
     }
 
-    fn settle(&self) -> Result<()> {
+    fn compact(&self) -> Result<()> {
         // Whoever removes every record expects none of their bytes to stay.
         let is_emptied = self.db().number("SELECT max(seq) FROM journal", &[])?.is_none();
         if is_emptied || self.pages("freelist_count")? * 4 > self.pages("page_count")? {
             self.db().execute("VACUUM", &[])?;
         }
-        self.empty_log()
+        self.truncate_log()
     }
 }

@@ -1,11 +1,9 @@
 //! The columns of the journal.
 
-use std::borrow::Cow;
-
 use toolsight_core::Status;
 use toolsight_core::text::head;
 
-use crate::store::db::{NewRow, Row, Value};
+use crate::store::db::{Row, RowValues, Value};
 use crate::store::{Measures, Position};
 
 /// What a row of the journal is. The numbers are part of the format.
@@ -16,6 +14,8 @@ pub enum Kind {
     Event = 2,
     /// Cancels the intent with the same id.
     Withdrawal = 3,
+    /// Counts tokens that were read back. It has the run, tool and time of the call that was read.
+    ReadBack = 4,
 }
 
 /// The stored number of a status is its place in [`Status::ALL`]. This one stands for none.
@@ -31,15 +31,15 @@ pub fn status_number(status: Option<Status>) -> usize {
 
 /// All of a row but its content.
 #[derive(Clone, Debug)]
-pub struct Head<Text = String> {
+pub struct Header {
     /// 0 until it is stored.
     pub position: Position,
     pub kind: Kind,
-    pub id: Text,
-    pub run: Text,
+    pub id: String,
+    pub run: String,
     /// Empty if the server has no name.
-    pub server: Text,
-    pub tool: Text,
+    pub server: String,
+    pub tool: String,
     pub at: i64,
     pub status: Option<Status>,
     pub elapsed_us: Option<i64>,
@@ -52,14 +52,12 @@ pub struct Head<Text = String> {
     pub overflow: Option<i64>,
 }
 
-/// The columns of a [`Head`]. In a query for content too, `content` follows them.
-pub const HEAD: &str = "seq, kind, id, run, server, tool, at, status, elapsed_us, flags, tokens_before, \
+/// The columns of a [`Header`]. In a query for content too, `content` follows them.
+pub const HEADER: &str = "seq, kind, id, run, server, tool, at, status, elapsed_us, flags, tokens_before, \
     tokens_after, size, definition, overflow";
-/// The places of `tokens_before` and `tokens_after` in a [`NewRow`].
-pub const TOKEN_VALUES: [usize; 2] = [9, 10];
 pub const CONTENT_COLUMN: usize = 15;
 
-impl<Text> Head<Text> {
+impl Header {
     /// Whether this is a call, with a result or without.
     pub fn is_call(&self) -> bool {
         matches!(self.kind, Kind::Call | Kind::Intent)
@@ -68,11 +66,14 @@ impl<Text> Head<Text> {
     pub fn elapsed_ms(&self) -> Option<f64> {
         self.elapsed_us.map(|us| us as f64 / 1e3)
     }
-}
 
-impl Head {
+    /// About how much room the row takes, with its columns and its entries in the indexes.
+    pub fn footprint(&self) -> i64 {
+        self.size + 400
+    }
+
     pub fn read(row: Row<'_>) -> Self {
-        let kinds = [Kind::Call, Kind::Intent, Kind::Event];
+        let kinds = [Kind::Call, Kind::Intent, Kind::Event, Kind::ReadBack];
         Self {
             position: row.int(0),
             kind: kinds.into_iter().find(|&kind| kind as i64 == row.int(1)).unwrap_or(Kind::Withdrawal),
@@ -99,29 +100,6 @@ impl Head {
     pub fn server_name(&self) -> Option<String> {
         (!self.server.is_empty()).then(|| self.server.clone())
     }
-}
-
-impl Head<Cow<'_, str>> {
-    pub fn into_owned(self) -> Head<Cow<'static, str>> {
-        let Self { position, kind, at, status, elapsed_us, measures, size, definition, overflow, .. } = self;
-        let [id, run, server, tool] =
-            [self.id, self.run, self.server, self.tool].map(|it| it.into_owned().into());
-        Head {
-            position,
-            kind,
-            id,
-            run,
-            server,
-            tool,
-            at,
-            status,
-            elapsed_us,
-            measures,
-            size,
-            definition,
-            overflow,
-        }
-    }
 
     /// The values of all columns after `seq`.
     pub fn values<'a>(
@@ -129,7 +107,7 @@ impl Head<Cow<'_, str>> {
         definition: Option<i64>,
         overflow: Option<i64>,
         content: &'a [u8],
-    ) -> NewRow<'a> {
+    ) -> RowValues<'a> {
         let Measures { hidden_failure, cut, dry_run, tokens_before, tokens_after } = self.measures;
         let flags =
             i64::from(hidden_failure) * HIDDEN_FAILURE + i64::from(cut) * CUT + i64::from(dry_run) * DRY_RUN;
@@ -154,12 +132,6 @@ impl Head<Cow<'_, str>> {
 }
 
 /// A name as a column holds it: short enough for an index, and without the NUL that PostgreSQL refuses.
-#[inline(never)]
-pub fn column_text(name: &str) -> Cow<'_, str> {
-    let name = head(name, 512);
-    if memchr::memchr(0, name.as_bytes()).is_some() {
-        name.replace('\0', "\u{fffd}").into()
-    } else {
-        name.into()
-    }
+pub fn column_text(name: &str) -> String {
+    head(name, 512).replace('\0', "\u{fffd}")
 }

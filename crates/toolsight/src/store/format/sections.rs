@@ -6,8 +6,6 @@ use std::borrow::Cow;
 
 use crate::store::{Result, StoreError};
 
-const HEADER_BYTES: usize = 5;
-
 /// What a section holds. The numbers are part of the format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tag {
@@ -28,21 +26,36 @@ pub enum Tag {
     EventKind = 12,
     /// The timestamp as it was written, where it is not in our own form.
     Timestamp = 13,
+    /// The tool's definition, in a row that came through the spool.
+    Definition = 14,
 }
 
-/// Sections that are to be written.
-#[derive(Debug)]
-pub struct Sections<'a>(Vec<([u8; HEADER_BYTES], Cow<'a, [u8]>)>);
+pub fn write_section(out: &mut Vec<u8>, tag: u8, bytes: &[u8]) {
+    out.extend(prefix(tag, bytes));
+    out.extend_from_slice(bytes);
+}
+
+fn prefix(tag: u8, bytes: &[u8]) -> [u8; 5] {
+    let [a, b, c, d] = (bytes.len() as u32).to_le_bytes();
+    [tag, a, b, c, d]
+}
+
+/// Takes the first section's tag and bytes off `rest`. The bytes are cut short if `rest` is.
+pub fn take_section<'a>(rest: &mut &'a [u8]) -> Option<(u8, &'a [u8])> {
+    let (&[tag, a, b, c, d], after) = rest.split_first_chunk()?;
+    let bytes;
+    (bytes, *rest) = after.split_at(after.len().min(u32::from_le_bytes([a, b, c, d]) as usize));
+    Some((tag, bytes))
+}
+
+/// Content that is to be written, in pieces.
+#[derive(Debug, Default)]
+pub struct Sections<'a>(pub Vec<Cow<'a, [u8]>>);
 
 impl<'a> Sections<'a> {
-    pub fn new() -> Self {
-        Self(Vec::with_capacity(8))
-    }
-
     pub fn push(&mut self, tag: Tag, bytes: impl Into<Cow<'a, [u8]>>) {
         let bytes = bytes.into();
-        let [a, b, c, d] = (bytes.len() as u32).to_le_bytes();
-        self.0.push(([tag as u8, a, b, c, d], bytes));
+        self.0.extend([prefix(tag as u8, &bytes).to_vec().into(), bytes]);
     }
 
     pub fn push_unless_empty(&mut self, tag: Tag, bytes: &'a [u8]) {
@@ -52,26 +65,22 @@ impl<'a> Sections<'a> {
     }
 
     pub fn size(&self) -> usize {
-        self.slices().map(<[u8]>::len).sum()
+        self.0.iter().map(|slice| slice.len()).sum()
     }
 
     /// A copy of the first `limit` bytes, and the rest in place.
     pub fn split(&self, limit: usize) -> (Vec<u8>, Vec<&[u8]>) {
-        let (mut head, mut rest) = (Vec::with_capacity(self.size().min(limit)), Vec::new());
-        for slice in self.slices() {
-            let (first, last) = slice.split_at(slice.len().min(limit - head.len()));
-            head.extend_from_slice(first);
+        let (mut start, mut rest) = (Vec::with_capacity(self.size().min(limit)), Vec::new());
+        for slice in &self.0 {
+            let (first, last) = slice.split_at(slice.len().min(limit - start.len()));
+            start.extend_from_slice(first);
             rest.extend((!last.is_empty()).then_some(last));
         }
-        (head, rest)
+        (start, rest)
     }
 
     pub fn into_owned(self) -> Sections<'static> {
-        Sections(self.0.into_iter().map(|(header, bytes)| (header, bytes.into_owned().into())).collect())
-    }
-
-    pub fn slices(&self) -> impl Iterator<Item = &[u8]> {
-        self.0.iter().flat_map(|(header, bytes)| [header, &**bytes])
+        Sections(self.0.into_iter().map(|bytes| bytes.into_owned().into()).collect())
     }
 }
 
@@ -82,14 +91,7 @@ pub struct Content<'a>(pub &'a [u8]);
 impl<'a> Content<'a> {
     pub fn get(self, tag: Tag) -> Option<&'a [u8]> {
         let mut rest = self.0;
-        loop {
-            let (&[found, a, b, c, d], after) = rest.split_first_chunk()?;
-            let bytes;
-            (bytes, rest) = after.split_at(after.len().min(u32::from_le_bytes([a, b, c, d]) as usize));
-            if found == tag as u8 {
-                return Some(bytes);
-            }
-        }
+        std::iter::from_fn(|| take_section(&mut rest)).find(|(found, _)| *found == tag as u8).map(|it| it.1)
     }
 
     /// A section's bytes; none if it is absent.

@@ -12,8 +12,6 @@ use toolsight_core::{
     Section, Status, Tool, Verdict,
 };
 
-use super::sections::to_json;
-
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
@@ -157,7 +155,7 @@ pub struct StoredVerdict(#[serde(with = "VerdictShape")] pub Verdict);
 
 impl Envelope {
     /// Takes a response apart: its envelope, its content, and a command's stderr.
-    pub fn open(response: &Response) -> (Self, &[u8], &[u8]) {
+    pub fn split(response: &Response) -> (Self, &[u8], &[u8]) {
         match response {
             Response::Mcp(text) => (Self::Mcp, text.as_bytes(), &[]),
             Response::RpcError(text) => (Self::RpcError, text.as_bytes(), &[]),
@@ -201,15 +199,8 @@ impl Envelope {
         }
     }
 
-    pub fn to_json(&self) -> Cow<'static, [u8]> {
-        match self {
-            Self::Mcp => br#""mcp""#.into(),
-            _ => to_json(|json| self.serialize(json)).into(),
-        }
-    }
-
     /// Puts a response together again.
-    pub fn close(self, content: Vec<u8>, stderr: Vec<u8>) -> Response {
+    pub fn join(self, content: Vec<u8>, stderr: Vec<u8>) -> Response {
         let text = String::from_utf8;
         let text =
             |bytes| text(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());

@@ -1,4 +1,5 @@
-//! A format's tables are fixed. To change them, raise the format, and add the step that brings older files up to it.
+//! A format's tables are fixed, though it may gain ones that older releases can do without. To change them, raise
+//! the format, and add the step that brings older files up to it.
 
 use std::path::Path;
 

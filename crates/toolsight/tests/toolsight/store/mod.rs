@@ -5,22 +5,28 @@ mod format;
 mod queries;
 mod records;
 mod retention;
+mod rules;
 mod sharing;
 #[cfg(unix)]
 mod spool;
 mod totals;
 
 use std::process::Command;
+use std::sync::{Arc, Barrier, mpsc};
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 use tempfile::TempDir;
 use toolsight::store::{
-    Entry, Filter, History, Intent, Item, Location, Lookup, Measures, Outcome, Record, Retention, Store,
+    CallResult, Entry, Filter, History, Intent, Item, Location, Lookup, Measures, Record, Retention,
     StoreError, new_id,
 };
 use toolsight::{Call, Response, Run, RunOptions, Status, Tool};
 use toolsight_core::{Basis, Stamp, Verdict, decode};
+
+const FOR_EVER: Retention = Retention { max_age: Some(Duration::MAX), max_bytes: None };
+const EVERYTHING: Retention = Retention { max_age: Some(Duration::ZERO), max_bytes: None };
 
 /// A new, empty store.
 struct Place {
@@ -45,9 +51,23 @@ impl Place {
         Self { location, folder }
     }
 
+    fn execute(&self, sql: &str) {
+        match &self.location {
+            Location::File(path) => rusqlite::Connection::open(path).unwrap().execute_batch(sql).unwrap(),
+            Location::Postgres(url) => {
+                let sql = format!("SET search_path = toolsight; {sql}");
+                assert!(Command::new("psql").args([url, "-qc", &sql]).status().unwrap().success());
+            }
+        }
+    }
+
     /// Each one stands for another process.
     fn open(&self) -> History {
-        History::new(self.location.clone(), Retention::NONE)
+        self.open_with(FOR_EVER)
+    }
+
+    fn open_with(&self, retention: Retention) -> History {
+        History::new(self.location.clone(), retention)
     }
 }
 
@@ -56,7 +76,7 @@ fn record_of(tool: Tool, response: Response) -> Record {
     let observation = Run::new(RunOptions::default()).observe(call.clone(), response.clone()).observation;
     let stamp =
         Stamp { id: observation.id.clone(), timestamp: observation.timestamp.clone(), elapsed_ms: None };
-    let outcome = Outcome {
+    let outcome = CallResult {
         body: decode(&response),
         body_is_decoded: true,
         response,
@@ -78,7 +98,7 @@ trait Edit: Sized {
     fn at(self, time: Timestamp) -> Self;
     fn taking(self, ms: f64) -> Self;
     fn in_run(self, run: &str) -> Self;
-    fn with(self, edit: impl FnOnce(&mut Outcome)) -> Self;
+    fn with(self, edit: impl FnOnce(&mut CallResult)) -> Self;
 
     fn hours_ago(self, hours: i64) -> Self {
         self.at(Timestamp::now() - SignedDuration::from_hours(hours))
@@ -100,7 +120,7 @@ impl Edit for Record {
         Self { run: run.into(), ..self }
     }
 
-    fn with(mut self, edit: impl FnOnce(&mut Outcome)) -> Self {
+    fn with(mut self, edit: impl FnOnce(&mut CallResult)) -> Self {
         edit(self.outcome.as_mut().unwrap());
         self
     }
@@ -133,7 +153,25 @@ fn save(history: &History, record: &Record) -> String {
 
 fn import(history: &History, records: impl IntoIterator<Item = Record>) {
     let items = records.into_iter().map(|record| Ok::<_, StoreError>(Item::Call(Box::new(record))));
-    history.import(items, Retention::NONE).unwrap();
+    history.import(items).unwrap();
+}
+
+/// Runs `work` while the database takes no rows, as an import holds the lock for as long as its input lasts.
+fn while_locked<T>(place: &Place, work: impl FnOnce() -> T) -> T {
+    let (locked, (release, released)) = (&Barrier::new(2), mpsc::channel::<()>());
+    std::thread::scope(|scope| {
+        let stall = std::iter::from_fn(move || {
+            locked.wait();
+            released.recv().err().map(|_| Err(StoreError::from("given up")))
+        });
+        let call = record("other", Status::Ok, "1").in_run("imported");
+        let first = (0..256).map(move |_| Ok(Item::Call(Box::new(again(&call)))));
+        scope.spawn(|| place.open().import(first.chain(stall)));
+        locked.wait();
+        let outcome = work();
+        drop(release);
+        outcome
+    })
 }
 
 /// The same call under a new id.
@@ -176,9 +214,9 @@ fn before_and_after_indexing(history: &History, check: impl Fn()) {
 
 #[track_caller]
 fn wait_until(mut condition: impl FnMut() -> bool) {
-    let end = std::time::Instant::now() + std::time::Duration::from_secs(60);
+    let end = std::time::Instant::now() + Duration::from_secs(60);
     while !condition() {
         assert!(std::time::Instant::now() < end, "the condition never held");
-        std::thread::sleep(std::time::Duration::from_millis(10));
+        std::thread::sleep(Duration::from_millis(10));
     }
 }

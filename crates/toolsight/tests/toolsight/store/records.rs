@@ -1,6 +1,5 @@
-use std::sync::Arc;
-
-use toolsight::store::{Event, EventKind, ItemReader, to_line};
+use toolsight::ingest::ItemReader;
+use toolsight::store::{Event, EventKind, to_line};
 use toolsight_core::{Body, CommandOutput, Fault, HttpResponse, Section};
 
 use super::*;
@@ -143,6 +142,28 @@ fn an_intent_that_an_outage_delayed_does_not_replace_its_result() {
 }
 
 #[test]
+fn a_late_answer_replaces_the_timeout_that_stood_for_it() {
+    for is_indexed_between in [false, true] {
+        let place = Place::new();
+        let (history, timeout) = (place.open(), record("a", Status::Timeout, ""));
+        let late = Record { stamp: timeout.stamp.clone(), ..record("a", Status::Ok, "done") };
+        save(&history, &timeout);
+        if is_indexed_between {
+            index(&history);
+        }
+        history.save(&entry(&late)).unwrap();
+        before_and_after_indexing(&history, || {
+            let calls = history.list(&Filter::default(), None, 9).unwrap().calls;
+            assert_eq!(calls.iter().map(|call| call.status).collect::<Vec<_>>(), [Some(Status::Ok)]);
+            assert_eq!(found(&history, &timeout.stamp.id).outcome.unwrap().body.main, "done");
+            assert_eq!(items(&history).len(), 1);
+        });
+        let totals = history.run("run").unwrap().unwrap().totals;
+        assert_eq!((totals.calls, totals.failed), (1, 0));
+    }
+}
+
+#[test]
 fn export_and_import_move_everything_once() {
     let (from, to) = (Place::new(), Place::new());
     let (from, to) = (from.open(), to.open());
@@ -154,11 +175,11 @@ fn export_and_import_move_everything_once() {
     let read = || lines.iter().map(|line| Ok::<_, StoreError>(reader.read(line).unwrap()));
 
     let failing = read().chain([Err(StoreError::from("bad line"))]);
-    assert_eq!(to.import(failing, Retention::NONE).unwrap_err().0, "bad line");
+    assert_eq!(to.import(failing).unwrap_err().0, "bad line");
     assert_eq!(items(&to), []);
-    let first = to.import(read(), Retention::NONE).unwrap();
+    let first = to.import(read()).unwrap();
     assert_eq!((first.calls, first.events, first.already_there), (10, 1, 0));
-    assert_eq!(to.import(read(), Retention::NONE).unwrap().already_there, 11);
+    assert_eq!(to.import(read()).unwrap().already_there, 11);
     assert!(items(&to) == items(&from));
     assert_eq!(to.tool_stats(&Filter::default()).unwrap(), from.tool_stats(&Filter::default()).unwrap());
 }
@@ -168,6 +189,6 @@ fn a_late_error_undoes_a_long_import() {
     let place = Place::new();
     let (history, call) = (place.open(), record("a", Status::Ok, "1"));
     let good = (0..4500).map(|_| Ok(Item::Call(Box::new(again(&call)))));
-    history.import(good.chain([Err(StoreError::from("bad line"))]), Retention::NONE).unwrap_err();
+    history.import(good.chain([Err(StoreError::from("bad line"))])).unwrap_err();
     assert_eq!((items(&history), history.runs(None, 9).unwrap()), (vec![], vec![]));
 }

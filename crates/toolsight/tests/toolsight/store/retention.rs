@@ -1,4 +1,4 @@
-use std::time::Duration;
+use toolsight::store::{Event, EventKind};
 
 use super::*;
 
@@ -27,7 +27,7 @@ fn an_expired_id_is_told_from_an_unknown_one() {
     let history = place.open();
     let id = save(&history, &record("a", Status::Ok, "1"));
     assert_eq!(history.load(&new_id()).unwrap(), Lookup::Unknown);
-    history.prune(Retention { max_age: Some(Duration::ZERO), max_bytes: None }).unwrap();
+    history.prune(EVERYTHING).unwrap();
     assert_eq!(history.load(&id).unwrap(), Lookup::Expired);
     let mistyped = format!("{}{}", &id[..21], if id.ends_with('0') { '1' } else { '0' });
     for id in [&*mistyped, "", "result-1", "\0", &"0".repeat(22)] {
@@ -38,8 +38,8 @@ fn an_expired_id_is_told_from_an_unknown_one() {
 #[test]
 fn writing_enforces_retention_and_reading_does_not() {
     let place = Place::new();
-    let old = save(&place.open(), &record("old", Status::Ok, "1").hours_ago(30));
-    let open = || History::new(place.location.clone(), A_DAY);
+    let old = save(&place.open_with(Retention::NONE), &record("old", Status::Ok, "1").hours_ago(30));
+    let open = || place.open_with(A_DAY);
     index(&open());
     assert_eq!(ids(&open(), &Filter::default(), 9), [old]);
     let new = save(&open(), &record("new", Status::Ok, "1"));
@@ -55,6 +55,58 @@ fn the_size_limit_keeps_the_newest_calls_and_always_the_last() {
     let saved: Vec<_> = (0..12).map(|_| save(&open(2_400_000), &again(&large).hours_ago(0))).collect();
     let kept = ids(&place.open(), &Filter::default(), 99);
     assert!((3..=4).contains(&kept.len()) && kept.iter().eq(saved.iter().rev().take(kept.len())), "{kept:?}");
+    place.open().set_retention(Retention { max_age: None, max_bytes: Some(1000) }).unwrap();
     let last = save(&open(1000), &again(&large).hours_ago(0));
+    place.open().record_read_back(&last, "x").unwrap();
+    open(1000).record_event(&Event::new("run", EventKind::Note, "It is long.")).unwrap();
     assert_eq!(ids(&place.open(), &Filter::default(), 99), [last]);
+}
+
+fn days(days: u64) -> Retention {
+    Retention { max_age: Some(Duration::from_secs(days * 86_400)), max_bytes: None }
+}
+
+/// Makes a call of an age in a process that asks for these limits, and lists the ages that are then kept.
+fn ages_after(place: &Place, retention: Retention, age_in_days: i64) -> Vec<String> {
+    save(
+        &place.open_with(retention),
+        &record(&age_in_days.to_string(), Status::Ok, "1").hours_ago(age_in_days * 24),
+    );
+    place.open().list(&Filter::default(), None, 99).unwrap().calls.into_iter().map(|call| call.tool).collect()
+}
+
+#[test]
+fn a_store_that_nobody_configured_keeps_a_week() {
+    let place = Place::new();
+    assert_eq!(ages_after(&place, Retention::NONE, 6), ["6"]);
+    assert_eq!(ages_after(&place, Retention::NONE, 8), ["6"]);
+}
+
+#[test]
+fn a_process_may_raise_the_limits_and_only_the_owner_lowers_them() {
+    let place = Place::new();
+    assert_eq!(ages_after(&place, days(60), 50), ["50"]);
+    assert_eq!(ages_after(&place, Retention::NONE, 20), ["20", "50"]);
+    assert_eq!(ages_after(&place, days(1), 2), ["2", "20", "50"]);
+    assert_eq!(ages_after(&place, Retention::NONE, 70), ["2", "20", "50"]);
+    assert_eq!(ages_after(&place, days(90), 80), ["2", "20", "50", "80"]);
+    // Pruning once changes no limit.
+    assert_eq!(place.open().prune(days(30)).unwrap().calls, 2);
+    assert_eq!(ages_after(&place, Retention::NONE, 40), ["2", "20", "40"]);
+    assert_eq!(place.open().set_retention(Retention::NONE).unwrap().calls, 0);
+    assert_eq!(place.open().set_retention(days(10)).unwrap().calls, 2);
+    assert_eq!(ages_after(&place, Retention::NONE, 11), ["2"]);
+}
+
+#[test]
+fn a_history_with_no_recorded_limits_keeps_what_it_has_until_its_owner_names_one() {
+    let place = Place::new();
+    assert_eq!(ages_after(&place, FOR_EVER, 300), ["300"]);
+    place.execute("DROP TABLE retention; DROP TABLE expired_calls");
+    assert_eq!(ages_after(&place, Retention::NONE, 0), ["0", "300"]);
+    assert_eq!(place.open().set_retention(Retention::NONE).unwrap().calls, 0);
+    // As if that had been 100 days ago: what came since goes by the default.
+    place.execute("UPDATE retention SET inherited_until = inherited_until - 8640000000");
+    assert_eq!(ages_after(&place, Retention::NONE, 8), ["0", "300"]);
+    assert_eq!(ages_after(&place, days(30), 20), ["0", "20"]);
 }

@@ -1,5 +1,3 @@
-use std::sync::{Barrier, mpsc};
-
 use super::*;
 
 #[test]
@@ -45,31 +43,23 @@ fn a_run_is_locked_by_one_holder_at_a_time() {
 }
 
 #[test]
-fn calls_that_meet_a_locked_store_are_kept_when_it_is_free() {
+fn calls_that_meet_a_locked_store_with_no_spool_wait_in_memory() {
     let place = Place::new();
     let (history, call) = (place.open(), record("a", Status::Ok, "1"));
     let large = record("a", Status::Ok, &"x".repeat(1_300_000));
-    let (locked, (release, released)) = (Barrier::new(2), mpsc::channel::<()>());
-    std::thread::scope(|scope| {
-        // An import holds the lock for as long as its input lasts.
-        let stall = std::iter::from_fn({
-            let locked = &locked;
-            move || {
-                locked.wait();
-                released.recv().ok().map(|()| unreachable!())
-            }
-        });
-        scope.spawn(|| {
-            import(&place.open(), (0..300).map(|_| again(&call).in_run("imported")).chain(stall.fuse()))
-        });
-        locked.wait();
+    history.check().unwrap();
+    #[cfg(unix)]
+    if let Location::File(path) = &place.location {
+        // Other users could not read a spool.
+        std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o660)).unwrap();
+    }
+    while_locked(&place, || {
         let error = history.save(&entry(&call)).unwrap_err();
         assert!(error.0.ends_with("it is locked by another process"), "{error}");
         history.save_later(&entry(&call));
         (0..5).for_each(|_| history.save_later(&entry(&again(&large))));
         assert!(history.is_down() && history.run_history("run", 0, 9).is_err());
         assert_eq!(ids(&place.open(), &Filter::default(), 9), [""; 0]);
-        drop(release);
     });
     wait_until(|| !history.is_down());
     let kept = history.run_history("run", 0, 9).unwrap();

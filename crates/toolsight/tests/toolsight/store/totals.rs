@@ -1,4 +1,4 @@
-use toolsight::store::Span;
+use toolsight::store::Interval;
 
 use super::*;
 
@@ -29,9 +29,9 @@ fn totals_agree_with_the_calls_for_any_stretch_of_time() {
             let exact = steps[(steps.len() * percent).div_ceil(100) - 1] as f64;
             assert!((measured.unwrap() / exact - 1.0).abs() < 0.04, "{measured:?} for {exact}");
         }
-        assert_eq!(history.periods(&filter, Span::Minute).unwrap().len(), steps.len());
+        assert_eq!(history.periods(&filter, Interval::Minute).unwrap().len(), steps.len());
     }
-    let days = history.periods(&Filter::default(), Span::Day).unwrap();
+    let days = history.periods(&Filter::default(), Interval::Day).unwrap();
     assert_eq!((&*days[0].start, days[0].totals.calls), ("2026-03-01T00:00:00.000Z", 23));
     assert_eq!(days.iter().map(|day| day.totals.statuses[&Status::Timeout]).sum::<i64>(), 200);
 }
@@ -64,4 +64,28 @@ fn tokens_count_again_on_each_later_turn_of_their_own_run() {
             [[0, 0, 50, 25], [1000, 2000, 0, 0]]
         );
     }
+}
+
+#[test]
+fn what_is_read_back_counts_against_what_was_saved_and_goes_with_its_call() {
+    let place = Place::new();
+    let history = place.open();
+    let [old, new] =
+        [30, 1].map(|hours| with_tokens(record("logs", Status::Ok, "1"), 1100, 100).hours_ago(hours));
+    import(&history, [old.clone(), new]);
+    let page = "one two three four five six seven eight nine ten\n".repeat(100);
+    let tokens = toolsight_core::tokens::roughly(&page) as i64;
+    for id in [&*old.stamp.id, &old.stamp.id, &old.stamp.id, "unknown"] {
+        history.record_read_back(id, &page).unwrap();
+    }
+    let figures = || {
+        let totals = history.tool_stats(&Filter::default()).unwrap().remove(0).totals;
+        assert_eq!(history.run("run").unwrap().unwrap().totals.tokens_saved, totals.tokens_saved);
+        [totals.calls, totals.read_backs, totals.tokens_read_back, totals.tokens_saved]
+    };
+    assert_eq!(figures(), [2, 3, 3 * tokens, 2000 - 3 * tokens]);
+    assert!(figures()[3] < 0 && ids(&history, &Filter::default(), 9).len() == 2);
+    let pruned =
+        history.prune(Retention { max_age: Some(Duration::from_secs(86_400)), max_bytes: None }).unwrap();
+    assert_eq!((figures(), pruned.calls, pruned.events), ([1, 0, 0, 1000], 1, 0));
 }

@@ -30,7 +30,7 @@ impl Locks {
             held.session = Some(session.clone());
             Ok(())
         })?;
-        Ok(held.session.is_some().then(|| RunLock::new(held)))
+        Ok(held.session.is_some().then(|| RunLock { _held: Box::new(held) }))
     }
 
     fn session(&self) -> Result<Arc<Session>> {

@@ -13,8 +13,10 @@ use locks::Locks;
 use session::{Server, Session};
 use settings::Settings;
 
-use super::{Connection, Database, NewRow, Purpose, Row, Value, schema};
-use crate::store::{Result, RunLock, format};
+use super::{Access, Connection, Database, RETENTION_TABLES, Row, RowValues, RunLock, SCHEMA, Value, tables};
+use crate::store::{Result, format};
+
+const WORDS: [&str; 5] = ["BIGINT GENERATED ALWAYS AS IDENTITY", "BIGINT", "BYTEA", "1", ""];
 
 /// How long an answer may take, beyond any wait for a lock.
 const ANSWER_TIME: Duration = Duration::from_millis(1500);
@@ -48,11 +50,12 @@ impl Postgres {
 }
 
 impl Database for Postgres {
-    fn connect(&self, patience: Duration) -> Result<Box<dyn Connection>> {
+    fn connect(&self, timeout: Duration) -> Result<Box<dyn Connection>> {
         let session = self.server.connect(SESSION)?;
-        let connection = Link { session, patience: Cell::new(None), is_in_transaction: Cell::new(false) };
+        let connection =
+            PostgresConnection { session, timeout: Cell::new(None), is_in_transaction: Cell::new(false) };
         connection.prepare_tables()?;
-        connection.set_patience(patience)?;
+        connection.set_timeout(timeout)?;
         Ok(Box::new(connection))
     }
 
@@ -62,47 +65,45 @@ impl Database for Postgres {
 }
 
 #[derive(Debug)]
-struct Link {
+struct PostgresConnection {
     session: Session,
-    patience: Cell<Option<Duration>>,
+    timeout: Cell<Option<Duration>>,
     is_in_transaction: Cell<bool>,
 }
 
-impl Link {
+impl PostgresConnection {
     fn db(&self) -> &dyn Connection {
         self
     }
 
     fn deadline(&self) -> Duration {
-        ANSWER_TIME + 2 * self.patience.get().unwrap_or(ANSWER_TIME)
-    }
-
-    fn has(&self, sql: &str) -> Result<bool> {
-        Ok(self.db().one(sql, &[], |_| ())?.is_some())
+        ANSWER_TIME + 2 * self.timeout.get().unwrap_or(ANSWER_TIME)
     }
 
     /// Of replicas that start together, one makes the tables while the others wait.
     fn prepare_tables(&self) -> Result<()> {
-        let state = "SELECT 1 FROM pg_tables WHERE schemaname = 'toolsight' AND tablename = 'state'";
-        if !self.has(state)? {
-            self.db().transaction(Purpose::Append, || {
+        if !self.has_table("state")? {
+            self.db().transaction(Access::Append, || {
                 self.db().execute(MIGRATION_LOCK, &[])?;
-                if self.has(state)? {
+                if self.has_table("state")? {
                     return Ok(());
                 }
                 // `IF NOT EXISTS` would need a right that the user of a prepared schema may lack.
-                if !self.has("SELECT 1 FROM pg_namespace WHERE nspname = 'toolsight'")? {
+                if self
+                    .db()
+                    .one("SELECT 1 FROM pg_namespace WHERE nspname = 'toolsight'", &[], |_| ())?
+                    .is_none()
+                {
                     self.db().execute("CREATE SCHEMA toolsight", &[])?;
                 }
-                let tables = schema(["BIGINT GENERATED ALWAYS AS IDENTITY", "BIGINT", "BYTEA", "1", ""]);
-                self.session.run(&(tables + ADDITIONS), self.deadline())
+                self.session.run(&(tables(SCHEMA, WORDS) + ADDITIONS), self.deadline())
             })?;
         }
         format::check_version(self.db().number("SELECT format FROM state", &[])?.unwrap_or(0))
     }
 }
 
-impl Connection for Link {
+impl Connection for PostgresConnection {
     fn query(
         &self,
         sql: &str,
@@ -115,31 +116,45 @@ impl Connection for Link {
         self.session.query(&sql.replace('?', "$"), values, self.deadline(), each)
     }
 
-    fn begin(&self, purpose: Purpose) -> Result<()> {
+    fn begin(&self, access: Access) -> Result<()> {
         self.is_in_transaction.set(true);
-        let sql = match purpose {
-            Purpose::Read => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
-            Purpose::Append => "BEGIN ISOLATION LEVEL READ COMMITTED",
-            Purpose::Upkeep => "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT FROM state FOR UPDATE",
+        let sql = match access {
+            Access::Read => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+            Access::Append => "BEGIN ISOLATION LEVEL READ COMMITTED",
+            Access::Maintain => "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT FROM state FOR UPDATE",
         };
         self.session.run(sql, self.deadline())
     }
 
-    fn is_sound(&self) -> bool {
-        self.session.is_open() && !self.is_in_transaction.get()
+    fn is_in_transaction(&self) -> bool {
+        self.is_in_transaction.get()
     }
 
-    fn set_patience(&self, patience: Duration) -> Result<()> {
-        if self.patience.replace(Some(patience)) == Some(patience) {
+    fn has_table(&self, name: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM pg_tables WHERE schemaname = 'toolsight' AND tablename = ?1";
+        Ok(self.db().one(sql, &[name.into()], |_| ())?.is_some())
+    }
+
+    fn add_retention_tables(&self) -> Result<()> {
+        self.session.run(&tables(RETENTION_TABLES, WORDS), self.deadline())
+    }
+
+    fn is_reusable(&self) -> bool {
+        self.session.is_open()
+    }
+
+    fn set_timeout(&self, timeout: Duration) -> Result<()> {
+        if self.timeout.replace(Some(timeout)) == Some(timeout) {
             return Ok(());
         }
-        self.session.run(&format!("SET lock_timeout = {}", patience.as_millis().max(1)), ANSWER_TIME)
+        self.session.run(&format!("SET lock_timeout = {}", timeout.as_millis().max(1)), ANSWER_TIME)
     }
 
-    fn append(&self, rows: &[NewRow<'_>]) -> Result<()> {
+    fn append(&self, rows: &[RowValues<'_>]) -> Result<()> {
         let mut places = (1..).map(|place| format!(", ?{place}"));
-        let mut tuple =
-            |row: &NewRow<'_>| format!("(DEFAULT, 1{})", places.by_ref().take(row.len()).collect::<String>());
+        let mut tuple = |row: &RowValues<'_>| {
+            format!("(DEFAULT, 1{})", places.by_ref().take(row.len()).collect::<String>())
+        };
         let tuples: Vec<_> = rows.iter().map(&mut tuple).collect();
         self.db().execute(&format!("INSERT INTO journal VALUES {}", tuples.join(", ")), rows.as_flattened())
     }
@@ -151,12 +166,7 @@ impl Connection for Link {
         Ok(self.db().number(sql, &[])?.unwrap_or(0))
     }
 
-    /// Autovacuum does it.
-    fn tidy(&self) -> Result<()> {
-        Ok(())
-    }
-
-    fn settle(&self) -> Result<()> {
+    fn compact(&self) -> Result<()> {
         self.session.run("VACUUM ANALYZE journal, parts, tallies, runs, sieves", Duration::from_secs(600))
     }
 }

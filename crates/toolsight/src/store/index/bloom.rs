@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use memchr::memmem::Finder;
 
-use super::Result;
-use super::db::Connection;
-use super::format::row::Head;
-use super::format::sections::Content;
+use crate::store::Result;
+use crate::store::db::{Connection, number_list};
+use crate::store::format::row::Header;
+use crate::store::format::sections::Content;
 
 /// How many positions make a block.
 pub const BLOCK: i64 = 256;
@@ -16,8 +16,8 @@ pub const BLOCK: i64 = 256;
 const BITS: u64 = 8 * 8000;
 
 /// Calls `each` with every text of a row that is searched, in lower case.
-fn any_text(head: &Head, content: Content<'_>, mut each: impl FnMut(&[u8]) -> bool) -> bool {
-    let mut texts = [&head.id, &head.tool].map(String::as_bytes).into_iter().chain(content.searchable());
+fn any_text(header: &Header, content: Content<'_>, mut each: impl FnMut(&[u8]) -> bool) -> bool {
+    let mut texts = [&header.id, &header.tool].map(String::as_bytes).into_iter().chain(content.searchable());
     texts.any(|text| each(&lower_case(text)))
 }
 
@@ -40,26 +40,33 @@ fn bits(text: &[u8]) -> impl Iterator<Item = (usize, u8)> {
 
 /// The filters of rows that are being indexed.
 #[derive(Debug, Default)]
-pub struct Sieves(BTreeMap<i64, Vec<u8>>);
+pub struct BloomFilters(BTreeMap<i64, Vec<u8>>);
 
-impl Sieves {
-    pub fn add(&mut self, head: &Head, content: Content<'_>) {
-        let sieve = self.0.entry(head.position / BLOCK).or_insert_with(|| vec![0; BITS as usize / 8]);
-        any_text(head, content, |text| {
-            bits(text).for_each(|(place, mask)| sieve[place] |= mask);
+impl BloomFilters {
+    pub fn add(&mut self, header: &Header, content: Content<'_>) {
+        let filter = self.0.entry(header.position / BLOCK).or_insert_with(|| vec![0; BITS as usize / 8]);
+        any_text(header, content, |text| {
+            bits(text).for_each(|(place, mask)| filter[place] |= mask);
             false
         });
     }
 
     pub fn write(self, db: &dyn Connection) -> Result<()> {
-        self.0.into_iter().try_for_each(|(block, mut sieve)| {
+        self.0.into_iter().try_for_each(|(block, mut filter)| {
             db.all("SELECT bits FROM sieves WHERE block = ?1", &[block.into()], |row| {
-                sieve.iter_mut().zip(row.bytes(0)).for_each(|(new, old)| *new |= old);
+                filter.iter_mut().zip(row.bytes(0)).for_each(|(new, old)| *new |= old);
             })?;
             let sql = "INSERT INTO sieves VALUES (?1, ?2) ON CONFLICT (block) DO UPDATE SET bits = ?2";
-            db.execute(sql, &[block.into(), sieve.as_slice().into()])
+            db.execute(sql, &[block.into(), filter.as_slice().into()])
         })
     }
+}
+
+/// Removes the filters of the blocks that these rows have left empty.
+pub fn remove_unused(db: &dyn Connection, removed: &[Header]) -> Result<()> {
+    let blocks = number_list(removed.iter().map(|header| header.position / BLOCK).collect::<BTreeSet<_>>());
+    let rows = format!("SELECT 1 FROM journal WHERE seq >= block * {BLOCK} AND seq < (block + 1) * {BLOCK}");
+    db.execute(&format!("DELETE FROM sieves WHERE block IN ({blocks}) AND NOT EXISTS ({rows})"), &[])
 }
 
 /// `text` as JSON writers that keep to ASCII spell it.
@@ -73,9 +80,9 @@ fn escaped(text: &str) -> String {
 
 /// Text to search for, in each of its spellings.
 #[derive(Debug)]
-pub struct Needle(Vec<Finder<'static>>);
+pub struct TextSearch(Vec<Finder<'static>>);
 
-impl Needle {
+impl TextSearch {
     pub fn new(text: &str) -> Self {
         // Lowering the case of what is stored leaves its escapes as they are, so each likely case is tried.
         let lower = text.to_lowercase();
@@ -88,8 +95,8 @@ impl Needle {
         Self(spellings.iter().map(|spelling| Finder::new(spelling).into_owned()).collect())
     }
 
-    pub fn is_in(&self, head: &Head, content: Content<'_>) -> bool {
-        any_text(head, content, |text| self.0.iter().any(|spelling| spelling.find(text).is_some()))
+    pub fn is_in(&self, header: &Header, content: Content<'_>) -> bool {
+        any_text(header, content, |text| self.0.iter().any(|spelling| spelling.find(text).is_some()))
     }
 
     /// The blocks from `first` to `last` that may hold the text, newest first.

@@ -5,14 +5,11 @@ use std::sync::atomic::Ordering;
 use toolsight_core::json::{Kind, Node, RawJson};
 use toolsight_core::{Basis, Call, Observation, Response, Status, Tool, Verdict};
 
-use super::{BadItem, ItemReader};
+use super::ItemReader;
 use crate::Observed;
+use crate::clock::{now, timestamp};
 use crate::store::format::moment;
-use crate::store::id::id_at;
-use crate::store::{Item, Record, now, timestamp};
-
-/// Starts the id of the run that a file of aiecs records becomes.
-pub const RUN_PREFIX: &str = "aiecs:";
+use crate::store::{AIECS_RUN_PREFIX, BadItem, Item, Record, id_at};
 
 /// A call as a `ToolObservation`. One that was imported comes back as it was written.
 pub fn to_aiecs(record: &Record) -> String {
@@ -82,7 +79,8 @@ pub(super) fn read(record: Node<'_>, reader: &ItemReader) -> Result<Item, BadIte
     undated.fetch_add(at.is_none().into(), Ordering::Relaxed);
     let at = at.unwrap_or_else(now);
     let observation = Observation { id: id_at(at), timestamp: timestamp(at), elapsed_ms, ..observation };
-    let mut imported = Record::observed(&format!("{RUN_PREFIX}{}", judge.id()), response, observation, true);
+    let mut imported =
+        Record::observed(&format!("{AIECS_RUN_PREFIX}{}", judge.id()), response, observation, true);
     if let Some(outcome) = &mut imported.outcome {
         // In JSON, a bare carriage return can only be layout.
         outcome.aiecs = Some(record.raw().replace('\r', ""));

@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use toolsight_core::Status;
 
-use super::format::row::{Head, NO_STATUS, status_number};
+use crate::store::format::row::{Header, Kind, NO_STATUS, status_number};
 
 /// The lengths of time for which totals are kept. They start at whole minutes, hours and days of UTC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Span {
+pub enum Interval {
     Minute,
     Hour,
     Day,
 }
 
-impl Span {
-    pub(super) const LONGEST_FIRST: [Self; 3] = [Self::Day, Self::Hour, Self::Minute];
+impl Interval {
+    pub(in crate::store) const LONGEST_FIRST: [Self; 3] = [Self::Day, Self::Hour, Self::Minute];
 
     pub fn milliseconds(self) -> i64 {
         match self {
@@ -26,11 +26,11 @@ impl Span {
         }
     }
 
-    pub(super) fn floor(self, at: i64) -> i64 {
+    pub(in crate::store) fn floor(self, at: i64) -> i64 {
         at - at.rem_euclid(self.milliseconds())
     }
 
-    pub(super) fn ceiling(self, at: i64) -> i64 {
+    pub(in crate::store) fn ceiling(self, at: i64) -> i64 {
         self.floor(at + self.milliseconds() - 1)
     }
 }
@@ -49,7 +49,10 @@ pub struct Totals {
     pub cut: i64,
     pub tokens_before: i64,
     pub tokens_after: i64,
-    /// By the calls whose observation was shorter than their data.
+    /// How often a result was read back, and the tokens that those readings took.
+    pub read_backs: i64,
+    pub tokens_read_back: i64,
+    /// By the calls whose observation was shorter than their data, less what was read back. It can be negative.
     pub tokens_saved: i64,
     /// By the others.
     pub tokens_added: i64,
@@ -67,16 +70,22 @@ const SAVED: usize = HIDDEN + 4;
 const ADDED: usize = HIDDEN + 5;
 const SAVED_RESENT: usize = HIDDEN + 6;
 const ADDED_RESENT: usize = HIDDEN + 7;
+const READ_BACKS: usize = HIDDEN + 8;
+const READ_BACK_TOKENS: usize = HIDDEN + 9;
 
 /// The stored form of [`Totals`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Counts([i64; ADDED_RESENT + 1]);
+pub(in crate::store) struct Counts([i64; READ_BACK_TOKENS + 1]);
 
 impl Counts {
-    /// The counts of one call.
-    pub fn of(head: &Head) -> Self {
-        let (mut counts, measures) = (Self::default(), head.measures);
-        counts.0[status_number(head.status)] = 1;
+    /// The counts of one call or read-back.
+    pub fn of(header: &Header) -> Self {
+        let (mut counts, measures) = (Self::default(), header.measures);
+        if header.kind == Kind::ReadBack {
+            (counts.0[READ_BACKS], counts.0[READ_BACK_TOKENS]) = (1, measures.tokens_after.into());
+            return counts;
+        }
+        counts.0[status_number(header.status)] = 1;
         counts.0[HIDDEN] = measures.hidden_failure.into();
         counts.0[CUT] = measures.cut.into();
         counts.0[BEFORE] = measures.tokens_before.into();
@@ -95,7 +104,7 @@ impl Counts {
     }
 
     pub fn saved_and_added(&self) -> [i64; 2] {
-        [self.0[SAVED], self.0[ADDED]]
+        [self.0[SAVED] - self.0[READ_BACK_TOKENS], self.0[ADDED]]
     }
 
     pub fn calls(&self) -> i64 {
@@ -128,7 +137,9 @@ impl Counts {
             cut: self.0[CUT],
             tokens_before: self.0[BEFORE],
             tokens_after: self.0[AFTER],
-            tokens_saved: self.0[SAVED],
+            read_backs: self.0[READ_BACKS],
+            tokens_read_back: self.0[READ_BACK_TOKENS],
+            tokens_saved: self.saved_and_added()[0],
             tokens_added: self.0[ADDED],
             tokens_saved_resent: self.0[SAVED_RESENT],
             tokens_added_resent: self.0[ADDED_RESENT],
@@ -149,9 +160,9 @@ impl Counts {
 /// A histogram of times in microseconds, with 16 bins to each doubling. Each bin has its count and its sum,
 /// so a percentile is exact when its bin holds one value, and never more than about 6% off.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Times(BTreeMap<i64, [i64; 2]>);
+pub(in crate::store) struct Histogram(BTreeMap<i64, [i64; 2]>);
 
-impl Times {
+impl Histogram {
     pub fn record(&mut self, time: i64) {
         let shift = time.max(16).ilog2() - 4;
         self.change(i64::from(shift) * 16 + (time >> shift), [1, time]);

@@ -10,12 +10,42 @@ use serde::{Deserialize, Serialize};
 use toolsight_core::json::{Dialect, Kind, Node, RawJson};
 use toolsight_core::{Body, Call, Observation, Response, Stamp, Status, Tool, Verdict, decode};
 
-use super::{BadItem, from_json};
-use crate::store::format::shapes::{BodyShape, Envelope, StoredVerdict, ToolShape};
-use crate::store::format::{VERSION, check_version, moment};
-use crate::store::{Event, Item, Measures, Outcome, Record};
+use super::shapes::{BodyShape, Envelope, StoredVerdict, ToolShape};
+use super::{VERSION, check_version, moment};
+use crate::store::{CallResult, Event, Item, Measures, Record};
 
 const LONGEST_ID: usize = 128;
+
+/// Why a text is not a record that can be imported.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct BadItem(pub(crate) String);
+
+/// Reads a part of a record, or names the field at fault.
+fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, BadItem> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(|error| {
+        // The caller knows the position in the file. This one counts from the start of the record.
+        let message = error.inner().to_string();
+        let reason = message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason);
+        let field = error.path().iter().next().map(|_| format!("\"{}\": ", error.path()));
+        BadItem(field.unwrap_or_default() + &in_plain_words(reason))
+    })
+}
+
+/// serde's complaint, without the names of Rust's types.
+fn in_plain_words(reason: &str) -> String {
+    let reason = reason.replacen("unknown variant", "unknown value", 1);
+    let Some((found, expected)) = reason.rsplit_once(", expected ") else { return reason };
+    let expected = match expected {
+        "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number of at least 0",
+        "i32" | "i64" => "a whole number",
+        "f64" => "a number",
+        "a sequence" => "an array",
+        _ if expected.starts_with("struct ") => "an object",
+        _ => expected,
+    };
+    format!("{found}, expected {expected}")
+}
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -126,7 +156,7 @@ fn call_line(Record { run, server, stamp, call, outcome }: &Record) -> Joined {
         };
         return Joined::new(LineKind::Intent).with(&sent).with(&context);
     };
-    let (envelope, result, stderr) = Envelope::open(&outcome.response);
+    let (envelope, result, stderr) = Envelope::split(&outcome.response);
     let original = Original {
         verdict: StoredVerdict(outcome.verdict.clone()),
         envelope,
@@ -143,7 +173,7 @@ fn call_line(Record { run, server, stamp, call, outcome }: &Record) -> Joined {
         .with(&original)
 }
 
-pub(super) fn read(line: Node<'_>, format: Node<'_>) -> Result<Item, BadItem> {
+pub(crate) fn read(line: Node<'_>, format: Node<'_>) -> Result<Item, BadItem> {
     let format =
         format.to_integer().ok_or_else(|| BadItem(r#""format" must be a whole number"#.to_owned()))?;
     check_version(format).map_err(|error| BadItem(error.0))?;
@@ -168,15 +198,15 @@ pub(super) fn read(line: Node<'_>, format: Node<'_>) -> Result<Item, BadItem> {
     })))
 }
 
-fn read_outcome(text: &str) -> Result<Outcome, BadItem> {
+fn read_outcome(text: &str) -> Result<CallResult, BadItem> {
     let original: Original<'_> = from_json(text)?;
     // It is exported as it stands, as one member of an array.
     let is_object = |text| Node::parse_as(text, Dialect::NonFinite).is_ok_and(|it| it.kind() == Kind::Object);
     if !original.aiecs.as_deref().is_none_or(is_object) {
         return Err(BadItem(r#""aiecs" must be null or the text of a JSON object"#.to_owned()));
     }
-    let response = original.envelope.close(original.result.into_vec()?, original.stderr.into_vec()?);
-    Ok(Outcome {
+    let response = original.envelope.join(original.result.into_vec()?, original.stderr.into_vec()?);
+    Ok(CallResult {
         server_log: original.server_log.into(),
         body_is_decoded: original.body.is_none(),
         body: original.body.map_or_else(|| decode(&response), Body::from),
@@ -189,7 +219,7 @@ fn read_outcome(text: &str) -> Result<Outcome, BadItem> {
 }
 
 /// Reads a bare JSON form. Its data stands in for the original result, which it does not have.
-pub(super) fn read_observation(line: Node<'_>, run: &str) -> Result<Item, BadItem> {
+pub(crate) fn read_observation(line: Node<'_>, run: &str) -> Result<Item, BadItem> {
     let observation: Observation = from_json(line.raw())?;
     check_version(observation.version.into()).map_err(|error| BadItem(error.0))?;
     check(&observation.id, run, &observation.timestamp)?;

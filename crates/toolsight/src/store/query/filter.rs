@@ -1,8 +1,9 @@
 use jiff::Timestamp;
 use toolsight_core::Status;
 
-use super::db::{Value, number_list};
-use super::format::row::{CUT, HIDDEN_FAILURE, Kind, NO_STATUS, status_number};
+use crate::store::db::{Connection, Value, number_list};
+use crate::store::format::row::{CUT, HIDDEN_FAILURE, Kind, NO_STATUS, status_number};
+use crate::store::{Result, rows};
 
 /// Which calls to take. Each field that is set narrows the choice.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -47,8 +48,8 @@ impl<'a> Condition<'a> {
 }
 
 impl Filter {
-    /// The condition for all but the text, on rows of kinds up to `last_kind`.
-    pub(super) fn condition(&self, last_kind: Kind) -> Condition<'_> {
+    /// The condition for all but the text, on the rows of kinds up to `last_kind` that are not superseded.
+    pub(super) fn condition(&self, db: &dyn Connection, last_kind: Kind) -> Result<Condition<'_>> {
         let mut sql = format!("kind <= {}", last_kind as i64);
         if self.failed || !self.statuses.is_empty() {
             let wanted = Status::ALL.map(Some).into_iter().chain([None]).filter(|status| {
@@ -59,13 +60,19 @@ impl Filter {
             sql += &format!(" AND (status < {NO_STATUS} OR kind = {})", Kind::Intent as i64);
         }
         let flags = i64::from(self.hidden_failure) * HIDDEN_FAILURE + i64::from(self.cut) * CUT;
-        Condition { sql, values: Vec::new() }
+        let mut condition = Condition { sql, values: Vec::new() }
             .and_if("flags & ? = ?", (flags != 0).then_some(flags))
             .and_if("run = ?", self.run.as_deref())
             .and_if("tool = ?", self.tool.as_deref())
             .and_if("server = ?", self.server.as_deref())
             .and_if("at >= ?", self.since.map(Timestamp::as_millisecond))
             .and_if("at < ?", self.until.map(Timestamp::as_millisecond))
-            .and_if("elapsed_us > ?", self.slower_than_ms.map(|ms| (ms * 1e3) as i64))
+            .and_if("elapsed_us > ?", self.slower_than_ms.map(|ms| (ms * 1e3) as i64));
+        let (indexed_to, last) = rows::positions(db)?;
+        let superseded = rows::superseded(db, indexed_to, last)?;
+        if !superseded.is_empty() {
+            condition.sql += &format!(" AND seq NOT IN ({})", number_list(superseded));
+        }
+        Ok(condition)
     }
 }

@@ -1,17 +1,17 @@
-//! Totals by tool, by time and by run. They come from the rollups, so their cost does not grow with the calls.
+//! Totals by tool, by time and by run. They are kept up to date by `index`, so their cost does not grow with the calls.
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::db::{Connection, Purpose, Row};
-use super::filter::Condition;
-use super::format::row::column_text;
-use super::history::READER_PATIENCE;
-use super::rollup::{Direction, RunState, Tally};
-use super::tally::{Counts, Span, Totals};
-use super::{Filter, History, Result, index, timestamp};
+use super::filter::{Condition, Filter};
+use crate::store::db::{Access, Connection, Row};
+use crate::store::format::row::column_text;
+use crate::store::history::READER_TIMEOUT;
+use crate::store::index::counts::{Counts, Interval, Totals};
+use crate::store::index::totals::{Direction, RunState, ToolTotals};
+use crate::store::{History, Result, index, timestamp};
 
 /// The totals of one tool.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -53,26 +53,29 @@ impl History {
     ///
     /// Of the filter, `tool`, `server`, and either `run` or the times apply. Times widen to whole minutes.
     pub fn tool_stats(&self, filter: &Filter) -> Result<Vec<ToolStats>> {
-        let mut tallies: BTreeMap<(String, String), Tally> = BTreeMap::new();
+        let mut by_tool: BTreeMap<(String, String), ToolTotals> = BTreeMap::new();
         self.with_totals(|db| {
             if let Some(run) = &filter.run {
                 let is_wanted = |wanted: &Option<String>, name| wanted.as_ref().is_none_or(|it| it == name);
                 for tool in RunState::load(db, &column_text(run))?.unwrap_or_default().tools.iter() {
                     if is_wanted(&filter.tool, &tool.tool) && is_wanted(&filter.server, &tool.server) {
-                        tallies.insert((tool.server.clone(), tool.tool.clone()), tool.tally());
+                        by_tool.insert((tool.server.clone(), tool.tool.clone()), tool.totals());
                     }
                 }
                 return Ok(());
             }
-            let (since, until) = window(filter, Span::Minute);
-            cover(since, until, &Span::LONGEST_FIRST).into_iter().try_for_each(|(span, since, until)| {
-                each_tally(db, filter, (span, since, until), "server, tool, counts, times", |row| {
-                    let tally = tallies.entry((row.text(0).to_owned(), row.text(1).to_owned())).or_default();
-                    tally.add_encoded(row.bytes(2), row.bytes(3));
-                })
-            })
+            let (since, until) = window(filter, Interval::Minute);
+            cover(since, until, &Interval::LONGEST_FIRST).into_iter().try_for_each(
+                |(interval, since, until)| {
+                    each_total(db, filter, (interval, since, until), "server, tool, counts, times", |row| {
+                        let totals =
+                            by_tool.entry((row.text(0).to_owned(), row.text(1).to_owned())).or_default();
+                        totals.add_encoded(row.bytes(2), row.bytes(3));
+                    })
+                },
+            )
         })?;
-        let stats = tallies.into_iter().map(|((server, tool), Tally { counts, times })| ToolStats {
+        let stats = by_tool.into_iter().map(|((server, tool), ToolTotals { counts, times })| ToolStats {
             server: (!server.is_empty()).then_some(server),
             tool,
             totals: counts.totals(),
@@ -86,12 +89,12 @@ impl History {
 
     /// The totals of each minute, hour or day that has calls, oldest first.
     ///
-    /// Of the filter, `tool`, `server` and the times apply. Times widen to whole spans.
-    pub fn periods(&self, filter: &Filter, span: Span) -> Result<Vec<Period>> {
+    /// Of the filter, `tool`, `server` and the times apply. Times widen to whole intervals.
+    pub fn periods(&self, filter: &Filter, interval: Interval) -> Result<Vec<Period>> {
         let mut periods: BTreeMap<i64, Counts> = BTreeMap::new();
-        let (since, until) = window(filter, span);
+        let (since, until) = window(filter, interval);
         self.with_totals(|db| {
-            each_tally(db, filter, (span, since, until), "at, counts", |row| {
+            each_total(db, filter, (interval, since, until), "at, counts", |row| {
                 periods.entry(row.int(0)).or_default().add(&Counts::decode(row.bytes(1)));
             })
         })?;
@@ -122,17 +125,17 @@ impl History {
 
     /// Reads the totals, after taking the newest calls into them.
     fn with_totals<T>(&self, work: impl FnOnce(&dyn Connection) -> Result<T>) -> Result<T> {
-        self.connected(READER_PATIENCE, |db| {
+        self.connected(READER_TIMEOUT, |db| {
             index::catch_up(db, 0)?;
-            db.transaction(Purpose::Read, || work(db))
+            db.transaction(Access::Read, || work(db))
         })
     }
 }
 
 impl RunSummary {
     fn new(run: &str, state: RunState) -> Self {
-        let mut all = Tally::default();
-        state.tools.iter().for_each(|tool| all.apply(&tool.tally(), Direction::Add));
+        let mut all = ToolTotals::default();
+        state.tools.iter().for_each(|tool| all.apply(&tool.totals(), Direction::Add));
         Self {
             run: run.to_owned(),
             server: state.tools.into_iter().map(|tool| tool.server).find(|server| !server.is_empty()),
@@ -144,32 +147,34 @@ impl RunSummary {
     }
 }
 
-/// A length of span, and the start and end of a stretch of such spans.
-type Stretch = (Span, i64, i64);
+/// A length of interval, and the start and end of a stretch of such intervals.
+type Stretch = (Interval, i64, i64);
 
-fn window(filter: &Filter, span: Span) -> (i64, i64) {
+fn window(filter: &Filter, interval: Interval) -> (i64, i64) {
     let since = filter.since.unwrap_or(Timestamp::MIN).as_millisecond();
-    (span.floor(since), span.ceiling(filter.until.unwrap_or(Timestamp::MAX).as_millisecond()))
+    (interval.floor(since), interval.ceiling(filter.until.unwrap_or(Timestamp::MAX).as_millisecond()))
 }
 
-/// Covers a time with the fewest spans: whole days, with hours and then minutes at its ends.
-fn cover(since: i64, until: i64, spans: &[Span]) -> Vec<Stretch> {
-    let Some((&span, shorter)) = spans.split_first().filter(|_| since < until) else { return Vec::new() };
-    let (first, last) = (span.ceiling(since), span.floor(until));
+/// Covers a time with the fewest intervals: whole days, with hours and then minutes at its ends.
+fn cover(since: i64, until: i64, intervals: &[Interval]) -> Vec<Stretch> {
+    let Some((&interval, shorter)) = intervals.split_first().filter(|_| since < until) else {
+        return Vec::new();
+    };
+    let (first, last) = (interval.ceiling(since), interval.floor(until));
     if first >= last {
         return cover(since, until, shorter);
     }
-    [cover(since, first, shorter), vec![(span, first, last)], cover(last, until, shorter)].concat()
+    [cover(since, first, shorter), vec![(interval, first, last)], cover(last, until, shorter)].concat()
 }
 
-fn each_tally(
+fn each_total(
     db: &dyn Connection,
     filter: &Filter,
-    (span, since, until): Stretch,
+    (interval, since, until): Stretch,
     columns: &str,
     each: impl FnMut(Row<'_>),
 ) -> Result<()> {
-    let condition = Condition { sql: "span = ?1".to_owned(), values: vec![span.milliseconds().into()] }
+    let condition = Condition { sql: "span = ?1".to_owned(), values: vec![interval.milliseconds().into()] }
         .and("at >= ?", since)
         .and("at < ?", until)
         .and_if("tool = ?", filter.tool.as_deref())

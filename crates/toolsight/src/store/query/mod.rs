@@ -1,0 +1,6 @@
+//! The questions that a history answers.
+
+pub mod filter;
+pub mod list;
+pub mod lookup;
+pub mod stats;
