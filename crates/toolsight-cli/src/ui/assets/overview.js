@@ -39,8 +39,8 @@ export async function overview(main, values, signal) {
 function welcome(store) {
   return notice(
     "No calls yet",
-    el("p", "Calls appear here as they happen. To see some now, run:"),
-    el("pre", "toolsight demo"),
+    el("p", "Calls appear here as they happen. To see one now, run:"),
+    el("pre", "toolsight call get_invoice order_id=ord_101 -- toolsight demo-server"),
     el("p", "To put toolsight before the MCP servers that your agents already use:"),
     el("pre", "toolsight install"),
     el("p.faint", "This page reads ", el("code", store)),
