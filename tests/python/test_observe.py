@@ -71,15 +71,15 @@ def circular():
         (b"", "empty"),
         ("Error: connection refused", "unavailable"),
         ({"items": [1, 2], "has_more": True}, "partial"),
-        (KeyError("timeout"), "not_found"),
-        (KeyError(429), "not_found"),
-        (FileNotFoundError(2, "No such file or directory", "rate limit.txt"), "not_found"),
-        (MissingFile("x"), "not_found"),
+        (KeyError("timeout"), "error"),
+        (KeyError(429), "error"),
+        (FileNotFoundError(2, "No such file or directory", "rate limit.txt"), "error"),
+        (MissingFile("No such file"), "error"),
         (PermissionError(), "unauthorized"),
         (TimeoutError(), "timeout"),
         (ConnectionResetError(), "unavailable"),
         (socket.gaierror(-2, "Name or service not known"), "unavailable"),
-        (ValueError("eleven"), "invalid_input"),
+        (ValueError("eleven"), "error"),
         (ValueError("No such user"), "not_found"),
         (json.JSONDecodeError("Expecting value", "", 0), "bad_output"),
         (ModuleNotFoundError("No module named 'crm'"), "error"),
@@ -169,9 +169,14 @@ def test_a_stated_wait():
     assert (observation.status, observation.retry_after_s, observation.basis) == ("rate_limited", 30, "contract")
 
 
+def test_an_exception_is_an_answer_only_about_what_was_asked_for():
+    assert observe("read_file", MissingFile("a.txt"), {"path": "a.txt"}).status == "not_found"
+    assert observe("repeat", ValueError("eleven"), {"times": "eleven"}).status == "invalid_input"
+
+
 def test_a_write_that_raised_may_have_happened():
     assert observe("issue_refund", KeyError("id")).effect == "unknown"
-    assert observe("issue_refund", ConnectionRefusedError(111, "Connection refused")).effect == "none"
+    assert observe("issue_refund", ConnectionRefusedError(111, "Connection refused")).effect == "unknown"
     assert observe("lookup", TimeoutError(), read_only=True).retryable
 
 

@@ -205,7 +205,7 @@ def test_strict_raises_on_a_broken_contract_alone():
 
     assert tool(get_line)({"id": 1}).status == "ok"
     assert tool(get_line, strict=True)(Line("a", parts=[Line("b")])).status == "ok"
-    assert tool(get_line, strict=True)(KeyError("a")).status == "not_found"
+    assert tool(get_line, strict=True)(KeyError("a")).status == "error"
     for broken in ({"id": 1}, Outcome("finished")):
         with pytest.raises(ContractError) as raised:
             tool(get_line, strict=True)(broken)

@@ -5,73 +5,30 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 use toolsight::{Basis, Call, CommandOutput, Effect, Fault, HttpResponse, Outcome, Response, Status};
-use toolsight_core::classify::{Evidence, Reading, ServerLog, classify, sort_error};
-use toolsight_core::{Verdict, decode, plain_name};
+use toolsight_core::classify::exception_response;
+use toolsight_core::{Verdict, plain_name};
 
 use crate::job::lock;
-
-/// These are faults of the tool's code. "No module named x" does not mean that a record is missing.
-const BUGS: [&str; 5] = ["ImportError", "NameError", "AttributeError", "SyntaxError", "RecursionError"];
 
 #[derive(Debug)]
 pub enum Ended {
     With(Box<Response>),
-    /// `classes` are the names of the exception's class and its bases, nearest first.
-    Raised {
-        classes: Vec<String>,
-        text: String,
-    },
     /// The tool stated its status in a way that has no meaning.
     Misstated(String),
 }
 
 impl Ended {
     pub fn into_response(self, call: &Call) -> Response {
-        let (verdict, text) = match self {
-            Self::With(response) => return *response,
-            Self::Raised { classes, text } => (judge_exception(call, &classes, &text), text),
+        match self {
+            Self::With(response) => *response,
             Self::Misstated(problem) => {
                 let message = format!("{} did not state a known status.", plain_name(&call.tool.name));
-                (Verdict::new(Status::BadOutput, Basis::Contract, "stated").with_message(message), problem)
+                let verdict =
+                    Verdict::new(Status::BadOutput, Basis::Contract, "stated").with_message(message);
+                Response::Stated(Box::new(verdict), Some(problem))
             }
-        };
-        Response::Stated(Box::new(verdict), Some(text))
-    }
-}
-
-/// A class that names a cause outranks the words, which may quote anything: `KeyError: 'timeout'`. Classes
-/// such as `ValueError` are raised for every reason, so they count only where the words say nothing.
-fn judge_exception(call: &Call, classes: &[String], text: &str) -> Verdict {
-    let response = Outcome::from(text).into_response();
-    let by_words = classify(&Evidence {
-        call,
-        response: &response,
-        body: &decode(&response),
-        server_log: &ServerLog::default(),
-        now: jiff::Timestamp::now(),
-        disabled_rules: &[],
-    });
-    let by_class = match classes.iter().any(|class| BUGS.contains(&class.as_str())) {
-        true => Some(Status::Error),
-        false => {
-            let named = classes.iter().map(|class| sort_error(class, "").status);
-            named.filter(|&it| it != Status::Error).min_by_key(|&it| it == Status::InvalidInput)
         }
-    };
-    let outranks = |&status: &Status| {
-        status != by_words.status && (status != Status::InvalidInput || by_words.status == Status::Error)
-    };
-    let mut verdict = match by_class.filter(outranks) {
-        Some(status) => Verdict { evidence: by_words.evidence, ..Verdict::new(status, Basis::Inferred, "") },
-        None => by_words,
-    };
-    verdict.rule = "exception".into();
-    // The function was running, so it may have changed something before it raised.
-    let only_reads = call.tool.is_read_only() || Reading::of(call).only_reads;
-    if !only_reads && matches!(verdict.status, Status::NotFound | Status::InvalidInput) {
-        verdict.effect = Some(Effect::Unknown);
     }
-    verdict
 }
 
 /// Can be used once, so that a large result is not copied.
@@ -102,7 +59,7 @@ impl Answer {
 
     #[staticmethod]
     fn raised(classes: Vec<String>, text: String) -> Self {
-        Self::new(Ended::Raised { classes, text })
+        Self::of(exception_response(&classes, &text))
     }
 
     #[staticmethod]

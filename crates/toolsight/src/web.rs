@@ -11,8 +11,7 @@ use futures_util::stream;
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_ENCODING, HeaderValue};
 use tokio::io::AsyncRead;
 use tokio_util::io::StreamReader;
-use toolsight_core::classify::{Evidence, ServerLog, classify};
-use toolsight_core::{Call, HttpResponse, Response, decode};
+use toolsight_core::{HttpResponse, classify};
 
 /// A client that takes its proxies from the environment, and sends each request exactly once.
 ///
@@ -90,16 +89,7 @@ pub(crate) fn body(response: reqwest::Response) -> Body {
 
 /// The seconds to wait, wherever the classifier finds them for any HTTP tool.
 pub(crate) fn asked_wait(response: &HttpResponse) -> Option<f64> {
-    let response = &Response::Http(response.clone());
-    let evidence = Evidence {
-        call: &Call::of_request("GET", ""),
-        response,
-        body: &decode(response),
-        server_log: &ServerLog::default(),
-        now: jiff::Timestamp::now(),
-        disabled_rules: &[],
-    };
-    classify(&evidence).retry_after_s
+    classify::asked_wait(response, jiff::Timestamp::now())
 }
 
 /// Why a request failed. The URL is left out, since it may hold a credential.

@@ -144,6 +144,17 @@ impl<'a> Arguments<'a> {
         self.iter().any(|argument| argument.value == value)
     }
 
+    /// Whether a name is a word of some argument, such as a table in a query or a file in a command line.
+    pub fn mentions(&self, name: &str) -> bool {
+        let last = name.rsplit(['/', '\\']).next().unwrap_or(name).to_lowercase();
+        self.iter().map(|argument| argument.value.to_lowercase()).any(|value| {
+            value.match_indices(&last).any(|(at, _)| {
+                !value[..at].ends_with(char::is_alphanumeric)
+                    && !value[at + last.len()..].starts_with(char::is_alphanumeric)
+            })
+        })
+    }
+
     /// The thing that was asked for by name, such as `id 4821`. Of several the last is the most exact.
     pub fn named(&self) -> Option<String> {
         self.values.iter().rfind(|argument| argument.is_naming()).map(describe)

@@ -13,13 +13,29 @@ const UNREACHED: &str = "connection|connect refused, econnrefused|enotfound|ehos
     name or service not known, name not resolved, name resolution, no such host, no route to host, \
     network|host is? unreachable, connect error, connection attempts failed";
 
+/// Exceptions and complaints that show a bug in the code that ran, whatever words they quote.
+const DEFECTS: &str = "key|index|name|attribute|reference|import|recursion|assertion|local error, module|class not found, no class def found, \
+    no module named, can not find module|package|symbol|name, can not import name, has no attribute, \
+    can not read property|properties, is not defined|subscriptable|callable|iterable, is not a function, \
+    null|nil pointer|reference, no method error, no such method|element error|exception, key not found exception, \
+    index out of range|bounds, undefined reference|method|symbol, panicked at, segmentation fault, command not found, \
+    ^ error? :? spawn _? enoent, executable does not exist";
+
+/// A part of the call that does not fit its target, which is there: a column, the text to replace, an element.
+const MISFITS: &str = "no such column|function, unknown column, column|function|operator * does not exist, \
+    column _? _? not found, string|text to replace, old string|text|str * not|no, search content|string|text|block not found, \
+    find the? exact match|text, match for edit, not found in the? current? page? snapshot, stale element|ref|reference";
+
 /// The first row with a phrase in the text decides. Rows that name a cause go before those that name a
 /// symptom, and a refusal of the arguments goes early because it may quote any word.
 const CAUSES: &[(Status, &str)] = &[
+    (Status::Error, DEFECTS),
+    (Status::InvalidInput, MISFITS),
     (Status::Unavailable, UNREACHED),
     (
         Status::BadOutput,
-        "output validation error, validation error|errors for * output, structured content does not, \
+        "output validation error, invalid tools call result, expecting value : line, \
+         validation error|errors for * output, structured content does not, \
          reply|response|result|output _? too large|big|long",
     ),
     (
@@ -69,7 +85,7 @@ const CAUSES: &[(Status, &str)] = &[
         "not found|exist|exists, notfound|enoent|nonexistent|e404, no such, could|can not be? find|found|locate|located, \
          unable|failed to find|locate, not resolve to, did not match any, no * found|matched, no results|matches, no longer exists, \
          no _ _? named|called|matching|matches, no _ _? with id|name|key|that|this, unknown revision|ref|table|database|user|id, \
-         resource missing, no rule to make, key error, not a git repository, ^ no _ @, has been deleted",
+         resource missing, no rule to make, not a git repository, ^ no _ @, has been deleted",
     ),
     (
         Status::BadOutput,
@@ -144,6 +160,14 @@ impl Cause {
             http_status,
         }
     }
+}
+
+pub(super) fn is_defect(words: &Words) -> bool {
+    words.has(DEFECTS)
+}
+
+pub(super) fn is_misfit(words: &Words) -> bool {
+    words.has(MISFITS)
 }
 
 fn relayed_status(words: &Words) -> Option<u16> {

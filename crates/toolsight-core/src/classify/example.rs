@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::json;
 
-use super::{Evidence, ServerLog, classify};
+use super::{Evidence, ServerLog, classify, exception_response};
 use crate::json::RawJson;
 use crate::{Call, CommandOutput, HttpResponse, Response, Status, Tool, Verdict, decode};
 
@@ -24,6 +24,7 @@ pub struct Example {
 enum Wire {
     Mcp { is_error: bool },
     RpcError,
+    Raised,
     Http(u16),
     Exit(i32),
 }
@@ -38,6 +39,11 @@ pub(super) const fn flagged(call: &'static str, output: &'static str, status: St
 
 pub(super) const fn rpc_error(call: &'static str, error: &'static str, status: Status) -> Example {
     Example { wire: Wire::RpcError, ..tool(call, error, status) }
+}
+
+/// `exception` is its class, and after a colon its message.
+pub(super) const fn raised(call: &'static str, exception: &'static str, status: Status) -> Example {
+    Example { wire: Wire::Raised, ..tool(call, exception, status) }
 }
 
 pub(super) const fn http(request: &'static str, code: u16, body: &'static str, status: Status) -> Example {
@@ -78,6 +84,10 @@ impl Example {
                 (tool_call(), Response::Mcp(result.to_string()))
             }
             Wire::RpcError => (tool_call(), Response::RpcError(self.output.to_owned())),
+            Wire::Raised => {
+                let class = self.output.split(':').take(1).map(String::from);
+                (tool_call(), exception_response(&Vec::from_iter(class), self.output))
+            }
             Wire::Http(status) => {
                 let response = HttpResponse {
                     method: first.to_owned(),
@@ -126,6 +136,7 @@ impl fmt::Display for Example {
             Wire::Mcp { is_error: false } => {}
             Wire::Mcp { is_error: true } => formatter.write_str("[isError] ")?,
             Wire::RpcError => formatter.write_str("[JSON-RPC error] ")?,
+            Wire::Raised => formatter.write_str("[raised] ")?,
             Wire::Http(code) => write!(formatter, "[{code}] ")?,
             Wire::Exit(code) => write!(formatter, "[exit {code}] ")?,
         }

@@ -9,7 +9,6 @@ use crate::text::block::{Block, WIDTH, places};
 
 const SLOTS: usize = 1024;
 const FILTER_BITS: usize = 320;
-const TABLE_SLOTS: usize = 512;
 
 /// What was made of a constant text, found again by the text's address and length.
 pub(super) struct Prepared<T>([OnceLock<((usize, usize), T)>; SLOTS]);
@@ -47,45 +46,6 @@ impl Hash {
 
     pub fn mark(self) -> Mark {
         Mark { first: (((self.0 >> 16) as usize * FILTER_BITS) >> 16) as u16, second: (self.0 >> 10) as u8 }
-    }
-
-    const fn slot(self) -> usize {
-        (self.0 >> (u32::BITS - TABLE_SLOTS.ilog2())) as usize
-    }
-}
-
-/// A meaning for each word of some lists, worked out by the compiler. A word that merely has the hash of a listed
-/// one gets its meaning too.
-pub(super) struct Table<T>([Option<(Hash, T)>; TABLE_SLOTS]);
-
-impl<T: Copy> Table<T> {
-    /// Of a word that is in several lists, the last counts.
-    pub const fn of(mut lists: &[(&str, T)]) -> Self {
-        let mut table = Self([None; _]);
-        while let [(list, meaning), other_lists @ ..] = lists {
-            let (mut rest, mut hash) = (list.as_bytes(), Hash::EMPTY);
-            while let [byte, after @ ..] = rest {
-                hash = if is_parting(*byte) { Hash::EMPTY } else { hash.then(*byte) };
-                if after.is_empty() || is_parting(after[0]) {
-                    table.0[table.place(hash)] = Some((hash, *meaning));
-                }
-                rest = after;
-            }
-            lists = other_lists;
-        }
-        table
-    }
-
-    pub fn get(&self, hash: Hash) -> Option<T> {
-        self.0[self.place(hash)].map(|(_, meaning)| meaning)
-    }
-
-    const fn place(&self, hash: Hash) -> usize {
-        let mut place = hash.slot();
-        while matches!(self.0[place], Some((other, _)) if other.0 != hash.0) {
-            place = (place + 1) % TABLE_SLOTS;
-        }
-        place
     }
 }
 

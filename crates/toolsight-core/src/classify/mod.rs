@@ -4,8 +4,10 @@
 //! decides. Rules read bounded heads and tails and the outer levels of JSON, and compile nothing.
 
 mod arguments;
+mod browser;
 mod cause;
 mod example;
+mod failure;
 mod listing;
 mod lists;
 mod object;
@@ -24,12 +26,15 @@ mod words;
 mod work_done;
 
 use arguments::Arguments;
+pub(crate) use browser::{is_browser, is_page_failure};
 pub use cause::{Cause, sort_error};
 pub use example::Example;
+pub(crate) use role::runs_code;
 pub use role::{Reading, Role};
 use rules::Finding;
-pub use rules::{Rule, logged_failure, rules};
+pub use rules::{Rule, exception_response, logged_failure, rules};
 use subject::Subject;
+pub use wait::asked_wait;
 
 use crate::{Basis, Body, Call, Effect, Response, Status, Verdict};
 
@@ -59,39 +64,21 @@ pub struct ServerLog {
 
 /// Judges a response. The verdict is not yet [settled](Verdict::settle).
 pub fn classify(evidence: &Evidence<'_>) -> Verdict {
-    classify_with(evidence, None)
-}
-
-/// The same, given the [`Reading::of`] the call if that was worked out while the tool ran.
-pub fn classify_with(evidence: &Evidence<'_>, of_call: Option<Reading>) -> Verdict {
-    let call = evidence.call;
-    let reading = match evidence.response {
+    let Evidence { call, response, body, .. } = *evidence;
+    match response {
         Response::Stated(verdict, _) => return (**verdict).clone(),
         Response::Fault(fault) => {
             let mut verdict = fault.verdict(call);
             verdict.effect.get_or_insert(wording::effect_of_silence(call));
             return verdict;
         }
-        Response::Http(_) | Response::Command(_) => return by_rules(evidence, None),
-        _ => of_call.unwrap_or_else(|| Reading::of(call)),
-    };
-    if !rules::is_plain_record(evidence, reading.role) {
-        return by_rules(evidence, Some(reading));
+        _ => {}
     }
-    let verdict = Verdict::success().with_effect(wording::effect_of(Status::Ok, call, reading.only_reads));
-    debug_assert_eq!(verdict, by_rules(evidence, Some(reading)), "{} is no plain record", evidence.body.main);
-    verdict
-}
-
-/// `of_call` is `None` for a request or a command, since only its response says what it was.
-#[inline(never)]
-fn by_rules(evidence: &Evidence<'_>, of_call: Option<Reading>) -> Verdict {
-    let Evidence { call, response, body, .. } = *evidence;
     let arguments = Arguments::of(call, response);
-    let reading = of_call.unwrap_or_else(|| Reading::of_exchange(call, response, &arguments));
+    let reading = Reading::of_exchange(call, response, &arguments);
     let mut verdict = unwrap_and_judge(evidence, &arguments, reading, &body.main, DEEPEST_WRAPPING);
     // A request or a command that succeeded and does not evidently read is left to the tool's name.
-    if verdict.status.is_ok() && of_call.is_none() {
+    if verdict.status.is_ok() && matches!(response, Response::Http(_) | Response::Command(_)) {
         verdict.effect = if reading.only_reads { Some(Effect::None) } else { verdict.effect };
     } else if verdict.status == Status::BadOutput
         && reading.only_reads
@@ -135,6 +122,7 @@ fn judge(subject: &Subject<'_>) -> Verdict {
         false => Verdict::success(),
     });
     if verdict.status.is_ok() {
+        warnings.dedup();
         verdict.warnings.append(&mut warnings);
     }
     if let Some(http) = subject.http().filter(|http| verdict.status.is_transient() || http.status == 202) {

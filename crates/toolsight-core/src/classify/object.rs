@@ -36,10 +36,6 @@ impl Key {
         Self { bytes, length: length as u8, hash }
     }
 
-    pub fn hash(&self) -> Hash {
-        self.hash
-    }
-
     pub fn as_str(&self) -> &str {
         str::from_utf8(self.as_bytes()).unwrap_or_default()
     }

@@ -143,6 +143,14 @@ impl Role {
     }
 }
 
+/// Whether a call runs a command, a build, tests or other code, which is made again as it was after each edit.
+pub(crate) fn runs_code(call: &Call) -> bool {
+    let arguments = Arguments::of_call(call);
+    matches!(Reading::of_tool(&call.tool, &arguments).role, Role::Shell | Role::Check)
+        || arguments.command_line().is_some()
+        || Words::of(&call.tool.name).has("build|rebuild|compile|pytest, ^ make $")
+}
+
 /// GET, if that is the method that the schema says a request tool uses when it is given none.
 fn default_method(tool: &Tool) -> Option<&'static str> {
     let default = tool.input_schema.as_ref()?.node().at(&["properties", "method", "default"])?;

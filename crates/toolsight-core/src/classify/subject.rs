@@ -4,20 +4,15 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::arguments::{ADDRESSES, Arguments, url_path};
-use super::cause::{Cause, LONGEST_ERROR};
 use super::listing::Listing;
 use super::object::{Member, Object, is_vacant};
-use super::phrases::{HALF_DONE, ONLY_WANTED};
 use super::programs::Script;
 use super::role::{Reading, Role};
 use super::words::{Words, head, lines};
-use super::work_done::WorkDone;
-use super::{Evidence, unwrap_and_judge, wait};
+use super::{Evidence, unwrap_and_judge};
 use crate::json::{Dialect, Kind, Node, SyntaxError};
-use crate::{Basis, CommandOutput, Effect, HttpResponse, Response, Status, Verdict, plain_name};
+use crate::{Basis, CommandOutput, HttpResponse, Response, Status, Verdict, plain_name};
 
-/// The most of the tool's own words that a verdict keeps.
-const LONGEST_EVIDENCE: usize = 500;
 /// Unwrapping a string copies it, so larger ones are left as they are.
 const LARGEST_UNWRAPPED: usize = 8 << 20;
 const WRAPPERS: &str = "result results output text content response body value data";
@@ -229,35 +224,6 @@ impl<'a> Subject<'a> {
     pub fn listing(&self) -> &Listing<'a> {
         self.listing
             .get_or_init(|| self.json.map(|json| Listing::find(json, &self.object)).unwrap_or_default())
-    }
-
-    /// The verdict on a failure that `text` describes.
-    pub fn failure(&self, text: &str) -> Verdict {
-        self.failure_with_code(text, None)
-    }
-
-    /// The same, where an HTTP status is known apart from the text.
-    pub fn failure_with_code(&self, text: &str, http_status: Option<u16>) -> Verdict {
-        let text = head(text.trim(), LONGEST_ERROR);
-        let words = self.arguments.mask(text);
-        let cause = Cause::of(&words, http_status);
-        let mut verdict = inferred(cause.status);
-        verdict.evidence = Some(head(text, LONGEST_EVIDENCE).to_owned()).filter(|text| !text.is_empty());
-        verdict.code = cause.http_status.map(|code| code.to_string());
-        if cause.status.is_transient() {
-            let whole = head(self.text, LONGEST_ERROR);
-            verdict.retry_after_s = (cause.retry_after_s.or_else(|| wait::in_words(&Words::of(whole))))
-                .or_else(|| wait::until_named_time(whole, self.evidence.now));
-        }
-        let is_half_done = !self.only_reads && words.has(HALF_DONE) && !words.has(ONLY_WANTED);
-        if is_half_done || WorkDone::of(self).is_some() {
-            verdict.effect = Some(Effect::Unknown);
-        } else if cause.unreached {
-            verdict.effect = Some(Effect::None);
-        } else if cause.http_status.is_some_and(|code| code >= 500) && !self.only_reads {
-            verdict.effect = Some(Effect::Unknown);
-        }
-        verdict
     }
 }
 

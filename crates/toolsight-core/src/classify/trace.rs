@@ -63,3 +63,14 @@ impl<'a> Trace<'a> {
         Some(Self { telling, is_whole: before().count() <= 5 && after })
     }
 }
+
+/// Whether a line is a compiler's or a checker's complaint about a place in a source file.
+pub(super) fn is_diagnostic(line: &str) -> bool {
+    let place = line.split(' ').next().unwrap_or_default();
+    let is_placed = place.split_once([':', '(']).is_some_and(|(file, position)| {
+        let is_source = file.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic));
+        let numbers = position.split([':', ',', ')']).filter(|it| it.parse::<u32>().is_ok()).count();
+        is_source && (numbers == 2 || (numbers == 1 && line[place.len()..].starts_with(" error")))
+    });
+    is_placed || line.starts_with("error[E")
+}

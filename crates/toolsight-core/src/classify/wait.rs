@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 
-use super::words::Words;
+use super::cause::LONGEST_ERROR;
+use super::words::{Words, head};
+use crate::HttpResponse;
 
 /// Larger numbers are Unix times: no service asks for a wait of three years.
 const LONGEST_DELAY_S: f64 = 1e8;
@@ -21,6 +23,15 @@ const UNITS: [(&str, f64); 4] = [
     ("m|min|mins|minute|minutes", 60.0),
     ("h|hr|hrs|hour|hours", 3600.0),
 ];
+
+/// The seconds that an HTTP response asks its client to wait, in its headers or else in its body.
+pub fn asked_wait(response: &HttpResponse, now: Timestamp) -> Option<f64> {
+    let body = String::from_utf8_lossy(&response.body);
+    let body = head(&body, LONGEST_ERROR);
+    in_headers(|name| response.header(name), matches!(response.status, 403 | 429), now)
+        .or_else(|| in_words(&Words::of(body)))
+        .or_else(|| until_named_time(body, now))
+}
 
 /// The wait in prose such as "try again in 2 minutes", or in a field such as `"retry_after": 30`.
 pub(super) fn in_words(words: &Words) -> Option<f64> {

@@ -23,13 +23,18 @@ impl Verdict {
         // The tool said what went wrong, so the failure is certain. A 5xx may hide a success.
         let is_server_fault =
             self.code.as_deref().is_some_and(|code| code.len() == 3 && code.starts_with('5'));
-        let is_explained = status == Status::Error && self.evidence.is_some() && !is_server_fault;
-        if is_explained && effect == Effect::Unknown && !is_safe && self.next.is_none() {
+        let is_explained = self.evidence.is_some() && !is_server_fault;
+        let is_certain = match status {
+            Status::NotFound | Status::InvalidInput | Status::Unauthorized => is_explained,
+            // A rule that words its own next step for a plain error has already said what is known.
+            Status::Error => is_explained || self.next.is_some(),
+            _ => false,
+        };
+        if is_certain && effect == Effect::Unknown && !is_safe && self.next.is_none() {
             message.push_str(" It may have made some changes.");
             self.next = Some(MEND_FIRST.to_owned());
         }
-        // A rule that words its own next step for a plain error has already said what is known.
-        let is_in_doubt = effect == Effect::Unknown && !(status == Status::Error && self.next.is_some());
+        let is_in_doubt = effect == Effect::Unknown && !is_certain;
         if is_in_doubt {
             message.push_str(" It may or may not have taken effect.");
         }

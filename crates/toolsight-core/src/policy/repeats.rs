@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
-use crate::classify::Reading;
+use crate::classify::{is_browser, is_page_failure, runs_code};
 use crate::json::{Kind, Node};
 use crate::{Basis, Call, Effect, Status, Verdict, plain_name};
 
@@ -46,12 +46,14 @@ impl Repeats {
             return 0;
         }
         let fingerprint = self.fingerprint(call);
-        if is_in_doubt(verdict) && may_write_twice(call) {
-            self.unconfirmed.insert(fingerprint);
-        }
-        if status.is_ok() {
+        // Tests are run again after an edit, and a page is loaded again after a fix, with the same arguments.
+        let has_run = !status.is_ok() && ran_to_its_end(call, verdict);
+        if status.is_ok() || (has_run && status == Status::Error) || is_page_failure(call, verdict) {
             self.failures.remove(&fingerprint);
             return 0;
+        }
+        if verdict.effect == Some(Effect::Unknown) && !has_run && !call.tool.is_repeatable() {
+            self.unconfirmed.insert(fingerprint);
         }
         if self.failures.len() >= MOST_FAILING_CALLS {
             self.failures.retain(|other, _| *other == fingerprint);
@@ -61,7 +63,7 @@ impl Repeats {
 
     /// Notes a call that was sent, and whose caller did not wait for its result.
     pub fn record_abandoned(&mut self, call: &Call) {
-        if may_write_twice(call) {
+        if !call.tool.is_repeatable() {
             self.unconfirmed.insert(self.fingerprint(call));
         }
     }
@@ -90,25 +92,15 @@ impl Repeats {
     }
 }
 
-/// Few tools say that they only read, so a name such as `get_user` is believed: the model asks for the
-/// repeat here, and we do not.
-fn may_write_twice(call: &Call) -> bool {
-    !call.tool.is_repeatable() && (call.tool.read_only == Some(false) || !Reading::of(call).only_reads)
-}
-
-/// Whether the call may have done its work although it failed. A tool that ran to its end and said what
-/// went wrong, as a failing test run does, leaves no such doubt; one that broke down on the way does.
-fn is_in_doubt(verdict: &Verdict) -> bool {
-    let broke_down = || {
-        let code = verdict.code.as_deref().and_then(|code| code.parse::<i32>().ok());
-        let words = verdict.evidence.as_deref().unwrap_or_default().to_lowercase();
-        matches!(code, Some(500..=599 | -32603))
-            || verdict.rule == "panic"
-            || ["internal error", "server error", "internal_error"]
-                .iter()
-                .any(|phrase| words.contains(phrase))
-    };
-    verdict.effect == Some(Effect::Unknown) && (verdict.status != Status::Error || broke_down())
+/// Whether a command, a build, a test run or a step in a browser ended by itself, under a tool that worked. Its
+/// output or its page then shows how far it got.
+fn ran_to_its_end(call: &Call, verdict: &Verdict) -> bool {
+    let code = verdict.code.as_deref().and_then(|code| code.parse::<i32>().ok());
+    let broke_down = verdict.status.is_transient()
+        || verdict.status == Status::BadOutput
+        || matches!(code, Some(500..=599 | -32603))
+        || verdict.rule == "panic";
+    !broke_down && (runs_code(call) || is_browser(call))
 }
 
 impl Verdict {

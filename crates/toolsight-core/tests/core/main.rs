@@ -5,6 +5,7 @@ mod config;
 mod contracts;
 mod conventions;
 mod declared;
+mod failures;
 mod fit;
 mod json;
 mod layers;

@@ -131,7 +131,7 @@ fn only_what_cannot_have_happened_is_retryable() {
     assert_eq!(advice(http("POST", 429, json!({}), "")), safe);
     assert_eq!(advice(http("POST", 503, json!({}), "Slow down")), open);
     assert_eq!(advice(mcp("list_pots", json!({}), "Error: 503 Service Unavailable")), safe);
-    assert_eq!(advice(mcp("add_pot", json!({}), "Error: connection refused")), safe);
+    assert_eq!(advice(mcp("add_pot", json!({}), "Error: connection refused")), open);
     assert_eq!(advice(mcp("add_pot", json!({}), "Error: connection reset by peer")), open);
     assert_eq!(advice(mcp("get_or_create_pot", json!({}), "Error: 503 Service Unavailable")), open);
     assert_eq!(advice(mcp("query", json!({"sql": "CALL fire()"}), "Error: connection lost")), open);

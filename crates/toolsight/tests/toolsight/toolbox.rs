@@ -191,7 +191,7 @@ fn values_and_errors_are_classified() {
     assert_eq!(observe("find", None::<u8>).status, Status::Empty);
     assert_eq!(
         observe("read", Outcome::from(std::fs::read("/no/such/file").unwrap_err())).status,
-        Status::NotFound
+        Status::Error
     );
     assert_eq!(observe("save", Outcome::from("all went well")).status, Status::Error);
     let not_json = std::collections::HashMap::from([((1, 2), 3)]);

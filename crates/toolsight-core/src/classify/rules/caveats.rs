@@ -17,7 +17,11 @@ pub(super) const DONE_WITH_CAVEAT: Rule = Rule {
         tool("send_invoice", "Rate limited, waited 2s. Invoice sent.", Ok),
     ],
     spares: &[
-        tool("create_pot", "Could not find glaze \"teal\". No pot was created.", NotFound),
+        tool(
+            r#"create_pot {"glaze":"teal"}"#,
+            "Could not find glaze \"teal\". No pot was created.",
+            NotFound,
+        ),
         tool("send_invoice", "Unable to send. Saved as a draft.", Error),
     ],
     check: done_with_caveat,

@@ -6,7 +6,7 @@ use crate::classify::example::command;
 use crate::classify::programs::Script;
 use crate::classify::sort_error;
 use crate::classify::subject::{Subject, inferred};
-use crate::classify::trace::Trace;
+use crate::classify::trace::{Trace, is_diagnostic};
 use crate::classify::words::{Words, head, lines, tail};
 use crate::{Basis, Effect, Verdict};
 
@@ -117,7 +117,8 @@ pub(super) fn exit_failure(subject: &Subject<'_>, code: i32, stdout: &str, stder
         .or_else(|| complaint(stderr))
         .or_else(|| [stderr, stdout].into_iter().find(|text| !text.is_empty()).filter(|text| brief(text)));
     let mut verdict = subject.failure(reason.unwrap_or_default());
-    if is_report(&script) {
+    let shows_code = |stream| Trace::find(stream).is_some() || lines(tail(stream, WINDOW)).any(is_diagnostic);
+    if is_report(&script) || shows_code(stderr) || (stderr.is_empty() && shows_code(stdout)) {
         verdict.status = Error;
     }
     let by_code = script.cause(code);
@@ -132,12 +133,14 @@ pub(super) fn exit_failure(subject: &Subject<'_>, code: i32, stdout: &str, stder
 /// Whether the complaints are a build's or a test run's, and so are no answer about what the caller named.
 pub(super) fn is_report(script: &Script) -> bool {
     script.runs(TEST_RUNNERS)
-        || script.runs("tsc eslint ruff mypy gcc cc g++ clang javac rustc cargo-build make")
+        || script.runs(
+            "tsc eslint ruff mypy gcc cc g++ clang javac rustc cargo-build cargo-check go-build go-vet make",
+        )
 }
 
 /// A script may have done much before the step that failed.
 pub(super) fn with_command_effect(subject: &Subject<'_>, script: &Script, mut verdict: Verdict) -> Verdict {
-    if !subject.only_reads && script.has_steps() {
+    if !subject.only_reads && (script.has_steps() || verdict.status == Error) {
         verdict.effect = Some(Effect::Unknown);
     }
     match verdict.status {

@@ -137,7 +137,7 @@ fn is_flagged(subject: &Subject<'_>) -> bool {
 }
 
 /// Spares most statuses the phrase search: each failing one is short and has one of these in it.
-pub(super) fn may_be_failure(status: &str) -> bool {
+fn may_be_failure(status: &str) -> bool {
     const SIGNS: [&[u8]; 11] = [
         b"err", b"exc", b"fail", b"no", b"unauth", b"forbid", b"timeout", b"denied", b"invalid", b"limit",
         b"over",

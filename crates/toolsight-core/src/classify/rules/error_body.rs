@@ -2,7 +2,7 @@
 
 use super::standing::{CODE_KEYS, ERROR_KEYS, MESSAGE_KEYS, STATUS_KEYS};
 use super::wire;
-use crate::Status::InvalidInput;
+use crate::Status::{BadOutput, InvalidInput};
 use crate::classify::object::{Member, Object, is_container, is_set};
 use crate::classify::subject::Subject;
 use crate::classify::trace::Trace;
@@ -32,7 +32,8 @@ pub(super) fn failure(subject: &Subject<'_>, http_status: Option<u16>) -> Verdic
     if verdict.excerpt.is_none() {
         verdict.evidence = message.map(|message| head(&message, 500).to_owned()).or(verdict.evidence);
     }
-    if number.is_some_and(wire::is_refused_request) {
+    // An SDK gives the same code to a result that it cannot send, by which time the tool has run.
+    if number.is_some_and(wire::is_refused_request) && verdict.status != BadOutput {
         verdict = Verdict { status: InvalidInput, effect: Some(Effect::None), ..verdict };
     }
     verdict.code = code

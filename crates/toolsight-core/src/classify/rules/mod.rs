@@ -6,6 +6,7 @@ mod commands;
 mod cuts;
 mod envelopes;
 mod error_body;
+mod exception;
 mod garbage;
 mod inner;
 mod messages;
@@ -16,7 +17,6 @@ mod notices;
 mod pages;
 mod paging;
 mod pipelines;
-mod plain_record;
 mod prose;
 mod refusals;
 mod relayed;
@@ -26,7 +26,7 @@ mod totals;
 mod voice;
 mod wire;
 
-pub(super) use plain_record::is_plain_record;
+pub use exception::exception_response;
 pub use server_log::logged_failure;
 
 use self::Sort::{Any, Command, Http, Log, Prose};
@@ -78,12 +78,11 @@ static FLAGGED: &[(Sort, &Rule)] = &[
     (Command, &commands::EXIT_CODE),
     (Http, &wire::HTTP_STATUS),
     (Any, &wire::RPC_ERROR),
+    (Any, &exception::EXCEPTION),
     (Any, &wire::FLAGGED),
 ];
 
 /// For results that the wire calls successes: failures first, then parts, then nothing at all.
-///
-/// A key by which one of these can judge a record must also be known to `plain_record`.
 static UNFLAGGED: &[(Sort, &Rule)] = &[
     (Http, &wire::HTTP_OUTCOME),
     (Http, &wire::ERROR_HEADER),

@@ -3,6 +3,7 @@
 use super::{Finding, Rule};
 use crate::Status::{self, *};
 use crate::classify::arguments::url_path;
+use crate::classify::browser::page_failure;
 use crate::classify::example::{http, tool};
 use crate::classify::role::Role;
 use crate::classify::subject::{Subject, inferred};
@@ -246,7 +247,10 @@ fn judge_page(subject: &Subject<'_>, page: &str) -> Option<Finding> {
         return Some(Finding::Doubt(format!("The title suggests that this is {what}.")));
     }
     let message = format!("{} returned {what} instead of the content.", subject.tool());
-    Some(Verdict { evidence: Some(title.to_owned()), ..inferred(status).with_message(message) }.into())
+    Some(page_failure(
+        subject,
+        Verdict { evidence: Some(title.to_owned()), ..inferred(status).with_message(message) },
+    ))
 }
 
 fn requested_address(subject: &Subject<'_>) -> String {

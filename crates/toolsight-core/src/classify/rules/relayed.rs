@@ -3,6 +3,7 @@
 use super::{Finding, Rule, commands, pipelines};
 use crate::Status::*;
 use crate::Verdict;
+use crate::classify::browser::page_failure;
 use crate::classify::example::{command, tool};
 use crate::classify::object::Object;
 use crate::classify::role::Role;
@@ -44,7 +45,8 @@ pub(super) const RELAYED_EXIT: Rule = Rule {
 pub(super) const RELAYED_STATUS: Rule = Rule {
     name: "relayed-status",
     explanation: "A status line near the top of what a fetcher, a browser or `curl -i` returns is the status of \
-        the request. After redirects the last one counts. So does the status in an HTTP client's `response` object.",
+        the request. After redirects the last one counts. So does the status in an HTTP client's `response` object. \
+        A browser tool that was given no URL only shows the page, and gets a warning.",
     matches: &[
         command("curl -i example.com", 0, "HTTP/2 429\r\nretry-after: 5\r\n\r\nslow down", RateLimited),
         tool(r#"send_request {"url":"/pots/4"}"#, r#"{"request":{},"response":{"status":404}}"#, NotFound),
@@ -53,6 +55,7 @@ pub(super) const RELAYED_STATUS: Rule = Rule {
             "URL: https://example.com\nStatus: 503\n\nBack soon",
             Unavailable,
         ),
+        tool("browser_snapshot", "- Page Title: Oops\n- HTTP status: 404 Not Found", Ok),
     ],
     spares: &[
         tool(r#"read_file {"path":"reply.txt"}"#, "HTTP/1.1 404 Not Found\n", Ok),
@@ -107,7 +110,7 @@ fn relayed_exit(subject: &Subject<'_>) -> Option<Finding> {
     }
 }
 
-/// The verdict if a shell tool has flagged a search for no more than finding nothing.
+/// The verdict on a command whose exit code a shell tool has flagged, even if it is a search that found nothing.
 pub(super) fn flagged_answer(subject: &Subject<'_>) -> Option<Verdict> {
     let (code, output) = match subject.prose() {
         _ if subject.role != Role::Shell => return None,
@@ -117,8 +120,10 @@ pub(super) fn flagged_answer(subject: &Subject<'_>) -> Option<Verdict> {
             subject.object.set("stdout output stderr").map_or("", Node::raw).into(),
         ),
     };
-    let answer =
-        commands::answer(subject, code.try_into().ok()?, "", &output).filter(|it| it.status == Empty)?;
+    let code = code.try_into().ok()?;
+    let Some(answer) = commands::answer(subject, code, "", &output).filter(|it| it.status == Empty) else {
+        return subject.prose().map(|_| commands::exit_failure(subject, code, "", &output));
+    };
     Some(Verdict { status: NotFound, ..answer }.with_next("try another search, or say that nothing matched."))
 }
 
@@ -204,5 +209,5 @@ fn relayed_status(subject: &Subject<'_>) -> Option<Finding> {
         verdict.retry_after_s = wait::in_headers(header, verdict.status == RateLimited, subject.evidence.now)
             .or(verdict.retry_after_s);
     }
-    Some(verdict.into())
+    Some(page_failure(subject, verdict))
 }

@@ -3,24 +3,33 @@
 use super::{Finding, Rule, error_body, nothing, pages, relayed};
 use crate::Status::*;
 use crate::classify::arguments::url_path;
-use crate::classify::cause::status_of_http;
+use crate::classify::cause::{Cause, LONGEST_ERROR, status_of_http};
 use crate::classify::example::{flagged, http, rpc_error, tool};
+use crate::classify::failure::Origin;
 use crate::classify::object::Object;
 use crate::classify::subject::Subject;
 use crate::classify::trace::Trace;
+use crate::classify::words::head;
 use crate::json::{Dialect, Node};
 use crate::{Basis, Effect, Response, Verdict, quoted};
 
 pub(super) const FLAGGED: Rule = Rule {
     name: "flagged",
     explanation: "An MCP result with `isError` is sorted into a status by its codes and words. Of a stack trace, \
-        only the telling line is read and shown. A shell tool that flags `grep` for finding nothing gets `not_found`, \
+        only the telling line is read and shown. A bug, or a missing thing that the call did not name, is an `error`. \
+        A shell tool that flags `grep` for finding nothing gets `not_found`, \
         since a flag is never cleared. With this rule off, the status is `error`.",
     matches: &[
         flagged(r#"get_invoice {"id":"timeout-7"}"#, "Invoice timeout-7 does not exist", NotFound),
         flagged("send_mail", "Upstream answered with status 429. Retry in 20 seconds.", RateLimited),
         flagged(r#"bash {"command":"grep kiln a.txt"}"#, "Command failed with exit code 1", NotFound),
         flagged("build", "The linker gave up", Error),
+        flagged(r#"get_invoice {"id":7}"#, "ENOENT: no such file or directory, open '/etc/shop.json'", Error),
+        flagged(
+            r#"browser_click {"ref":"e7"}"#,
+            "Ref e7 not found in the current page snapshot",
+            InvalidInput,
+        ),
     ],
     spares: &[tool("send_mail", "Queued as message 429", Ok)],
     check: |subject| {
@@ -45,7 +54,8 @@ pub(super) const RPC_ERROR: Rule = Rule {
             .and_then(|error| Object::of(error).integer("code"));
         let mut verdict = sorted(subject, None);
         if code.is_some_and(is_refused_request) && matches!(verdict.status, Error | NotFound | InvalidInput) {
-            verdict = Verdict { status: InvalidInput, basis: Basis::Protocol, ..verdict };
+            verdict =
+                Verdict { status: InvalidInput, basis: Basis::Protocol, ..verdict }.with_effect(Effect::None);
         }
         verdict.code = code.map(|code| code.to_string());
         Some(verdict.into())
@@ -139,14 +149,11 @@ fn sorted(subject: &Subject<'_>, http_status: Option<u16>) -> Verdict {
     verdict
 }
 
-/// A tool that threw was running, so only a missed connection or a refusal shows that it changed nothing.
 pub(super) fn trace_failure(subject: &Subject<'_>, trace: Trace<'_>, http_status: Option<u16>) -> Verdict {
-    let mut verdict = subject.failure_with_code(trace.telling, http_status);
-    verdict.excerpt.clone_from(&verdict.evidence);
-    if !subject.only_reads && matches!(verdict.status, NotFound | InvalidInput) {
-        verdict.effect = Some(Effect::Unknown);
-    }
-    verdict
+    let telling = head(trace.telling, LONGEST_ERROR);
+    let cause = Cause::of(&subject.arguments.mask(telling), http_status);
+    let verdict = subject.failure_of(telling, cause, Origin::Crash);
+    Verdict { excerpt: verdict.evidence.clone(), ..verdict }
 }
 
 fn unfinished_http(subject: &Subject<'_>) -> Option<Finding> {

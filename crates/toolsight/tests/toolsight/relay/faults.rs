@@ -317,7 +317,7 @@ async fn only_a_failure_that_leaves_doubt_holds_the_next_call_back() {
     let cases = [
         ("run_tests", "1 failed, 4 passed\nExit code: 1", false),
         ("browser_click", "Element is not visible", false),
-        ("get_order", "Request timed out", false),
+        ("get_order", "Request timed out", true),
         ("pay", "Request timed out", true),
         ("pay", "500 Internal Server Error", true),
     ];
