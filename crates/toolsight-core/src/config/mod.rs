@@ -49,7 +49,8 @@ pub struct Config {
     pub disabled_rules: Vec<String>,
     /// How many more times to try a read-only or idempotent tool after a passing failure.
     pub retries: u8,
-    /// Whether arguments are checked against each tool's own input schema. The default is true.
+    /// Whether arguments must meet each tool's own input schema. Unless it is set, a refused call that is
+    /// repeated goes to the server.
     pub validate_arguments: Option<bool>,
     /// Whether results are checked against each tool's own output schema. The default is true.
     pub validate_output: Option<bool>,

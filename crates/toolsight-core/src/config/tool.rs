@@ -39,7 +39,7 @@ pub struct ToolConfig {
     pub examples: Vec<RawJson>,
     /// How many more times to try after a passing failure. Only for a read-only or idempotent tool.
     pub retries: Option<u8>,
-    /// Whether arguments are checked against the tool's own input schema.
+    /// Whether arguments must meet the tool's own input schema.
     pub validate_arguments: Option<bool>,
     /// Whether results are checked against the tool's own output schema.
     pub validate_output: Option<bool>,

@@ -1,12 +1,13 @@
 //! Before the call: checks the arguments, and repairs what can be repaired without a guess.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use serde_json::{Value, json};
 
 use super::Contract;
 use crate::json::{DataPath, Kind, Node, RawJson, quote};
-use crate::schema::{Problem, Wrong};
+use crate::schema::{Problem, Spelling, Wrong};
 use crate::text::offset_in;
 use crate::text::suggest::closest;
 use crate::{Basis, Effect, Status, Verdict, plain_name, quoted};
@@ -24,7 +25,7 @@ const ADDED_BY_HOSTS: [&str; 1] = ["wait_for_previous"];
 
 /// What a check of the arguments found.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Checked {
+pub struct ArgumentCheck {
     /// The arguments to send, if they differ from those given.
     pub repaired: Option<RawJson>,
     /// Says what was repaired.
@@ -32,54 +33,82 @@ pub struct Checked {
     pub warnings: Vec<String>,
     /// Set if the call must not be made.
     pub refusal: Option<Box<Verdict>>,
+    /// Whether the repair or the refusal rests on the tool's own schema alone. That schema may be wrong or
+    /// out of date, so a tool that checks its arguments itself may be given the last word.
+    pub is_advisory: bool,
 }
 
 impl Contract {
     /// Checks arguments against the tool's schema and the owner's requirements.
-    pub fn check_arguments(&self, given: &RawJson) -> Checked {
-        let (problems, basis) = self.problems(given.node());
-        if problems.is_empty() { Checked::default() } else { self.repair_or_refuse(given, problems, basis) }
-    }
-
-    #[cold]
-    fn repair_or_refuse(&self, given: &RawJson, mut problems: Vec<Problem>, mut basis: Basis) -> Checked {
-        let mut checked = Checked::default();
-        let mut places = Vec::new();
+    pub fn check_arguments(&self, given: &RawJson) -> ArgumentCheck {
+        let mut problems = self.problems(given.node(), Spelling::Plain);
+        if problems.is_empty() {
+            return ArgumentCheck::default();
+        }
+        let mut check =
+            ArgumentCheck { is_advisory: !self.owner_minds(given.node(), &problems), ..Default::default() };
+        let (mut arguments, mut places) = (given.clone(), Vec::new());
         for _ in 0..MOST_ROUNDS {
-            let arguments = checked.repaired.as_ref().unwrap_or(given);
-            let Some(repaired) = repair(arguments, &problems, &mut places) else { break };
-            (problems, basis) = self.problems(repaired.node());
-            checked.repaired = Some(repaired);
+            let Some(repaired) = repair(&arguments, &problems, &mut places) else { break };
+            problems = self.problems(repaired.node(), Spelling::Plain);
+            arguments = repaired;
         }
+        // A whole number that could not be rewritten is an integer all the same.
         let (extras, faults): (Vec<_>, Vec<_>) =
-            problems.into_iter().partition(|problem| matches!(problem.wrong, Wrong::Extra(_)));
+            self.problems(arguments.node(), Spelling::Any).into_iter().partition(Problem::is_extra);
         if !faults.is_empty() {
-            let refusal = refusal(&self.tool.name, basis, &faults, &extras);
-            return Checked { refusal: Some(refusal.into()), ..Checked::default() };
+            let by_tool = self.input_schema().map(|it| it.argument_problems(arguments.node(), Spelling::Any));
+            let basis = if by_tool.iter().flatten().all(Problem::is_extra) {
+                Basis::Contract
+            } else {
+                Basis::Protocol
+            };
+            check.refusal = Some(refusal(&self.tool.name, basis, &faults, &extras).into());
+            return check;
         }
-        checked.repair_note = (!places.is_empty()).then(|| {
-            format!("Converted to the type that the tool takes: {}.", mentioned(places.into_iter(), ", "))
-        });
+        if !places.is_empty() {
+            let places = mentioned(places.into_iter(), ", ");
+            check.repair_note = Some(format!("Converted to the type that the tool takes: {places}."));
+            check.repaired = Some(arguments);
+        }
         let extras = extras.iter().filter(|extra| !ADDED_BY_HOSTS.contains(&&*extra.place(WHOLE)));
-        checked.warnings = extras.take(MOST_MENTIONS).map(extra_warning).collect();
-        checked
+        check.warnings = extras.take(MOST_MENTIONS).map(extra_warning).collect();
+        check
     }
 
-    /// The problems, and whether the tool or only its owner objects.
-    fn problems(&self, arguments: Node<'_>) -> (Vec<Problem>, Basis) {
+    /// What the tool's schema and the contract object to, with each place once.
+    fn problems(&self, arguments: Node<'_>, spelling: Spelling) -> Vec<Problem> {
+        let mut problems =
+            self.input_schema().map(|it| it.argument_problems(arguments, spelling)).unwrap_or_default();
+        problems.extend(self.owners_problems(arguments, spelling));
+        let mut seen = HashSet::new();
+        problems.retain(|it| seen.insert((it.path.clone(), it.is_extra())));
+        problems
+    }
+
+    fn owners_problems(&self, arguments: Node<'_>, spelling: Spelling) -> impl Iterator<Item = Problem> {
         let own = self.own();
-        let mut problems = self.input_schema().map(|it| it.argument_problems(arguments)).unwrap_or_default();
-        let by_tool = problems.iter().any(|problem| !matches!(problem.wrong, Wrong::Extra(_)));
-        problems.extend(own.input_schema.iter().flat_map(|schema| schema.argument_problems(arguments)));
-        let missing = own.required.iter().filter(|path| path.find(arguments).is_none_or(Node::is_null));
-        problems.extend(missing.map(|path| Problem {
+        let missing = own.required.iter().filter(move |path| path.find(arguments).is_none_or(Node::is_null));
+        let missing = missing.map(|path| Problem {
             path: path.0.clone(),
             found: Value::Null,
             wrong: Wrong::Missing(None),
-        }));
-        let mut seen = std::collections::HashSet::new();
-        problems.retain(|it| seen.insert((it.path.clone(), matches!(it.wrong, Wrong::Extra(_)))));
-        (problems, if by_tool { Basis::Protocol } else { Basis::Contract })
+        });
+        own.input_schema
+            .iter()
+            .flat_map(move |schema| schema.argument_problems(arguments, spelling))
+            .chain(missing)
+    }
+
+    /// Whether the config stands behind any of these problems. A rule does if it reads the argument at
+    /// fault, since a value of another type could slip past its test.
+    fn owner_minds(&self, arguments: Node<'_>, problems: &[Problem]) -> bool {
+        let rules = self.config.rules.iter().filter(|rule| rule.is_for(&self.tool));
+        let is_read = |problem: &Problem| rules.clone().any(|rule| rule.reads_argument(&problem.path));
+        self.own().validate_arguments.or(self.config.validate_arguments) == Some(true)
+            || self.config.declares(&self.tool.name)
+            || self.owners_problems(arguments, Spelling::Any).any(|problem| !problem.is_extra())
+            || problems.iter().any(|problem| !problem.is_extra() && is_read(problem))
     }
 }
 
@@ -108,6 +137,9 @@ fn repair(arguments: &RawJson, problems: &[Problem], places: &mut Vec<String>) -
 /// The same information in a type that is wanted. `"007"` and `1.10` stay, since converting loses a digit.
 fn converted(value: Node<'_>, types: &[&str], options: &[Value]) -> Option<String> {
     let is_integer = |node: Node<'_>| node.kind() == Kind::Number && !node.raw().contains(['.', 'e', 'E']);
+    if let Some(integer) = whole_number(&value.to_text()).filter(|_| types.contains(&"integer")) {
+        return Some(integer);
+    }
     let text = match value.as_str() {
         Some(text) => text.into_owned(),
         None if is_integer(value) => quote(value.raw()),
@@ -127,6 +159,22 @@ fn converted(value: Node<'_>, types: &[&str], options: &[Value]) -> Option<Strin
     };
     let is_option = || serde_json::from_str(&text).is_ok_and(|value: Value| options.contains(&value));
     (is_wanted || is_option()).then_some(text)
+}
+
+/// The plain spelling of a number such as `30.0` or `3e1`, where it is certain that no digit changes.
+fn whole_number(text: &str) -> Option<String> {
+    let number = Node::parse(text).ok().filter(|node| node.kind() == Kind::Number && node.raw() == text)?;
+    match text.split_once('.') {
+        Some((whole, fraction)) if fraction.bytes().all(|digit| digit == b'0') => Some(whole.to_owned()),
+        _ if text.contains(['e', 'E']) && text.len() <= f64::DIGITS as usize => {
+            let exact = 1.0..10_f64.powi(f64::DIGITS as i32);
+            number
+                .as_f64()
+                .filter(|it| it.fract() == 0.0 && exact.contains(&it.abs()))
+                .map(|it| it.to_string())
+        }
+        _ => None,
+    }
 }
 
 fn refusal(tool: &str, basis: Basis, faults: &[Problem], extras: &[Problem]) -> Verdict {

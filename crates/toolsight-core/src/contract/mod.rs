@@ -8,7 +8,7 @@ mod returns;
 
 use std::sync::{Arc, OnceLock};
 
-pub use arguments::{ARGUMENTS_RULE, Checked};
+pub use arguments::{ARGUMENTS_RULE, ArgumentCheck};
 pub use returns::describe;
 
 use crate::Tool;

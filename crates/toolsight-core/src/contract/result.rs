@@ -17,19 +17,9 @@ impl Contract {
         body: &mut Body,
         inferred: Verdict,
     ) -> Verdict {
-        let is_promised =
-            self.tool.output_schema.is_some() || self.config.tools.contains_key(&self.tool.name);
-        if is_promised { self.hold_to_promises(call, response, body, inferred) } else { inferred }
-    }
-
-    #[inline(never)]
-    fn hold_to_promises(
-        &self,
-        call: &Call,
-        response: &Response,
-        body: &mut Body,
-        inferred: Verdict,
-    ) -> Verdict {
+        if self.tool.output_schema.is_none() && !self.config.tools.contains_key(&self.tool.name) {
+            return inferred;
+        }
         let own = self.own();
         let mut verdict = inferred;
         if is_answer(response) {
@@ -61,35 +51,58 @@ impl Contract {
         if !verdict.status.is_ok() || (is_stated && verdict.status == Status::Empty) {
             return verdict;
         }
-        if let Some(mismatch) = self.mismatch(call, response, &data) {
-            return mismatch;
-        }
+        let warning = match self.check_schema(call, response, &data) {
+            Ok(warning) => warning,
+            Err(mismatch) => return *mismatch,
+        };
         // Knowing only where the items are says nothing against signs that there are more.
         let keeps_status =
             verdict.status == Status::Partial && (is_stated || (own.total.is_none() && own.cursor.is_none()));
         // Nor does the end of the pages say anything against failed items or a result that was cut.
         let is_flawed = verdict.status == Status::Partial && !PAGING_RULES.contains(&&*verdict.rule);
-        match paging::verdict(own, call, &data) {
+        let mut verdict = match paging::verdict(own, call, &data) {
             Some(page) if is_flawed && !matches!(page.status, Status::Partial | Status::BadOutput) => verdict,
             Some(page) if keeps_status && page.status.is_ok() => verdict,
             page => page.unwrap_or(verdict),
-        }
+        };
+        verdict.warnings.extend(warning);
+        verdict
     }
 
-    fn mismatch(&self, call: &Call, response: &Response, data: &Data<'_>) -> Option<Verdict> {
-        let (schema, basis, value) = match &self.own().output_schema {
-            Some(schema) => (&**schema, Basis::Contract, data.node()),
-            None => (self.output_schema()?, Basis::Protocol, structured(response).or_else(|| data.node())),
+    /// The verdict on a result that breaks its schema, or else any warning. A contract is held to the
+    /// letter. A server's own schema is often generated, and lags behind its results.
+    fn check_schema(
+        &self,
+        call: &Call,
+        response: &Response,
+        data: &Data<'_>,
+    ) -> Result<Option<String>, Box<Verdict>> {
+        let (schema, basis, value) = match (&self.own().output_schema, self.output_schema()) {
+            (Some(schema), _) => (&**schema, Basis::Contract, data.node()),
+            (None, Some(schema)) => (schema, Basis::Protocol, structured(response).or_else(|| data.node())),
+            (None, None) => return Ok(None),
         };
         let as_string = value.is_none().then(|| RawJson::string(data.text()));
-        let problem = schema.result_problem(value.or(as_string.as_ref().map(RawJson::node))?)?;
+        let Some(result) = value.or(as_string.as_ref().map(RawJson::node)) else { return Ok(None) };
+        let Some(first) = schema.result_problem(result) else { return Ok(None) };
+        let serious = if basis == Basis::Contract {
+            Some(first.clone())
+        } else {
+            schema.serious_result_problem(result)
+        };
+        let Some(problem) = serious else {
+            return Ok(Some(format!(
+                "The result differs from the tool's schema: {}.",
+                first.clause("the result")
+            )));
+        };
         let clause = match value {
             None if problem.path.is_empty() => {
                 format!("the result must {}, but is not JSON", problem.demand())
             }
             _ => problem.clause("the result"),
         };
-        Some(Verdict { basis, ..broken(call, "output-schema", &problem.place(""), &clause) })
+        Err(Verdict { basis, ..broken(call, "output-schema", &problem.place(""), &clause) }.into())
     }
 }
 

@@ -132,6 +132,14 @@ impl Rule {
         self.require.as_ref().is_some_and(|require| require.source.contains(word))
     }
 
+    /// Whether `require` reads the argument that this path leads into. An empty path means any argument.
+    pub(crate) fn reads_argument(&self, path: &[String]) -> bool {
+        self.require.as_ref().is_some_and(|Requirement { arguments, .. }| match path.first() {
+            Some(name) => arguments.field(name).or(arguments.item()).is_some(),
+            None => !arguments.is_unread(),
+        })
+    }
+
     /// Whether the rule reads an argument in which these calls differ.
     pub fn tells_apart(&self, one: &Call, other: &Call) -> bool {
         self.require.as_ref().is_some_and(|Requirement { arguments, .. }| {

@@ -36,6 +36,14 @@ impl Allowance {
     }
 }
 
+/// How a whole number must be written to count as an integer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Spelling {
+    Any,
+    /// `30.0` is reported, so that it can be sent as `30`: many servers' parsers take only that.
+    Plain,
+}
+
 #[derive(Debug)]
 pub(super) struct InPlace;
 
@@ -44,17 +52,22 @@ pub(super) struct Instance<'a> {
     node: Node<'a>,
     depth: usize,
     hides_nulls: bool,
-    allowance: &'a Allowance,
+    spelling: Spelling,
+    pub allowance: &'a Allowance,
 }
 
 impl<'a> Instance<'a> {
     pub fn of(node: Node<'a>, allowance: &'a Allowance) -> Self {
-        Self { node, depth: 0, hides_nulls: false, allowance }
+        Self { node, depth: 0, hides_nulls: false, spelling: Spelling::Any, allowance }
     }
 
     /// The same value, as if its objects had no `null` members.
     pub fn without_nulls(self) -> Self {
         Self { hides_nulls: true, ..self }
+    }
+
+    pub fn with_spelling(self, spelling: Spelling) -> Self {
+        Self { spelling, ..self }
     }
 
     fn child(self, node: Node<'a>) -> Self {
@@ -110,7 +123,7 @@ impl<'a> json::Node<'a, InPlace> for Instance<'a> {
     }
 
     fn as_number(&self) -> Option<Digits<'a>> {
-        (self.json_type() == JsonType::Number).then_some(Digits(self.node.raw()))
+        (self.json_type() == JsonType::Number).then_some(Digits(self.node.raw(), self.spelling))
     }
 
     fn as_boolean(&self) -> Option<bool> {
@@ -139,7 +152,9 @@ impl<'a> json::Node<'a, InPlace> for Instance<'a> {
         Cow::Owned(match self.json_type() {
             JsonType::Null => Value::Null,
             JsonType::Boolean => self.as_boolean().into(),
-            JsonType::Number | JsonType::Integer => Digits(self.node.raw()).to_number().into_owned().into(),
+            JsonType::Number | JsonType::Integer => {
+                Digits(self.node.raw(), self.spelling).to_number().into_owned().into()
+            }
             JsonType::String => self.node.to_text().into(),
             JsonType::Array => json::Array::elements(self).take(most).map(value).collect(),
             JsonType::Object => {
@@ -214,7 +229,7 @@ impl<'a> Iterator for Elements<'a> {
     }
 }
 
-pub(super) struct Digits<'a>(&'a str);
+pub(super) struct Digits<'a>(&'a str, Spelling);
 
 impl JsonNumber for Digits<'_> {
     fn as_u64(&self) -> Option<u64> {
@@ -231,6 +246,16 @@ impl JsonNumber for Digits<'_> {
 
     fn as_str(&self) -> Cow<'_, str> {
         self.0.into()
+    }
+
+    fn is_integer(&self) -> bool {
+        self.0.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit())
+            || (self.1 == Spelling::Any && self.as_f64().is_some_and(|number| number.fract() == 0.0))
+    }
+
+    /// Draft 4 asks this, and would refuse `30.0`.
+    fn is_written_as_integer(&self) -> bool {
+        self.is_integer()
     }
 
     /// `NaN` and infinities, which a `Number` cannot hold, become the nearest finite number.

@@ -9,6 +9,7 @@ mod problem;
 use std::cell::{LazyCell, RefCell};
 use std::collections::{HashMap, HashSet};
 
+pub(crate) use instance::Spelling;
 use instance::{Allowance, DEEPEST, InPlace, Instance};
 use jsonschema::error::ValidationErrorKind as Error;
 use jsonschema::{ValidationError, Validator};
@@ -60,25 +61,15 @@ impl Schema {
     }
 
     /// What is wrong with arguments, leaving out what servers commonly accept.
-    pub(crate) fn argument_problems(&self, arguments: Node<'_>) -> Vec<Problem> {
+    pub(crate) fn argument_problems(&self, arguments: Node<'_>, spelling: Spelling) -> Vec<Problem> {
         let (allowance, doubts) = (Allowance::for_value(arguments), Doubts::default());
-        let instance = Instance::of(arguments, &allowance);
+        let instance = Instance::of(arguments, &allowance).with_spelling(spelling);
         if self.validator.is_valid(instance) {
             return Vec::new();
         }
-        let required = LazyCell::new(|| {
-            let mut paths = HashSet::new();
-            self.validator.iter_errors(instance.without_nulls()).for_each(|it| add_missing(&it, &mut paths));
-            paths
-        });
-        let excuses = |problem: &Problem| {
-            // Models send `null` for an option that they do not use, and servers read it as absent.
-            let is_unused_option = problem.found.is_null()
-                && matches!(problem.wrong, Wrong::Value { .. })
-                && problem.path.last().is_some_and(|name| name.parse::<usize>().is_err())
-                && !required.contains(&problem.path);
-            is_unused_option || doubts.apply_to(problem)
-        };
+        // Models send `null` for an option that they do not use, and servers read it as absent.
+        let is_unused_option = self.unused_options(instance);
+        let excuses = |problem: &Problem| is_unused_option(problem) || doubts.apply_to(problem);
         let reader = Reader { schema: &self.source, excuses: &excuses, takes_defaults: true };
         let errors = self.validator.iter_errors(instance);
         let problems = errors.take_while(|_| !allowance.is_spent()).flat_map(|error| reader.problems(&error));
@@ -87,11 +78,44 @@ impl Schema {
 
     /// The first thing that is wrong with a result.
     pub(crate) fn result_problem(&self, result: Node<'_>) -> Option<Problem> {
-        let (allowance, doubts) = (Allowance::for_value(result), Doubts::default());
+        self.first_problem(Instance::of(result, &Allowance::for_value(result)), &|_| false)
+    }
+
+    /// The same, apart from what takes nothing from a reader: a key too many, or `null` for an optional one.
+    pub(crate) fn serious_result_problem(&self, result: Node<'_>) -> Option<Problem> {
+        let allowance = Allowance::for_value(result);
         let instance = Instance::of(result, &allowance);
+        let is_unused_option = self.unused_options(instance);
+        self.first_problem(instance, &|problem| problem.is_extra() || is_unused_option(problem))
+    }
+
+    /// Tells whether a problem is only a `null` for a property that may be left out.
+    fn unused_options(&self, instance: Instance<'_>) -> impl Fn(&Problem) -> bool {
+        let required = LazyCell::new(move || {
+            let mut paths = HashSet::new();
+            self.validator.iter_errors(instance.without_nulls()).for_each(|it| add_missing(&it, &mut paths));
+            paths
+        });
+        move |problem| {
+            problem.found.is_null()
+                && matches!(problem.wrong, Wrong::Value { .. })
+                && problem.path.last().is_some_and(|name| name.parse::<usize>().is_err())
+                && !required.contains(&problem.path)
+        }
+    }
+
+    fn first_problem(
+        &self,
+        instance: Instance<'_>,
+        is_harmless: &dyn Fn(&Problem) -> bool,
+    ) -> Option<Problem> {
+        let (allowance, doubts) = (instance.allowance, Doubts::default());
         let error = self.validator.validate(instance).err().filter(|_| !allowance.is_spent())?;
-        let excuses =
-            |problem: &Problem| doubts.apply_to(problem) || problem.found.as_str().is_some_and(holds_marker);
+        let excuses = |problem: &Problem| {
+            is_harmless(problem)
+                || doubts.apply_to(problem)
+                || problem.found.as_str().is_some_and(holds_marker)
+        };
         let reader = Reader { schema: &self.source, excuses: &excuses, takes_defaults: false };
         let first = |error: &ValidationError<'_>| reader.problems(error).into_iter().next();
         // Gathering every error takes memory, so it is done only to look past an excused one.

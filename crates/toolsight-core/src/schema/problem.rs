@@ -159,6 +159,11 @@ fn wrong(error: &Error) -> Wrong {
 }
 
 impl Problem {
+    /// Whether it is a key that the schema does not list.
+    pub fn is_extra(&self) -> bool {
+        matches!(self.wrong, Wrong::Extra(_))
+    }
+
     /// The path as a reader would write it, such as `items[2].id`. `whole` names the root.
     pub fn place(&self, whole: &str) -> String {
         let step = |name: &String| match name.parse::<usize>() {
@@ -197,6 +202,7 @@ impl Problem {
         match &self.wrong {
             Wrong::Missing(Some(expected)) => format!("{place} ({expected}) is missing"),
             Wrong::Missing(None) => format!("{place} is missing"),
+            Wrong::Extra(_) if self.path.is_empty() => format!("{place} has keys that are not in the schema"),
             Wrong::Extra(_) => format!("{place} is not in the schema"),
             Wrong::Limit(_) if self.found.is_array() || self.found.is_object() => {
                 format!("{place} must {}", self.demand())

@@ -3,16 +3,16 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use toolsight_core::Tool;
 use toolsight_core::config::Config;
-use toolsight_core::contract::{Checked, Contract};
+use toolsight_core::contract::{ArgumentCheck, Contract};
 use toolsight_core::json::RawJson;
 
-fn check_under(config: &str, schema: &Value, arguments: &str) -> Checked {
+fn check_under(config: &str, schema: &Value, arguments: &str) -> ArgumentCheck {
     let tool = Tool { input_schema: Some(schema.into()), ..Tool::named("find") };
     let contract = Contract::new(Arc::new(Config::parse(config).unwrap()), tool.into());
     contract.check_arguments(&RawJson::parse(arguments).unwrap())
 }
 
-fn check(schema: &Value, arguments: &str) -> Checked {
+fn check(schema: &Value, arguments: &str) -> ArgumentCheck {
     check_under("", schema, arguments)
 }
 
@@ -83,6 +83,8 @@ fn nothing_is_repaired_by_a_guess() {
         ("integer", r#""5.5""#),
         ("integer", r#"" 5""#),
         ("integer", "5.5"),
+        ("integer", "15e-1"),
+        ("integer", r#""07.0""#),
         ("integer", "true"),
         ("number", r#""1,5""#),
         ("boolean", r#""yes""#),
@@ -102,8 +104,11 @@ fn what_servers_accept_passes_untouched() {
     let deep = format!("{}1{}", r#"{"x":"#.repeat(5000), "}".repeat(5000));
     let cases = [
         (search(), r#"{"user_id": 1, "state": null, "tags": null, "range": {"from": 1, "to": null}}"#),
-        (search(), r#"{"user_id": 1.0, "wait_for_previous": true}"#),
+        (search(), r#"{"user_id": 1, "wait_for_previous": true}"#),
         (one(json!({"type": "string"})), r#"{"x": "007"}"#),
+        (one(json!({"type": "number"})), r#"{"x": 30.0}"#),
+        (one(json!({"anyOf": [{"type": "integer"}, {"type": "number"}]})), r#"{"x": 30.0}"#),
+        (one(json!({"type": "integer"})), r#"{"x": 1e300}"#),
         (one(json!({"type": ["string", "integer"]})), r#"{"x": "5"}"#),
         (one(json!({"type": "string", "format": "date-time"})), r#"{"x": "tomorrow"}"#),
         (one(json!({"type": "string", "nullable": true})), r#"{"x": null}"#),
@@ -130,7 +135,11 @@ fn what_servers_accept_passes_untouched() {
         (json!({"type": "object", "properties": {"x": {"$ref": "#"}}}), &deep),
     ];
     for (schema, arguments) in cases {
-        assert_eq!(check(&schema, arguments), Checked::default(), "{schema}");
+        assert_eq!(
+            ArgumentCheck { is_advisory: false, ..check(&schema, arguments) },
+            ArgumentCheck::default(),
+            "{schema}"
+        );
     }
 }
 
@@ -187,4 +196,48 @@ fn a_default_excuses_no_other_value_and_stops_no_repair() {
     assert!(check(&limit, r#"{"x": 0}"#).refusal.is_some());
     let quoted = one(json!({"type": "integer", "default": "10"}));
     assert_eq!(check(&quoted, r#"{"x":"10"}"#).repaired.unwrap().as_str(), r#"{"x":10}"#);
+}
+
+#[test]
+fn a_whole_number_is_sent_as_an_integer_however_it_is_written() {
+    let mut draft4 = one(json!({"type": "integer"}));
+    draft4["$schema"] = "http://json-schema.org/draft-04/schema#".into();
+    let optional = one(json!({"anyOf": [{"type": "integer"}, {"type": "null"}]}));
+    let long = "123456789012345678901234567890";
+    for schema in
+        [one(json!({"type": "integer"})), one(json!({"type": ["integer", "null"]})), optional, draft4]
+    {
+        for (given, sent) in [
+            ("7.0", "7"),
+            ("-12.000", "-12"),
+            ("2.5e3", "2500"),
+            (r#""7.0""#, "7"),
+            (&format!("{long}.0"), long),
+        ] {
+            let repaired = check(&schema, &format!(r#"{{"x":{given}}}"#)).repaired;
+            assert_eq!(repaired.unwrap().as_str(), format!(r#"{{"x":{sent}}}"#), "{schema}");
+        }
+    }
+    let many = json!({"x": vec![4.0; 1500]}).to_string();
+    assert_eq!(check(&one(json!({"items": {"type": "integer"}})), &many).refusal, None);
+}
+
+#[test]
+fn only_what_the_config_does_not_mind_is_advisory() {
+    let rule = |require: &str| format!("[[rules]]\ntool = 'find'\nrequire = '{require}'");
+    for (config, is_advisory) in [
+        (String::new(), true),
+        ("tools.find.required = ['user_id']".into(), true),
+        (rule("arguments.user_id > 0"), true),
+        ("tools.find.required = ['why']".into(), false),
+        ("tools.find.input_schema.properties.state.type = 'string'".into(), false),
+        ("tools.find.validate_arguments = true".into(), false),
+        ("validate_arguments = true".into(), false),
+        ("tools.find.command = ['true']".into(), false),
+        (rule(r#"arguments.state != "closed""#), false),
+        (rule(r#"arguments.all(key, arguments[key] != "closed")"#), false),
+    ] {
+        let checked = check_under(&config, &search(), r#"{"user_id": 1, "state": ["closed"]}"#);
+        assert_eq!((checked.refusal.is_some(), checked.is_advisory), (true, is_advisory), "{config}");
+    }
 }

@@ -287,3 +287,27 @@ fn a_result_need_not_hold_what_is_only_written() {
     };
     assert_eq!(["writeOnly", "readOnly"].map(check), [Status::Ok, Status::BadOutput]);
 }
+
+#[test]
+fn a_harmless_difference_from_a_servers_schema_warns_and_from_a_contract_fails() {
+    let row = json!({"properties": {"sku": {"type": "string"}, "note": {"type": "string"}}, "required": ["sku"], "additionalProperties": false});
+    let schema = json!({"properties": {"rows": {"items": row}}});
+    let judge = |contract, rows: Value| {
+        judge_call(contract, with_schema(schema.clone()), json!({}), &mcp(json!({"rows": rows}))).0
+    };
+    for (rows, clause) in [
+        (json!([{"sku": "a", "bin": 4}]), "rows[0].bin is not in the schema"),
+        (json!([{"sku": "a", "note": null}]), "rows[0].note must be a string, but is null"),
+    ] {
+        let verdict = judge("", rows);
+        assert_eq!((verdict.status, verdict.effect), (Status::Ok, Some(Effect::Applied)));
+        assert_eq!(verdict.warnings, [format!("The result differs from the tool's schema: {clause}.")]);
+    }
+    for worse in [json!({"sku": 5}), json!({"sku": null}), json!({})] {
+        let verdict = judge("", json!([{"sku": "a", "bin": 4}, worse]));
+        assert_eq!(verdict.status, Status::BadOutput);
+        assert!(verdict.message.unwrap().contains("rows[1].sku"));
+    }
+    let closed = "output_schema = { properties.total = {}, additionalProperties = false }";
+    assert_eq!(judge(closed, json!([{"sku": "a"}])).status, Status::BadOutput);
+}
