@@ -113,10 +113,9 @@ fn an_unknown_id_is_not_found() {
 fn a_file_in_any_encoding_comes_back_exactly_and_its_decoding_is_told() {
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     for (bytes, data, note) in [
-        (b"un caf\xe9 et une cr\xe8me".to_vec(), "un café et une crème", "windows-1252, which is a guess"),
+        (b"un caf\xe9 et une cr\xe8me".to_vec(), "un caf\u{fffd} et une cr\u{fffd}me", "not text in UTF-8"),
         (b"\xff\x00\x01abc".to_vec(), "\u{fffd}\0\u{1}abc", "Bytes that are not text"),
         (utf16("\u{feff}Zoë"), "Zoë", "UTF-16LE"),
-        (utf16("unmarked"), "unmarked", "UTF-16LE"),
         ("\u{feff}marked".into(), "marked", "status=\"ok\">\n<data>"),
     ] {
         let (sandbox, copy) = (Sandbox::new(), Sandbox::new());

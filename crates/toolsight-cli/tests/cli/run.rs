@@ -50,9 +50,9 @@ fn output_is_cleaned_and_decoded_and_says_so() {
     let sandbox = Sandbox::new();
     let (_, coloured) = script(&sandbox, &[], r"printf '10%%\r50%%\r\033[32mdone\033[0m\n'");
     assert_eq!(coloured["data"], "done\n");
-    let (_, latin) = script(&sandbox, &[], r"printf 'un caf\351 et une cr\350me br\373l\351e'");
-    assert_eq!(latin["data"], "un café et une crème brûlée");
-    assert!(text(&latin).contains("windows-1252"), "{latin}");
+    let (_, wide) = script(&sandbox, &[], r"printf '\377\376Z\000o\000\353\000'");
+    assert_eq!(wide["data"], "Zoë");
+    assert!(text(&wide).contains("UTF-16LE"), "{wide}");
 }
 
 #[test]

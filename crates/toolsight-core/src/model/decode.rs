@@ -2,14 +2,11 @@
 
 use std::borrow::Cow;
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8};
 
 use crate::model::mcp;
 use crate::{Body, CommandOutput, HttpResponse, Response, Section};
 
-/// How many bytes an encoding is guessed from.
-const SAMPLE: usize = 16 << 10;
 const ESCAPE: char = '\u{1b}';
 
 /// The data of a response. It depends on nothing else, so a stored response decodes the same again.
@@ -28,8 +25,7 @@ pub fn decode(response: &Response) -> Body {
 
 /// Bytes as text, with a sentence for the model if they were not plain UTF-8.
 ///
-/// A byte order mark goes first, then valid UTF-8, then the declared charset, then a guess. Servers
-/// declare Latin-1 by default far more often than other text happens to be valid UTF-8.
+/// A byte order mark outranks the declared charset, and with neither the bytes are read as UTF-8.
 ///
 /// ```
 /// let (text, note) = toolsight_core::decode_text(b"caf\xe9", Some("latin1"));
@@ -37,50 +33,15 @@ pub fn decode(response: &Response) -> Body {
 /// ```
 pub fn decode_text<'a>(bytes: &'a [u8], declared_charset: Option<&str>) -> (Cow<'a, str>, Option<String>) {
     let declared = declared_charset.and_then(|label| Encoding::for_label_no_replacement(label.as_bytes()));
-    let marked = Encoding::for_bom(bytes);
-    let bytes = &bytes[marked.map_or(0, |(_, length)| length)..];
-    let certain = marked.map(|(encoding, _)| encoding);
-    let certain =
-        certain.or(declared.filter(|it| !it.is_ascii_compatible())).or_else(|| unmarked_utf16(bytes));
-    let (encoding, how) = match (certain.filter(|&it| it != UTF_8), str::from_utf8(bytes)) {
-        (Some(encoding), _) => (encoding, ""),
-        (None, Ok(text)) => return (text.into(), None),
-        (None, Err(error)) => match declared.filter(|&it| it != UTF_8) {
-            Some(encoding) => (encoding, ""),
-            None => (guess(bytes, error.valid_up_to()), ", which is a guess"),
-        },
+    let (text, encoding, has_errors) = declared.unwrap_or(UTF_8).decode(bytes);
+    let note = match text {
+        _ if has_errors => {
+            Some(format!("Bytes that are not text in {} are shown as \u{fffd}.", encoding.name()))
+        }
+        Cow::Owned(_) => Some(format!("The data was decoded from {}.", encoding.name())),
+        Cow::Borrowed(_) => None,
     };
-    let note = match encoding == UTF_8 {
-        true => "Bytes that are not text are shown as \u{fffd}.".to_owned(),
-        false => format!("The data was decoded from {}{how}.", encoding.name()),
-    };
-    (encoding.decode_without_bom_handling(bytes).0, Some(note))
-}
-
-/// Text that starts in ASCII has a zero in every other byte of its UTF-16.
-fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
-    let is_text = |byte: u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
-    let holds =
-        |text: usize| bytes.chunks_exact(2).take(8).all(|pair| is_text(pair[text]) && pair[1 - text] == 0);
-    [(0, UTF_16LE), (1, UTF_16BE)]
-        .into_iter()
-        .find(|&(text, _)| bytes.len() >= 12 && holds(text))
-        .map(|(_, it)| it)
-}
-
-/// UTF-8 stands for binary data too, and for text that is UTF-8 but for a few bytes.
-fn guess(bytes: &[u8], first_bad: usize) -> &'static Encoding {
-    let start = first_bad.saturating_sub(SAMPLE / 2);
-    let sample = &bytes[start..bytes.len().min(start + SAMPLE)];
-    let (good, bad) = sample.utf8_chunks().fold((0, 0), |(good, bad), chunk| {
-        (good + chunk.valid().chars().filter(|it| !it.is_ascii()).count(), bad + chunk.invalid().len())
-    });
-    if good > bad || sample.iter().any(|byte| matches!(byte, 0..=6)) {
-        return UTF_8;
-    }
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(sample, start + sample.len() == bytes.len());
-    detector.guess(None, Utf8Detection::Deny)
+    (text, note)
 }
 
 fn text_body(bytes: &[u8]) -> Body {

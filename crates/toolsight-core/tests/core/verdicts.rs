@@ -264,12 +264,11 @@ fn roles_follow_from_definitions() {
 #[test]
 fn encodings_are_decoded_and_named() {
     let utf16: Vec<u8> = "pots, crème".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [[&[0xff, 0xfe], &utf16[..]].concat(), utf16] {
-        assert_eq!(
-            decode_text(&bytes, None),
-            ("pots, crème".into(), Some("The data was decoded from UTF-16LE.".into()))
-        );
-    }
+    assert_eq!(
+        decode_text(&[&[0xff, 0xfe], &utf16[..]].concat(), None),
+        ("pots, crème".into(), Some("The data was decoded from UTF-16LE.".into()))
+    );
+    assert_eq!(decode_text(b"plain", Some("iso-8859-1")), ("plain".into(), None));
     assert_eq!(decode_text("\u{feff}crème".as_bytes(), Some("iso-8859-1")), ("crème".into(), None));
     assert_eq!(decode_text(b"\x93\xfa\x96\x7b", Some("Shift_JIS")).0, "日本");
     assert_eq!(decode_text(&"crème brûlée".as_bytes()[..13], None).0, "crème brûl\u{fffd}");
