@@ -12,7 +12,6 @@ pub fn quote(text: &str) -> String {
 }
 
 /// Appends `text` as a JSON string.
-#[inline(never)]
 pub fn push_quoted(quoted: &mut String, text: &str) {
     let (bytes, mut from) = (text.as_bytes(), 0);
     quoted.push('"');
@@ -91,7 +90,6 @@ impl<'a> ObjectWriter<'a> {
     }
 
     /// Copies the members of `object`, but for those with these keys.
-    #[inline(never)]
     pub fn copy_except(&mut self, object: Node<'_>, keys: &[&str]) {
         for (key, value) in object.entries().raw() {
             if !keys.contains(&&*key.to_text()) {

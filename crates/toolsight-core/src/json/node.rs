@@ -61,7 +61,6 @@ impl<'a> Node<'a> {
         Self::scan(text, dialect, &mut |_, _, _| {})
     }
 
-    #[inline(never)]
     fn scan(
         text: &'a str,
         dialect: Dialect,
@@ -136,7 +135,6 @@ impl<'a> Node<'a> {
     }
 
     /// A string's content. Half a surrogate pair becomes U+FFFD.
-    #[inline(never)]
     pub fn as_str(self) -> Option<Cow<'a, str>> {
         let start = match self.0.as_bytes() {
             [b'"' | b'\'', ..] => 1,
@@ -170,13 +168,8 @@ impl<'a> Node<'a> {
                 inside == text.as_bytes() && !inside.contains(&b'\\')
             }
             [b'"', first, ..] if *first != b'\\' && text.as_bytes().first() != Some(first) => false,
-            _ => self.decodes_to(text),
+            _ => self.to_text() == text,
         }
-    }
-
-    #[inline(never)]
-    fn decodes_to(self, text: &str) -> bool {
-        self.to_text() == text
     }
 
     /// The first member with this key.
@@ -193,18 +186,12 @@ impl<'a> Node<'a> {
     pub fn fields<const N: usize>(self, keys: [&str; N]) -> [Option<Self>; N] {
         let mut found = [None; N];
         for (name, value) in self.entries().raw() {
-            name.file_under(&keys, value, &mut found);
+            let name = name.to_text();
+            if let Some(index) = keys.iter().position(|&key| key == name) {
+                found[index] = Some(value);
+            }
         }
         found
-    }
-
-    /// Puts the value of this key into its place in `found`, if it is among `keys`.
-    #[inline(never)]
-    fn file_under(self, keys: &[&str], value: Self, found: &mut [Option<Self>]) {
-        let name = self.to_text();
-        if let Some(index) = keys.iter().position(|&key| key == name) {
-            found[index] = Some(value);
-        }
     }
 
     /// The member reached by following `keys` through nested objects.
@@ -231,7 +218,6 @@ impl<'a> Items<'a> {
 impl<'a> Iterator for Items<'a> {
     type Item = Node<'a>;
 
-    #[inline(never)]
     fn next(&mut self) -> Option<Node<'a>> {
         let bytes = self.container.as_bytes();
         let start = scan::skip_space(bytes, self.at);

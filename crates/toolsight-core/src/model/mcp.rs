@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
-use smallvec::SmallVec;
 
 use crate::json::{Dialect, Kind, Node};
 use crate::{Body, Section, quoted};
@@ -35,7 +34,6 @@ pub struct Parts<'a> {
 
 impl<'a> Parts<'a> {
     /// Checks the text of a result, and returns it with its parts.
-    #[inline(never)]
     pub fn parse(text: &'a str) -> Option<(Node<'a>, Self)> {
         let mut parts = Self::default();
         let result =
@@ -67,33 +65,6 @@ impl<'a> Parts<'a> {
     }
 }
 
-/// The usual result: one block of text and nothing else, written as the SDKs write it. It is known by its two ends,
-/// which spares it a walk through its members.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LoneText<'a> {
-    /// A string.
-    pub text: Node<'a>,
-    /// Whether it has `"isError": false`.
-    pub denies_error: bool,
-}
-
-impl<'a> LoneText<'a> {
-    #[inline(never)]
-    pub fn of(result: &'a str) -> Option<Self> {
-        let rest = (result.strip_prefix(r#"{"content":[{"type":"text","text":"#))
-            .or_else(|| result.strip_prefix(r#"{"content": [{"type": "text", "text": "#))?;
-        let denied = before_denial(rest);
-        let text = denied.or_else(|| rest.strip_suffix('}'))?.strip_suffix("}]")?;
-        let text = Node::parse(text).ok().filter(|text| text.raw().starts_with('"'))?;
-        Some(Self { text, denies_error: denied.is_some() })
-    }
-}
-
-/// What comes before the last member of a result, if that is `"isError": false`.
-fn before_denial(result: &str) -> Option<&str> {
-    result.strip_suffix(r#","isError":false}"#).or_else(|| result.strip_suffix(r#", "isError": false}"#))
-}
-
 /// One block of a result's content.
 #[derive(Clone, Debug)]
 pub struct ContentBlock<'a> {
@@ -105,7 +76,6 @@ pub struct ContentBlock<'a> {
 }
 
 impl<'a> ContentBlock<'a> {
-    #[inline(never)]
     fn of(whole: Node<'a>) -> Self {
         let [kind, text, resource, annotations] = whole.fields(["type", "text", "resource", "annotations"]);
         let [uri, resource_text] = resource.map_or([None; 2], |resource| resource.fields(["uri", "text"]));
@@ -138,16 +108,8 @@ pub(crate) fn is_flagged(result: &str) -> bool {
     let is_set = |at: usize| {
         result[at + KEY.len()..].trim_start_matches([':', ' ', '\t', '\r', '\n', '"']).starts_with("true")
     };
-    before_denial(result).is_none()
-        && FINDER.find_iter(result.as_bytes()).any(is_set)
+    FINDER.find_iter(result.as_bytes()).any(is_set)
         && Parts::parse(result).and_then(|(_, parts)| parts.is_error).is_some_and(|flag| flag.spells("true"))
-}
-
-pub(crate) fn result_body(result: &str) -> Body {
-    let Some(LoneText { text, .. }) = LoneText::of(result) else { return body_of_parts(result) };
-    let mut notes = Vec::new();
-    let main = decoded(text, &mut notes).into_owned();
-    Body { main, notes, ..Body::default() }
 }
 
 fn decoded<'a>(text: Node<'a>, notes: &mut Vec<String>) -> Cow<'a, str> {
@@ -158,15 +120,14 @@ fn decoded<'a>(text: Node<'a>, notes: &mut Vec<String>) -> Cow<'a, str> {
     decoded
 }
 
-#[inline(never)]
-fn body_of_parts(result: &str) -> Body {
+pub(crate) fn result_body(result: &str) -> Body {
     let parts = Parts::parse(result).map(|(_, parts)| parts).unwrap_or_default();
     if !parts.is_result {
         // Not the protocol's shape, so all of it is the data.
         return Body::of(result);
     }
     let mut body = Body::default();
-    let mut texts = SmallVec::<[_; 1]>::from_iter(parts.content.and_then(Node::as_str));
+    let mut texts = Vec::from_iter(parts.content.and_then(Node::as_str));
     for block in parts.blocks() {
         let Some(text) = block.text else {
             body.attachments += 1;
@@ -204,7 +165,6 @@ fn has_replacement(text: &str) -> bool {
 }
 
 /// serde_json refuses exactly the strings that hold half a surrogate pair.
-#[cold]
 fn has_half_pair(text: Node<'_>) -> bool {
     serde_json::from_str::<String>(text.raw()).is_err()
 }
@@ -217,7 +177,6 @@ fn wrapped(structured: Node<'_>) -> Option<Node<'_>> {
 }
 
 /// Whether the text blocks already say all that the structured data says.
-#[inline(never)]
 fn agrees(texts: &[Cow<'_, str>], structured: Node<'_>) -> bool {
     let spells = |text: &str, value: Node<'_>| {
         value.as_str().is_some_and(|string| string == text)
@@ -239,7 +198,6 @@ fn agrees(texts: &[Cow<'_, str>], structured: Node<'_>) -> bool {
 }
 
 /// Whether the structured data is a second copy of the blocks themselves, media and all.
-#[inline(never)]
 fn repeats(content: Option<Node<'_>>, structured: Node<'_>) -> bool {
     content
         .zip(wrapped(structured))
