@@ -4,20 +4,27 @@
 //!
 //! - [`Call`] and [`Response`] are what was asked and what came back.
 //! - [`decode()`] gives the response's data, [`classify`] its [`Verdict`], and [`fit`] its [`Observation`].
-//! - [`config`] reads the owner's settings, which [`contract`] and [`policy`] apply.
+//! - [`config`] reads the owner's settings, and [`reading`] checks a model's answer against its observations.
 //! - [`Observations`] and [`ModelApi`] pass observations on to a model.
+//!
+//! Modules that these pages do not show are public only for toolsight's other crates, and may change in any release.
 
 pub mod classify;
 pub mod config;
+#[doc(hidden)]
 pub mod contract;
 pub mod fit;
 pub mod json;
 pub mod model;
+#[doc(hidden)]
 pub mod policy;
+#[doc(hidden)]
 pub mod redact;
 pub mod review;
 mod schema;
+#[doc(hidden)]
 pub mod text;
+#[doc(hidden)]
 pub mod tokens;
 
 pub use fit::Observations;

@@ -11,11 +11,13 @@ use crate::text::suggest::{closest, unknown_name};
 /// A mistake in a config. It reads `toolsight.toml:3: tools.x.budgt: …`, as far as these are known.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct ConfigError {
+    /// The file's name, if the config was read from one.
     pub file: Option<String>,
     /// Counted from 1. A config that was built in code has no lines.
     pub line: Option<usize>,
     /// The dotted path of the key at fault, unless the file is not TOML at all.
     pub key: Option<String>,
+    /// What is wrong, and how to mend it.
     pub problem: String,
 }
 

@@ -1,6 +1,7 @@
 //! The owner's settings: `toolsight.toml`.
 
 mod case;
+#[doc(hidden)]
 pub mod declared;
 mod error;
 mod regression;
@@ -76,7 +77,9 @@ pub struct Config {
 /// A config's file, kept so that a mistake which shows only later can still be given its line.
 #[derive(Debug)]
 pub struct Origin {
+    /// The name under which mistakes are reported.
     pub file: String,
+    /// Its text, with LF for every line end.
     pub text: String,
 }
 
@@ -95,11 +98,17 @@ pub struct HistoryConfig {
 /// The settings that hold for one tool.
 #[derive(Clone, Debug)]
 pub struct ToolSettings {
+    /// The most that one observation may take.
     pub budget: Budget,
+    /// Which part of a result that is too large is shown.
     pub keep: Keep,
+    /// How long a call may go without an answer or progress.
     pub timeout: Duration,
+    /// When data is followed by the reminder that it is not instructions.
     pub reminder: Reminder,
+    /// The verdict rules that are off, by the top level and the tool's own table together.
     pub disabled_rules: Vec<String>,
+    /// How many more times to try after a passing failure.
     pub retries: u8,
 }
 

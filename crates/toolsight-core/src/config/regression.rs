@@ -14,7 +14,9 @@ use crate::Status;
 pub struct Regression {
     /// The server's name in `regression_servers`. A declared tool has none.
     pub server: Option<String>,
+    /// The tool to call.
     pub tool: String,
+    /// What to call it with.
     #[serde(default, deserialize_with = "super::values::table")]
     pub arguments: Map<String, Value>,
     /// The status that the call must have, or "failure" for any but ok, partial and empty.
@@ -32,11 +34,14 @@ pub struct Regression {
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
 pub enum Expected {
+    /// Exactly this status.
     Status(Status),
+    /// Any status for which `ok` is false.
     Failure,
 }
 
 impl Expected {
+    /// Whether a call that ended in `status` passes.
     pub fn allows(self, status: Status) -> bool {
         match self {
             Self::Status(expected) => status == expected,
@@ -78,6 +83,7 @@ pub struct RegressionServer {
     /// The command that starts it, from the folder in which `toolsight test` runs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub command: Vec<String>,
+    /// The address of a remote server.
     pub url: Option<String>,
     /// Headers for `url`, as "Name: value". ${VAR} in one is taken from the environment.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -10,7 +10,7 @@ use super::values;
 use crate::Status;
 use crate::fit::{Budget, Keep, Reminder};
 use crate::json::{DataPath, RawJson};
-use crate::model::Template;
+use crate::model::Sentence;
 use crate::policy::ResultTest;
 use crate::schema::Schema;
 
@@ -77,9 +77,9 @@ pub struct ToolConfig {
     /// The argument that takes that token. The default is `cursor`.
     pub cursor_argument: Option<String>,
     /// What to tell the model, by status.
-    pub messages: BTreeMap<Status, Template>,
+    pub messages: BTreeMap<Status, Sentence>,
     /// What the model should do next, by status.
-    pub next: BTreeMap<Status, Template>,
+    pub next: BTreeMap<Status, Sentence>,
     /// The only fields to show of each record. An absent one is shown as null.
     #[serde(deserialize_with = "values::fields")]
     pub fields: Option<Vec<DataPath>>,
@@ -102,8 +102,12 @@ pub struct ToolConfig {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Condition {
+    /// The test of a result.
     pub when: ResultTest,
+    /// The status of a result that passes it.
     pub status: Status,
-    pub message: Option<Template>,
-    pub next: Option<Template>,
+    /// What to tell the model, in place of the status's own sentence.
+    pub message: Option<Sentence>,
+    /// What the model should do next.
+    pub next: Option<Sentence>,
 }

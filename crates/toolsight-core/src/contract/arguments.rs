@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Contract;
 use crate::json::{DataPath, Kind, Node, RawJson, quote};
-use crate::schema::{Problem, Spelling, Wrong};
+use crate::schema::{Problem, ProblemKind, Spelling};
 use crate::text::offset_in;
 use crate::text::suggest::closest;
 use crate::{Basis, Effect, Status, Verdict, plain_name, quoted};
@@ -92,7 +92,7 @@ impl Contract {
         let missing = missing.map(|path| Problem {
             path: path.0.clone(),
             found: Value::Null,
-            wrong: Wrong::Missing(None),
+            kind: ProblemKind::Missing(None),
         });
         own.input_schema
             .iter()
@@ -117,7 +117,7 @@ fn repair(arguments: &RawJson, problems: &[Problem], places: &mut Vec<String>) -
     let text = arguments.as_str();
     let mut edits: Vec<(Range<usize>, String)> = Vec::new();
     for problem in problems {
-        let Wrong::Value { types, options } = &problem.wrong else { continue };
+        let ProblemKind::Value { types, options } = &problem.kind else { continue };
         let Some(value) = DataPath(problem.path.clone()).find(arguments.node()) else { continue };
         if let Some(converted) = converted(value, types, options) {
             let start = offset_in(text, value.raw());
@@ -191,17 +191,19 @@ fn refusal(tool: &str, basis: Basis, faults: &[Problem], extras: &[Problem]) -> 
 
 fn fix(fault: &Problem, extras: &[Problem]) -> String {
     let place = fault.place(WHOLE);
-    match (&fault.wrong, &fault.found) {
-        (Wrong::Missing(_), _) => {
-            let misnamed = extras.iter().find(|it| it.wrong == Wrong::Extra(fault.path.last().cloned()));
+    match (&fault.kind, &fault.found) {
+        (ProblemKind::Missing(_), _) => {
+            let misnamed = extras.iter().find(|it| it.kind == ProblemKind::Extra(fault.path.last().cloned()));
             misnamed
                 .map_or(format!("add {place}"), |extra| format!("rename {} to {place}", extra.place(WHOLE)))
         }
-        (Wrong::Value { options, .. }, Value::String(given)) if !options.is_empty() => {
+        (ProblemKind::Value { options, .. }, Value::String(given)) if !options.is_empty() => {
             let meant = closest(given, options.iter().filter_map(Value::as_str));
             meant.map_or(format!("correct {place}"), |meant| format!("set {place} to {}", quoted(meant)))
         }
-        (Wrong::Value { types, .. }, _) if types.contains(&"array") => format!("send {place} as a list"),
+        (ProblemKind::Value { types, .. }, _) if types.contains(&"array") => {
+            format!("send {place} as a list")
+        }
         _ => format!("correct {place}"),
     }
 }
@@ -211,8 +213,8 @@ fn extra_warning(extra: &Problem) -> String {
         true => "The tool lists no arguments, and may ignore those given.".to_owned(),
         false => format!("The tool does not list the argument {}, and may ignore it.", extra.place(WHOLE)),
     };
-    match &extra.wrong {
-        Wrong::Extra(Some(meant)) => format!("{warning} Did you mean {}?", plain_name(meant)),
+    match &extra.kind {
+        ProblemKind::Extra(Some(meant)) => format!("{warning} Did you mean {}?", plain_name(meant)),
         _ => warning,
     }
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Contract, fields, paging};
 use crate::config::{Condition, ToolConfig};
 use crate::json::{Dialect, Kind, Node, RawJson};
-use crate::model::Template;
+use crate::model::Sentence;
 use crate::{Basis, Body, Call, Data, Response, Status, Verdict, plain_name, quoted};
 
 impl Contract {
@@ -28,7 +28,7 @@ impl Contract {
         }
         // A condition has chosen its words already.
         if verdict.rule != CONDITION_RULE {
-            let fill = |words: Option<&Template>| words.map(|words| words.fill(&call.arguments));
+            let fill = |words: Option<&Sentence>| words.map(|words| words.fill(&call.arguments));
             verdict.message = fill(own.messages.get(&verdict.status)).or(verdict.message);
             verdict.next = fill(own.next.get(&verdict.status)).or(verdict.next);
         }

@@ -14,6 +14,7 @@ use crate::{Observation, tokens};
 pub struct Observations(Vec<Observation>);
 
 impl Observations {
+    /// Adds an observation at the end.
     pub fn push(&mut self, observation: Observation) {
         self.0.push(observation);
     }

@@ -32,6 +32,7 @@ impl Document {
         }
     }
 
+    /// The whole value.
     pub fn root(&self) -> Node<'_> {
         Node(self.0.trim_ascii())
     }
@@ -41,6 +42,7 @@ impl Document {
         Span::within(&self.0, node)
     }
 
+    /// The value at a place that this document gave.
     pub fn node(&self, span: Span) -> Node<'_> {
         Node(&self.0[span.start..span.end])
     }
@@ -57,10 +59,12 @@ impl Document {
         [&self.0[..span.start], value, &self.0[span.end..]].concat()
     }
 
+    /// The text, with any space around the value.
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
+    /// Gives the text back.
     pub fn into_text(self) -> String {
         self.0
     }

@@ -150,6 +150,7 @@ impl<'a> ObjectEdit<'a> {
         present.fold(self, |object, (key, value)| object.set(key, value))
     }
 
+    /// Removes every member with this key.
     #[must_use]
     pub fn remove(mut self, key: &str) -> Self {
         self.members.retain(|member| !member.is(key));

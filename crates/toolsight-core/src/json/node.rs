@@ -7,12 +7,17 @@ use super::string::unescape;
 /// What a [`Node`] holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
+    /// `null`, or Python's `None`.
     Null,
+    /// `true` or `false`, in JSON's or Python's spelling.
     Bool,
+    /// A finite number of any length.
     Number,
+    /// A string, in double or Python's single quotes.
     String,
     /// An array, or a Python list or tuple.
     Array,
+    /// An object, or a Python dict.
     Object,
     /// `NaN`, or a Python value with no JSON twin, such as `Decimal('1.5')`.
     Other,
@@ -85,6 +90,7 @@ impl<'a> Node<'a> {
         self.0
     }
 
+    /// What it holds, told from its first bytes.
     #[inline]
     pub fn kind(self) -> Kind {
         match self.0.as_bytes() {
@@ -98,6 +104,7 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// Whether this is `null` or `None`.
     pub fn is_null(self) -> bool {
         matches!(self.0, "null" | "None")
     }
@@ -108,14 +115,17 @@ impl<'a> Node<'a> {
             && scan::skip_space(self.0.as_bytes(), 1) == self.0.len() - 1
     }
 
+    /// A boolean's value; `None` for other kinds.
     pub fn as_bool(self) -> Option<bool> {
         (self.kind() == Kind::Bool).then(|| self.0.starts_with(['t', 'T']))
     }
 
+    /// A number that is written as an integer and fits.
     pub fn as_u64(self) -> Option<u64> {
         self.0.parse().ok()
     }
 
+    /// A number that is written as an integer and fits.
     pub fn as_i64(self) -> Option<i64> {
         self.0.parse().ok()
     }
@@ -130,6 +140,7 @@ impl<'a> Node<'a> {
         text.parse::<i64>().ok().or_else(|| float().map(|number| number as i64))?.try_into().ok()
     }
 
+    /// A number's nearest float; `None` for other kinds.
     pub fn as_f64(self) -> Option<f64> {
         (self.kind() == Kind::Number).then(|| self.0.parse().ok()).flatten()
     }

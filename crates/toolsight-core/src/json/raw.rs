@@ -11,6 +11,7 @@ use super::{Node, SyntaxError, quote, scan};
 pub struct RawJson(String);
 
 impl RawJson {
+    /// Checks that `text` is one JSON value, and drops the space between its tokens.
     pub fn parse(text: &str) -> Result<Self, SyntaxError> {
         Node::parse(text).map(|node| Self(compact(node.raw())))
     }
@@ -25,14 +26,17 @@ impl RawJson {
         Self::parse(text).unwrap_or_else(|_| Self::string(text))
     }
 
+    /// `{}`.
     pub fn empty_object() -> Self {
         Self("{}".to_owned())
     }
 
+    /// The value as JSON text.
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
+    /// The value, to look into without parsing it again.
     pub fn node(&self) -> Node<'_> {
         Node(&self.0)
     }

@@ -25,6 +25,7 @@ pub enum Dialect {
 pub struct SyntaxError {
     /// Equal to the text's length when the text ends too early.
     pub offset: usize,
+    /// What should have stood there.
     pub expected: &'static str,
 }
 

@@ -7,9 +7,13 @@ use crate::json::{Node, ObjectEdit, RawJson, quote};
 /// What is known about a tool. Only its name is certain.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tool {
+    /// The name by which it is called, and by which contracts and rules know it.
     pub name: String,
+    /// What it does, for the model.
     pub description: String,
+    /// The JSON Schema of its arguments.
     pub input_schema: Option<RawJson>,
+    /// The JSON Schema of its results.
     pub output_schema: Option<RawJson>,
     /// `None` if the tool does not say.
     pub read_only: Option<bool>,
@@ -18,6 +22,7 @@ pub struct Tool {
 }
 
 impl Tool {
+    /// A tool of which nothing else is known.
     pub fn named(name: impl Into<String>) -> Self {
         Self { name: name.into(), ..Self::default() }
     }
@@ -89,11 +94,14 @@ impl From<&str> for Tool {
 /// One call of a tool.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Call {
+    /// The tool that is called.
     pub tool: Arc<Tool>,
+    /// Usually an object, but a model may send anything.
     pub arguments: RawJson,
 }
 
 impl Call {
+    /// A call of `tool`.
     pub fn new(tool: impl Into<Arc<Tool>>, arguments: impl Into<RawJson>) -> Self {
         Self { tool: tool.into(), arguments: arguments.into() }
     }

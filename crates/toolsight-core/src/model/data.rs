@@ -13,6 +13,7 @@ pub struct Data<'a> {
 }
 
 impl<'a> Data<'a> {
+    /// The data of `body`, not yet parsed.
     pub fn new(body: &'a Body) -> Self {
         Self { body, node: OnceCell::new() }
     }

@@ -5,6 +5,7 @@ pub(crate) mod data;
 mod decode;
 mod fault;
 mod json_form;
+#[doc(hidden)]
 pub mod mcp;
 mod model_api;
 mod observation;
@@ -21,6 +22,6 @@ pub use json_form::data_of;
 pub use model_api::{ModelApi, UnknownModelApi, portable_name};
 pub use observation::{Counts, ErrorInfo, Observation, Stamp};
 pub use response::{Body, CommandOutput, HttpResponse, Response, Section};
-pub use sentence::Template;
+pub use sentence::Sentence;
 pub use status::{Basis, Effect, Status, UnknownStatus};
 pub use verdict::Verdict;

@@ -25,8 +25,10 @@ pub enum ModelApi {
 }
 
 impl ModelApi {
+    /// Every API.
     pub const ALL: [Self; 4] = [Self::Anthropic, Self::OpenAiChat, Self::OpenAiResponses, Self::Gemini];
 
+    /// The name that [`FromStr`] reads.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Anthropic => "anthropic",

@@ -11,8 +11,11 @@ pub struct Observation {
     pub version: u32,
     /// Names the stored result, for reading it back.
     pub id: String,
+    /// The tool's name.
     pub tool: String,
+    /// The call's arguments, after any repair and without secrets.
     pub arguments: RawJson,
+    /// How the call ended.
     pub status: Status,
     /// True for `ok`, `partial` and `empty`.
     pub ok: bool,
@@ -24,12 +27,15 @@ pub struct Observation {
     pub retryable: bool,
     /// How long the service asked us to wait.
     pub retry_after_s: Option<f64>,
+    /// Whether the call changed anything.
     pub effect: Effect,
+    /// What the status rests on.
     pub basis: Basis,
     /// The name of the rule that decided the status.
     pub rule: Option<String>,
     /// Present exactly when `ok` is false.
     pub error: Option<ErrorInfo>,
+    /// How much of the whole answer this is, where that can be counted.
     pub counts: Option<Counts>,
     /// The tool's own token for its next page.
     pub cursor: Option<String>,
@@ -39,6 +45,7 @@ pub struct Observation {
     pub data: Option<RawJson>,
     /// What the model reads.
     pub text: String,
+    /// How long the call took, unless its result was obtained elsewhere.
     pub elapsed_ms: Option<f64>,
     /// When the call began, in RFC 3339.
     pub timestamp: String,
@@ -61,6 +68,7 @@ pub struct ErrorInfo {
     pub code: String,
     /// The tool's own words if it gave any, or else ours.
     pub message: String,
+    /// Anything more that is known, such as the path of an argument at fault.
     pub details: Option<RawJson>,
 }
 
@@ -80,7 +88,10 @@ pub struct Counts {
 /// What the core cannot know by itself: an id and the time.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Stamp {
+    /// Names the stored result.
     pub id: String,
+    /// When the call began, in RFC 3339.
     pub timestamp: String,
+    /// How long the call took, if that is known.
     pub elapsed_ms: Option<f64>,
 }

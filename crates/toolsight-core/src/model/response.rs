@@ -12,7 +12,9 @@ pub enum Response {
     Mcp(String),
     /// The `error` of a JSON-RPC reply, as JSON text.
     RpcError(String),
+    /// The answer to an HTTP request.
     Http(HttpResponse),
+    /// The end of a command.
     Command(CommandOutput),
     /// A function's return value: JSON or any other text.
     Text(String),
@@ -53,12 +55,19 @@ impl Response {
 /// An HTTP response, with the request line that it answers.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct HttpResponse {
+    /// The request's method, in upper case.
     pub method: String,
+    /// The request's address.
     pub url: String,
+    /// The request's headers, as names and values.
     pub request_headers: Vec<(String, String)>,
+    /// The request's body, if it had one.
     pub request_body: Option<String>,
+    /// The status code.
     pub status: u16,
+    /// The response's headers, as names and values.
     pub headers: Vec<(String, String)>,
+    /// The body, after any content encoding has been undone.
     pub body: Vec<u8>,
 }
 
@@ -72,18 +81,24 @@ impl HttpResponse {
 /// How a command ended, and what it printed.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CommandOutput {
+    /// The program and its arguments.
     pub argv: Vec<String>,
+    /// `None` if the command did not exit by itself.
     pub exit_code: Option<i32>,
+    /// The signal that ended it, if one did.
     pub signal: Option<i32>,
     /// Set if we ended the command at its deadline; the output is what it had printed by then.
     pub timed_out_after_s: Option<f64>,
+    /// Its standard output, in any encoding.
     pub stdout: Vec<u8>,
+    /// Its standard error, in any encoding.
     pub stderr: Vec<u8>,
 }
 
 /// A response's data as text: what is judged, stored, shown and read back.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Body {
+    /// The data proper.
     pub main: String,
     /// Further data that must not blur the shape of `main`, such as a command's stderr.
     pub extras: Vec<Section>,
@@ -98,10 +113,12 @@ pub struct Body {
 pub struct Section {
     /// One lower-case word of ours, such as `stderr` or `structured`.
     pub name: Cow<'static, str>,
+    /// Its content.
     pub text: String,
 }
 
 impl Body {
+    /// A body that has only this text.
     pub fn of(main: impl Into<String>) -> Self {
         Self { main: main.into(), ..Self::default() }
     }

@@ -11,9 +11,9 @@ const LONGEST_BARE_VALUE: usize = 80;
 /// A sentence for the model, in which `{name}` stands for an argument. Other braces are plain text.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub struct Template(String);
+pub struct Sentence(String);
 
-impl Template {
+impl Sentence {
     /// The sentence for one call. A value that is more than one plain word is quoted.
     pub fn fill(&self, arguments: &RawJson) -> String {
         let is_name = |character: char| character.is_alphanumeric() || "_-.".contains(character);

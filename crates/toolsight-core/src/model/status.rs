@@ -37,6 +37,7 @@ pub enum Status {
 }
 
 impl Status {
+    /// Every status, with the successes first.
     pub const ALL: [Self; 12] = [
         Self::Ok,
         Self::Partial,
@@ -52,6 +53,7 @@ impl Status {
         Self::Error,
     ];
 
+    /// The name in observations, such as `not_found`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Ok => "ok",
@@ -112,6 +114,7 @@ pub enum Effect {
 }
 
 impl Effect {
+    /// The name in observations.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::None => "none",
@@ -134,6 +137,7 @@ pub enum Basis {
 }
 
 impl Basis {
+    /// The name in observations.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Protocol => "protocol",

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Example, Requirement};
-use crate::model::Template;
+use crate::model::Sentence;
 use crate::{Basis, Call, Effect, Status, Tool, Verdict, plain_name};
 
 /// Decides whether a call may be made. It needs at least one of `require`, `max_calls` and `hide`.
@@ -28,9 +28,9 @@ pub struct Rule {
     #[serde(default)]
     pub hide: bool,
     /// Tells the model why it was denied.
-    pub message: Option<Template>,
+    pub message: Option<Sentence>,
     /// Tells the model what to do instead.
-    pub next: Option<Template>,
+    pub next: Option<Sentence>,
     /// Calls that the rule must allow, for `toolsight test`.
     #[serde(default)]
     pub allow: Vec<Example>,

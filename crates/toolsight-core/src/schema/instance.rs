@@ -23,9 +23,9 @@ const OPENING_BYTES: usize = 64;
 
 /// What one check may still read. Gathering the errors of a recursive union takes time exponential in its depth.
 #[derive(Debug)]
-pub(super) struct Allowance(Cell<usize>);
+pub(super) struct WorkLimit(Cell<usize>);
 
-impl Allowance {
+impl WorkLimit {
     pub fn for_value(value: Node<'_>) -> Self {
         Self(Cell::new(value.raw().len().saturating_mul(MOST_PASSES).saturating_add(SPARE_BYTES)))
     }
@@ -53,12 +53,12 @@ pub(super) struct Instance<'a> {
     depth: usize,
     hides_nulls: bool,
     spelling: Spelling,
-    pub allowance: &'a Allowance,
+    pub work: &'a WorkLimit,
 }
 
 impl<'a> Instance<'a> {
-    pub fn of(node: Node<'a>, allowance: &'a Allowance) -> Self {
-        Self { node, depth: 0, hides_nulls: false, spelling: Spelling::Any, allowance }
+    pub fn of(node: Node<'a>, work: &'a WorkLimit) -> Self {
+        Self { node, depth: 0, hides_nulls: false, spelling: Spelling::Any, work }
     }
 
     /// The same value, as if its objects had no `null` members.
@@ -79,8 +79,8 @@ impl<'a> Instance<'a> {
     }
 
     fn most_children(self) -> usize {
-        self.allowance.0.update(|left| left.saturating_sub(self.node.raw().len() + OPENING_BYTES));
-        if self.depth < DEEPEST && !self.allowance.is_spent() { usize::MAX } else { 0 }
+        self.work.0.update(|left| left.saturating_sub(self.node.raw().len() + OPENING_BYTES));
+        if self.depth < DEEPEST && !self.work.is_spent() { usize::MAX } else { 0 }
     }
 }
 
@@ -101,7 +101,7 @@ impl Json for InPlace {
     fn with_string_node<T>((): &mut (), string: &str, visit: impl FnOnce(Instance<'_>) -> T) -> T {
         let quoted = quote(string);
         let node = Node::parse(&quoted).expect("a quoted string is JSON");
-        visit(Instance::of(node, &Allowance::for_value(node)))
+        visit(Instance::of(node, &WorkLimit::for_value(node)))
     }
 }
 

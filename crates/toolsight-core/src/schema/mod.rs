@@ -10,11 +10,11 @@ use std::cell::{LazyCell, RefCell};
 use std::collections::{HashMap, HashSet};
 
 pub(crate) use instance::Spelling;
-use instance::{Allowance, DEEPEST, InPlace, Instance};
+use instance::{DEEPEST, InPlace, Instance, WorkLimit};
 use jsonschema::error::ValidationErrorKind as Error;
 use jsonschema::{ValidationError, Validator};
-pub(crate) use problem::{Problem, Wrong};
-use problem::{Reader, path_of};
+use problem::{ErrorReader, path_of};
+pub(crate) use problem::{Problem, ProblemKind};
 use regex::Regex;
 use serde_json::Value;
 
@@ -62,29 +62,29 @@ impl Schema {
 
     /// What is wrong with arguments, leaving out what servers commonly accept.
     pub(crate) fn argument_problems(&self, arguments: Node<'_>, spelling: Spelling) -> Vec<Problem> {
-        let (allowance, doubts) = (Allowance::for_value(arguments), Doubts::default());
-        let instance = Instance::of(arguments, &allowance).with_spelling(spelling);
+        let (work, blind_spots) = (WorkLimit::for_value(arguments), BlindSpots::default());
+        let instance = Instance::of(arguments, &work).with_spelling(spelling);
         if self.validator.is_valid(instance) {
             return Vec::new();
         }
         // Models send `null` for an option that they do not use, and servers read it as absent.
         let is_unused_option = self.unused_options(instance);
-        let excuses = |problem: &Problem| is_unused_option(problem) || doubts.apply_to(problem);
-        let reader = Reader { schema: &self.source, excuses: &excuses, takes_defaults: true };
+        let excuses = |problem: &Problem| is_unused_option(problem) || blind_spots.apply_to(problem);
+        let reader = ErrorReader { schema: &self.source, excuses: &excuses, takes_defaults: true };
         let errors = self.validator.iter_errors(instance);
-        let problems = errors.take_while(|_| !allowance.is_spent()).flat_map(|error| reader.problems(&error));
-        Some(problems.take(MOST_PROBLEMS).collect()).filter(|_| !allowance.is_spent()).unwrap_or_default()
+        let problems = errors.take_while(|_| !work.is_spent()).flat_map(|error| reader.problems(&error));
+        Some(problems.take(MOST_PROBLEMS).collect()).filter(|_| !work.is_spent()).unwrap_or_default()
     }
 
     /// The first thing that is wrong with a result.
     pub(crate) fn result_problem(&self, result: Node<'_>) -> Option<Problem> {
-        self.first_problem(Instance::of(result, &Allowance::for_value(result)), &|_| false)
+        self.first_problem(Instance::of(result, &WorkLimit::for_value(result)), &|_| false)
     }
 
     /// The same, apart from what takes nothing from a reader: a key too many, or `null` for an optional one.
     pub(crate) fn serious_result_problem(&self, result: Node<'_>) -> Option<Problem> {
-        let allowance = Allowance::for_value(result);
-        let instance = Instance::of(result, &allowance);
+        let work = WorkLimit::for_value(result);
+        let instance = Instance::of(result, &work);
         let is_unused_option = self.unused_options(instance);
         self.first_problem(instance, &|problem| problem.is_extra() || is_unused_option(problem))
     }
@@ -98,7 +98,7 @@ impl Schema {
         });
         move |problem| {
             problem.found.is_null()
-                && matches!(problem.wrong, Wrong::Value { .. })
+                && matches!(problem.kind, ProblemKind::Value { .. })
                 && problem.path.last().is_some_and(|name| name.parse::<usize>().is_err())
                 && !required.contains(&problem.path)
         }
@@ -109,33 +109,33 @@ impl Schema {
         instance: Instance<'_>,
         is_harmless: &dyn Fn(&Problem) -> bool,
     ) -> Option<Problem> {
-        let (allowance, doubts) = (instance.allowance, Doubts::default());
-        let error = self.validator.validate(instance).err().filter(|_| !allowance.is_spent())?;
+        let (work, blind_spots) = (instance.work, BlindSpots::default());
+        let error = self.validator.validate(instance).err().filter(|_| !work.is_spent())?;
         let excuses = |problem: &Problem| {
             is_harmless(problem)
-                || doubts.apply_to(problem)
+                || blind_spots.apply_to(problem)
                 || problem.found.as_str().is_some_and(holds_marker)
         };
-        let reader = Reader { schema: &self.source, excuses: &excuses, takes_defaults: false };
+        let reader = ErrorReader { schema: &self.source, excuses: &excuses, takes_defaults: false };
         let first = |error: &ValidationError<'_>| reader.problems(error).into_iter().next();
         // Gathering every error takes memory, so it is done only to look past an excused one.
         let problem =
             first(&error).or_else(|| self.validator.iter_errors(instance).find_map(|it| first(&it)));
-        problem.filter(|_| !allowance.is_spent())
+        problem.filter(|_| !work.is_spent())
     }
 }
 
 /// Keeps the patterns that one check has compiled, since every item of a list may need the same.
 #[derive(Default)]
-struct Doubts(RefCell<HashMap<String, Option<Regex>>>);
+struct BlindSpots(RefCell<HashMap<String, Option<Regex>>>);
 
-impl Doubts {
+impl BlindSpots {
     /// Whether the fault may be ours: the value lies below what we read, or the server's patterns know
     /// Unicode, as Python's do and JSON Schema's do not.
     fn apply_to(&self, problem: &Problem) -> bool {
-        match (&problem.wrong, &problem.found) {
+        match (&problem.kind, &problem.found) {
             _ if problem.path.len() >= DEEPEST => true,
-            (Wrong::Pattern(pattern), Value::String(text)) if !text.is_ascii() => {
+            (ProblemKind::Pattern(pattern), Value::String(text)) if !text.is_ascii() => {
                 let mut compiled = self.0.borrow_mut();
                 let compiled = compiled.entry(pattern.clone()).or_insert_with(|| Regex::new(pattern).ok());
                 compiled.as_ref().is_none_or(|pattern| pattern.is_match(text))

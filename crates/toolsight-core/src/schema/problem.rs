@@ -15,11 +15,11 @@ pub(crate) struct Problem {
     pub path: Vec<String>,
     /// The value at fault; for a missing or extra one, `null`.
     pub found: Value,
-    pub wrong: Wrong,
+    pub kind: ProblemKind,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Wrong {
+pub(crate) enum ProblemKind {
     /// With an outline of what belongs there.
     Missing(Option<String>),
     /// With the declared name that it most likely misspells.
@@ -35,7 +35,7 @@ pub(crate) enum Wrong {
 }
 
 /// Turns errors into problems.
-pub(super) struct Reader<'a> {
+pub(super) struct ErrorReader<'a> {
     pub schema: &'a Value,
     /// Whether a problem does not count.
     pub excuses: &'a dyn Fn(&Problem) -> bool,
@@ -43,7 +43,7 @@ pub(super) struct Reader<'a> {
     pub takes_defaults: bool,
 }
 
-impl Reader<'_> {
+impl ErrorReader<'_> {
     pub fn problems(&self, error: &ValidationError<'_>) -> Vec<Problem> {
         let path = path_of(error);
         let keywords =
@@ -55,10 +55,10 @@ impl Reader<'_> {
             return Vec::new();
         }
         let properties = keywords.and_then(|keywords| keywords.get("properties")?.as_object());
-        let member = |name: &str, wrong| Problem {
+        let member = |name: &str, kind| Problem {
             path: [&path[..], &[name.to_owned()]].concat(),
             found: Value::Null,
-            wrong,
+            kind,
         };
         let mut problems = match error.kind() {
             Error::AnyOf { context } | Error::OneOfNotValid { context } => {
@@ -69,7 +69,7 @@ impl Reader<'_> {
             Error::Required { property } => {
                 let name = property.as_str().unwrap_or_default();
                 let expected = properties.and_then(|all| outline::of(all.get(name)?, self.schema, 1));
-                vec![member(name, Wrong::Missing(expected))]
+                vec![member(name, ProblemKind::Missing(expected))]
             }
             Error::AdditionalProperties { unexpected } | Error::UnevaluatedProperties { unexpected } => {
                 let declared = || properties.into_iter().flatten().map(|(name, _)| name.as_str());
@@ -77,13 +77,13 @@ impl Reader<'_> {
                 unexpected
                     .iter()
                     .take(super::MOST_PROBLEMS)
-                    .map(|name| member(name, Wrong::Extra(meant(name))))
+                    .map(|name| member(name, ProblemKind::Extra(meant(name))))
                     .collect()
             }
             Error::FalseSchema if error.schema_path().as_str().ends_with("/additionalProperties") => {
-                vec![Problem { path, found: Value::Null, wrong: Wrong::Extra(None) }]
+                vec![Problem { path, found: Value::Null, kind: ProblemKind::Extra(None) }]
             }
-            kind => vec![Problem { path, found: error.instance().clone().into_owned(), wrong: wrong(kind) }],
+            kind => vec![Problem { path, found: error.instance().clone().into_owned(), kind: kind_of(kind) }],
         };
         problems.retain(|problem| !(self.excuses)(problem));
         problems
@@ -92,7 +92,7 @@ impl Reader<'_> {
     /// The problems of the alternative that the value comes nearest to.
     fn nearest(&self, path: &[String], branches: &[Vec<ValidationError<'_>>]) -> Vec<Problem> {
         let read = |errors: &Vec<_>| errors.iter().flat_map(|error| self.problems(error)).collect::<Vec<_>>();
-        let is_other_kind = |it: &Problem| it.path == path && matches!(it.wrong, Wrong::Value { .. });
+        let is_other_kind = |it: &Problem| it.path == path && matches!(it.kind, ProblemKind::Value { .. });
         let (far, near): (Vec<_>, Vec<_>) =
             branches.iter().map(read).partition(|problems| problems.iter().any(is_other_kind));
         let nearest = near.into_iter().min_by_key(|problems| problems.iter().map(distance).sum::<usize>());
@@ -111,9 +111,9 @@ pub(super) fn path_of(error: &ValidationError<'_>) -> Vec<String> {
 
 /// A wrong constant is most likely the tag of another alternative.
 fn distance(problem: &Problem) -> usize {
-    match &problem.wrong {
-        Wrong::Extra(_) => 0,
-        Wrong::Value { options, .. } if options.len() == 1 => 10,
+    match &problem.kind {
+        ProblemKind::Extra(_) => 0,
+        ProblemKind::Value { options, .. } if options.len() == 1 => 10,
         _ => 1,
     }
 }
@@ -121,8 +121,10 @@ fn distance(problem: &Problem) -> usize {
 /// One problem that allows whatever any of these does.
 fn merged(problems: impl Iterator<Item = Problem>) -> Option<Problem> {
     problems.reduce(|mut all, next| {
-        if let (Wrong::Value { types, options }, Wrong::Value { types: more_types, options: more_options }) =
-            (&mut all.wrong, next.wrong)
+        if let (
+            ProblemKind::Value { types, options },
+            ProblemKind::Value { types: more_types, options: more_options },
+        ) = (&mut all.kind, next.kind)
         {
             types.extend(more_types);
             types.dedup();
@@ -132,17 +134,17 @@ fn merged(problems: impl Iterator<Item = Problem>) -> Option<Problem> {
     })
 }
 
-fn wrong(error: &Error) -> Wrong {
-    let of_types = |types| Wrong::Value { types, options: Vec::new() };
-    let of_options = |options| Wrong::Value { types: Vec::new(), options };
-    Wrong::Limit(match error {
+fn kind_of(error: &Error) -> ProblemKind {
+    let of_types = |types| ProblemKind::Value { types, options: Vec::new() };
+    let of_options = |options| ProblemKind::Value { types: Vec::new(), options };
+    ProblemKind::Limit(match error {
         Error::Type { kind: TypeKind::Single(kind) } => return of_types(vec![kind.as_str()]),
         Error::Type { kind: TypeKind::Multiple(kinds) } => {
             return of_types(kinds.iter().map(|kind| kind.as_str()).collect());
         }
         Error::Enum { options } => return of_options(options.as_array().cloned().unwrap_or_default()),
         Error::Constant { expected_value } => return of_options(vec![(**expected_value).clone()]),
-        Error::Pattern { pattern } => return Wrong::Pattern(pattern.clone()),
+        Error::Pattern { pattern } => return ProblemKind::Pattern(pattern.clone()),
         Error::Minimum { limit } => format!("be at least {limit}"),
         Error::Maximum { limit } => format!("be at most {limit}"),
         Error::ExclusiveMinimum { limit } => format!("be above {limit}"),
@@ -161,7 +163,7 @@ fn wrong(error: &Error) -> Wrong {
 impl Problem {
     /// Whether it is a key that the schema does not list.
     pub fn is_extra(&self) -> bool {
-        matches!(self.wrong, Wrong::Extra(_))
+        matches!(self.kind, ProblemKind::Extra(_))
     }
 
     /// The path as a reader would write it, such as `items[2].id`. `whole` names the root.
@@ -178,12 +180,12 @@ impl Problem {
 
     /// Completes "it must …".
     pub fn demand(&self) -> String {
-        match &self.wrong {
-            Wrong::Missing(_) => "be given".to_owned(),
-            Wrong::Extra(_) => "be left out".to_owned(),
-            Wrong::Pattern(pattern) => format!("match the pattern {}", quoted(pattern)),
-            Wrong::Limit(limit) => limit.clone(),
-            Wrong::Value { types, options } => {
+        match &self.kind {
+            ProblemKind::Missing(_) => "be given".to_owned(),
+            ProblemKind::Extra(_) => "be left out".to_owned(),
+            ProblemKind::Pattern(pattern) => format!("match the pattern {}", quoted(pattern)),
+            ProblemKind::Limit(limit) => limit.clone(),
+            ProblemKind::Value { types, options } => {
                 let mut choices = outline::listed(options);
                 choices.extend(types.iter().map(|kind| with_article(kind)));
                 let last = choices.pop().unwrap_or_default();
@@ -199,15 +201,17 @@ impl Problem {
     /// What is wrong, with no full stop.
     pub fn clause(&self, whole: &str) -> String {
         let place = self.place(whole);
-        match &self.wrong {
-            Wrong::Missing(Some(expected)) => format!("{place} ({expected}) is missing"),
-            Wrong::Missing(None) => format!("{place} is missing"),
-            Wrong::Extra(_) if self.path.is_empty() => format!("{place} has keys that are not in the schema"),
-            Wrong::Extra(_) => format!("{place} is not in the schema"),
-            Wrong::Limit(_) if self.found.is_array() || self.found.is_object() => {
+        match &self.kind {
+            ProblemKind::Missing(Some(expected)) => format!("{place} ({expected}) is missing"),
+            ProblemKind::Missing(None) => format!("{place} is missing"),
+            ProblemKind::Extra(_) if self.path.is_empty() => {
+                format!("{place} has keys that are not in the schema")
+            }
+            ProblemKind::Extra(_) => format!("{place} is not in the schema"),
+            ProblemKind::Limit(_) if self.found.is_array() || self.found.is_object() => {
                 format!("{place} must {}", self.demand())
             }
-            Wrong::Value { .. } if self.path.is_empty() => {
+            ProblemKind::Value { .. } if self.path.is_empty() => {
                 format!("{place} must {}, not {}", self.demand(), literal(&self.found))
             }
             _ => format!("{place} must {}, but is {}", self.demand(), literal(&self.found)),

@@ -7,10 +7,10 @@
 mod actions;
 mod admission;
 mod derived;
-mod evidence;
 mod note;
 mod numbers;
 mod prose;
+mod sources;
 mod totals;
 mod units;
 mod values;
@@ -27,6 +27,7 @@ use crate::{Observation, quoted};
 /// Something that a text states and the observations do not bear out.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Finding {
+    /// Which check found it.
     pub kind: FindingKind,
     /// The words at fault, as they were written.
     pub value: String,
@@ -36,6 +37,7 @@ pub struct Finding {
     pub observation: Option<String>,
 }
 
+/// The checks of a note or an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FindingKind {
@@ -48,6 +50,7 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
+    /// The name in JSON, such as `unsupported_value`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::UnsupportedValue => "unsupported_value",
@@ -76,17 +79,17 @@ impl fmt::Display for Finding {
 pub fn check(text: &str, task: &str, observations: &[Observation]) -> Vec<Finding> {
     let text = prose::plain(&note::without_plans(text));
     let sentences = prose::sentences(&text);
-    let evidence = evidence::Evidence::of(task, observations);
+    let sources = sources::Sources::of(task, observations);
     let statements = sentences.iter().filter(|sentence| !prose::is_suggestion(sentence));
     let mentions: Vec<_> = statements.flat_map(|sentence| values::mentions(sentence)).collect();
-    let unsupported = evidence.unsupported(&mentions).into_iter().map(|mention| Finding {
+    let unsupported = sources.unsupported(&mentions).into_iter().map(|mention| Finding {
         kind: FindingKind::UnsupportedValue,
         value: mention.text.to_owned(),
         message: format!("{} is in neither the task nor any observation.", quoted(mention.text)),
         observation: None,
     });
     let mut findings = actions::check(&sentences, observations);
-    findings.extend(totals::check(&sentences, task, observations, &evidence));
+    findings.extend(totals::check(&sentences, task, observations, &sources));
     findings.extend(unsupported);
     let mut seen = HashSet::new();
     findings.retain(|finding| seen.insert(finding.value.clone()));

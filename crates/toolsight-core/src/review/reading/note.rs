@@ -10,8 +10,11 @@ const LEARNED: usize = 0;
 /// What a model says it has learned, what it lacks and what it will do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Note {
+    /// What the model says that the observations showed.
     pub learned: Option<String>,
+    /// What it says that it still does not know.
     pub missing: Option<String>,
+    /// What it plans to do.
     pub next: Option<String>,
 }
 

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::evidence::{Evidence, number_word};
 use super::numbers::Number;
 use super::prose::{holds_whole, is_suggestion, pattern, stem, words};
+use super::sources::{Sources, number_word};
 use super::values::{Value, mentions};
 use super::{Finding, FindingKind};
 use crate::json::Node;
@@ -39,7 +39,7 @@ pub fn check(
     sentences: &[&str],
     task: &str,
     observations: &[Observation],
-    evidence: &Evidence,
+    sources: &Sources,
 ) -> Vec<Finding> {
     let parts = observations.iter().enumerate().filter_map(|(index, _)| Part::at(observations, index));
     let mut findings = Vec::new();
@@ -48,7 +48,7 @@ pub fn check(
             continue;
         }
         let statements = sentences.iter().filter(|sentence| !is_suggestion(sentence));
-        let claims = statements.filter_map(|it| part.count_in(it, task).or_else(|| sum_in(it, evidence)));
+        let claims = statements.filter_map(|it| part.count_in(it, task).or_else(|| sum_in(it, sources)));
         findings.extend(claims.map(|value| part.finding(value)));
     }
     findings
@@ -132,10 +132,10 @@ fn shown(observation: &Observation) -> Option<u64> {
 }
 
 /// A sum that the model must have worked out itself: one that it calls a total, or an amount.
-fn sum_in(sentence: &str, evidence: &Evidence) -> Option<String> {
+fn sum_in(sentence: &str, sources: &Sources) -> Option<String> {
     let (mentions, is_total) = (mentions(sentence), CLAIMS_A_SUM.is_match(sentence));
-    let is_sum = |number: &Number| is_total || (number.unit.is_some() && evidence.has_sum(number));
+    let is_sum = |number: &Number| is_total || (number.unit.is_some() && sources.has_sum(number));
     let is_worked_out =
-        |value: &Value| matches!(value, Value::Number(number) if is_sum(number) && !evidence.states(number));
+        |value: &Value| matches!(value, Value::Number(number) if is_sum(number) && !sources.states(number));
     mentions.iter().find(|mention| is_worked_out(&mention.value)).map(|mention| mention.text.to_owned())
 }

@@ -28,7 +28,7 @@ pub fn number_word(word: &str) -> Option<usize> {
 }
 
 #[derive(Debug, Default)]
-pub struct Evidence {
+pub struct Sources {
     /// All of the text, in lower case.
     text: String,
     /// Its letters and digits alone, for quotations and ids whose punctuation was changed.
@@ -44,30 +44,29 @@ pub struct Evidence {
     calls: usize,
 }
 
-impl Evidence {
+impl Sources {
     pub fn of(task: &str, observations: &[Observation]) -> Self {
-        let mut evidence = Self::default();
-        evidence.add_text(task);
+        let mut sources = Self::default();
+        sources.add_text(task);
         let mut items = None;
         for observation in observations {
-            evidence.add_text(&unescaped(&observation.text));
-            evidence.add_text(&unescaped(observation.arguments.as_str()));
-            evidence.add_text(observation.timestamp.get(..10).unwrap_or_default());
+            sources.add_text(&unescaped(&observation.text));
+            sources.add_text(&unescaped(observation.arguments.as_str()));
+            sources.add_text(observation.timestamp.get(..10).unwrap_or_default());
             if let Some(counts) = &observation.counts {
                 let known = [counts.total, counts.returned, counts.shown].into_iter().flatten();
                 let rest = known.clone().filter_map(|count| counts.total?.checked_sub(count));
-                known.chain(rest).for_each(|count| evidence.derived.add_count(count));
+                known.chain(rest).for_each(|count| sources.derived.add_count(count));
             }
             if observation.ok || observation.status == crate::Status::NotFound {
-                let count =
-                    observation.data.as_ref().map_or(0, |data| evidence.derived.add_data(data.node()));
+                let count = observation.data.as_ref().map_or(0, |data| sources.derived.add_data(data.node()));
                 *items.get_or_insert(0) += count.max(1);
             }
         }
-        evidence.largest_count = items;
-        evidence.calls = observations.len();
-        evidence.derived.add_spans(evidence.dates.iter().copied(), evidence.times.iter().copied());
-        evidence
+        sources.largest_count = items;
+        sources.calls = observations.len();
+        sources.derived.add_spans(sources.dates.iter().copied(), sources.times.iter().copied());
+        sources
     }
 
     fn add_numbers(&mut self, text: &str) {
