@@ -21,6 +21,12 @@ pub trait Source: Sync {
         call: &Call,
         timeout: Duration,
     ) -> impl Future<Output = Result<Reply, Self::Interim>> + Send;
+
+    /// Whether it stands for a server, which checks arguments itself and whose schemas may be wrong. A call that
+    /// only such a schema refuses is sent when the model repeats it.
+    fn checks_its_arguments(&self) -> bool {
+        false
+    }
 }
 
 /// A response, and what was seen beside it.

@@ -48,7 +48,12 @@ impl CallTool {
             let is_first = self.arguments[..index].iter().all(|earlier| earlier.key != argument.key);
             ensure!(is_first, "{} is given twice; for a list, write {0}='[…]'", argument.key);
         }
-        let mut router = Router::new(Run::new(self.options.resolve()?));
+        let mut options = self.options.resolve()?;
+        if options.name.is_none() || options.store.is_none() {
+            // A run of one call cannot see a repeat, so its refusal must not invite one.
+            Arc::make_mut(&mut options.config).validate_arguments.get_or_insert(true);
+        }
+        let mut router = Router::new(Run::new(options));
         let warning = format!("interrupted; if {} writes, it may have taken effect", self.tool);
         if let Some(transport) = self.server.transport()? {
             let calling = async { Ok(self.call_server(router, transport).await) };

@@ -250,3 +250,14 @@ fn a_call_to_an_unlisted_tool_names_the_likely_one() {
     assert!(mistyped.stderr.contains("lists no tool get_contct; did you mean get_contact?"), "{mistyped:?}");
     assert!(!listed.stderr.contains("lists no tool"), "{listed:?}");
 }
+
+#[test]
+fn call_invites_a_repeat_only_in_a_run_that_can_see_it() {
+    let sandbox = Sandbox::new();
+    let call = |run: &[&str]| {
+        sandbox.run(&[&["call", "get_invoice"], run, &["--", TOOLSIGHT, "demo-server"]].concat()).stdout
+    };
+    assert!(!call(&[]).contains("will be sent"));
+    assert!(call(&["--run", "r"]).contains("will be sent"));
+    assert!(call(&["--run", "r"]).contains("sent as given"));
+}

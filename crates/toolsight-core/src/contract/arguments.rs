@@ -33,7 +33,7 @@ pub struct ArgumentCheck {
     pub warnings: Vec<String>,
     /// Set if the call must not be made.
     pub refusal: Option<Box<Verdict>>,
-    /// Whether the repair or the refusal rests on the tool's own schema alone. That schema may be wrong or
+    /// Whether there is a repair or a refusal that rests on the tool's own schema alone. That schema may be wrong or
     /// out of date, so a tool that checks its arguments itself may be given the last word.
     pub is_advisory: bool,
 }
@@ -45,8 +45,8 @@ impl Contract {
         if problems.is_empty() {
             return ArgumentCheck::default();
         }
-        let mut check =
-            ArgumentCheck { is_advisory: !self.owner_minds(given.node(), &problems), ..Default::default() };
+        let is_advisory = !self.owner_minds(given.node(), &problems);
+        let mut check = ArgumentCheck { is_advisory, ..ArgumentCheck::default() };
         let (mut arguments, mut places) = (given.clone(), Vec::new());
         for _ in 0..MOST_ROUNDS {
             let Some(repaired) = repair(&arguments, &problems, &mut places) else { break };
@@ -71,6 +71,7 @@ impl Contract {
             check.repair_note = Some(format!("Converted to the type that the tool takes: {places}."));
             check.repaired = Some(arguments);
         }
+        check.is_advisory &= check.repaired.is_some();
         let extras = extras.iter().filter(|extra| !ADDED_BY_HOSTS.contains(&&*extra.place(WHOLE)));
         check.warnings = extras.take(MOST_MENTIONS).map(extra_warning).collect();
         check
@@ -106,7 +107,6 @@ impl Contract {
         let rules = self.config.rules.iter().filter(|rule| rule.is_for(&self.tool));
         let is_read = |problem: &Problem| rules.clone().any(|rule| rule.reads_argument(&problem.path));
         self.own().validate_arguments.or(self.config.validate_arguments) == Some(true)
-            || self.config.declares(&self.tool.name)
             || self.owners_problems(arguments, Spelling::Any).any(|problem| !problem.is_extra())
             || problems.iter().any(|problem| !problem.is_extra() && is_read(problem))
     }

@@ -22,6 +22,8 @@ pub struct Repeats {
     hasher: RandomState,
     failures: HashMap<u64, u32>,
     unconfirmed: HashSet<u64>,
+    /// Those whose arguments were refused, by us or by the tool.
+    invalid: HashSet<u64>,
 }
 
 impl Repeats {
@@ -46,6 +48,12 @@ impl Repeats {
             return 0;
         }
         let fingerprint = self.fingerprint(call);
+        if status == Status::InvalidInput && verdict.effect == Some(Effect::None) {
+            if self.invalid.len() >= MOST_FAILING_CALLS {
+                self.invalid.clear();
+            }
+            self.invalid.insert(fingerprint);
+        }
         // Tests are run again after an edit, and a page is loaded again after a fix, with the same arguments.
         let has_run = !status.is_ok() && ran_to_its_end(call, verdict);
         if status.is_ok() || (has_run && status == Status::Error) || is_page_failure(call, verdict) {
@@ -59,6 +67,11 @@ impl Repeats {
             self.failures.retain(|other, _| *other == fingerprint);
         }
         *self.failures.entry(fingerprint).and_modify(|failures| *failures += 1).or_insert(1)
+    }
+
+    /// Whether this same call has ended in `invalid_input` before.
+    pub fn was_invalid(&self, call: &Call) -> bool {
+        self.invalid.contains(&self.fingerprint(call))
     }
 
     /// Notes a call that was sent, and whose caller did not wait for its result.

@@ -135,11 +135,7 @@ fn what_servers_accept_passes_untouched() {
         (json!({"type": "object", "properties": {"x": {"$ref": "#"}}}), &deep),
     ];
     for (schema, arguments) in cases {
-        assert_eq!(
-            ArgumentCheck { is_advisory: false, ..check(&schema, arguments) },
-            ArgumentCheck::default(),
-            "{schema}"
-        );
+        assert_eq!(check(&schema, arguments), ArgumentCheck::default(), "{schema}");
     }
 }
 
@@ -233,7 +229,6 @@ fn only_what_the_config_does_not_mind_is_advisory() {
         ("tools.find.input_schema.properties.state.type = 'string'".into(), false),
         ("tools.find.validate_arguments = true".into(), false),
         ("validate_arguments = true".into(), false),
-        ("tools.find.command = ['true']".into(), false),
         (rule(r#"arguments.state != "closed""#), false),
         (rule(r#"arguments.all(key, arguments[key] != "closed")"#), false),
     ] {

@@ -225,6 +225,10 @@ impl Listener for Connection {
 }
 
 impl Backend for Client {
+    fn checks_its_arguments(&self) -> bool {
+        true
+    }
+
     fn tools(&self) -> Vec<Arc<Tool>> {
         self.tools().to_vec()
     }

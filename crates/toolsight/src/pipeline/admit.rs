@@ -6,14 +6,15 @@ use toolsight_core::policy::Decision;
 use toolsight_core::{Call, Verdict};
 
 use super::{Mode, Pending, Run};
+use crate::Source;
 
 type Refusal = Box<Verdict>;
 
 impl Run {
     /// Lets a call through, or says why not. A dry run lets all through, and warns.
-    pub(super) async fn admit(&self, pending: &mut Pending) -> Result<(), Refusal> {
+    pub(super) async fn admit(&self, source: &impl Source, pending: &mut Pending) -> Result<(), Refusal> {
         let checked = async {
-            self.check_arguments(pending)?;
+            self.check_arguments(source, pending).await?;
             if self.shared_store().is_some() {
                 self.catch_up_with_peers(pending).await?;
             }
@@ -32,9 +33,12 @@ impl Run {
         self.record_intent(pending).await
     }
 
-    fn check_arguments(&self, pending: &mut Pending) -> Result<(), Refusal> {
+    async fn check_arguments(&self, source: &impl Source, pending: &mut Pending) -> Result<(), Refusal> {
         let call = pending.ticket.call();
-        let checked = pending.contract.check_arguments(&call.arguments);
+        let mut checked = pending.contract.check_arguments(&call.arguments);
+        if source.checks_its_arguments() && self.options().mode == Mode::Active {
+            checked = self.allow_insistence(call, checked).await;
+        }
         if let Some(arguments) = checked.repaired.filter(|_| self.options().mode == Mode::Active) {
             let repaired = Call { tool: call.tool.clone(), arguments };
             pending.call = self.secrets().hide_in_call(&repaired);

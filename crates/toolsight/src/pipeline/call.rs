@@ -27,7 +27,7 @@ impl Run {
     pub async fn call<S: Source>(&self, source: &S, call: Call) -> Result<Observed, (S::Interim, Pending)> {
         let mut pending = Pending::begin(self, call, Some(Instant::now()));
         // 1. Validate the arguments and check the rules.
-        if let Err(refusal) = self.admit(&mut pending).await {
+        if let Err(refusal) = self.admit(source, &mut pending).await {
             return Ok(self.finish(pending, Response::Stated(refusal, None).into()).await);
         }
         loop {

@@ -4,6 +4,7 @@ mod admit;
 mod call;
 mod decode;
 mod gate;
+mod insistence;
 mod judge;
 mod misspelt_tools;
 mod options;

@@ -84,7 +84,7 @@ impl Run {
     }
 
     /// `None` if another call holds the lock.
-    fn lock_and_read(&self) -> Result<Option<RunLock>, StoreError> {
+    pub(super) fn lock_and_read(&self) -> Result<Option<RunLock>, StoreError> {
         let store = self.shared_store().ok_or("the run is not shared")?;
         let Some(run_lock) = store.try_lock_run(self.id())? else { return Ok(None) };
         let (gate, rules) = (&self.0.gate, &self.options().config.rules);

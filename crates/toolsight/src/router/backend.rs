@@ -17,6 +17,11 @@ pub trait Backend: Debug + Send + Sync {
 
     /// Sends a call once, as [`Source::invoke`] does.
     fn send<'a>(&'a self, call: &'a Call, timeout: Duration) -> BoxFuture<'a, Reply>;
+
+    /// As [`Source::checks_its_arguments`].
+    fn checks_its_arguments(&self) -> bool {
+        false
+    }
 }
 
 /// The backend of a single tool.
@@ -28,6 +33,10 @@ pub(crate) struct OneTool<S> {
 impl<S: Source<Interim = Infallible> + Send> Backend for OneTool<S> {
     fn tools(&self) -> Vec<Arc<Tool>> {
         vec![self.tool.clone()]
+    }
+
+    fn checks_its_arguments(&self) -> bool {
+        self.source.checks_its_arguments()
     }
 
     fn send<'a>(&'a self, call: &'a Call, timeout: Duration) -> BoxFuture<'a, Reply> {

@@ -58,6 +58,10 @@ impl Route {
 impl Source for BackendTool {
     type Interim = Infallible;
 
+    fn checks_its_arguments(&self) -> bool {
+        self.backend.checks_its_arguments()
+    }
+
     async fn invoke(&self, call: &Call, timeout: Duration) -> Result<Reply, Infallible> {
         let renamed = self.unprefixed.clone().map(|tool| Call::new(tool, call.arguments.clone()));
         let sending = self.backend.send(renamed.as_ref().unwrap_or(call), timeout);

@@ -210,3 +210,14 @@ fn a_stated_status_stands_and_its_message_opens_no_tag() {
     let limited = observe("get", Outcome::rate_limited(Duration::from_secs(30)));
     assert!(limited.retryable && limited.text.contains("30"), "{}", limited.text);
 }
+
+#[tokio::test]
+async fn a_function_never_gets_arguments_that_its_schema_refuses() {
+    let schema = json!({"properties": {"n": {"maximum": 3}}});
+    let tool = Tool { input_schema: Some(schema.into()), ..Tool::named("count") };
+    let mut toolbox = Toolbox::new();
+    toolbox.add_fn(tool, |arguments: Value| Ok::<_, Outcome>(arguments)).unwrap();
+    for _ in 0..3 {
+        assert_eq!(toolbox.call("count", r#"{"n": 4}"#).await.status, Status::InvalidInput);
+    }
+}

@@ -148,6 +148,10 @@ impl Forwarding<'_> {
 impl Source for Forwarding<'_> {
     type Interim = Interim;
 
+    fn checks_its_arguments(&self) -> bool {
+        true
+    }
+
     async fn invoke(&self, call: &Call, timeout: Duration) -> Result<Reply, Interim> {
         let upstream = self.upstream;
         let request = telemetry::pass_on(self.request_for(call), upstream.transport().is_remote());

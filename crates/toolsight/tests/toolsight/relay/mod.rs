@@ -5,6 +5,7 @@ mod limits;
 mod lookup;
 mod passing;
 mod results;
+mod schemas;
 mod slow;
 mod tasks;
 
