@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::db::{Access, Connection};
 use super::format::NewRow;
-use super::write::Writer;
 use super::write::maintenance::Maintenance;
-use super::{Entry, Event, Intent, Location, Measures, Result, Retention, RunLock, query, rows};
+use super::write::{SHORT_TIMEOUT, Writer};
+use super::{Entry, Event, Intent, Location, Measures, Result, Retention, RunLock, rows};
 
 /// How long a command that changes the history waits for other writers.
 pub(super) const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
@@ -86,10 +86,8 @@ impl History {
     /// Counts the text that was read back from a result against the tokens that its cut saved. It neither
     /// warns nor applies retention, since to its caller this is only a read.
     pub fn record_read_back(&self, id: &str, shown: &str) -> Result<()> {
-        self.connected(READER_TIMEOUT / 20, |db| match query::lookup::header_with_id(db, id)? {
-            Some(call) => rows::append(db, None, &NewRow::read_back(call, shown)),
-            None => Ok(()),
-        })
+        let Some((call, _)) = self.with_row(id, |_, row| Ok(row))? else { return Ok(()) };
+        self.writer.write_or_spool(&NewRow::read_back(call, shown), SHORT_TIMEOUT)
     }
 
     /// Takes a run's lock, which holds across all processes that share the store. `None` if it is taken.

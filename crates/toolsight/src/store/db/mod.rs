@@ -25,7 +25,7 @@ pub struct RunLock {
     _held: Box<dyn Debug + Send + Sync>,
 }
 
-/// The tables, given one database's words for a serial key, a number, bytes, the `indexed` of a new row, and
+/// Statements that make tables, given one database's words for a serial key, a number, bytes, the `indexed` of a new row, and
 /// a table that is kept in the order of its key.
 fn tables(sql: &str, words: [&str; 5]) -> String {
     let blanks = ["{SERIAL}", "{INT}", "{BYTES}", "{INDEXED}", "{CLUSTERED}"].into_iter().zip(words);

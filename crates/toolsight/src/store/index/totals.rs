@@ -1,4 +1,4 @@
-//! Keeps the totals of tools and runs in step with the journal.
+//! Keeps the totals of tools and runs in step with the rows.
 
 use std::collections::BTreeMap;
 
@@ -57,12 +57,12 @@ impl RunState {
 }
 
 impl RunTool {
-    pub fn totals(&self) -> ToolTotals {
-        ToolTotals::decode(&self.counts, &self.times)
+    pub fn usage(&self) -> Usage {
+        Usage::decode(&self.counts, &self.times)
     }
 
     /// Counts the resending up to a turn, in the run's own totals and in the tool's.
-    fn resend(&mut self, turn: i64, in_run: &mut ToolTotals, by_time: &mut Changes) {
+    fn resend(&mut self, turn: i64, in_run: &mut Usage, by_time: &mut Changes) {
         let resent = self.carried.map(|tokens| tokens.saturating_mul(turn - self.counted_to));
         self.counted_to = turn;
         if resent != [0, 0] {
@@ -75,16 +75,16 @@ impl RunTool {
 
 /// The counts and the times of some calls.
 #[derive(Clone, Debug, Default)]
-pub struct ToolTotals {
+pub struct Usage {
     pub counts: Counts,
     pub times: Histogram,
 }
 
-impl ToolTotals {
+impl Usage {
     fn decode(counts: &[u8], times: &[u8]) -> Self {
-        let mut totals = Self::default();
-        totals.add_encoded(counts, times);
-        totals
+        let mut usage = Self::default();
+        usage.add_encoded(counts, times);
+        usage
     }
 
     pub fn add_encoded(&mut self, counts: &[u8], times: &[u8]) {
@@ -108,10 +108,10 @@ impl ToolTotals {
 
 /// Changes to the stored totals, by interval, time, server and tool.
 #[derive(Debug, Default)]
-struct Changes(BTreeMap<(Interval, i64, String, String), ToolTotals>);
+struct Changes(BTreeMap<(Interval, i64, String, String), Usage>);
 
 impl Changes {
-    fn minute(&mut self, at: i64, server: &str, tool: &str) -> &mut ToolTotals {
+    fn minute(&mut self, at: i64, server: &str, tool: &str) -> &mut Usage {
         self.0
             .entry((Interval::Minute, Interval::Minute.floor(at), server.to_owned(), tool.to_owned()))
             .or_default()
@@ -124,13 +124,13 @@ impl Changes {
             let key: [Value<'_>; 4] =
                 [interval.milliseconds().into(), at.into(), (&*server).into(), (&*tool).into()];
             let sql = format!("SELECT counts, times FROM tallies WHERE {KEY}");
-            let mut totals =
-                db.one(&sql, &key, |row| ToolTotals::decode(row.bytes(0), row.bytes(1)))?.unwrap_or_default();
-            totals.apply(&change, direction);
-            if totals.counts.calls() == 0 {
+            let mut usage =
+                db.one(&sql, &key, |row| Usage::decode(row.bytes(0), row.bytes(1)))?.unwrap_or_default();
+            usage.apply(&change, direction);
+            if usage.counts.calls() == 0 {
                 db.execute(&format!("DELETE FROM tallies WHERE {KEY}"), &key)?;
             } else {
-                let (counts, times) = (totals.counts.encode(), totals.times.encode());
+                let (counts, times) = (usage.counts.encode(), usage.times.encode());
                 db.execute(
                     "INSERT INTO tallies VALUES (?1, ?2, ?3, ?4, ?5, ?6) \
                     ON CONFLICT (span, at, server, tool) DO UPDATE SET counts = ?5, times = ?6",
@@ -175,7 +175,7 @@ pub fn apply(
 }
 
 fn apply_to_run(state: &mut RunState, rows: &[&Header], direction: Direction, by_time: &mut Changes) {
-    let mut changes = vec![ToolTotals::default(); state.tools.len()];
+    let mut changes = vec![Usage::default(); state.tools.len()];
     for header in rows {
         state.rows += direction as i64;
         (state.first_at, state.last_at) = (state.first_at.min(header.at), state.last_at.max(header.at));
@@ -189,7 +189,7 @@ fn apply_to_run(state: &mut RunState, rows: &[&Header], direction: Direction, by
                 tool: header.tool.clone(),
                 ..RunTool::default()
             });
-            changes.push(ToolTotals::default());
+            changes.push(Usage::default());
             changes.len() - 1
         });
         changes[place].record(header);
@@ -204,11 +204,11 @@ fn apply_to_run(state: &mut RunState, rows: &[&Header], direction: Direction, by
     }
     let mut changes = changes.into_iter();
     state.tools.retain_mut(|tool| {
-        let (mut totals, mut change) = (tool.totals(), changes.next().unwrap_or_default());
+        let (mut usage, mut change) = (tool.usage(), changes.next().unwrap_or_default());
         tool.resend(state.turns, &mut change, by_time);
-        totals.apply(&change, direction);
-        (tool.counts, tool.times) = (totals.counts.encode(), totals.times.encode());
-        tool.carried = totals.counts.saved_and_added();
-        totals.counts.calls() > 0
+        usage.apply(&change, direction);
+        (tool.counts, tool.times) = (usage.counts.encode(), usage.times.encode());
+        tool.carried = usage.counts.saved_and_added();
+        usage.counts.calls() > 0
     });
 }

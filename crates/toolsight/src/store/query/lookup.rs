@@ -26,23 +26,42 @@ pub enum Lookup<T = Stored> {
 impl History {
     /// All that is known of the call with this id.
     pub fn record(&self, id: &str) -> Result<Lookup<Record>> {
-        self.connected(READER_TIMEOUT, |db| {
-            // The spool comes first, since a row leaves it only once the database has it.
-            let spooled = self.writer.spool.as_ref().and_then(|spool| spool.find(id));
-            db.transaction(Access::Read, || {
-                let item = match (spooled, header_with_id(db, id)?) {
-                    (Some(row), stored) if row.header.kind == Kind::Call || stored.is_none() => {
-                        Reader::new(db).complete(row.header, row.sections.split(usize::MAX).0)?
-                    }
-                    (_, stored) => stored.map_or(Ok(None), |header| Reader::new(db).at(header.position))?,
-                };
-                Ok(match item {
-                    Some(Item::Call(record)) => Lookup::Found(record),
-                    _ if was_pruned(db, id)? => Lookup::Expired,
-                    _ => Lookup::Unknown,
-                })
+        self.with_row(id, |db, row| {
+            let item = match row {
+                Some((header, Some(content))) => Reader::new(db).complete(header, content)?,
+                Some((header, None)) => Reader::new(db).at(header.position)?,
+                None => None,
+            };
+            Ok(match item {
+                Some(Item::Call(record)) => Lookup::Found(record),
+                _ if was_pruned(db, id)? => Lookup::Expired,
+                _ => Lookup::Unknown,
             })
         })
+    }
+
+    /// Finds the row with the id's last result, or else its last row, and its content if it is in the spool.
+    /// It waits for no writer.
+    pub(in crate::store) fn with_row<T>(
+        &self,
+        id: &str,
+        work: impl FnOnce(&dyn Connection, Option<(Header, Option<Vec<u8>>)>) -> Result<T>,
+    ) -> Result<T> {
+        let outcome = self.writer.connect(READER_TIMEOUT).and_then(|db| {
+            // The spool comes first, since a row leaves it only once the database has it.
+            let spooled = self.writer.spool.as_ref().and_then(|spool| spool.find(id));
+            let spooled = spooled.map(|row| (row.header, Some(row.sections.split(usize::MAX).0)));
+            db.transaction(Access::Read, || {
+                let sql = format!("{} ORDER BY seq", select(HEADER, "id = ?1"));
+                let stored =
+                    db.all(&sql, &[column_text(id).as_str().into()], |row| (Header::read(row), None))?;
+                work(
+                    &*db,
+                    stored.into_iter().chain(spooled).max_by_key(|(header, _)| header.kind == Kind::Call),
+                )
+            })
+        });
+        outcome.map_err(|error| self.writer.named(error))
     }
 
     /// The original result with this id.
@@ -109,12 +128,6 @@ impl History {
         }
         Ok(())
     }
-}
-
-/// The row with the id's last result, or else its last row.
-pub fn header_with_id(db: &dyn Connection, id: &str) -> Result<Option<Header>> {
-    let rows = db.all(&select(HEADER, "id = ?1"), &[column_text(id).as_str().into()], Header::read)?;
-    Ok(rows.into_iter().max_by_key(|header| (header.kind == Kind::Call, header.position)))
 }
 
 fn was_pruned(db: &dyn Connection, id: &str) -> Result<bool> {

@@ -1,4 +1,4 @@
-//! Totals by tool, by time and by run. They are kept up to date by `index`, so their cost does not grow with the calls.
+//! Totals by tool, by time and by run. They are stored, so their cost does not grow with the calls.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::store::db::{Access, Connection, Row};
 use crate::store::format::row::column_text;
 use crate::store::history::READER_TIMEOUT;
 use crate::store::index::counts::{Counts, Interval, Totals};
-use crate::store::index::totals::{Direction, RunState, ToolTotals};
+use crate::store::index::totals::{Direction, RunState, Usage};
 use crate::store::{History, Result, index, timestamp};
 
 /// The totals of one tool.
@@ -53,29 +53,26 @@ impl History {
     ///
     /// Of the filter, `tool`, `server`, and either `run` or the times apply. Times widen to whole minutes.
     pub fn tool_stats(&self, filter: &Filter) -> Result<Vec<ToolStats>> {
-        let mut by_tool: BTreeMap<(String, String), ToolTotals> = BTreeMap::new();
+        let mut by_tool: BTreeMap<(String, String), Usage> = BTreeMap::new();
         self.with_totals(|db| {
             if let Some(run) = &filter.run {
                 let is_wanted = |wanted: &Option<String>, name| wanted.as_ref().is_none_or(|it| it == name);
                 for tool in RunState::load(db, &column_text(run))?.unwrap_or_default().tools.iter() {
                     if is_wanted(&filter.tool, &tool.tool) && is_wanted(&filter.server, &tool.server) {
-                        by_tool.insert((tool.server.clone(), tool.tool.clone()), tool.totals());
+                        by_tool.insert((tool.server.clone(), tool.tool.clone()), tool.usage());
                     }
                 }
                 return Ok(());
             }
             let (since, until) = window(filter, Interval::Minute);
-            cover(since, until, &Interval::LONGEST_FIRST).into_iter().try_for_each(
-                |(interval, since, until)| {
-                    each_total(db, filter, (interval, since, until), "server, tool, counts, times", |row| {
-                        let totals =
-                            by_tool.entry((row.text(0).to_owned(), row.text(1).to_owned())).or_default();
-                        totals.add_encoded(row.bytes(2), row.bytes(3));
-                    })
-                },
-            )
+            cover(since, until, &Interval::LONGEST_FIRST).into_iter().try_for_each(|range| {
+                each_total(db, filter, range, "server, tool, counts, times", |row| {
+                    let usage = by_tool.entry((row.text(0).to_owned(), row.text(1).to_owned())).or_default();
+                    usage.add_encoded(row.bytes(2), row.bytes(3));
+                })
+            })
         })?;
-        let stats = by_tool.into_iter().map(|((server, tool), ToolTotals { counts, times })| ToolStats {
+        let stats = by_tool.into_iter().map(|((server, tool), Usage { counts, times })| ToolStats {
             server: (!server.is_empty()).then_some(server),
             tool,
             totals: counts.totals(),
@@ -134,8 +131,8 @@ impl History {
 
 impl RunSummary {
     fn new(run: &str, state: RunState) -> Self {
-        let mut all = ToolTotals::default();
-        state.tools.iter().for_each(|tool| all.apply(&tool.totals(), Direction::Add));
+        let mut all = Usage::default();
+        state.tools.iter().for_each(|tool| all.apply(&tool.usage(), Direction::Add));
         Self {
             run: run.to_owned(),
             server: state.tools.into_iter().map(|tool| tool.server).find(|server| !server.is_empty()),
@@ -147,8 +144,8 @@ impl RunSummary {
     }
 }
 
-/// A length of interval, and the start and end of a stretch of such intervals.
-type Stretch = (Interval, i64, i64);
+/// A kind of interval, and the start and end of a range of them.
+type IntervalRange = (Interval, i64, i64);
 
 fn window(filter: &Filter, interval: Interval) -> (i64, i64) {
     let since = filter.since.unwrap_or(Timestamp::MIN).as_millisecond();
@@ -156,7 +153,7 @@ fn window(filter: &Filter, interval: Interval) -> (i64, i64) {
 }
 
 /// Covers a time with the fewest intervals: whole days, with hours and then minutes at its ends.
-fn cover(since: i64, until: i64, intervals: &[Interval]) -> Vec<Stretch> {
+fn cover(since: i64, until: i64, intervals: &[Interval]) -> Vec<IntervalRange> {
     let Some((&interval, shorter)) = intervals.split_first().filter(|_| since < until) else {
         return Vec::new();
     };
@@ -170,7 +167,7 @@ fn cover(since: i64, until: i64, intervals: &[Interval]) -> Vec<Stretch> {
 fn each_total(
     db: &dyn Connection,
     filter: &Filter,
-    (interval, since, until): Stretch,
+    (interval, since, until): IntervalRange,
     columns: &str,
     each: impl FnMut(Row<'_>),
 ) -> Result<()> {

@@ -23,7 +23,7 @@ use super::{Location, Result, Retention, StoreError, lock};
 use crate::diagnostics::say;
 
 /// How long a call waits for another writer when its row can go to the spool, or the store is known to be down.
-const SHORT_TIMEOUT: Duration = Duration::from_millis(100);
+pub const SHORT_TIMEOUT: Duration = Duration::from_millis(100);
 /// How long it waits otherwise.
 const TIMEOUT: Duration = Duration::from_secs(1);
 /// A cut result and a call under a rule are worth a longer wait, and so is a new file's maker.
@@ -108,7 +108,8 @@ impl Writer {
         self.write_or_spool(row, timeout).map_err(|error| self.fail(error))
     }
 
-    fn write_or_spool(&self, row: &NewRow<'_>, timeout: Duration) -> Result<()> {
+    /// One attempt, whose failure starts no outage.
+    pub fn write_or_spool(&self, row: &NewRow<'_>, timeout: Duration) -> Result<()> {
         let db = self.connect(timeout)?;
         let write = |timeout| db.set_timeout(timeout).and_then(|()| self.write(&*db, row));
         let Some(spool) = &self.spool else { return write(timeout) };

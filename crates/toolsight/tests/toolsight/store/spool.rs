@@ -43,12 +43,14 @@ fn calls_made_during_a_lock_read_back_at_once_and_outlive_their_processes() {
         let withdrawn = again(&calls[0]);
         writers[0].record_intent(&intent(&withdrawn)).unwrap();
         writers[0].withdraw_intent(&withdrawn.stamp.id).unwrap();
+        writers[1].record_read_back(&calls[1].stamp.id, "row").unwrap();
         drop(writers);
         assert_readable();
         assert!(place.open().run_history("run", 0, 9).is_err(), "a run is never given in part");
         made
     });
     assert_eq!(ids_of_run(&place.open()), made);
+    assert_eq!(place.open().run("run").unwrap().unwrap().totals.read_backs, 1);
     assert_readable();
     assert!(!has_spool(&place));
 }
