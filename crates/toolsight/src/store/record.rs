@@ -11,22 +11,32 @@ pub(crate) const AIECS_RUN_PREFIX: &str = "aiecs:";
 /// A call that is about to be sent.
 #[derive(Clone, Copy, Debug)]
 pub struct Intent<'a> {
+    /// The id of the run.
     pub run: &'a str,
+    /// The name of the server, if it has one.
     pub server: Option<&'a str>,
+    /// The call's id and time.
     pub stamp: &'a Stamp,
+    /// The tool and the arguments, without secrets.
     pub call: &'a Call,
 }
 
-/// A finished call that is to be saved. The fields are those of a [`CallResult`].
+/// A finished call that is to be saved.
 #[derive(Clone, Copy, Debug)]
 pub struct Entry<'a> {
+    /// The call, and where it was made.
     pub intent: Intent<'a>,
+    /// The original result.
     pub response: &'a Response,
+    /// What the server wrote to stderr during the call.
     pub server_log: &'a str,
+    /// The whole data as it was judged.
     pub body: &'a Body,
     /// Whether `body` is just what `response` decodes to, and so need not be stored beside it.
     pub body_is_decoded: bool,
+    /// The verdict before any cut.
     pub verdict: &'a Verdict,
+    /// What the model was told.
     pub observation: &'a Observation,
     /// Whether the model got the raw result, and the observation was only recorded.
     pub dry_run: bool,
@@ -35,27 +45,37 @@ pub struct Entry<'a> {
 /// What reading back needs of a stored result.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stored {
+    /// The id of the run.
     pub run: String,
+    /// The tool and the arguments, without secrets.
     pub call: Call,
+    /// The original result.
     pub response: Response,
     /// The whole data as it was judged, which is what reading back pages through.
     pub body: Body,
+    /// What the model was told.
     pub observation: Observation,
 }
 
 /// A call or an event.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Item {
+    /// A call.
     Call(Box<Record>),
+    /// An event.
     Event(Event),
 }
 
 /// All that is known of one call.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
+    /// The id of the run.
     pub run: String,
+    /// The name of the server, if it has one.
     pub server: Option<String>,
+    /// The call's id and time.
     pub stamp: Stamp,
+    /// The tool and the arguments, without secrets.
     pub call: Call,
     /// `None` for a write that was sent and has no recorded result: it may still be running, or its process died.
     pub outcome: Option<CallResult>,
@@ -76,6 +96,7 @@ pub struct CallResult {
     pub verdict: Verdict,
     /// Its `text` is exactly what the model was shown, unless this was a dry run.
     pub observation: Observation,
+    /// What toolsight made of the result.
     pub measures: Measures,
     /// The aiecs `ToolObservation` that this was imported from, as it was written.
     pub aiecs: Option<String>,
@@ -99,14 +120,20 @@ pub struct Measures {
 /// Something that happened in a run between its calls.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {
+    /// What happened.
     #[serde(rename = "event")]
     pub kind: EventKind,
+    /// Its id.
     pub id: String,
+    /// The id of the run.
     pub run: String,
+    /// When it began, in RFC 3339.
     pub timestamp: String,
+    /// Its words.
     pub text: String,
 }
 
+/// What an [`Event`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EventKind {
@@ -114,6 +141,7 @@ pub enum EventKind {
     Task,
     /// The agent's note on what it has seen.
     Note,
+    /// The agent's final answer.
     Answer,
     /// A note or an answer did not pass a check.
     FailedCheck,

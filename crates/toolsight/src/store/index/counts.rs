@@ -10,14 +10,18 @@ use crate::store::format::row::{Header, Kind, NO_STATUS, status_number};
 /// The lengths of time for which totals are kept. They start at whole minutes, hours and days of UTC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Interval {
+    /// A minute.
     Minute,
+    /// An hour.
     Hour,
+    /// A day.
     Day,
 }
 
 impl Interval {
     pub(in crate::store) const LONGEST_FIRST: [Self; 3] = [Self::Day, Self::Hour, Self::Minute];
 
+    /// Its length.
     pub fn milliseconds(self) -> i64 {
         match self {
             Self::Minute => 60_000,
@@ -38,6 +42,7 @@ impl Interval {
 /// Counts over some calls. Tokens are estimates, and a dry run neither saves nor adds any.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Totals {
+    /// All calls, with a result or without.
     pub calls: i64,
     /// The statuses that occur.
     pub statuses: BTreeMap<Status, i64>,
@@ -45,12 +50,17 @@ pub struct Totals {
     pub unknown: i64,
     /// Calls whose status is not `ok`, `partial` or `empty`.
     pub failed: i64,
+    /// Failures that the tool reported as successes.
     pub hidden_failures: i64,
+    /// Results that were not shown whole.
     pub cut: i64,
+    /// The tokens of the whole data.
     pub tokens_before: i64,
+    /// The tokens of the observations.
     pub tokens_after: i64,
-    /// How often a result was read back, and the tokens that those readings took.
+    /// How often a result was read back.
     pub read_backs: i64,
+    /// The tokens that those readings took.
     pub tokens_read_back: i64,
     /// By the calls whose observation was shorter than their data, less what was read back. It can be negative.
     pub tokens_saved: i64,
@@ -58,6 +68,7 @@ pub struct Totals {
     pub tokens_added: i64,
     /// The tokens saved, counted once more for each later call of the same run, which sends them again.
     pub tokens_saved_resent: i64,
+    /// The same for the tokens added.
     pub tokens_added_resent: i64,
 }
 

@@ -8,8 +8,11 @@ use crate::store::{Result, rows};
 /// Which calls to take. Each field that is set narrows the choice.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
+    /// Calls of exactly this tool.
     pub tool: Option<String>,
+    /// Calls to exactly this server.
     pub server: Option<String>,
+    /// Calls of exactly this run.
     pub run: Option<String>,
     /// Any of these. `None` stands for a write of unknown outcome.
     pub statuses: Vec<Option<Status>>,
@@ -17,10 +20,13 @@ pub struct Filter {
     pub failed: bool,
     /// Failures that the wire called successes.
     pub hidden_failure: bool,
+    /// Results that were not shown whole.
     pub cut: bool,
+    /// The first moment that is taken.
     pub since: Option<Timestamp>,
     /// The first moment that is left out.
     pub until: Option<Timestamp>,
+    /// Calls that took longer than this.
     pub slower_than_ms: Option<f64>,
     /// Text in the id, the tool's name, the arguments, the text shown, the result or the server's log, in
     /// any case. The first 64 KiB of a record are searched.

@@ -29,22 +29,32 @@ const FOLLOW_WINDOW: i64 = 2048;
 /// One call, as a line of a list.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Summary {
+    /// Its id.
     pub id: String,
+    /// When it began, in RFC 3339.
     pub timestamp: String,
+    /// The id of the run.
     pub run: String,
+    /// The name of the server, if it has one.
     pub server: Option<String>,
+    /// The tool's name.
     pub tool: String,
     /// The start of the arguments' JSON text, with `…` if there is more.
     pub arguments_preview: String,
     /// `None` for a write that was sent and has no recorded result.
     pub status: Option<Status>,
+    /// The rule that gave the status.
     pub rule: Option<String>,
+    /// Our sentence about the status.
     pub message: Option<String>,
     /// The tool's own words for a failure, if it gave any, or else ours.
     pub error: Option<String>,
+    /// The time taken.
     pub elapsed_ms: Option<f64>,
+    /// What toolsight made of the result.
     #[serde(flatten)]
     pub measures: Measures,
+    /// Its place in a list.
     #[serde(skip)]
     pub cursor: Cursor,
 }
@@ -84,6 +94,7 @@ impl Summary {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cursor {
     at: i64,
+    /// Its place in the order in which records were stored.
     pub position: Position,
 }
 
@@ -107,6 +118,7 @@ impl FromStr for Cursor {
 /// Some calls, newest first.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Page {
+    /// The calls on this page.
     pub calls: Vec<Summary>,
     /// Where the next page starts, unless this is known to be the last. A page may be short, or even
     /// empty, and still have one: a search stops when its time is up.
@@ -118,7 +130,9 @@ pub struct Page {
 /// One step of a run's timeline.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
+    /// A call.
     Call(Box<Summary>),
+    /// An event.
     Event(Event),
 }
 

@@ -16,19 +16,25 @@ use crate::store::{History, Result, index, timestamp};
 /// The totals of one tool.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ToolStats {
+    /// The name of the server, if it has one.
     pub server: Option<String>,
+    /// The tool's name.
     pub tool: String,
+    /// The counts of its calls.
     #[serde(flatten)]
     pub totals: Totals,
     /// `None` if no call was timed.
     pub p50_ms: Option<f64>,
+    /// The time that 95 in 100 calls did not exceed.
     pub p95_ms: Option<f64>,
 }
 
 /// The totals of one minute, hour or day.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Period {
+    /// Its first moment, in RFC 3339.
     pub start: String,
+    /// The counts of its calls.
     #[serde(flatten)]
     pub totals: Totals,
 }
@@ -36,14 +42,17 @@ pub struct Period {
 /// The totals of one run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct RunSummary {
+    /// The id of the run.
     pub run: String,
     /// The first server that it called.
     pub server: Option<String>,
     /// The start of its task, if it was given one.
     pub task: Option<String>,
+    /// When its first call or event began.
     pub started: String,
     /// When its last call or event began.
     pub ended: String,
+    /// The counts of its calls.
     #[serde(flatten)]
     pub totals: Totals,
 }
@@ -114,6 +123,7 @@ impl History {
         self.with_totals(|db| db.all(&sql, &condition.values, read)?.into_iter().collect())
     }
 
+    /// The totals of one run; `None` if the history has nothing of it.
     pub fn run(&self, run: &str) -> Result<Option<RunSummary>> {
         self.with_totals(|db| {
             Ok(RunState::load(db, &column_text(run))?.map(|state| RunSummary::new(run, state)))
