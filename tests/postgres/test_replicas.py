@@ -110,6 +110,20 @@ class Replicas(unittest.TestCase):
         self.assertEqual(warnings.count("cannot use the history"), 1, warnings)
         self.assertNotIn("word", warnings)
 
+    def test_a_burst_of_calls_takes_few_connections_and_loses_nothing(self):
+        database = self.url.split("?")[0].rsplit("/", 1)[1]
+        sql(SERVER, f"CREATE ROLE {database} LOGIN PASSWORD 'burst' CONNECTION LIMIT 4")
+        sql(SERVER, f"ALTER DATABASE {database} OWNER TO {database}")
+        replica = Replica(self.url.replace("postgres:p%40ss%20word", f"{database}:burst"))
+        self.addCleanup(replica.stop)
+        for number in range(100, 300):
+            params = {"name": "get_contact", "arguments": {"id": number}}
+            request = {"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params}
+            print(json.dumps(request), file=replica.process.stdin, flush=True)
+        answered = {json.loads(replica.process.stdout.readline())["id"] for _ in range(200)}
+        self.assertEqual(replica.stop(), "")
+        self.assertEqual(len(toolsight("export", "--store", self.url).stdout.splitlines()), len(answered))
+
     def test_export_piped_to_import_moves_a_history_both_ways(self):
         fixture = Path(__file__).resolve().parents[2] / "crates/toolsight-cli/tests/cli/history/format-1.jsonl"
         lines = fixture.read_text(encoding="utf-8")

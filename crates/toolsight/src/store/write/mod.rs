@@ -53,6 +53,8 @@ pub struct Writer {
     backlog: Mutex<Backlog>,
     /// Held by the one thread that is writing the backlog.
     flushing: Mutex<()>,
+    /// PostgreSQL takes one row at a time anyway. Calls queue here, so that a burst opens no connection for each.
+    remote_queue: Mutex<()>,
     has_warned: AtomicBool,
     /// Whether the last reader could not take in the spool.
     is_spool_stuck: AtomicBool,
@@ -68,6 +70,7 @@ impl Writer {
             definitions: Definitions::default(),
             backlog: Mutex::default(),
             flushing: Mutex::default(),
+            remote_queue: Mutex::default(),
             has_warned: AtomicBool::new(false),
             is_spool_stuck: AtomicBool::new(false),
         }
@@ -97,6 +100,7 @@ impl Writer {
 
     /// Writes a row to the database or the spool, or fails soon. Only the first call of an outage waits.
     pub fn append(&self, row: &NewRow<'_>) -> Result<()> {
+        let _turn = self.is_remote().then(|| lock(&self.remote_queue));
         let is_cut = row.header.measures.cut;
         let timeout = match self.failure() {
             None if is_cut => LONG_TIMEOUT,
