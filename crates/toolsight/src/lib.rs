@@ -30,7 +30,7 @@ pub mod web;
 pub use backends::function::{Outcome, Returned, observe};
 pub use pipeline::{Mode, Observed, Pending, Run, RunOptions, Secrets};
 pub use router::ToolboxError;
-pub use source::{MESSAGE_LIMIT, Reply, Source};
+pub use source::{MESSAGE_LIMIT, Overdue, Reply, Source};
 pub use toolbox::Toolbox;
 pub use toolsight_core::config::{Config, ConfigError};
 pub use toolsight_core::fit::Budget;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use toolsight_core::classify::ServerLog;
 use toolsight_core::{Call, Fault, Response};
 
@@ -30,15 +31,36 @@ pub trait Source: Sync {
 }
 
 /// A response, and what was seen beside it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug)]
 pub struct Reply {
+    /// What the tool gave, or why it gave nothing.
     pub response: Response,
+    /// What its server logged meanwhile.
     pub server_log: ServerLog,
+    /// Sentences of the source's own for the observation. They hold none of the tool's text.
+    pub warnings: Vec<String>,
+    /// After a timeout, the call, if the source can still get its answer.
+    pub overdue: Option<Box<dyn Overdue>>,
+}
+
+/// A call whose deadline has passed. Dropping it, or the future that it gives, cancels the call.
+pub trait Overdue: Send + Sync {
+    /// Lets the tool go on, and waits for its response.
+    fn let_finish(self: Box<Self>) -> BoxFuture<'static, Option<Response>>;
+
+    /// Asks the tool to stop, and waits for the response of one that finishes all the same.
+    fn cancel(self: Box<Self>) -> BoxFuture<'static, Option<Response>>;
+}
+
+impl std::fmt::Debug for dyn Overdue {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("Overdue")
+    }
 }
 
 impl From<Response> for Reply {
     fn from(response: Response) -> Self {
-        Self { response, server_log: ServerLog::default() }
+        Self { response, server_log: ServerLog::default(), warnings: Vec::new(), overdue: None }
     }
 }
 

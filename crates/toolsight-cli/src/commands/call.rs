@@ -76,7 +76,7 @@ impl CallTool {
         let run = &router.run().clone();
         let patience = run.options().config.for_tool(&self.tool).timeout + TIME_TO_START;
         let client = match Client::connect_within(transport, patience).await {
-            Ok(client) => client,
+            Ok(client) => client.for_one_call(),
             Err(error) => {
                 let tool = Tool::named(&self.tool);
                 let (arguments, fault) = (self.arguments_for(&tool), Fault::from(error));
@@ -92,7 +92,7 @@ impl CallTool {
         let unlisted = || Route::new("", Tool::named(&self.tool).into(), Arc::new(client.clone()));
         let observation = self.call(&router, known.clone().unwrap_or_else(unlisted)).await;
         if known.is_none() && !observation.ok && !client.tools().is_empty() {
-            self.suggest_listed(client.tools());
+            self.suggest_listed(&client.tools());
         }
         client.close().await;
         observation

@@ -55,7 +55,7 @@ fn observe_records(run: &Run, input: impl BufRead, format: Format) -> anyhow::Re
         let record = record?;
         match record.read(recorded::parse_with_log) {
             Ok((call, response, server_log)) => {
-                format.print(&run.observe(call, Reply { response, server_log }).observation)?;
+                format.print(&run.observe(call, Reply { server_log, ..response.into() }).observation)?;
             }
             Err(message) => {
                 let error = json!({"code": "bad_record", "message": message});

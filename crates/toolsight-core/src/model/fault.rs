@@ -38,7 +38,8 @@ impl Fault {
             |status, rule, message| Verdict::new(status, Basis::Protocol, rule).with_message(message);
         match self {
             Self::Timeout { seconds } => {
-                verdict(Status::Timeout, "deadline", format!("{tool} did not answer in {seconds} s."))
+                let message = format!("{tool} did not answer in {seconds} s (toolsight's own deadline).");
+                verdict(Status::Timeout, "deadline", message)
             }
             Self::Unreachable { .. } => {
                 let message =

@@ -10,6 +10,12 @@ use crate::{Basis, Call, Effect, Status, Verdict, plain_name};
 /// The name of the rule that holds a write back.
 pub const REPEATED_WRITE_RULE: &str = "repeated-write";
 
+/// The name of the rule that holds a write back because its server was restarted.
+pub const LOST_STATE_RULE: &str = "lost-state";
+
+/// The rule of a verdict that another toolsight has reached. That one notices repeats itself.
+pub const OBSERVED_RULE: &str = "already-observed";
+
 /// Failures are counted for this many different calls, and then afresh.
 const MOST_FAILING_CALLS: usize = 10_000;
 
@@ -81,7 +87,8 @@ impl Repeats {
         }
     }
 
-    fn fingerprint(&self, call: &Call) -> u64 {
+    /// The same for two calls of one tool with equal arguments.
+    pub fn fingerprint(&self, call: &Call) -> u64 {
         self.hasher.hash_one((&call.tool.name, self.digest(call.arguments.node(), DEEPEST)))
     }
 

@@ -73,9 +73,10 @@ impl Caller {
         let is_ours = |tool: &Tool| tool.description == read_back::tool("").description;
         let listed = self.client().into_iter().flat_map(Client::tools).filter(|tool| !is_ours(tool));
         let mut names: Vec<String> = Vec::new();
-        for name in listed.map(|tool| &*tool.name).chain(self.config.declared_names()) {
-            if !names.iter().any(|known| known == name) {
-                names.push(name.to_owned());
+        for name in listed.map(|tool| tool.name.clone()).chain(self.config.declared_names().map(String::from))
+        {
+            if !names.contains(&name) {
+                names.push(name);
             }
         }
         names
@@ -99,7 +100,7 @@ impl Caller {
         // Of two tools with one name, the server may run either.
         let listed = listed.iter().find(|tool| !tool.is_read_only()).or(listed.first());
         let tool = match listed {
-            Some(&tool) => tool.clone(),
+            Some(tool) => tool.clone(),
             None if self.config.declares(name) => self.config.tool(name).declared_tool(name).into(),
             None => return Err("there is no such tool".to_owned()),
         };
@@ -129,7 +130,9 @@ impl Caller {
         let patience = self.patience(&call.tool.name) + GRACE;
         let (call, reply) = match (&target.declared, &mut self.server) {
             (Some(declared), _) => exchange(&self.run, declared, call, patience).await,
-            (None, Some(server)) => exchange(&self.run, server.fresh().await?, call, patience).await,
+            (None, Some(server)) => {
+                exchange(&self.run, &server.fresh().await?.for_probes(), call, patience).await
+            }
             (None, None) => return Err("there is no server".to_owned()),
         };
         let sample = Sample::new(&self.config, purpose, call, reply);
@@ -186,7 +189,7 @@ where
     let Ok(observed) = run.call(&tap, call).await;
     let log = tap.log.into_inner().unwrap_or_default();
     let server_log = ServerLog { text: run.secrets().redact(&log.text).into_owned(), ..log };
-    (Call::new(tool, observed.observation.arguments), Reply { response: observed.response, server_log })
+    (Call::new(tool, observed.observation.arguments), Reply { server_log, ..observed.response.into() })
 }
 
 /// Gives a source the audit's deadline, and keeps what its server logged.

@@ -68,12 +68,7 @@ fn sample(record: Record, config: &Arc<Config>) -> Option<Sample> {
     }
     // Only the verdict of the time knows whether the log was this call's alone.
     let server_log = ServerLog { text: outcome.server_log, shared: outcome.verdict.rule != "server-log" };
-    Some(Sample::new(
-        config,
-        Purpose::Recorded,
-        record.call,
-        Reply { response: outcome.response, server_log },
-    ))
+    Some(Sample::new(config, Purpose::Recorded, record.call, Reply { server_log, ..outcome.response.into() }))
 }
 
 /// The arguments of the latest calls that worked. A history that cannot be read has none.

@@ -93,7 +93,7 @@ impl Sample {
     pub fn new(config: &Arc<Config>, purpose: Purpose, call: Call, reply: Reply) -> Self {
         let mut body = decode(&reply.response);
         if let Some(status) = observed_status(&reply.response) {
-            let Reply { response, server_log: log } = reply;
+            let Reply { response, server_log: log, .. } = reply;
             body.main = observed_data(&body.main).to_owned();
             let plain = Verdict::new(status, Basis::Protocol, "observation");
             return Self {
@@ -124,7 +124,7 @@ impl Sample {
                 Contract::new(config.clone(), call.tool.clone()).check_arguments(&call.arguments).refusal;
             told = refusal.map_or(told, |refusal| Verdict { basis: Basis::Contract, ..*refusal });
         }
-        let Reply { response, server_log: log } = reply;
+        let Reply { response, server_log: log, .. } = reply;
         Self { purpose, call, response, log, body, plain, told, is_wrapped: false, twin: None }
     }
 
@@ -138,7 +138,7 @@ impl Sample {
             config,
             self.purpose.clone(),
             self.call.clone(),
-            Reply { response, server_log: self.log.clone() },
+            Reply { server_log: self.log.clone(), ..response.into() },
         )
     }
 

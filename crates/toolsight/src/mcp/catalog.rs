@@ -8,11 +8,14 @@ use tokio::time::Instant;
 use toolsight_core::json::{Node, ObjectEdit};
 use toolsight_core::{Fault, Tool};
 
-use super::upstream::{Answer, Patience, Upstream};
-use super::{Message, basics, lock};
+use super::upstream::{Answer, Upstream};
+use super::{Message, basics, lock, observed};
 
 /// A list of more pages than this is taken to be endless.
 const MOST_PAGES: usize = 1_000;
+
+/// One page may wait out a restart, but a list that trickles in must not hold a call for long.
+const MOST_SLOW_PAGES: u32 = 5;
 
 /// A list that does not come is asked for again by the next call, and then after a pause that doubles from this.
 const FIRST_PAUSE: Duration = Duration::from_secs(60);
@@ -34,6 +37,7 @@ struct Known {
     changes: u64,
     fetched: Fetched,
     has_apps: bool,
+    is_proxy: bool,
     server_name: Option<String>,
 }
 
@@ -66,7 +70,7 @@ impl Fetched {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Listed {
     pub tool: Arc<Tool>,
     /// Whether the tool has an MCP Apps view, which reads its result as the server wrote it.
@@ -95,8 +99,9 @@ impl Catalog {
         page
     }
 
-    /// Notes the name that the server gives itself in a result, if it does.
-    pub fn learn_name(&self, result: Node<'_>) {
+    /// Notes what a result says about the server, if anything.
+    pub fn learn_server(&self, result: Node<'_>) {
+        lock(&self.known).is_proxy |= observed::is_proxy(result);
         let name = basics::server_info(result).and_then(|info| info.get_str("name"));
         if let Some(name) = name.filter(|name| !name.is_empty()) {
             lock(&self.known).server_name = Some(name.into_owned());
@@ -108,8 +113,8 @@ impl Catalog {
         let discover = async || {
             let params = ObjectEdit::default().set_some([("_meta", meta)]).finish();
             let request = Message::request(&upstream.own_id(), "server/discover", &params);
-            match upstream.exchange(request, Patience::for_read(timeout)).await {
-                Ok(answer) => answer.result().into_iter().for_each(|result| self.learn_name(result)),
+            match upstream.exchange(request, timeout).await {
+                Ok(answer) => answer.result().into_iter().for_each(|result| self.learn_server(result)),
                 // Only a server that was away is asked again, so one that ignores this delays one call.
                 Err(fault @ (Fault::Unreachable { .. } | Fault::Rejected { .. })) => return Err(fault),
                 Err(_) => {}
@@ -131,6 +136,27 @@ impl Catalog {
         known.tools.clear();
         known.changes += 1;
         known.fetched = Fetched::NotYet;
+    }
+
+    /// Fetches the list anew, and returns whether it has changed. `None` if it did not come.
+    pub async fn refresh(&self, upstream: &Upstream, meta: Option<&str>, timeout: Duration) -> Option<bool> {
+        let (fresh, changes) = (Self::default(), lock(&self.known).changes);
+        tokio::time::timeout(timeout * MOST_SLOW_PAGES, fresh.fetch(upstream, meta, timeout))
+            .await
+            .ok()?
+            .ok()?;
+        let (fresh, mut known) = (std::mem::take(&mut *lock(&fresh.known)), lock(&self.known));
+        // A change that the server has announced meanwhile may be newer.
+        if known.changes != changes {
+            return Some(false);
+        }
+        (known.fetched, known.has_apps) = (Fetched::Answer, known.has_apps || fresh.has_apps);
+        Some(std::mem::replace(&mut known.tools, fresh.tools) != known.tools)
+    }
+
+    /// Whether the server is itself toolsight.
+    pub fn is_proxy(&self) -> bool {
+        lock(&self.known).is_proxy
     }
 
     pub fn has_apps(&self) -> bool {
@@ -161,8 +187,8 @@ impl Catalog {
         let _fetching = self.fetching.lock().await;
         let Known { changes, fetched, .. } = *lock(&self.known);
         if fetched.is_due(came_at) && self.get(name).is_none() {
-            // One page may wait out a restart, but a list that trickles in must not hold the call for long.
-            let list = tokio::time::timeout(timeout * 5, self.fetch(upstream, meta, timeout)).await;
+            let list =
+                tokio::time::timeout(timeout * MOST_SLOW_PAGES, self.fetch(upstream, meta, timeout)).await;
             let is_answered = list.is_ok_and(|list| {
                 list.err().is_none_or(|answer| {
                     matches!(*answer, Ok(_) | Err(Fault::Malformed { .. } | Fault::TooLarge { .. }))
@@ -189,9 +215,9 @@ impl Catalog {
             let members = [("cursor", cursors.last().map(String::as_str)), ("_meta", meta)];
             let params = ObjectEdit::default().set_some(members).finish();
             let request = Message::request(&upstream.own_id(), "tools/list", &params);
-            let answer = upstream.exchange(request, Patience::for_read(timeout)).await;
+            let answer = upstream.exchange(request, timeout).await;
             let result =
-                answer.as_ref().ok().and_then(Message::result).inspect(|&result| self.learn_name(result));
+                answer.as_ref().ok().and_then(Message::result).inspect(|&result| self.learn_server(result));
             let Some([Some(page), cursor]) = result.map(|result| result.fields(["tools", "nextCursor"]))
             else {
                 return Err(Box::new(answer));

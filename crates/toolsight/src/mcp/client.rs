@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 use std::convert::Infallible;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use serde_json::json;
@@ -12,23 +13,34 @@ use toolsight_core::{Basis, Call, Effect, Fault, Response, Status, Tool, Verdict
 
 use super::basics::{self, LEGACY_REVISIONS, MODERN_REVISION};
 use super::catalog::Catalog;
-use super::message::{METHOD_NOT_FOUND, PROTOCOL_VERSION_KEY};
-use super::upstream::{Answer, Listener, Patience, Upstream};
-use super::{Boxed, Haste, LogFilter, Message, Transport};
+use super::message::{METHOD_NOT_FOUND, PROTOCOL_VERSION_KEY, TOOLS_CHANGED};
+use super::upstream::{Answer, EventHandler, Upstream};
+use super::{Boxed, Haste, Id, LogFilter, Message, Transport, lock, observed};
 use crate::router::Backend;
 use crate::{Reply, Secrets, Source, telemetry};
 
 /// How long a server may take to start. Package runners may have to download it first.
 const START_PATIENCE: Duration = Duration::from_secs(60);
 
+/// How long renewing the list of tools may delay a call's observation.
+const RELISTING_TIMEOUT: Duration = Duration::from_secs(10);
+
 /// A connection to a server, which is started again if it dies. Clones share it.
 #[derive(Clone, Debug)]
-pub struct Client(Arc<Connection>);
+pub struct Client {
+    connection: Arc<Connection>,
+    /// Whether we stay for an answer that comes after its deadline.
+    awaits_late_answers: bool,
+    /// Whether the result of another toolsight is taken as the observation that it is.
+    reads_observations: bool,
+}
 
 #[derive(Debug)]
 struct Connection {
     upstream: Upstream,
     greeting: OnceLock<Greeting>,
+    tools: Mutex<Vec<Arc<Tool>>>,
+    are_tools_stale: AtomicBool,
     /// What the transport sends to the server. The run that observes a call may not know of it.
     secrets: Secrets,
 }
@@ -39,7 +51,7 @@ struct Greeting {
     version: Option<String>,
     /// What each request carries in a revision without a handshake.
     meta: Option<String>,
-    tools: Vec<Arc<Tool>>,
+    is_proxy: bool,
 }
 
 /// Why a server could not be used. It names the server, and quotes its last lines on stderr.
@@ -92,6 +104,8 @@ impl Client {
         let connection = Arc::new_cyclic(|listener: &Weak<Connection>| Connection {
             upstream: Upstream::start(transport, listener.clone(), log),
             greeting: OnceLock::new(),
+            tools: Mutex::default(),
+            are_tools_stale: AtomicBool::new(false),
             secrets,
         });
         match connection.greet(patience).await {
@@ -101,7 +115,18 @@ impl Client {
                 return Err(error);
             }
         }
-        Ok(Self(connection))
+        Ok(Self { connection, awaits_late_answers: true, reads_observations: true })
+    }
+
+    /// For a program that ends after its call: one that times out is cancelled, since nobody would get its answer.
+    #[must_use]
+    pub fn for_one_call(&self) -> Self {
+        Self { awaits_late_answers: false, ..self.clone() }
+    }
+
+    /// The same, and every result stays as the server wrote it.
+    pub(crate) fn for_probes(&self) -> Self {
+        Self { reads_observations: false, ..self.for_one_call() }
     }
 
     /// The name that the server gives itself, or else one made from its address.
@@ -113,27 +138,23 @@ impl Client {
         self.greeting().version.as_deref()
     }
 
-    /// The tools that the server listed when we connected.
-    pub fn tools(&self) -> &[Arc<Tool>] {
-        &self.greeting().tools
+    /// The server's tools. After a restart or an announced change, the next call that is answered renews them.
+    pub fn tools(&self) -> Vec<Arc<Tool>> {
+        lock(&self.connection.tools).clone()
     }
 
     /// The listed tool with this name, or else one of which only the name is known.
     pub fn tool(&self, name: &str) -> Arc<Tool> {
-        self.tools()
-            .iter()
-            .find(|tool| tool.name == name)
-            .cloned()
-            .unwrap_or_else(|| Tool::named(name).into())
+        self.tools().into_iter().find(|tool| tool.name == name).unwrap_or_else(|| Tool::named(name).into())
     }
 
     /// Stops the server and everything that it started.
     pub async fn close(&self) {
-        self.0.upstream.stop(Haste::Orderly).await;
+        self.connection.upstream.stop(Haste::Orderly).await;
     }
 
     fn greeting(&self) -> &Greeting {
-        self.0.greeting.get_or_init(Greeting::default)
+        self.connection.greeting.get_or_init(Greeting::default)
     }
 }
 
@@ -142,7 +163,7 @@ impl Connection {
     async fn greet(&self, patience: Duration) -> Result<Greeting, ConnectError> {
         let ask = |method, params: serde_json::Value| {
             let request = Message::request(&self.upstream.own_id(), method, &params.to_string());
-            self.upstream.exchange(request, Patience::for_read(patience))
+            self.upstream.exchange(request, patience)
         };
         let us = json!({"name": "toolsight", "version": env!("CARGO_PKG_VERSION")});
         let params = json!({"protocolVersion": LEGACY_REVISIONS[0], "capabilities": {}, "clientInfo": us});
@@ -162,28 +183,25 @@ impl Connection {
             }
         }
         let result = answer.as_ref().ok().and_then(Message::result);
-        let info = basics::server_info(result.ok_or_else(|| self.failure("the handshake", &answer))?);
+        let result = result.ok_or_else(|| self.failure("the handshake", &answer))?;
+        let info = basics::server_info(result);
         let field = |key| Some(info?.get_str(key)?.into_owned());
-        // One deadline for all pages.
-        let tools =
-            timeout(patience, Catalog::default().fetch(&self.upstream, meta.as_deref(), patience)).await;
-        let tools =
-            tools.unwrap_or_else(|_| Err(Box::new(Err(Fault::Timeout { seconds: patience.as_secs_f64() }))));
         let has_no_tools =
             |answer: &Answer| answer.as_ref().is_ok_and(|it| it.error_code() == Some(METHOD_NOT_FOUND));
-        let tools = tools.or_else(|answer| match has_no_tools(&answer) {
-            true => Ok(Vec::new()),
-            false => Err(self.failure("tools/list", &answer)),
-        })?;
+        if let Some(answer) =
+            self.list_tools(meta.as_deref(), patience).await.err().filter(|it| !has_no_tools(it))
+        {
+            return Err(self.failure("tools/list", &answer));
+        }
         let name = field("name").unwrap_or_else(|| self.upstream.transport().server_name());
-        Ok(Greeting { name, version: field("version"), meta, tools })
+        Ok(Greeting { name, version: field("version"), meta, is_proxy: observed::is_proxy(result) })
     }
 
-    fn without_secrets(&self, text: String) -> String {
-        match self.secrets.redact(&text) {
-            Cow::Owned(clean) => clean,
-            Cow::Borrowed(_) => text,
-        }
+    /// Fetches all pages within one deadline.
+    async fn list_tools(&self, meta: Option<&str>, deadline: Duration) -> Result<(), Box<Answer>> {
+        let tools = timeout(deadline, Catalog::default().fetch(&self.upstream, meta, deadline)).await;
+        *lock(&self.tools) = tools.map_err(|_| Err(Fault::Timeout { seconds: deadline.as_secs_f64() }))??;
+        Ok(())
     }
 
     fn failure(&self, step: &str, answer: &Answer) -> ConnectError {
@@ -198,7 +216,7 @@ impl Connection {
             ),
             Err(Fault::Timeout { seconds }) => {
                 let silence = format!("{server} did not answer {step} in {seconds} s; is it an MCP server?");
-                match self.without_secrets(self.upstream.last_words()) {
+                match self.secrets.redact(&self.upstream.last_words()) {
                     words if words.is_empty() => silence,
                     words => format!("{silence} Its last lines that were no MCP message:\n{words}"),
                 }
@@ -212,8 +230,13 @@ impl Connection {
     }
 }
 
-impl Listener for Connection {
-    fn hear(self: Arc<Self>, message: Message) -> Boxed<'static, ()> {
+impl EventHandler for Connection {
+    fn on_reconnect(self: Arc<Self>) {
+        self.are_tools_stale.store(true, Ordering::Relaxed);
+    }
+
+    fn on_message(self: Arc<Self>, message: Message, _about: Option<Id>) -> Boxed<'static, ()> {
+        self.are_tools_stale.fetch_or(message.method() == Some(TOOLS_CHANGED), Ordering::Relaxed);
         if message.is_request() {
             self.upstream.send(match message.method() {
                 Some("ping") => Message::success(message.raw_id(), "{}"),
@@ -230,7 +253,7 @@ impl Backend for Client {
     }
 
     fn tools(&self) -> Vec<Arc<Tool>> {
-        self.tools().to_vec()
+        self.tools()
     }
 
     fn send<'a>(&'a self, call: &'a Call, timeout: Duration) -> Boxed<'a, Reply> {
@@ -245,24 +268,48 @@ impl Source for Client {
     type Interim = Infallible;
 
     async fn invoke(&self, call: &Call, timeout: Duration) -> Result<Reply, Infallible> {
-        let upstream = &self.0.upstream;
-        let id = upstream.own_id();
-        // Progress extends the deadline, and a server sends it only to those who ask.
-        let meta = ObjectEdit::of(self.greeting().meta.as_deref().and_then(|meta| Node::parse(meta).ok()));
+        let (Connection { upstream, secrets, are_tools_stale, .. }, greeting) =
+            (&*self.connection, self.greeting());
         let params = ObjectEdit::default()
             .set("name", quote(&call.tool.name))
             .set("arguments", call.arguments.as_str())
-            .set("_meta", meta.set("progressToken", id.as_str()).finish());
-        let request = Message::request(&id, "tools/call", &params.finish());
+            .set_some([("_meta", greeting.meta.as_deref())]);
+        let request = Message::request(&upstream.own_id(), "tools/call", &params.finish());
         let request = telemetry::pass_on(request, upstream.transport().is_remote());
-        let (answer, server_log) = upstream.call(request, Patience::for_call(call, timeout)).await;
-        let response = match answer.map(Message::into_result) {
-            Ok(Ok((_, result, _))) if asks_for_input(&result) => unanswerable(call, result),
-            Ok(Ok((_, result, _))) => Response::Mcp(self.0.without_secrets(result)),
-            Ok(Err(error)) => Response::RpcError(self.0.without_secrets(error)),
-            Err(fault) => Response::Fault(fault),
+        let is_observed = greeting.is_proxy && self.reads_observations;
+        let timeout = if is_observed { timeout.saturating_add(observed::DEADLINE_MARGIN) } else { timeout };
+        let read = {
+            let (call, secrets) = (call.clone(), secrets.clone());
+            move |answer| response_of(answer, &call, &secrets, is_observed)
         };
-        Ok(Reply { response, server_log })
+        let read_late = read.clone();
+        let (answer, circumstances) = match upstream
+            .call(request, call, timeout, move |it| Some(read_late(it)))
+            .await
+        {
+            Ok(answered) => answered,
+            Err(reply) => {
+                return Ok(Reply { overdue: reply.overdue.filter(|_| self.awaits_late_answers), ..*reply });
+            }
+        };
+        if are_tools_stale.swap(false, Ordering::Relaxed) {
+            // If the list does not come, the old one is the best that we have.
+            let _ = self.connection.list_tools(greeting.meta.as_deref(), RELISTING_TIMEOUT).await;
+        }
+        Ok(circumstances.around(read(answer)))
+    }
+}
+
+fn response_of(answer: Message, call: &Call, secrets: &Secrets, is_observed: bool) -> Response {
+    let without_secrets = |text: String| match secrets.redact(&text) {
+        Cow::Owned(clean) => clean,
+        Cow::Borrowed(_) => text,
+    };
+    match answer.into_result().map(|(_, result, _)| without_secrets(result)) {
+        Ok(result) if asks_for_input(&result) => unanswerable(call, result),
+        Ok(result) if is_observed && let Some(response) = observed::read(&result, call) => response,
+        Ok(result) => Response::Mcp(result),
+        Err(error) => Response::RpcError(without_secrets(error)),
     }
 }
 

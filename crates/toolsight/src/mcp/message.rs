@@ -15,6 +15,8 @@ pub(super) const METHOD_NOT_FOUND: i64 = -32601;
 /// Ours, so outside the range that JSON-RPC reserves.
 pub(super) const NO_RESULT: i64 = -31000;
 
+pub(super) const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
+
 /// Each member of a batch takes memory and gets an answer, however small it is.
 const MOST_BATCH_MEMBERS: usize = 10_000;
 

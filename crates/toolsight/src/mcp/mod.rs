@@ -9,6 +9,7 @@ mod client;
 mod framing;
 pub mod http;
 mod message;
+mod observed;
 mod outbox;
 mod relay;
 mod salvage;

@@ -25,6 +25,9 @@ impl Run {
     /// Makes one call. An interim answer comes back with the call, to [`finish`](Self::finish) or
     /// [`withdraw`](Self::withdraw) later.
     pub async fn call<S: Source>(&self, source: &S, call: Call) -> Result<Observed, (S::Interim, Pending)> {
+        if let Some(observed) = self.join_late_call(&call).await {
+            return Ok(observed);
+        }
         let mut pending = Pending::begin(self, call, Some(Instant::now()));
         // 1. Validate the arguments and check the rules.
         if let Err(refusal) = self.admit(source, &mut pending).await {
@@ -84,17 +87,22 @@ impl Run {
     }
 
     fn conclude(&self, mut pending: Pending, mut judged: Judged) -> Observed {
-        pending.stamp.elapsed_ms = pending.started.map(|started| started.elapsed().as_micros() as f64 / 1e3);
+        pending.note_elapsed();
         pending.attempts.report(&mut judged.verdict);
         let failures = pending.ticket.settle(&judged.verdict, &judged.body);
         judged.verdict.note_failures(failures);
+        let late = self.follow_up(&mut pending, &mut judged.verdict);
         let observation = self.store_and_present(&pending, &judged);
         pending.span.end(&observation, Some((&judged.reply.response, &judged.body)));
-        Observed { observation, response: judged.reply.response }
+        let observed = Observed { observation, response: judged.reply.response };
+        if let Some(late) = late {
+            self.await_late(pending, late, observed.clone());
+        }
+        observed
     }
 
     /// Works on a reply in place, unless it is large or storing it waits for a network.
-    async fn process<T: Send + 'static>(
+    pub(super) async fn process<T: Send + 'static>(
         &self,
         reply: Reply,
         work: impl FnOnce(&Self, Reply) -> T + Send + 'static,

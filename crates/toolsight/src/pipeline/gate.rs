@@ -6,7 +6,7 @@
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::Notify;
-use toolsight_core::policy::repeats::{REPEATED_WRITE_RULE, Repeats};
+use toolsight_core::policy::repeats::{LOST_STATE_RULE, OBSERVED_RULE, REPEATED_WRITE_RULE, Repeats};
 use toolsight_core::policy::{Decision, Ledger, Outcome, Rule};
 use toolsight_core::{Body, Call, Effect, Status, Verdict};
 
@@ -42,7 +42,7 @@ impl Memory {
     pub fn record(&mut self, call: &Call, verdict: &Verdict, body: &Body) -> u32 {
         let outcome = Outcome::of(verdict, body);
         self.ledger.record(call, outcome);
-        if verdict.rule == REPEATED_WRITE_RULE {
+        if [REPEATED_WRITE_RULE, LOST_STATE_RULE, OBSERVED_RULE].contains(&&*verdict.rule) {
             return 0;
         }
         self.repeats.record(call, verdict)
@@ -124,6 +124,11 @@ impl Ticket {
                 memory.ledger.count(&call.tool);
                 memory.ledger.record(call, Outcome::of(verdict, body));
                 0
+            }
+            // Its source has refused it, so it takes nothing from a cap.
+            Stage::InFlight(_) if verdict.status == Status::Denied && verdict.rule == LOST_STATE_RULE => {
+                memory.ledger.uncount(&call.tool);
+                memory.record(call, verdict, body)
             }
             _ => memory.record(call, verdict, body),
         })

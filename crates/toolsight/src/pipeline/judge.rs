@@ -53,7 +53,7 @@ pub(crate) fn verdict_of(
     contract: Option<&Contract>,
     disabled_rules: &[String],
 ) -> Verdict {
-    let Reply { response, server_log } = reply;
+    let Reply { response, server_log, .. } = reply;
     let now = jiff::Timestamp::now();
     let inferred = classify(&Evidence { call, response, body, server_log, now, disabled_rules });
     match contract {

@@ -6,6 +6,7 @@ mod decode;
 mod gate;
 mod insistence;
 mod judge;
+mod late;
 mod misspelt_tools;
 mod options;
 mod panics;
@@ -14,6 +15,7 @@ mod record;
 mod retry;
 mod secrets;
 mod shared_history;
+mod timeout_argument;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -45,6 +47,7 @@ struct Shared {
     read_back: OnceLock<ReadBack>,
     contracts: Mutex<HashMap<String, Arc<Contract>>>,
     gate: Arc<Gate>,
+    late_calls: Mutex<late::LateCalls>,
 }
 
 impl Run {
@@ -57,6 +60,7 @@ impl Run {
             read_back: OnceLock::new(),
             contracts: Mutex::default(),
             gate: Arc::new(Gate::new(&options.config.rules)),
+            late_calls: Mutex::default(),
             options,
         }))
     }
@@ -93,6 +97,12 @@ impl Run {
     /// Whether a rule takes this tool off the list.
     pub(crate) fn is_hidden(&self, tool_name: &str) -> bool {
         self.options().config.rules.iter().any(|rule| rule.hide && rule.names(tool_name))
+    }
+
+    /// Whether a call's arguments would be sent as they are.
+    pub(crate) fn accepts_arguments(&self, call: &Call) -> bool {
+        let checked = self.contract(&call.tool).check_arguments(&call.arguments);
+        checked.refusal.is_none() && checked.repaired.is_none()
     }
 
     /// Gives a span to a call that no source answers, such as one that reads a stored result.

@@ -1,9 +1,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use toolsight_core::Call;
 use toolsight_core::config::{Config, ToolSettings};
 
 use super::Secrets;
+use super::timeout_argument::deadline_asked_by;
 use crate::store::History;
 
 /// How a [`Run`](super::Run) behaves.
@@ -32,12 +34,20 @@ pub enum Mode {
 }
 
 impl RunOptions {
-    /// The settings that apply to a tool in this mode.
-    pub(crate) fn settings_for(&self, tool: &str) -> ToolSettings {
-        let settings = self.config.for_tool(tool);
+    /// The settings that apply to a call in this mode. Its own timeout argument extends the default deadline.
+    pub(crate) fn settings_for(&self, call: &Call) -> ToolSettings {
+        let mut settings = self.config.for_tool(&call.tool.name);
+        if !self.sets_deadline_of(&call.tool.name) {
+            settings.timeout = settings.timeout.max(deadline_asked_by(call).unwrap_or_default());
+        }
         match self.mode {
             Mode::Active => settings,
             Mode::DryRun => ToolSettings { timeout: Duration::MAX, retries: 0, ..settings },
         }
+    }
+
+    /// Whether the owner has set a tool's deadline.
+    pub(crate) fn sets_deadline_of(&self, tool: &str) -> bool {
+        self.config.tool(tool).timeout.or(self.config.timeout).is_some()
     }
 }

@@ -10,7 +10,7 @@ use super::gate::Ticket;
 use super::retry::Attempts;
 use crate::store::id_at;
 use crate::telemetry::Span;
-use crate::{Reply, Source, clock};
+use crate::{Overdue, Reply, Source, clock};
 
 /// A call that has begun and has no observation yet. If it is dropped, its outcome counts as unknown.
 #[derive(Debug)]
@@ -24,6 +24,8 @@ pub struct Pending {
     /// `None` for a result that was obtained elsewhere.
     pub(super) started: Option<Instant>,
     pub(super) attempts: Attempts,
+    /// The latest attempt, if it has timed out and may still be answered.
+    pub(super) overdue: Option<Box<dyn Overdue>>,
     pub(super) span: Span,
     /// What the checks before the call have to say, whatever its result.
     pub(super) notes: Vec<String>,
@@ -34,7 +36,7 @@ impl Pending {
     pub(super) fn begin(run: &Run, call: Call, started: Option<Instant>) -> Self {
         let contract = run.contract(&call.tool);
         let call = Call { tool: contract.tool().clone(), ..call };
-        let settings = run.options().settings_for(&call.tool.name);
+        let settings = run.options().settings_for(&call);
         let now = clock::now();
         let stamp = Stamp { id: id_at(now), timestamp: clock::timestamp(now), elapsed_ms: None };
         Self {
@@ -42,6 +44,7 @@ impl Pending {
             call: run.secrets().hide_in_call(&call),
             ticket: Ticket::new(run.0.gate.clone(), call),
             attempts: Attempts::new(settings.retries),
+            overdue: None,
             contract,
             settings,
             stamp,
@@ -57,7 +60,14 @@ impl Pending {
     }
 
     /// Sends the call once.
-    pub(super) async fn invoke<S: Source>(&self, source: &S) -> Result<Reply, S::Interim> {
-        self.span.around(source.invoke(self.ticket.call(), self.time_left())).await
+    pub(super) async fn invoke<S: Source>(&mut self, source: &S) -> Result<Reply, S::Interim> {
+        let mut reply = self.span.around(source.invoke(self.ticket.call(), self.time_left())).await?;
+        self.warnings.append(&mut reply.warnings);
+        self.overdue = reply.overdue.take();
+        Ok(reply)
+    }
+
+    pub(super) fn note_elapsed(&mut self) {
+        self.stamp.elapsed_ms = self.started.map(|started| started.elapsed().as_micros() as f64 / 1e3);
     }
 }

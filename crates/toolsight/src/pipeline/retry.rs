@@ -71,6 +71,7 @@ impl Pending {
         if pause.saturating_add(SHORTEST_ATTEMPT) > self.time_left() {
             return None;
         }
+        self.overdue = None;
         self.attempts.retries += 1;
         self.attempts.left_doubt |= verdict.effect == Some(Effect::Unknown);
         Some(pause)

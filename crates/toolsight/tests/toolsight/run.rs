@@ -53,7 +53,8 @@ impl Source for Script {
         let turn = self.sent().len().min(self.answers.len() - 1);
         self.sent.lock().unwrap().push(call.arguments.to_string());
         self.permits.acquire().await.unwrap().forget();
-        self.answers[turn].clone().ok_or(())
+        let reply = self.answers[turn].as_ref().ok_or(())?;
+        Ok(Reply { server_log: reply.server_log.clone(), ..reply.response.clone().into() })
     }
 }
 

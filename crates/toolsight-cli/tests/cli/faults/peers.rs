@@ -39,8 +39,12 @@ fn a_server_that_dies_in_a_loop_gets_each_write_once() {
     let sandbox = Sandbox::new();
     let mut proxy = Proxy::ready(&sandbox, &[]);
     for round in 1..=10 {
-        assert_eq!(proxy.status_of(2 * round, "die", 0), "unavailable");
-        assert_eq!(proxy.status_of(2 * round + 1, "write", 1), "ok");
+        assert_eq!(proxy.status_of(3 * round, "die", 0), "unavailable");
+        if round > 1 {
+            // It may count on what the write before it set up.
+            assert_eq!(proxy.status_of(3 * round + 1, "write", 1), "denied");
+        }
+        assert_eq!(proxy.status_of(3 * round + 2, "write", 1), "ok");
     }
     proxy.finish();
     assert_eq!((lines_in(&sandbox, "lives"), lines_in(&sandbox, "writes")), (11, 10));

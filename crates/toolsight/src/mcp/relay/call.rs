@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolsight_core::Tool;
 use toolsight_core::json::{Node, ObjectEdit, RawJson};
+use toolsight_core::{Call, Tool};
 
 use super::{Responder, Shared, rewrite};
 use crate::mcp::Message;
 use crate::mcp::catalog::Listed;
 use crate::mcp::http::INVALID_PARAMS;
 use crate::mcp::message::{CallParams, INVALID_REQUEST};
+use crate::mcp::upstream::Upstream;
 use crate::router::Route;
 use crate::telemetry;
 
@@ -56,7 +57,7 @@ impl Shared {
     pub(super) async fn call_tool(self: Arc<Self>, request: Message, asked: ToolCall, responder: Responder) {
         // Reading back must work while the server is down, so the router is asked first.
         if let (None, Some(upstream)) = (self.router.find(&asked.name), &self.upstream) {
-            let listed = self.find_tool(&asked.name, &request).await;
+            let listed = self.current_tool(upstream, &asked, &request).await;
             // The read-back tool is named once the server has given its own name, as it may have done just now.
             if self.read_tool().is_none_or(|tool| tool.name != asked.name) {
                 return self.forward_call(upstream, &request, listed, asked, responder).await;
@@ -74,14 +75,36 @@ impl Shared {
         Message::success(request.raw_id(), &rewrite::result(&observation, None, shape, request.is_modern()))
     }
 
+    /// A server may change a schema without saying so, and no call is to be refused or repaired by an old one.
+    async fn current_tool(&self, upstream: &Upstream, asked: &ToolCall, request: &Message) -> Listed {
+        let known = self
+            .catalog
+            .get(&asked.name)
+            .filter(|known| known.tool.input_schema.is_some() && self.rewrites() && !self.catalog.is_proxy());
+        if known.is_some_and(|known| {
+            !self.run().accepts_arguments(&Call::new(known.tool, asked.arguments.clone()))
+        }) {
+            let meta = borrowed_meta(request);
+            let has_changed =
+                self.catalog.refresh(upstream, meta.as_deref(), self.listing_timeout(&asked.name)).await;
+            if has_changed == Some(true) && upstream.has_handshake() {
+                self.announce_new_tools();
+            }
+        }
+        self.find_tool(&asked.name, request).await
+    }
+
+    fn listing_timeout(&self, tool: &str) -> Duration {
+        self.run().options().config.for_tool(tool).timeout.clamp(LISTING_PATIENCE / 5, LISTING_PATIENCE)
+    }
+
     pub(super) async fn find_tool(&self, name: &str, request: &Message) -> Listed {
         if let Some(route) = self.router.find(name) {
             return Listed { tool: route.tool, is_app: false };
         }
         let mut listed = self.catalog.get(name);
         if let (None, Some(upstream)) = (&listed, &self.upstream) {
-            let timeout = self.run().options().config.for_tool(name).timeout;
-            let timeout = timeout.clamp(LISTING_PATIENCE / 5, LISTING_PATIENCE);
+            let timeout = self.listing_timeout(name);
             listed = self.catalog.find(name, upstream, borrowed_meta(request).as_deref(), timeout).await;
             self.run().warn_of_misspelt_tools(&self.catalog.names());
         }

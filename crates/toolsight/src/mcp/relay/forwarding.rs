@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use toolsight_core::json::{Node, ObjectEdit, RawJson};
-use toolsight_core::{Call, Fault, Observation, Response, Status, plain_name};
+use toolsight_core::{Call, Fault, Observation, Response, Status, Tool, plain_name};
 
 use super::call::ToolCall;
 use super::rewrite::{self, Shape};
@@ -13,8 +13,8 @@ use super::{Responder, Shared};
 use crate::mcp::catalog::Listed;
 use crate::mcp::http::{HEADER_MISMATCH, INVALID_PARAMS};
 use crate::mcp::message::NO_RESULT;
-use crate::mcp::upstream::{Answer, Patience, Unjudged, Upstream};
-use crate::mcp::{Message, lock};
+use crate::mcp::upstream::{LONGEST_CALL, Unjudged, Upstream};
+use crate::mcp::{Message, lock, observed};
 use crate::{Observed, Reply, Source, diagnostics, telemetry};
 
 /// Errors that the client program must act on, and no model can: a header mismatch, a missing
@@ -48,6 +48,9 @@ struct Attempt {
     envelope: Option<(String, String)>,
     /// The whole answer, if the client is to get it unchanged.
     unchanged: Option<Message>,
+    /// The whole answer, if it is the observation of another toolsight, and the response that we read in it.
+    observed: Option<(Message, Response)>,
+    has_warnings: bool,
     _unjudged: Option<Unjudged>,
 }
 
@@ -62,9 +65,14 @@ impl Shared {
     ) {
         let ToolCall { arguments, wants_task, .. } = asked;
         let shape = self.shape(&listed.tool.name, listed.is_app);
-        let call = Call::new(listed.tool, arguments.clone());
+        let tool = match self.catalog.is_proxy() {
+            // The other proxy checks the server's schemas.
+            true => Tool { input_schema: None, output_schema: None, ..Tool::clone(&listed.tool) }.into(),
+            false => listed.tool,
+        };
+        let call = Call::new(tool, arguments.clone());
         let source = Forwarding { relay: self, upstream, request, arguments, last_attempt: Mutex::default() };
-        let observed = match telemetry::serving(request, self.run().call(&source, call)).await {
+        let mut observed = match telemetry::serving(request, self.run().call(&source, call)).await {
             Ok(observed) => observed,
             Err((interim, pending)) => {
                 match interim.task {
@@ -75,7 +83,18 @@ impl Shared {
             }
         };
         self.report(&observed.observation);
-        let (attempt, request) = (lock(&source.last_attempt).take().unwrap_or_default(), request.clone());
+        let (mut attempt, request) = (lock(&source.last_attempt).take().unwrap_or_default(), request.clone());
+        if let Some((answer, theirs)) = attempt.observed.take() {
+            let result = answer.result().map(Node::raw).unwrap_or_default();
+            let clean = self.run().secrets().redact(result);
+            let hides_nothing = clean == result && observed.response == theirs;
+            let has_contract = self.run().options().config.tools.contains_key(&observed.observation.tool);
+            if hides_nothing && !has_contract && !attempt.has_warnings {
+                return responder.send(answer);
+            }
+            // Our observation takes the place of its text, and its other blocks stay.
+            observed.response = Response::Mcp(clean.into_owned());
+        }
         let is_small = observed.response.size() <= REWRITTEN_IN_PLACE;
         let respond = move || attempt.response(&request, &observed, shape, wants_task);
         responder.send_bytes(if is_small { respond() } else { self.run().blocking(|_| respond()).await });
@@ -130,17 +149,11 @@ impl Forwarding<'_> {
         }
     }
 
-    /// Has the list fetched again if the server was away when we asked for it, or wants other headers now.
-    fn doubt_catalog(&self, call: &Call, answer: &Answer) {
-        let is_stale = match answer {
-            Ok(answer) => answer.error_code() == Some(HEADER_MISMATCH),
-            Err(Fault::Unreachable { .. } | Fault::Rejected { .. }) => {
-                self.relay.catalog.get(&call.tool.name).is_none()
-            }
-            Err(_) => false,
-        };
-        if is_stale {
-            self.relay.catalog.forget();
+    /// Behind another toolsight, only a deadline that our owner has set may come before its own.
+    fn timeout_behind_proxy(&self, call: &Call, timeout: Duration) -> Duration {
+        match self.relay.run().options().sets_deadline_of(&call.tool.name) {
+            true => timeout.saturating_add(observed::DEADLINE_MARGIN),
+            false => timeout.max(LONGEST_CALL),
         }
     }
 }
@@ -153,25 +166,54 @@ impl Source for Forwarding<'_> {
     }
 
     async fn invoke(&self, call: &Call, timeout: Duration) -> Result<Reply, Interim> {
-        let upstream = self.upstream;
+        let Self { upstream, relay: Shared { catalog, .. }, .. } = self;
         let request = telemetry::pass_on(self.request_for(call), upstream.transport().is_remote());
         let ids = self.request.request_id().zip(request.request_id()).filter(|(first, id)| first != id);
         let _origin = ids.and_then(|(first, id)| upstream.pass_origin_on(first, id.clone()));
-        let (answer, server_log) = upstream.call(request, Patience::for_call(call, timeout)).await;
-        self.doubt_catalog(call, &answer);
-        let answer = match answer {
-            Ok(answer) => final_or_interim(self.request, answer.with_id(self.request.raw_id())),
-            Err(fault) => return Ok(Reply { response: Response::Fault(fault), server_log }),
+        let is_proxy = catalog.is_proxy();
+        let timeout = if is_proxy { self.timeout_behind_proxy(call, timeout) } else { timeout };
+        let (own_request, own_call) = (self.request.clone(), call.clone());
+        let read_late =
+            move |answer| Some(split(final_or_interim(&own_request, answer).ok()?, &own_call, is_proxy).0);
+        let (answer, circumstances) = match upstream.call(request, call, timeout, read_late).await {
+            Ok(answered) => answered,
+            Err(reply) => {
+                // The server may also have been away when we asked for its list.
+                let was_away = matches!(
+                    reply.response,
+                    Response::Fault(Fault::Unreachable { .. } | Fault::Rejected { .. })
+                );
+                if was_away && catalog.get(&call.tool.name).is_none() {
+                    catalog.forget();
+                }
+                return Ok(*reply);
+            }
         };
-        let answer = answer.map_err(|interim| *interim)?;
+        if answer.error_code() == Some(HEADER_MISMATCH) {
+            catalog.forget();
+        }
+        let answer =
+            final_or_interim(self.request, answer.with_id(self.request.raw_id())).map_err(|it| *it)?;
         let unchanged = (!self.relay.rewrites()).then(|| answer.clone());
-        let (response, envelope) = match answer.into_result() {
-            Ok((before, result, after)) => (Response::Mcp(result), Some((before, after))),
-            Err(error) => (Response::RpcError(error), None),
-        };
-        let _unjudged = upstream.note_unjudged(response.size());
-        *lock(&self.last_attempt) = Some(Attempt { envelope, unchanged, _unjudged });
-        Ok(Reply { response, server_log })
+        let observed = is_proxy.then(|| answer.clone());
+        let (response, envelope) = split(answer, call, is_proxy);
+        let is_observed = matches!(response, Response::Stated(..)) && unchanged.is_none();
+        let observed = observed.filter(|_| is_observed).map(|answer| (answer, response.clone()));
+        let (_unjudged, reply) = (upstream.note_unjudged(response.size()), circumstances.around(response));
+        let has_warnings = !reply.warnings.is_empty();
+        *lock(&self.last_attempt) = Some(Attempt { envelope, unchanged, observed, has_warnings, _unjudged });
+        Ok(reply)
+    }
+}
+
+/// The response in a final answer, and the text before and after its result.
+fn split(answer: Message, call: &Call, is_proxy: bool) -> (Response, Option<(String, String)>) {
+    match answer.into_result() {
+        Ok((before, result, after)) => {
+            let theirs = is_proxy.then(|| observed::read(&result, call)).flatten();
+            (theirs.unwrap_or(Response::Mcp(result)), Some((before, after)))
+        }
+        Err(error) => (Response::RpcError(error), None),
     }
 }
 

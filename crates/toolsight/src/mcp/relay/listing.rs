@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use toolsight_core::Tool;
+use toolsight_core::fit::ReadBack;
 use toolsight_core::json::{self, Kind, Node, ObjectEdit};
 use toolsight_core::prompt::STANDING_RULES;
 
@@ -10,12 +11,17 @@ use super::Shared;
 use super::rewrite::Shape;
 use crate::mcp::Message;
 use crate::mcp::catalog::Listed;
+use crate::mcp::message::TOOLS_CHANGED;
+use crate::mcp::observed::PROXY_KEY;
 
 impl Shared {
     /// Adds the standing rules to the result of `initialize` or `server/discover`.
     pub(super) fn rewrite_greeting(&self, answer: &Message) -> Option<Message> {
         let result = answer.result().filter(|result| result.kind() == Kind::Object)?;
-        self.catalog.learn_name(result);
+        self.catalog.learn_server(result);
+        if self.catalog.is_proxy() {
+            return None;
+        }
         let rules = json::quote(STANDING_RULES);
         let instructions =
             match result.get("instructions").filter(|own| own.as_str().is_some_and(|it| !it.is_empty())) {
@@ -23,7 +29,30 @@ impl Shared {
                 Some(own) => [own.raw().strip_suffix('"')?, r"\n\n", &rules[1..]].concat(),
                 None => rules,
             };
-        Some(answer.replacing(result, &ObjectEdit::of(result).set("instructions", instructions).finish()))
+        let meta = ObjectEdit::of(result.get("_meta")).set(PROXY_KEY, json::quote(env!("CARGO_PKG_VERSION")));
+        let greeting = ObjectEdit::of(result).set("instructions", instructions).set("_meta", meta.finish());
+        Some(
+            answer.replacing(
+                result,
+                &greeting.set_some([("capabilities", self.capabilities(result))]).finish(),
+            ),
+        )
+    }
+
+    /// The capabilities of a session's server, which now include announcing new tools, as we do after a restart.
+    fn capabilities(&self, greeting: Node<'_>) -> Option<String> {
+        let is_session = self.upstream.is_some() && greeting.get("protocolVersion").is_some();
+        let capabilities = greeting.get("capabilities").filter(|_| is_session)?;
+        let tools = capabilities.get("tools").filter(|tools| tools.kind() == Kind::Object)?;
+        Some(
+            ObjectEdit::of(capabilities)
+                .set("tools", ObjectEdit::of(tools).set("listChanged", "true").finish())
+                .finish(),
+        )
+    }
+
+    pub(super) fn announce_new_tools(&self) {
+        self.audience.send(Message::notification(TOOLS_CHANGED, "{}"), None);
     }
 
     /// Notes a page of `tools/list`, and returns it as the client is to see it.
@@ -31,7 +60,7 @@ impl Shared {
         let result = answer.result()?;
         let tools = result.get("tools").filter(|tools| tools.kind() == Kind::Array)?;
         let page = self.catalog.learn(tools);
-        self.catalog.learn_name(result);
+        self.catalog.learn_server(result);
         if result.get_str("nextCursor").is_none_or(|cursor| cursor.is_empty()) {
             self.run().warn_of_misspelt_tools(&self.catalog.names());
         }
@@ -47,6 +76,9 @@ impl Shared {
     fn offer(&self, definition: Node<'_>, listed: &Listed) -> Option<String> {
         if self.run().is_hidden(&listed.tool.name) {
             return None;
+        }
+        if self.catalog.is_proxy() && self.run().options().config.tool(&listed.tool.name).fields.is_none() {
+            return Some(definition.raw().to_owned());
         }
         let description = self.router.describe(&listed.tool).filter(|_| !listed.is_app);
         // A client that saw the schema would demand the structured result that we leave out.
@@ -87,6 +119,12 @@ impl Shared {
 
     /// The tool that reads stored results, if there are any to read. It never takes a name of the server's.
     pub(super) fn read_tool(&self) -> Option<&Arc<Tool>> {
+        if self.catalog.is_proxy() {
+            // It has cut each result already, and has such a tool.
+            self.server_name();
+            self.run().offer_read_back(ReadBack::Unavailable);
+            return None;
+        }
         self.router.offer_read_back(self.server_name(), |name| self.catalog.get(name).is_some())
     }
 }

@@ -20,8 +20,8 @@ pub use stdio::StartError;
 use toolsight_core::Fault;
 
 use super::catalog::Catalog;
-use super::message::{INVALID_REQUEST, NO_RESULT};
-use super::upstream::{Answer, Listener, Upstream};
+use super::message::{INVALID_REQUEST, NO_RESULT, TOOLS_CHANGED};
+use super::upstream::{Answer, EventHandler, Upstream};
 use super::{Boxed, Frame, Haste, Id, Incoming, Message, Outbox, Transport, Unreadable, basics};
 use crate::router::{Backend, ReadScope, Router};
 use crate::{Mode, Run};
@@ -58,7 +58,7 @@ pub struct RelayOptions {
 
 /// Gets what a server sends unasked, and the id of the request that it came with, if that is known.
 pub(super) trait Audience: std::fmt::Debug + Send + Sync {
-    fn hear<'a>(&'a self, message: Message, about: Option<&'a Id>) -> Boxed<'a, ()>;
+    fn send(&self, message: Message, about: Option<&Id>);
 
     /// Whose stored results the client may read back.
     fn read_scope(&self) -> ReadScope {
@@ -72,9 +72,8 @@ pub(super) trait Audience: std::fmt::Debug + Send + Sync {
 }
 
 impl Audience for Outbox {
-    fn hear<'a>(&'a self, message: Message, _about: Option<&'a Id>) -> Boxed<'a, ()> {
+    fn send(&self, message: Message, _about: Option<&Id>) {
         self.send(message.into_bytes());
-        Box::pin(async {})
     }
 
     fn read_scope(&self) -> ReadScope {
@@ -255,27 +254,36 @@ impl Shared {
     fn rewrites(&self) -> bool {
         self.run().options().mode == Mode::Active
     }
-
-    async fn pass_on(self: Arc<Self>, message: Message, about: Option<Id>) {
-        let message = match message.method() {
-            Some("notifications/tools/list_changed") => {
-                self.catalog.forget();
-                message
-            }
-            Some("notifications/tasks") => self.rewrite_task_state(message).await,
-            _ => message,
-        };
-        self.audience.hear(message, about.as_ref()).await;
-    }
 }
 
-impl Listener for Shared {
-    fn hear(self: Arc<Self>, message: Message) -> Boxed<'static, ()> {
-        Box::pin(self.pass_on(message, None))
+impl EventHandler for Shared {
+    fn on_message(self: Arc<Self>, message: Message, about: Option<Id>) -> Boxed<'static, ()> {
+        Box::pin(async move {
+            let message = match message.method() {
+                Some(TOOLS_CHANGED) => {
+                    self.catalog.forget();
+                    message
+                }
+                Some("notifications/tasks") => self.rewrite_task_state(message).await,
+                _ => message,
+            };
+            self.audience.send(message, about.as_ref());
+        })
     }
 
-    fn hear_about(self: Arc<Self>, message: Message, request: Id) -> Boxed<'static, ()> {
-        Box::pin(self.pass_on(message, Some(request)))
+    fn on_reconnect(self: Arc<Self>) {
+        let Some(upstream) = self.upstream.clone().filter(|upstream| upstream.has_handshake()) else {
+            // Only a client's next request tells us the `_meta` to ask with.
+            return self.catalog.forget();
+        };
+        tokio::spawn(async move {
+            match self.catalog.refresh(&upstream, None, call::LISTING_PATIENCE).await {
+                Some(false) => return,
+                Some(true) => {}
+                None => self.catalog.forget(),
+            }
+            self.announce_new_tools();
+        });
     }
 
     fn lagging_client(&self) -> Option<Outbox> {

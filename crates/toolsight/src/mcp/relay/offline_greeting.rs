@@ -5,9 +5,7 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
 use toolsight_core::Fault;
-use toolsight_core::json::ObjectEdit;
 
 use super::{Responder, Shared, response_to};
 use crate::diagnostics;
@@ -31,7 +29,7 @@ impl Shared {
                 {
                     let reason = fault.detail().lines().next().unwrap_or_default();
                     diagnostics::say(format!("{reason}; it will be tried until it is up"));
-                    let greeting = own_greeting(&request, &upstream.transport().server_name());
+                    let greeting = basics::answer(&request, &upstream.transport().server_name(), []);
                     upstream.postpone_handshake(request);
                     greeting
                 }
@@ -40,13 +38,4 @@ impl Shared {
             responder.send(relay.rewrite_greeting(&answer).filter(|_| relay.rewrites()).unwrap_or(answer));
         });
     }
-}
-
-fn own_greeting(request: &Message, server_name: &str) -> Message {
-    let greeting = basics::answer(request, server_name, []);
-    let capabilities = json!({"tools": {"listChanged": true}}).to_string();
-    Message::success(
-        request.raw_id(),
-        &ObjectEdit::of(greeting.result()).set("capabilities", capabilities).finish(),
-    )
 }

@@ -10,7 +10,7 @@ use toolsight_core::{Basis, Call, Fault, Response, Status, Tool, Verdict};
 use super::rewrite::{self, Shape};
 use super::{Responder, Shared, response_to};
 use crate::mcp::http::INVALID_PARAMS;
-use crate::mcp::{Message, lock};
+use crate::mcp::{Message, lock, observed};
 use crate::{Pending, Run};
 
 /// So many unfinished tasks are remembered, and as many finished ones. The result of one that has been
@@ -181,6 +181,15 @@ impl Shared {
             return shown.clone();
         }
         let (pending, call) = (lock(&task.pending).take(), task.call.clone());
+        let response = match response {
+            Response::Mcp(result)
+                if self.catalog.is_proxy()
+                    && let Some(theirs) = observed::read(&result, &call) =>
+            {
+                theirs
+            }
+            response => response,
+        };
         let observed = match pending {
             Some(pending) => task.run.finish(pending, response.into()).await,
             None => task.run.blocking(move |run| run.observe(call, response)).await,

@@ -19,8 +19,6 @@ pub(super) struct Handshake {
     pub failure: Option<Fault>,
     /// Whether the client was greeted in the name of a server that has not been reached yet.
     pub is_postponed: bool,
-    /// What tells that client that the server has come up.
-    pub announcement: Option<Message>,
 }
 
 pub(super) fn is_setup(request: &Message) -> bool {
@@ -31,6 +29,10 @@ pub(super) fn is_setup(request: &Message) -> bool {
 }
 
 impl Handshake {
+    pub fn is_known(&self) -> bool {
+        self.initialize.is_some()
+    }
+
     /// Notes a request that the server accepted.
     pub fn accepted(&mut self, request: Message) {
         let uri = request.param("uri").map(|uri| uri.to_text().into_owned()).unwrap_or_default();
@@ -70,10 +72,7 @@ impl State {
             let id = self.own_id().to_json();
             self.handshake.replay.push_back(setting.with_id(&id));
         }
-        if std::mem::take(&mut self.handshake.is_postponed) {
-            self.handshake.announcement =
-                Some(Message::notification("notifications/tools/list_changed", "{}"));
-        }
+        self.handshake.is_postponed = false;
         self.phase = Phase::Open;
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::time::Instant;
 use toolsight_core::Fault;
 
-use super::{Answer, Haste, Phase, Shared, State};
+use super::{Answer, Haste, Phase, RequestKind, Shared, State};
 use crate::mcp::{Frame, Id, Incoming, Message, Unreadable, lock, salvage};
 
 /// What a [`Transport`](super::Transport) takes messages from and gives them to, for one life.
@@ -45,6 +45,11 @@ impl Link {
     /// Passes on a line of the server's stderr.
     pub fn log(&self, line: &str) {
         lock(&self.shared.log).push(line);
+    }
+
+    /// Whether a request's deadline has passed, and its answer is still welcome.
+    pub(in crate::mcp) fn is_overdue(&self, id: &Id) -> bool {
+        lock(&self.shared.state).overdue.contains_key(id)
     }
 
     /// Ends one request without an answer from the server.
@@ -89,10 +94,8 @@ impl Link {
             if let Some((message, listener)) =
                 unasked.and_then(|it| Some((it, self.shared.listener.upgrade()?)))
             {
-                match about.map(|id| lock(&self.shared.state).as_client_knows(id)) {
-                    Some(request) => listener.hear_about(message, request).await,
-                    None => listener.hear(message).await,
-                }
+                let about = about.map(|id| lock(&self.shared.state).as_client_knows(id));
+                listener.on_message(message, about).await;
             }
         }
     }
@@ -107,7 +110,7 @@ impl Link {
         match message.id() {
             Some(id) if message.method().is_none() => {
                 self.settle(&id, Ok(message));
-                self.in_this_life(|state| state.handshake.announcement.take())?
+                None
             }
             None if message.method().is_none() && message.error().is_some() => {
                 let Some(id) = self.in_this_life(|state| state.cause_of_error())? else {
@@ -146,9 +149,11 @@ impl Link {
     /// Gives a request its answer. One that nobody waits for any more is dropped.
     fn settle(&self, id: &Id, answer: Answer) {
         let is_accepted = answer.as_ref().is_ok_and(|message| message.result().is_some());
+        let mut has_reconnected = false;
         let waiting = self.in_this_life(|state| {
             state.stuck_at = None;
             if matches!(&state.phase, Phase::Replaying(replayed) if [id, &id.retyped()].contains(&replayed)) {
+                has_reconnected = is_accepted;
                 match is_accepted {
                     true => state.finish_replay(),
                     false => {
@@ -157,9 +162,16 @@ impl Link {
                     }
                 }
             }
-            let mut waiting = state.forget(id).or_else(|| state.forget(&id.retyped()))?;
+            let mut take = |id: &Id| state.forget(id).or_else(|| state.overdue.remove(id));
+            let mut waiting = take(id).or_else(|| take(&id.retyped()))?;
             if answer.is_ok() {
-                (state.has_answered, state.failures) = (true, 0);
+                state.has_answered = true;
+                state.failures = if waiting.is_listing { state.failures } else { 0 };
+                state.restarts.note_served(if is_accepted {
+                    waiting.kind
+                } else {
+                    waiting.kind.min(RequestKind::Read)
+                });
                 state.notices_passed = state.notices_passed.max(waiting.notices_before);
             }
             if let Some(setup) = waiting.setup.take().filter(|_| is_accepted) {
@@ -169,6 +181,9 @@ impl Link {
         });
         if let Some(waiting) = waiting.flatten() {
             (waiting.on_answer)(answer);
+        }
+        if has_reconnected {
+            self.shared.announce_reconnect();
         }
     }
 

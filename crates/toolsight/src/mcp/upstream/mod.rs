@@ -1,25 +1,29 @@
 //! The connection to a server: every request gets exactly one answer, whatever the server does.
 
+mod call;
 mod deadline;
 mod handshake;
 mod link;
 mod log;
 mod origin;
+mod overdue;
 mod pace;
 mod progress;
 mod questions;
 mod queue;
+mod restarts;
 mod supervisor;
 
 use std::fmt::Debug;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-pub(super) use deadline::Patience;
+pub(super) use deadline::LONGEST_CALL;
 use foldhash::HashMap;
 pub use link::Link;
 pub use log::LogFilter;
 pub(super) use origin::NotedOrigin;
+pub(super) use overdue::WAIT_AFTER_CANCELLING;
 pub(super) use pace::Unjudged;
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
@@ -52,14 +56,13 @@ pub trait Transport: Debug + Send + Sync {
     fn add_secrets_to(&self, _secrets: &Secrets) {}
 }
 
-/// Gets what a server sends unasked.
-pub(super) trait Listener: Send + Sync {
-    fn hear(self: Arc<Self>, message: Message) -> Boxed<'static, ()>;
+/// Gets what happens to a server between requests.
+pub(super) trait EventHandler: Send + Sync {
+    /// Takes a request or a notification of the server. Over HTTP, `about` is the request that it came with.
+    fn on_message(self: Arc<Self>, message: Message, about: Option<Id>) -> Boxed<'static, ()>;
 
-    /// The same, for a message that came with the answer to `request`, as only HTTP can tell.
-    fn hear_about(self: Arc<Self>, message: Message, _request: Id) -> Boxed<'static, ()> {
-        self.hear(message)
-    }
+    /// The server has been restarted or reached again, and may have other tools.
+    fn on_reconnect(self: Arc<Self>);
 
     /// The client's outbox, while it is so full that the server should wait.
     fn lagging_client(&self) -> Option<Outbox> {
@@ -83,7 +86,7 @@ pub(super) struct Upstream(Arc<Shared>);
 
 struct Shared {
     transport: Arc<dyn Transport>,
-    listener: Weak<dyn Listener>,
+    listener: Weak<dyn EventHandler>,
     state: Mutex<State>,
     /// Signalled when there may be something to send.
     sendable: Notify,
@@ -120,6 +123,9 @@ struct State {
     own_tokens: progress::OwnTokens,
     holds: pace::Holds,
     waiting: HashMap<Id, Waiting>,
+    /// The requests whose deadline has passed, and whose answer is still welcome.
+    overdue: HashMap<Id, Waiting>,
+    restarts: restarts::Restarts,
     origins: HashMap<Id, Arc<origin::Origin>>,
     own_ids: u64,
     handshake: handshake::Handshake,
@@ -140,7 +146,20 @@ enum Phase {
     Closed(String),
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum RequestKind {
+    /// Anything but a tool call.
+    #[default]
+    Other,
+    /// A call of a tool that is declared read-only.
+    Read,
+    /// A call that reads by its looks. It may still set up state, as `select_database` does.
+    LikelyRead,
+    Write,
+}
+
 struct Waiting {
+    kind: RequestKind,
     on_answer: Box<dyn FnOnce(Answer) + Send>,
     /// When the request was sent or last showed progress; `None` while it is queued.
     active_at: Option<Instant>,
@@ -153,6 +172,8 @@ struct Waiting {
     setup: Option<Message>,
     /// Whether the request only asks which revisions the server knows. Some older servers die of that.
     is_probe: bool,
+    /// Whether it asks for the tools, as each restart makes us do. Its answer shows no recovery.
+    is_listing: bool,
     /// Whether a server has refused it unread once already.
     was_sent_back: bool,
 }
@@ -191,11 +212,15 @@ impl Shared {
         }
         outcome
     }
+
+    fn announce_reconnect(&self) {
+        self.listener.upgrade().into_iter().for_each(EventHandler::on_reconnect);
+    }
 }
 
 impl Upstream {
     /// Starts the server, on the current runtime.
-    pub fn start(transport: Arc<dyn Transport>, listener: Weak<dyn Listener>, log: LogFilter) -> Self {
+    pub fn start(transport: Arc<dyn Transport>, listener: Weak<dyn EventHandler>, log: LogFilter) -> Self {
         let shared = Arc::new(Shared {
             transport,
             listener,
@@ -227,12 +252,24 @@ impl Upstream {
     /// Sends a request, with no deadline. `on_answer` runs once unless the request is cancelled, and
     /// before anything that the server sends later is handled.
     pub fn request(&self, request: Message, on_answer: impl FnOnce(Answer) + Send + 'static) {
-        self.submit(request, Duration::ZERO, Box::new(on_answer));
+        self.submit(request, RequestKind::Other, Duration::ZERO, Box::new(on_answer));
     }
 
-    fn submit(&self, request: Message, busy_for: Duration, on_answer: Box<dyn FnOnce(Answer) + Send>) {
-        let Some(id) = request.id() else { return self.send(request) };
+    /// Queues a request, and returns the id under which the server gets it.
+    fn submit(
+        &self,
+        mut request: Message,
+        kind: RequestKind,
+        busy_for: Duration,
+        on_answer: Box<dyn FnOnce(Answer) + Send>,
+    ) -> Id {
+        // The client has had its answer to an overdue call and may use the id again, but the server has not.
+        if request.id().is_some_and(|id| lock(&self.0.state).overdue.contains_key(&id)) {
+            request = request.with_id(&self.own_id());
+        }
+        let id = request.id().expect("a request has an id");
         let waiting = Waiting {
+            kind,
             on_answer,
             active_at: None,
             busy_for,
@@ -240,17 +277,19 @@ impl Upstream {
             notices_before: 0,
             setup: handshake::is_setup(&request).then(|| request.clone()),
             is_probe: request.method() == Some("server/discover"),
+            is_listing: request.method() == Some("tools/list"),
             was_sent_back: false,
         };
         let refused = self.0.update(|state| {
             let detail = match &state.phase {
                 Phase::Closed(reason) => reason.clone(),
+                _ if state.restarts.holds_back(kind, state.restarts.told) => "it was restarted".to_owned(),
                 _ if state.queue.is_full() => format!(
                     "the server has stopped reading its input, and the limit of {} MiB is waiting for it",
                     queue::LIMIT_BYTES >> 20
                 ),
                 _ => {
-                    state.waiting.insert(id, waiting);
+                    state.waiting.insert(id.clone(), waiting);
                     state.queue.push_back(request);
                     return None;
                 }
@@ -260,12 +299,18 @@ impl Upstream {
         if let Some((waiting, detail)) = refused {
             (waiting.on_answer)(Err(Fault::Unreachable { detail }));
         }
+        id
     }
 
     /// Sends a notification, or the response to one of the server's requests.
     pub fn send(&self, message: Message) {
         let cancelled = self.0.update(|state| {
-            let cancelled = message.cancelled_id().and_then(|id| state.forget(&id));
+            let id = message.cancelled_id();
+            // The client has had its answer to that one, so it means a later request with the same id.
+            if id.as_ref().is_some_and(|id| state.overdue.contains_key(id)) {
+                return None;
+            }
+            let cancelled = id.and_then(|id| state.forget(&id));
             let message = match message.method() {
                 Some(_) => Some(message),
                 None => state.answer_question(message),
@@ -274,6 +319,11 @@ impl Upstream {
             cancelled
         });
         drop(cancelled);
+    }
+
+    /// Whether the client began with `initialize`, so that its requests need no `_meta`.
+    pub fn has_handshake(&self) -> bool {
+        lock(&self.0.state).handshake.is_known()
     }
 
     /// Whether the server has answered anything yet.

@@ -31,14 +31,16 @@ impl Upstream {
 }
 
 impl State {
-    /// Starts a request's deadline again, and returns the notification if the client asked for it.
+    /// Starts a request's deadline again, and returns the notification if the client waits for it.
     pub(super) fn note_progress(&mut self, notification: Message) -> Option<Message> {
         let Some(token) = notification.param("progressToken").and_then(Id::of) else {
             return Some(notification);
         };
         let waiting = self.waiting.values_mut().find(|it| it.progress_token.as_ref() == Some(&token));
+        let is_awaited = waiting.is_some();
         waiting.into_iter().flat_map(|it| &mut it.active_at).for_each(|at| *at = Instant::now());
         let is_ours = matches!(&token, Id::Text(text) if text.starts_with(&self.own_tokens.0));
-        (!is_ours).then_some(notification)
+        let is_overdue = self.overdue.values().any(|it| it.progress_token.as_ref() == Some(&token));
+        (!is_ours && (is_awaited || !is_overdue)).then_some(notification)
     }
 }

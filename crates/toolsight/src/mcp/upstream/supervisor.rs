@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 use toolsight_core::Fault;
 
-use super::{Haste, Link, Phase, Shared, State, Waiting};
+use super::{Haste, Link, Phase, RequestKind, Shared, State, Waiting};
 use crate::mcp::lock;
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(50);
@@ -50,7 +50,9 @@ pub(super) async fn supervise(shared: Arc<Shared>) {
             lock(&shared.log).report(&format!("{summary}; it will be {next} again"));
         }
         if let Some(listener) = shared.listener.upgrade() {
-            cancellations.into_iter().for_each(|message| drop(tokio::spawn(listener.clone().hear(message))));
+            cancellations
+                .into_iter()
+                .for_each(|message| drop(tokio::spawn(listener.clone().on_message(message, None))));
         }
         if !back_off(&shared, was_refused).await {
             break Ok(());
@@ -74,6 +76,9 @@ async fn live(shared: &Arc<Shared>) -> String {
         state.begin_replay();
         (state.life, is_replaying(state))
     });
+    if life > 0 && !has_replay {
+        shared.announce_reconnect();
+    }
     let mut running = shared.transport.run(Link { shared: shared.clone(), life });
     tokio::select! {
         reason = &mut running => reason,
@@ -139,7 +144,7 @@ impl State {
     }
 
     /// Ends a life, and returns the requests that it takes with it. Queued ones wait for the next life,
-    /// unless they have already waited for this one in vain.
+    /// unless they have already waited for this one in vain, or may count on its state.
     fn bury(&mut self) -> Vec<Waiting> {
         let had_opened = std::mem::take(&mut self.has_sent);
         self.life += 1;
@@ -147,7 +152,19 @@ impl State {
         self.phase = Phase::Down;
         self.stuck_at = None;
         self.notices_passed = self.notices_sent;
-        let is_lost = |waiting: &Waiting| waiting.active_at.is_some() || !had_opened;
+        self.overdue.clear();
+        if self
+            .waiting
+            .values()
+            .any(|waiting| waiting.active_at.is_some() && waiting.kind > RequestKind::Other)
+        {
+            self.restarts.note_served(RequestKind::Read);
+        }
+        self.restarts.end_connection();
+        let restarts = &self.restarts;
+        let is_lost = |waiting: &Waiting| {
+            waiting.active_at.is_some() || !had_opened || restarts.holds_back(waiting.kind, restarts.told)
+        };
         let lost =
             self.waiting.extract_if(|_, waiting| is_lost(waiting)).map(|(_, waiting)| waiting).collect();
         // Responses and cancellations were meant for the server that is gone.

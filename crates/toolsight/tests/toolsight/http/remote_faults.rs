@@ -11,7 +11,8 @@ use flate2::read::{GzEncoder, ZlibEncoder};
 use serde_json::{Value, json};
 use toolsight::mcp::http::ServerUrl;
 use toolsight::mcp::{Client, Transport};
-use toolsight::{Call, Run, RunOptions, Tool};
+use toolsight::store::{Filter, History, Location, Retention};
+use toolsight::{Call, Run, RunOptions, Status, Tool};
 use toolsight_core::Fault;
 use toolsight_core::config::Config;
 
@@ -232,6 +233,50 @@ async fn a_stalled_call_times_out_and_is_cancelled() {
     assert_eq!(status(&host.ask(&call("echo", json!({}))).await), "timeout");
     until(|| !site.visits("notifications/cancelled").is_empty()).await;
     assert!(host.ask(&request("tools/list", json!({}))).await["result"]["tools"].is_array());
+}
+
+#[tokio::test]
+async fn an_answer_that_comes_after_the_cancellation_is_given_to_the_repeat() {
+    let mut stream = None;
+    let site = Site::down().up(move |visit| {
+        if visit.is("tools/call") {
+            let (outbox, response) = open_events();
+            stream = Some((outbox, says(&visit.message, "Shipped.")));
+            return Some(response);
+        }
+        let (outbox, answer) = stream.take_if(|_| visit.is("notifications/cancelled"))?;
+        outbox.send(format!("data: {answer}\n\n").into_bytes());
+        None
+    });
+    let folder = tempfile::tempdir().unwrap();
+    let store = Arc::new(History::new(Location::File(folder.path().join("history.db")), Retention::NONE));
+    let config = Arc::new(Config { timeout: Some(Duration::from_millis(500)), ..Config::default() });
+    let mut host =
+        site.relay(RunOptions { config, store: Some(store.clone()), ..RunOptions::default() }).greet().await;
+    assert_eq!(status(&host.ask(&call("echo", json!({}))).await), "timeout");
+    until(|| store.list(&Filter::default(), None, 1).unwrap().calls[0].status == Some(Status::Ok)).await;
+    assert!(text(&host.ask(&call("echo", json!({}))).await).contains("Shipped."));
+    assert_eq!(site.visits("tools/call").len(), 1);
+}
+
+#[tokio::test]
+async fn a_write_is_not_sent_in_a_new_session_that_lacks_what_earlier_writes_set_up() {
+    let mut sessions = ["old", "new"].into_iter();
+    let mut has_expired = false;
+    let site = Site::down().up(move |visit| match visit.header("mcp-session-id") {
+        "" => Some(([("mcp-session-id", sessions.next()?)], body(&visit.usual_answer()?)).into_response()),
+        "old" if has_expired => Some(StatusCode::NOT_FOUND.into_response()),
+        _ => {
+            has_expired |= visit.is("tools/call");
+            None
+        }
+    });
+    let mut host = site.session().await;
+    assert_eq!(status(&host.ask(&call("use_branch", json!({}))).await), "ok");
+    let held = host.ask(&call("commit", json!({}))).await;
+    assert!(status(&held) == "denied" && text(&held).contains("session ended"), "{held}");
+    assert!(site.visits("tools/call").iter().all(|visit| visit.header("mcp-session-id") == "old"));
+    assert_eq!(status(&host.ask(&call("commit", json!({}))).await), "ok");
 }
 
 #[tokio::test]

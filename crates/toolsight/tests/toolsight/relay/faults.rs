@@ -4,29 +4,6 @@ use super::*;
 
 const DEADLINE: Duration = Duration::from_secs(55);
 
-async fn accept_handshake(stage: &Stage) {
-    assert_eq!(stage.server_answers(json!({})).await["method"], "initialize");
-    assert_eq!(stage.server_hears().await["method"], "notifications/initialized");
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_hang_times_out_is_cancelled_and_gets_no_second_answer() {
-    let mut stage = Stage::new().await;
-    let began = Instant::now();
-    stage.client_says(call(1, "pay"));
-    stage.server_hears().await;
-    let answer = stage.client_hears().await;
-    assert_eq!(began.elapsed().as_secs(), DEADLINE.as_secs());
-    insta::assert_snapshot!(text(&answer["result"]));
-    let notice = stage.server_hears().await;
-    assert_eq!(
-        (&notice["method"], &notice["params"]["requestId"]),
-        (&json!("notifications/cancelled"), &json!(1))
-    );
-    stage.server_says(json!({"jsonrpc": "2.0", "id": 1, "result": text_result("late")})).await;
-    stage.client_hears_nothing(NEVER).await;
-}
-
 #[tokio::test(start_paused = true)]
 async fn progress_extends_the_deadline_for_up_to_an_hour() {
     let mut stage = Stage::new().await;
@@ -89,6 +66,7 @@ async fn a_crash_ends_all_requests_and_the_next_server_is_set_up_like_the_last()
     assert_eq!(stage.server_answers(json!({})).await["params"], json!({"uri": "b"}));
     assert_eq!(stage.server_answers(user()).await["id"], 4);
     assert_eq!(status(&stage.client_hears().await["result"]), "ok");
+    assert_eq!(stage.server_answers(json!({"tools": tools()})).await["method"], "tools/list");
     stage.server_hears_nothing().await;
 }
 
@@ -100,7 +78,7 @@ async fn a_call_that_was_never_sent_says_so_and_is_not_sent_later() {
     stage.crash().await;
     let answer = stage.client_hears().await;
     assert!(text(&answer["result"]).contains("pay was not called"), "{answer}");
-    accept_handshake(&stage).await;
+    assert_eq!(stage.accept_handshake().await["method"], "tools/list");
     stage.server_hears_nothing().await;
 }
 
@@ -114,8 +92,7 @@ async fn a_server_that_keeps_dying_is_started_only_when_it_is_needed() {
     assert!(timeout(NEVER, stage.lives.recv()).await.is_err());
     stage.client_says(call(1, "get_user"));
     stage.next_life().await;
-    accept_handshake(&stage).await;
-    assert_eq!(stage.server_hears().await["id"], 1);
+    assert_eq!(stage.accept_handshake().await["id"], 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -125,7 +102,7 @@ async fn an_answer_to_a_dead_servers_question_never_reaches_the_next_server() {
     stage.client_hears().await;
     stage.crash().await;
     assert_eq!(stage.client_hears().await["method"], "notifications/cancelled");
-    accept_handshake(&stage).await;
+    stage.accept_handshake().await;
     stage.server_says(request(0, "elicitation/create", json!({"message": "Delete it?"}))).await;
     let second = stage.client_hears().await;
     stage.client_says(json!({"jsonrpc": "2.0", "id": 0, "result": {"action": "accept"}}));
@@ -144,7 +121,8 @@ async fn a_question_is_withdrawn_under_the_id_that_the_client_saw() {
     stage.client_hears().await;
     stage.crash().await;
     stage.client_hears().await;
-    accept_handshake(&stage).await;
+    let listing = stage.accept_handshake().await;
+    stage.server_says(json!({"jsonrpc": "2.0", "id": listing["id"], "result": {"tools": tools()}})).await;
     let began = Instant::now();
     stage.client_says(call(1, "pay"));
     stage.server_hears().await;
@@ -163,7 +141,7 @@ async fn a_question_is_withdrawn_under_the_id_that_the_client_saw() {
 #[tokio::test(start_paused = true)]
 async fn a_silent_server_is_restarted_unless_it_may_be_busy_with_a_write() {
     for (first, is_restarted) in [("get_user", true), ("pay", false)] {
-        let mut stage = Stage::new().await;
+        let mut stage = Stage::with(configured("timeout = 55"), RelayOptions::default()).await;
         for (id, tool) in [(1, first), (2, "get_user")] {
             stage.client_says(call(id, tool));
             while stage.server_hears().await["id"] != id {}
@@ -175,9 +153,7 @@ async fn a_silent_server_is_restarted_unless_it_may_be_busy_with_a_write() {
 
 #[tokio::test(start_paused = true)]
 async fn short_deadlines_behind_a_slow_write_do_not_cut_it_off() {
-    let config = toolsight::Config::parse("[tools.get_user]\ntimeout = 5").unwrap().into();
-    let mut stage =
-        Stage::with(RunOptions { config, ..RunOptions::default() }, RelayOptions::default()).await;
+    let mut stage = Stage::with(configured("[tools.get_user]\ntimeout = 5"), RelayOptions::default()).await;
     stage.client_says(call(1, "pay"));
     stage.server_hears().await;
     for id in 2..=4 {
@@ -348,8 +324,8 @@ async fn the_wait_for_a_restart_counts_toward_the_deadline() {
     let began = Instant::now();
     stage.client_says(call(1, "get_user"));
     sleep(Duration::from_secs(20)).await;
-    accept_handshake(&stage).await;
-    stage.server_hears().await;
+    stage.accept_handshake().await;
+    stage.server_answers(json!({"tools": tools()})).await;
     assert_eq!((status(&stage.client_hears().await["result"]), began.elapsed().as_secs()), ("timeout", 55));
 }
 

@@ -3,7 +3,9 @@
 mod faults;
 mod limits;
 mod lookup;
+mod nested;
 mod passing;
+mod restarts;
 mod results;
 mod schemas;
 mod slow;
@@ -140,6 +142,21 @@ impl Stage {
         self.round_trip("tools/call", json!({"name": "get_user", "task": {}}), created).await;
     }
 
+    /// Plays a restarted server's handshake, and returns the request that follows it.
+    async fn accept_handshake(&self) -> Value {
+        assert_eq!(self.server_answers(json!({})).await["method"], "initialize");
+        assert_eq!(self.server_hears().await["method"], "notifications/initialized");
+        self.server_hears().await
+    }
+
+    /// Has the server die and come back with these tools.
+    async fn restart_with(&mut self, tools: Value) {
+        self.crash().await;
+        let listing = self.accept_handshake().await;
+        assert_eq!(listing["method"], "tools/list");
+        self.server_says(json!({"jsonrpc": "2.0", "id": listing["id"], "result": {"tools": tools}})).await;
+    }
+
     /// Ends the server's life, and waits for the next.
     async fn crash(&mut self) {
         self.die();
@@ -153,6 +170,10 @@ impl Stage {
     async fn next_life(&mut self) {
         self.life = timeout(NEVER, self.lives.recv()).await.expect("the server is not restarted").unwrap();
     }
+}
+
+fn configured(config: &str) -> RunOptions {
+    RunOptions { config: toolsight::Config::parse(config).unwrap().into(), ..RunOptions::default() }
 }
 
 fn tools() -> Value {

@@ -4,16 +4,18 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use reqwest::cookie::{CookieStore, Jar};
 use reqwest::header::{COOKIE, HeaderMap, HeaderValue, SET_COOKIE};
 use reqwest::{Method, RequestBuilder, Response, Url};
 use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use toolsight_core::Fault;
 
 use super::Server;
 use crate::mcp::http::{PROTOCOL_VERSION, SESSION_ID};
+use crate::mcp::upstream::WAIT_AFTER_CANCELLING;
 use crate::mcp::{Id, Link, Message, lock};
 
 /// How long `initialize` may take. Nothing else can be sent before its answer.
@@ -148,8 +150,13 @@ impl Life {
             let Some((task, has_session)) = traffic.requests.remove(&id) else {
                 return self.notify_if_greeted(message, traffic);
             };
-            // Without a session, closing the request's stream is what cancels it.
-            task.abort();
+            if has_session && self.link.is_overdue(&id) {
+                // The server may answer all the same.
+                tokio::spawn(sleep(WAIT_AFTER_CANCELLING).map(move |()| task.abort()));
+            } else {
+                // Without a session, closing the request's stream is what cancels it.
+                task.abort();
+            }
             if !has_session {
                 return;
             }

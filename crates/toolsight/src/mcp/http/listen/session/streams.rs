@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::mcp::http::listen::reply::send_aside;
 use crate::mcp::relay::Audience;
-use crate::mcp::{Boxed, Id, Message, Outbox, lock};
+use crate::mcp::{Id, Message, Outbox, lock};
 
 /// How much waits for a client that has no stream open. The oldest is dropped first.
 const BACKLOG_BYTES: usize = 256 << 10;
@@ -76,7 +76,7 @@ impl State {
 }
 
 impl Audience for Streams {
-    fn hear<'a>(&'a self, message: Message, about: Option<&'a Id>) -> Boxed<'a, ()> {
+    fn send(&self, message: Message, about: Option<&Id>) {
         let mut state = lock(&self.0);
         match state.stream_for(&message, about) {
             Some(stream) => send_aside(&stream.outbox, message),
@@ -91,6 +91,5 @@ impl Audience for Streams {
                 state.backlog.push_back(message);
             }
         }
-        Box::pin(async {})
     }
 }

@@ -9,7 +9,7 @@ use toolsight_core::json::{Node, ObjectEdit};
 use crate::mcp::http::listen::reply::send_aside;
 use crate::mcp::message::NO_RESULT;
 use crate::mcp::relay::Audience;
-use crate::mcp::{Boxed, Id, Incoming, Message, Outbox, Relay, lock};
+use crate::mcp::{Id, Incoming, Message, Outbox, Relay, lock};
 
 pub(super) const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
 const LOG_LEVEL_KEY: &str = "io.modelcontextprotocol/logLevel";
@@ -109,7 +109,7 @@ fn subscription(holder: Option<Node<'_>>) -> Option<Node<'_>> {
 
 impl Audience for Routes {
     /// What cannot be traced to one request is dropped, since it may hold another client's data.
-    fn hear<'a>(&'a self, message: Message, about: Option<&'a Id>) -> Boxed<'a, ()> {
+    fn send(&self, message: Message, about: Option<&Id>) {
         let open = lock(&self.open);
         let owner = |id: Node<'_>| open.get(&Id::of(id)?);
         let routed = if message.is_request() {
@@ -131,6 +131,5 @@ impl Audience for Routes {
         if let Some((client, message)) = routed {
             send_aside(&client.outbox, message);
         }
-        Box::pin(async {})
     }
 }
