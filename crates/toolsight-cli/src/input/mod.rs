@@ -9,11 +9,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use records::records;
 use toolsight::MESSAGE_LIMIT;
-use toolsight_core::text::saved;
 
 /// Reads a path that may be written in a host's config, where no shell expands its `~`.
 pub fn path() -> impl TypedValueParser<Value = PathBuf> {
@@ -32,16 +30,9 @@ fn open_raw(path: Option<&Path>) -> anyhow::Result<Box<dyn Read>> {
 
 /// The same, but a byte order mark is dropped, and UTF-16 becomes UTF-8.
 pub fn open(path: Option<&Path>) -> anyhow::Result<impl BufRead + use<>> {
-    let mut source = BufReader::with_capacity(1 << 16, open_raw(path)?);
-    let (encoding, _) = saved::encoding_of(source.fill_buf()?);
-    let mut decoder = DecodeReaderBytesBuilder::new();
     // UTF-8 passes unchecked, so that a bad byte is reported with its line and not replaced.
-    decoder
-        .encoding(Some(encoding).filter(|&it| it != UTF_8))
-        .bom_override(true)
-        .strip_bom(true)
-        .utf8_passthru(true);
-    Ok(BufReader::with_capacity(1 << 16, decoder.build(source)))
+    let decoder = DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(open_raw(path)?);
+    Ok(BufReader::with_capacity(1 << 16, decoder))
 }
 
 /// All of an input, up to the size limit.

@@ -10,11 +10,7 @@ fn savings(text: &str) -> Vec<Vec<u8>> {
     let big = |text: &str| text.encode_utf16().flat_map(u16::to_be_bytes).collect();
     let plain =
         [text.trim_end().to_owned(), text.replace('\n', "\r"), format!("{windows}\u{1a}"), marked.clone()];
-    plain
-        .map(String::into_bytes)
-        .into_iter()
-        .chain([little(&marked), big(&marked), little(text), big(text)])
-        .collect()
+    plain.map(String::into_bytes).into_iter().chain([little(&marked), big(&marked)]).collect()
 }
 
 /// Two records, as they may be laid out.

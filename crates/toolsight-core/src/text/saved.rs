@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::UTF_8;
 
 /// Bytes that are not text in the encoding that they start in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -13,22 +13,11 @@ pub struct NotText {
     encoding: &'static str,
 }
 
-/// The encoding of a file that starts with these bytes, and the length of its byte order mark.
-pub fn encoding_of(start: &[u8]) -> (&'static Encoding, usize) {
-    // All our formats start in ASCII, so a zero byte there is the other half of a UTF-16 unit.
-    Encoding::for_bom(start).unwrap_or(match start {
-        [1..=127, 0, ..] => (UTF_16LE, 0),
-        [0, 1..=127, ..] => (UTF_16BE, 0),
-        _ => (UTF_8, 0),
-    })
-}
-
-/// A file's text, without its byte order mark.
+/// A file's text: UTF-8, or what its byte order mark says. The mark is dropped.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
-    let (encoding, mark) = encoding_of(bytes);
-    match encoding.decode_without_bom_handling(&bytes[mark..]) {
-        (text, false) => Ok(text),
-        (text, true) => {
+    match UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        (text, encoding, true) => {
             let line = position(&text, text.find('\u{fffd}').unwrap_or_default()).line;
             Err(NotText { line, encoding: encoding.name() })
         }
@@ -72,7 +61,9 @@ pub fn slip(line: &str) -> Option<&'static str> {
         (character.is_whitespace() && !character.is_ascii())
             || matches!(character, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
     };
-    if line.trim_start().starts_with("```") {
+    if line.contains('\0') {
+        Some("save the file as UTF-8")
+    } else if line.trim_start().starts_with("```") {
         Some("remove the ``` lines that were copied with the text")
     } else if bare.contains(|character| matches!(character, '\u{2018}'..='\u{201f}')) {
         Some("type straight quotes in place of the curly ones")
