@@ -23,7 +23,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     let call = Call::new(Tool::named("query"), RawJson::empty_object());
     let stamp = Stamp { id: "k7".into(), ..Stamp::default() };
-    let reading = Reading { stamp, call, how, carries_instructions: false };
+    let reading = Reading { stamp, call, how, carries_instructions: false, notes: Vec::new() };
     match choice % 8 {
         0..=2 => view(&reading, &body),
         3 => assert!(Node::parse(&jq_input(&body.main)).is_ok()),

@@ -1,26 +1,30 @@
-//! Keeps credentials out of observations, the history and logs, and masks other secrets on request.
+//! Finds secrets, and replaces them in text, JSON and responses.
 
 pub mod credentials;
 mod envelope;
+pub mod find;
 mod keys;
+mod known_tokens;
 mod settings;
 mod spellings;
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 pub use settings::{Pattern, RedactConfig};
 
+use self::credentials::is_credential;
 use self::envelope::Envelope;
+use self::find::Passwords;
 use self::keys::KeyFinder;
 use crate::json::{Dialect, Node, RawJson, quote};
-use crate::redact::credentials::names_credential;
 use crate::{Body, Fault, Response, Verdict, decode_text};
 
 /// Stands in for a credential.
 pub const REDACTED: &str = "[redacted]";
-/// Stands in for text that the owner asked to have masked.
+/// Stands in for a token of a well-known form, a password, or text that the owner asked to have masked.
 pub const MASKED: &str = "[masked]";
 
 /// A shorter value is no secret, and replacing it would garble ordinary data.
@@ -29,18 +33,9 @@ const SHORTEST_SECRET: usize = 4;
 /// JSON inside strings is followed this deep: an MCP result, its text, and a body quoted in that.
 const DEEPEST: usize = 4;
 
-/// Tokens that announce themselves. Guessing by entropy would also eat ids and hashes.
-const KNOWN_TOKENS: [&str; 9] = [
-    r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
-    r"\b(?:gh[pousr]_[0-9A-Za-z]{36,}|github_pat_\w{22,})",
-    r"\bglpat-[\w-]{20,}",
-    r"\bxox[abeprs]-[0-9A-Za-z-]{10,}",
-    r"\b[sr]k_(?:live|test)_[0-9A-Za-z]{16,}",
-    r"\bsk-[\w-]{32,}",
-    r"\bAIza[\w-]{35}",
-    r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*",
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=:,\\-]*?-----END [A-Z ]*PRIVATE KEY-----",
-];
+/// The echo of a call's passwords is looked for only this far, which bounds the work. Keys are masked regardless.
+const MOST_PASSWORDS: usize = 64;
+const LONGEST_PASSWORD: usize = 512;
 
 pub(crate) fn holds_marker(text: &str) -> bool {
     text.contains(REDACTED) || text.contains(MASKED)
@@ -50,7 +45,10 @@ pub(crate) fn holds_marker(text: &str) -> bool {
 #[derive(Clone, Default)]
 pub struct Redactor {
     /// Longest first, so that a credential that holds another is replaced whole.
-    credentials: Vec<(String, Regex)>,
+    credentials: Vec<String>,
+    /// Finds any of them. It is compiled when it is first needed.
+    credential_finder: OnceLock<Regex>,
+    known_tokens: bool,
     patterns: Vec<Regex>,
     keys: Vec<String>,
     key_finder: Option<KeyFinder>,
@@ -63,44 +61,85 @@ impl fmt::Debug for Redactor {
 }
 
 impl Redactor {
+    /// Masks tokens of well-known forms.
+    pub fn of_known_tokens() -> Self {
+        Self { known_tokens: true, ..Self::default() }
+    }
+
     /// Masks as `config` asks. The caller adds the values of its `env`.
     pub fn mask(&mut self, config: &RedactConfig) {
-        let known = config.known_tokens.then(|| Regex::new(&format!("(?-u){}", KNOWN_TOKENS.join("|"))));
-        let known = known.map(|pattern| pattern.expect("the patterns are valid"));
-        self.patterns = config.patterns.iter().map(|pattern| pattern.0.clone()).chain(known).collect();
+        self.known_tokens = config.known_tokens;
+        self.patterns = config.patterns.iter().map(|pattern| pattern.0.clone()).collect();
         self.keys = config.keys.clone();
         self.key_finder = KeyFinder::new(&config.keys);
+    }
+
+    /// A copy that also masks the password-like arguments of a call, and their echoes; `None` if it has none.
+    pub fn with_passwords_in(&self, arguments: &RawJson) -> Option<Self> {
+        let Passwords { mut keys, mut values } = Passwords::in_arguments(arguments.node());
+        values.retain(|value| {
+            (SHORTEST_SECRET..=LONGEST_PASSWORD).contains(&value.len()) && !holds_marker(value)
+        });
+        if keys.is_empty() && values.is_empty() {
+            return None;
+        }
+        values.sort_unstable_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        values.dedup();
+        values.truncate(MOST_PASSWORDS);
+        keys.extend(self.keys.iter().cloned());
+        keys.sort_unstable();
+        keys.dedup();
+        let patterns = self.patterns.iter().cloned().chain((!values.is_empty()).then(|| finder(&values)));
+        // Compiled here, it is shared by every copy.
+        self.credential_finder();
+        Some(Self { patterns: patterns.collect(), key_finder: KeyFinder::new(&keys), keys, ..self.clone() })
     }
 
     /// Adds a credential.
     pub fn add(&mut self, secret: &str) {
         let secret = secret.trim();
-        if secret.len() < SHORTEST_SECRET || self.credentials.iter().any(|(known, _)| known == secret) {
-            return;
+        if secret.len() >= SHORTEST_SECRET && !self.credentials.iter().any(|known| known == secret) {
+            let place = self.credentials.partition_point(|known| known.len() > secret.len());
+            self.credentials.insert(place, secret.to_owned());
+            self.credential_finder = OnceLock::new();
         }
-        let pattern = RegexBuilder::new(&spellings::pattern(secret)).size_limit(usize::MAX).build();
-        let place = self.credentials.partition_point(|(known, _)| known.len() > secret.len());
-        self.credentials.insert(place, (secret.to_owned(), pattern.expect("all of the secret is escaped")));
     }
 
-    /// Adds the credential in a header, if its name says that it holds one.
+    /// Adds a credential unless it could be a word of ordinary data, as the password `postgres` could.
+    pub fn add_if_distinct(&mut self, secret: &str) {
+        if credentials::is_distinct(secret) {
+            self.add(secret);
+        }
+    }
+
+    /// Adds the credential in a header, if it holds one.
     pub fn add_header(&mut self, name: &str, value: &str) {
-        if names_credential(name) || name.to_ascii_lowercase().ends_with("-key") {
-            spellings::in_header(value).iter().for_each(|secret| self.add(secret));
+        if is_credential(&[name], value.trim()) {
+            find::in_header(value).iter().for_each(|secret| self.add(secret));
         }
     }
 
     /// Adds the password and the keys in a URL.
     pub fn add_url(&mut self, url: &str) {
-        spellings::in_url(url).iter().for_each(|secret| self.add(secret));
+        find::in_url(url).iter().for_each(|secret| self.add(secret));
     }
 
+    /// Whether there is nothing to look for.
     pub fn is_idle(&self) -> bool {
-        self.credentials.is_empty() && !self.masks()
+        self.credentials.is_empty() && !self.known_tokens && self.patterns.is_empty() && self.keys.is_empty()
     }
 
-    fn masks(&self) -> bool {
-        !self.patterns.is_empty() || !self.keys.is_empty()
+    /// A quick look, without parsing. If it says no, there is nothing to replace.
+    pub fn may_find(&self, text: &[u8]) -> bool {
+        !self.patterns.is_empty()
+            || !self.keys.is_empty()
+            || (self.known_tokens && known_tokens::may_be_in(text))
+            || self.credential_finder().is_some_and(|finder| finder.is_match(text))
+    }
+
+    fn credential_finder(&self) -> Option<&Regex> {
+        (!self.credentials.is_empty())
+            .then(|| self.credential_finder.get_or_init(|| finder(&self.credentials)))
     }
 
     /// `text` without its secrets. JSON stays JSON, with all other bytes as they were.
@@ -130,6 +169,7 @@ impl Redactor {
         texts.into_iter().fold(false, |changed, text| self.string(text) | changed)
     }
 
+    /// Replaces in every part of a response, and leaves MCP's own keys alone.
     pub fn response(&self, response: &mut Response) -> bool {
         match response {
             Response::Mcp(text) | Response::RpcError(text) => {
@@ -168,7 +208,8 @@ impl Redactor {
         self.strings(body.extras.iter_mut().map(|section| &mut section.text).chain([&mut body.main]))
     }
 
-    fn verdict(&self, verdict: &mut Verdict) -> bool {
+    /// Replaces in the sentences of a verdict, and in what it quotes.
+    pub fn verdict(&self, verdict: &mut Verdict) -> bool {
         let Verdict { message, next, code, evidence, excerpt, cursor, warnings, details, .. } = verdict;
         *details = details.take().map(|details| self.json(&details).unwrap_or(details));
         self.strings([message, next, code, evidence, excerpt, cursor].into_iter().flatten().chain(warnings))
@@ -179,7 +220,7 @@ impl Redactor {
     }
 
     fn clean(&self, text: &str, depth: usize, envelope: Option<Envelope>) -> Option<String> {
-        if !self.masks() && !self.credentials.iter().any(|(_, pattern)| pattern.is_match(text.as_bytes())) {
+        if !self.may_find(text.as_bytes()) {
             return None;
         }
         if depth > 0 && is_json(text) {
@@ -191,7 +232,7 @@ impl Redactor {
     }
 
     fn flat(&self, text: &[u8]) -> Option<Vec<u8>> {
-        let credentials = self.credentials.iter().map(|(_, pattern)| (pattern, REDACTED));
+        let credentials = self.credential_finder().into_iter().map(|finder| (finder, REDACTED));
         let replacements = credentials.chain(self.patterns.iter().map(|pattern| (pattern, MASKED)));
         let clean = replacements.fold(Cow::Borrowed(text), |text, (pattern, marker)| {
             match pattern.replace_all(&text, regex::bytes::NoExpand(marker.as_bytes())) {
@@ -199,7 +240,8 @@ impl Redactor {
                 Cow::Borrowed(_) => text,
             }
         });
-        (*clean != *text).then(|| clean.into_owned())
+        let masked = self.known_tokens.then(|| known_tokens::mask(&clean)).flatten();
+        masked.or_else(|| (*clean != *text).then(|| clean.into_owned()))
     }
 
     /// Replaces within each string and number on its own, so that no match can run over a quote.
@@ -237,6 +279,13 @@ impl Redactor {
         }
         (copied > 0).then(|| clean + &text[copied..])
     }
+}
+
+/// Finds any of the secrets in any spelling. Of two that start at one place, it takes the one that comes first.
+fn finder(secrets: &[String]) -> Regex {
+    let patterns: Vec<_> = secrets.iter().map(|secret| spellings::pattern(secret)).collect();
+    let finder = RegexBuilder::new(&patterns.join("|")).size_limit(usize::MAX).build();
+    finder.expect("all of each secret is escaped")
 }
 
 /// Whether `text` is one or more JSON objects, arrays or strings.

@@ -19,6 +19,8 @@ pub struct RedactConfig {
     pub patterns: Vec<Pattern>,
     /// Masks the values of JSON keys with these names, in any case.
     pub keys: Vec<String>,
+    /// Whether password-like arguments and well-known tokens are masked in the history. The default is true.
+    pub mask_history: Option<bool>,
 }
 
 /// A regular expression, with no look-around or back-references.

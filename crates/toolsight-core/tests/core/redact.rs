@@ -133,3 +133,76 @@ fn a_key_that_mcp_uses_too_is_masked_only_in_the_tools_data() {
         assert_eq!(response, clean);
     }
 }
+
+#[test]
+fn an_ordinary_header_is_no_credential() {
+    let is_hidden = |name, value| {
+        let mut redactor = Redactor::default();
+        redactor.add_header(name, value);
+        redactor.text(value) != value
+    };
+    for (name, value) in [
+        ("X-Stage", "preproduction"),
+        ("X-Partition-Key", "eu-west-1"),
+        ("X-Workspace", "550e8400-e29b-41d4-a716-446655440000"),
+        ("X-Team-Id", "0123456789abcdef0123456789abcdef"),
+        ("X-Use-Auth", "false"),
+        ("User-Agent", "Acme Agent/2.1"),
+    ] {
+        assert!(!is_hidden(name, value), "{name}");
+    }
+    for (name, value) in [
+        ("X-Shop", "Bearer opaque"),
+        ("X-Shop-Key", "k81xq0z"),
+        ("X-Shop", "0123456789abcdef01"),
+        ("Cookie", "a=b1"),
+    ] {
+        assert!(is_hidden(name, value), "{name}: {value}");
+    }
+}
+
+#[test]
+fn password_like_arguments_are_told_from_others() {
+    let masked = |arguments: serde_json::Value| {
+        let redactor = Redactor::default().with_passwords_in(&arguments.clone().into())?;
+        Some(redactor.text(&arguments.to_string()).into_owned())
+    };
+    for arguments in [
+        json!({"user": {"newPassword": "s3cr3t"}}),
+        json!({"client_secret": "s3cr3t", "note": "it is s3cr3t"}),
+        json!({"headers": {"X-API-Key": "s3cr3t"}}),
+        json!({"fields": [{"name": "Password", "value": "s3cr3t"}]}),
+        json!({"argv": ["login", "--password", "s3cr3t"]}),
+        json!({"command": "PGPASSWORD='s3cr3t' psql"}),
+        json!({"command": "curl -H 'Authorization: Bearer s3cr3t' localhost"}),
+        json!({"url": "https://example.com/?api_key=s3cr3t"}),
+    ] {
+        assert!(masked(arguments.clone()).is_some_and(|text| !text.contains("s3cr3t")), "{arguments}");
+    }
+    assert_eq!(masked(json!({"pin": 123, "n": 123})).unwrap(), r#"{"pin":"[masked]","n":123}"#);
+    for arguments in [
+        json!({"page_token": "CgwI8a7f", "nextToken": "CgwI8a7f", "max_tokens": 100, "token": "USDC"}),
+        json!({"key": "user:17", "signature": "fn main()", "author": "Ada", "use_password": true}),
+        json!({"content": "connect(password=password)\npassword = input()\nexport API_TOKEN=$OTHER"}),
+        json!({"command": "git clone ssh://deploy@host/repo && docker login --password-stdin registry"}),
+    ] {
+        assert_eq!(masked(arguments), None);
+    }
+}
+
+#[test]
+fn well_known_forms_are_masked_and_lines_keep_their_numbers() {
+    let redactor = Redactor::of_known_tokens();
+    let key = ["-----BEGIN PRIVATE", " KEY-----\nabc\n-----END PRIVATE", " KEY-----\nafter"].concat();
+    assert_eq!(redactor.text(&key), "[masked]\n\n\nafter");
+    assert_eq!(redactor.text("at redis://:pw1@cache/0"), "at redis://:[masked]@cache/0");
+    assert_eq!(
+        redactor.text(&json!([format!("a\nnpm_{}", "x1".repeat(18))]).to_string()),
+        r#"["a\n[masked]"]"#
+    );
+    for text in
+        ["task-write-the-quarterly-report-for-the-board", "Bearer YOUR_ACCESS_TOKEN", "db://me:${PW}@host"]
+    {
+        assert_eq!(redactor.text(text), text);
+    }
+}

@@ -295,7 +295,8 @@ impl<'a, F: FnMut(Step<'_>)> Session<'a, F> {
 
     fn record(&mut self, kind: EventKind, text: &str) {
         let Some(store) = &self.toolbox.run().options().store else { return };
-        if let Err(error) = store.record_event(&Event::new(&self.report.run, kind, self.redacted(text)))
+        if let Err(error) =
+            store.record_event(&Event::new(&self.report.run, kind, self.toolbox.run().mask_text(text)))
             && !std::mem::replace(&mut self.has_store_failed, true)
         {
             (self.on_step)(Step::Notice(&format!("the history is missing a part of this run: {error}")));

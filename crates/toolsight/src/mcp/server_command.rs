@@ -10,13 +10,14 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use toolsight_core::Fault;
-use toolsight_core::redact::credentials::may_name_credential;
+use toolsight_core::redact::Redactor;
+use toolsight_core::redact::credentials::{is_possibly_secret, is_surely_secret};
 
 use super::framing::{self, Frames};
-use super::server_stderr::ServerStderr;
+use super::server_stderr::{ServerStderr, secrets_of};
 use super::{Boxed, Haste, Incoming, Link, Message, Transport};
-use crate::MESSAGE_LIMIT;
 use crate::os::{self, ProcessTree};
+use crate::{MESSAGE_LIMIT, Secrets};
 
 /// How long a server gets to exit after its input is closed, and again after it is told to.
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
@@ -41,6 +42,13 @@ impl ServerCommand {
         Self { program: words.next().unwrap_or_default(), arguments: words.collect(), ..Self::default() }
     }
 
+    /// Hides whatever may be a credential of this server, in what we would quote of it to the model.
+    fn redactor(&self) -> Redactor {
+        let mut redactor = Redactor::default();
+        secrets_of(&self.arguments, &self.env, is_possibly_secret).iter().for_each(|it| redactor.add(it));
+        redactor
+    }
+
     fn spawn(&self) -> io::Result<(ProcessTree, ChildStdin, ChildStdout, ChildStderr)> {
         let mut command = os::command(&self.program);
         command.args(&self.arguments).envs(self.env.iter().map(|(name, value)| (name, value)));
@@ -57,7 +65,7 @@ impl ServerCommand {
 
     async fn live(&self, link: Link) -> io::Result<ExitStatus> {
         let (mut tree, mut stdin, stdout, stderr) = self.spawn()?;
-        let stderr = ServerStderr::new(stderr, link.clone());
+        let stderr = ServerStderr::new(stderr, self.redactor(), link.clone());
         let logger = tokio::spawn(stderr.clone().follow());
         let (alive, death) = watch::channel(());
         let mut reader = tokio::spawn(read_messages(stdout, stderr, link.clone(), death));
@@ -91,19 +99,15 @@ impl Transport for ServerCommand {
     fn describe(&self) -> String {
         let words = [&self.program].into_iter().chain(&self.arguments).map(|word| word.to_string_lossy());
         // A crash shows the command line to the model, and command lines often hold credentials.
-        let mut previous_names_secret = false;
-        let shown = words.map(|word| {
-            let is_secret = std::mem::replace(
-                &mut previous_names_secret,
-                word.starts_with('-') && !word.contains('=') && may_name_credential(&word),
-            );
-            match word.split_once('=') {
-                _ if is_secret && !word.starts_with('-') => "***".to_owned(),
-                Some((name, _)) if may_name_credential(name) => format!("{name}=***"),
-                _ => without_password(&word),
-            }
-        });
-        format!("`{}`", shown.collect::<Vec<_>>().join(" "))
+        let redactor = self.redactor();
+        let shown: Vec<_> = words.map(|word| redactor.text(&word).into_owned()).collect();
+        format!("`{}`", shown.join(" "))
+    }
+
+    fn add_secrets_to(&self, secrets: &Secrets) {
+        secrets_of(&self.arguments, &self.env, is_surely_secret)
+            .iter()
+            .for_each(|it| secrets.mask_in_history(it));
     }
 
     fn server_name(&self) -> String {
@@ -127,13 +131,6 @@ impl Transport for ServerCommand {
                 Err(error) => format!("could not be started: {error}"),
             }
         })
-    }
-}
-
-fn without_password(word: &str) -> String {
-    match word.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1))) {
-        Some((scheme, host)) => format!("{scheme}://***@{host}"),
-        None => word.to_owned(),
     }
 }
 
@@ -179,11 +176,11 @@ mod tests {
 
     #[test]
     fn credentials_in_a_command_line_are_not_shown() {
-        let words =
-            "npx srv --api-key sk1 --token=t2 PASSWORD=p3 postgres://app:p@4@db/shop --no-auth --port 80";
+        let words = "npx srv --api-key key-1 --token=key-2 PASSWORD=key-3 postgres://app:key@4@db/shop --no-auth --port 80";
         assert_eq!(
             ServerCommand::new(words.split(' ')).describe(),
-            "`npx srv --api-key *** --token=*** PASSWORD=*** postgres://***@db/shop --no-auth --port 80`"
+            "`npx srv --api-key [redacted] --token=[redacted] PASSWORD=[redacted] \
+             postgres://app:[redacted]@db/shop --no-auth --port 80`"
         );
     }
 }

@@ -1,7 +1,9 @@
-//! Reads a server's stderr into its log, line by line.
+//! Reads a server's stderr into its log, line by line, without the credentials that it was started with.
 
+use std::ffi::{OsStr, OsString};
 use std::future::poll_fn;
 use std::io::{BufRead, Read};
+use std::path::Path;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
@@ -9,6 +11,7 @@ use std::task::{Context, Poll, ready};
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio::process::ChildStderr;
 use tokio::task::yield_now;
+use toolsight_core::redact::{Redactor, find};
 
 use super::{Link, lock};
 use crate::os;
@@ -22,6 +25,21 @@ const CHUNK_BYTES: usize = 4 << 10;
 /// What a pipe holds, and so the most that a server can have written which we have not read.
 const PIPE_BYTES: usize = 64 << 10;
 
+/// The secrets in a server's arguments, and in its environment, which is ours with `env` on top.
+pub(super) fn secrets_of(
+    arguments: &[OsString],
+    env: &[(OsString, OsString)],
+    is_secret: find::IsSecret,
+) -> Vec<String> {
+    let text = |text: &OsStr| text.to_string_lossy().into_owned();
+    let variables = std::env::vars_os().chain(env.iter().cloned());
+    let in_variables =
+        variables.flat_map(|(name, value)| find::in_setting(&text(&name), &text(&value), is_secret));
+    let words: Vec<_> = arguments.iter().map(|word| text(word)).collect();
+    // The path of a key is no secret, and a message may need it.
+    in_variables.chain(find::in_words(&words, is_secret)).filter(|it| !Path::new(it).exists()).collect()
+}
+
 /// Lines are read and logged under one lock, so whoever holds it finds each in the pipe or in the log.
 #[derive(Clone)]
 pub(super) struct ServerStderr(Arc<Mutex<Reader>>);
@@ -31,12 +49,13 @@ struct Reader {
     chunk: [u8; CHUNK_BYTES],
     /// The start of a line whose end has not come.
     line: Vec<u8>,
+    redactor: Redactor,
     link: Link,
 }
 
 impl ServerStderr {
-    pub fn new(pipe: ChildStderr, link: Link) -> Self {
-        Self(Arc::new(Mutex::new(Reader { pipe, chunk: [0; _], line: Vec::new(), link })))
+    pub fn new(pipe: ChildStderr, redactor: Redactor, link: Link) -> Self {
+        Self(Arc::new(Mutex::new(Reader { pipe, chunk: [0; _], line: Vec::new(), redactor, link })))
     }
 
     /// Logs lines as they come, until the pipe ends.
@@ -85,15 +104,23 @@ impl Reader {
         while start < count {
             let mut piece = Read::take(&self.chunk[start..count], (LONGEST_LINE - self.line.len()) as u64);
             start += piece.read_until(b'\n', &mut self.line).expect("reading a slice does not fail");
-            if self.line.ends_with(b"\n") || self.line.len() == LONGEST_LINE {
+            if self.line.ends_with(b"\n") {
                 self.end_line();
+            } else if self.line.len() == LONGEST_LINE {
+                // A secret that was cut in two would not be found.
+                let last_word =
+                    self.line.iter().rev().take(CHUNK_BYTES).position(|byte| b" ,\"".contains(byte));
+                let rest = self.line.split_off(LONGEST_LINE - last_word.unwrap_or(0));
+                self.end_line();
+                self.line = rest;
             }
         }
     }
 
     fn end_line(&mut self) {
         if !self.line.is_empty() {
-            self.link.log(&String::from_utf8_lossy(self.line.strip_suffix(b"\n").unwrap_or(&self.line)));
+            let line = String::from_utf8_lossy(self.line.strip_suffix(b"\n").unwrap_or(&self.line));
+            self.link.log(&self.redactor.text(&line));
             self.line.clear();
         }
     }

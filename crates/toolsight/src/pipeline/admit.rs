@@ -42,6 +42,7 @@ impl Run {
         if let Some(arguments) = checked.repaired.filter(|_| self.options().mode == Mode::Active) {
             let repaired = Call { tool: call.tool.clone(), arguments };
             pending.call = self.secrets().hide_in_call(&repaired);
+            pending.recorded = self.mask_call(&pending.call);
             pending.ticket.replace_call(repaired);
             pending.notes.extend(checked.repair_note);
         }
@@ -54,7 +55,7 @@ impl Run {
         loop {
             let mut call_ended = pin!(self.0.gate.call_ended.notified());
             call_ended.as_mut().enable();
-            match pending.ticket.try_to_enter(&pending.call) {
+            match pending.ticket.try_to_enter(&pending.call, &pending.recorded.call) {
                 Decision::Allow => return Ok(()),
                 Decision::Deny(denial) => return Err(denial),
                 Decision::Wait(denial) if self.options().mode == Mode::DryRun => return Err(denial),

@@ -26,29 +26,43 @@ impl Run {
 
 /// The data, and whether anything in it was replaced.
 fn decode_without_secrets(redactor: &Redactor, reply: &mut Reply) -> (Body, bool) {
+    // What the model reads beside the data would not have reached it without us.
+    let known_tokens = Redactor::of_known_tokens();
+    if !reply.server_log.text.is_empty() {
+        known_tokens.string(&mut reply.server_log.text);
+        redactor.string(&mut reply.server_log.text);
+    }
+    if matches!(reply.response, Response::Fault(_)) {
+        known_tokens.response(&mut reply.response);
+    }
     if redactor.is_idle() {
         return (decode(&reply.response), false);
     }
-    redactor.string(&mut reply.server_log.text);
-    let mut is_redacted = redactor.response(&mut reply.response);
-    let mut body = decode(&reply.response);
-    if redactor.body(&mut body) {
-        // The raw bytes spell a secret in a way that only decoding reveals, so they cannot be kept.
-        match &mut reply.response {
-            Response::Http(http) => {
-                http.body = body.main.clone().into_bytes();
-                http.headers.retain(|(name, _)| !name.eq_ignore_ascii_case("content-type"));
-            }
-            Response::Command(output) => {
-                output.stdout = body.main.clone().into_bytes();
-                output.stderr = body.extras.iter().flat_map(|section| section.text.bytes()).collect();
-            }
-            _ => {}
-        }
-        is_redacted = true;
-    }
+    let (mut body, is_redacted) = redact_response(redactor, &mut reply.response);
     if is_redacted {
         body.notes.push("Secrets in the data are shown as [redacted] or [masked].".to_owned());
     }
     (body, is_redacted)
+}
+
+/// Replaces in a response, and returns its data and whether anything in that was replaced.
+pub(super) fn redact_response(redactor: &Redactor, response: &mut Response) -> (Body, bool) {
+    let is_redacted = redactor.response(response);
+    let mut body = decode(response);
+    if !redactor.body(&mut body) {
+        return (body, is_redacted);
+    }
+    // The raw bytes spell a secret in a way that only decoding reveals, so they cannot be kept.
+    match response {
+        Response::Http(http) => {
+            http.body = body.main.clone().into_bytes();
+            http.headers.retain(|(name, _)| !name.eq_ignore_ascii_case("content-type"));
+        }
+        Response::Command(output) => {
+            output.stdout = body.main.clone().into_bytes();
+            output.stderr = body.extras.iter().flat_map(|section| section.text.bytes()).collect();
+        }
+        _ => {}
+    }
+    (body, true)
 }

@@ -97,12 +97,15 @@ impl Ticket {
         self.stage = Stage::MadeElsewhere;
     }
 
-    /// Asks the rules, and enters the call if they allow it. `shown` is the call without its secrets.
-    pub fn try_to_enter(&mut self, shown: &Call) -> Decision {
+    /// Asks the rules, and enters the call if they allow it. `shown` is the call without its secrets, and `recorded`
+    /// the form in which we know the calls of other processes.
+    pub fn try_to_enter(&mut self, shown: &Call, recorded: &Call) -> Decision {
         let mut memory = lock(&self.gate.memory);
         let decision = match memory.ledger.decide(&self.call, shown) {
             Decision::Allow => {
-                memory.repeats.hold_back(&self.call).map_or(Decision::Allow, |it| Decision::Deny(it.into()))
+                let repeat =
+                    memory.repeats.hold_back(&self.call).or_else(|| memory.repeats.hold_back(recorded));
+                repeat.map_or(Decision::Allow, |it| Decision::Deny(it.into()))
             }
             refusal => refusal,
         };

@@ -7,6 +7,7 @@ mod gate;
 mod insistence;
 mod judge;
 mod late;
+mod masking;
 mod misspelt_tools;
 mod options;
 mod panics;
@@ -23,6 +24,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 pub use call::Observed;
 use gate::Gate;
 pub(crate) use judge::verdict_of;
+pub(crate) use masking::MASKED_NOTE;
 pub use options::{Mode, RunOptions};
 pub use pending::Pending;
 pub(crate) use retry::back_off;
@@ -110,9 +112,10 @@ impl Run {
     where
         F: Future<Output = Observation>,
     {
-        let mut span = Span::start(self, &call);
+        let recorded = self.mask_call(&call);
+        let mut span = Span::start(self, &recorded.call);
         let observation = answer(call).await;
-        span.end(&observation, None);
+        span.end(&recorded.mask_observation(&observation), None);
         observation
     }
 

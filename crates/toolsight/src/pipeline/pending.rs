@@ -7,6 +7,7 @@ use toolsight_core::{Call, Stamp};
 
 use super::Run;
 use super::gate::Ticket;
+use super::masking::MaskedCall;
 use super::retry::Attempts;
 use crate::store::id_at;
 use crate::telemetry::Span;
@@ -15,8 +16,9 @@ use crate::{Overdue, Reply, Source, clock};
 /// A call that has begun and has no observation yet. If it is dropped, its outcome counts as unknown.
 #[derive(Debug)]
 pub struct Pending {
-    /// The call as it is shown and stored. The ticket has the one that is sent, with any secrets.
+    /// The call as it is shown. The ticket has the one that is sent, with any secrets.
     pub(super) call: Call,
+    pub(super) recorded: MaskedCall,
     pub(super) ticket: Ticket,
     pub(super) contract: Arc<Contract>,
     pub(super) settings: ToolSettings,
@@ -39,9 +41,12 @@ impl Pending {
         let settings = run.options().settings_for(&call);
         let now = clock::now();
         let stamp = Stamp { id: id_at(now), timestamp: clock::timestamp(now), elapsed_ms: None };
+        let shown = run.secrets().hide_in_call(&call);
+        let recorded = run.mask_call(&shown);
         Self {
-            span: started.map(|_| Span::start(run, &call)).unwrap_or_default(),
-            call: run.secrets().hide_in_call(&call),
+            span: started.map(|_| Span::start(run, &recorded.call)).unwrap_or_default(),
+            call: shown,
+            recorded,
             ticket: Ticket::new(run.0.gate.clone(), call),
             attempts: Attempts::new(settings.retries),
             overdue: None,

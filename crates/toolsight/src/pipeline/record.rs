@@ -1,7 +1,7 @@
 //! Steps 5 and 6, and the call path's other use of the store. A store that fails fails no call, except one
 //! whose rules need it.
 
-use toolsight_core::fit::{Presentation, ReadBack, present};
+use toolsight_core::fit::{self, Presentation, ReadBack};
 use toolsight_core::{Call, Observation, Stamp, Verdict};
 
 use super::judge::Judged;
@@ -17,10 +17,10 @@ impl Run {
         self.claim(&pending.stamp.id);
         let is_required = pending.ticket.run_lock.is_some();
         if !is_required && !store.is_remote() {
-            let _ = store.record_intent(&self.intent(&pending.stamp, &pending.call));
+            let _ = store.record_intent(&self.intent(&pending.stamp, &pending.recorded.call));
             return Ok(());
         }
-        let (stamp, call) = (pending.stamp.clone(), pending.call.clone());
+        let (stamp, call) = (pending.stamp.clone(), pending.recorded.call.clone());
         let recorded = self.blocking(move |run| match is_required {
             true => store.commit_intent(&run.intent(&stamp, &call)),
             false => store.record_intent(&run.intent(&stamp, &call)),
@@ -40,40 +40,37 @@ impl Run {
 
     /// The observation, which offers reading back only if the result was stored.
     pub(super) fn store_and_present(&self, pending: &Pending, judged: &Judged) -> Observation {
-        let Pending { call, settings, stamp, .. } = pending;
-        let Judged { reply, body, verdict, .. } = judged;
-        let show = |read_back| {
-            let how = Presentation {
-                budget: settings.budget,
-                keep: settings.keep,
-                reminder: settings.reminder,
-                read_back,
-            };
-            let fitted = panics::catch(|| {
-                #[cfg(test)]
-                panics::tests::panic_if_named("panics_in_cutting", call);
-                present(stamp, call, verdict, body, &how)
-            });
-            fitted.unwrap_or_else(|| panics::unfitted(pending, judged))
-        };
-        let Some(store) = &self.0.options.store else { return show(ReadBack::Unavailable) };
-        let presented = show(self.0.read_back.get().cloned().unwrap_or(ReadBack::Command));
+        let unstored = || present(pending, &pending.call, judged, ReadBack::Unavailable);
+        let Some(store) = &self.0.options.store else { return unstored() };
+        let Some(masked) = panics::catch(|| pending.recorded.mask_result(judged)) else { return unstored() };
+        let (call, kept) = (&pending.recorded.call, masked.as_ref().unwrap_or(judged));
+        // The record's observation is made anew, since a secret that a cut has halved would not be found in it.
+        let is_masked = masked.is_some() || call.arguments != pending.call.arguments;
+        let record_of = |read_back| is_masked.then(|| present(pending, call, kept, read_back));
+
+        let read_back = self.0.read_back.get().cloned().unwrap_or(ReadBack::Command);
+        let (shown, recorded) =
+            (present(pending, &pending.call, judged, read_back.clone()), record_of(read_back));
         let entry = Entry {
-            intent: self.intent(stamp, call),
-            response: &reply.response,
-            server_log: &reply.server_log.text,
-            body,
-            body_is_decoded: judged.body_is_decoded,
-            verdict,
-            observation: &presented,
+            intent: self.intent(&pending.stamp, call),
+            response: &kept.reply.response,
+            server_log: &kept.reply.server_log.text,
+            body: &kept.body,
+            body_is_decoded: kept.body_is_decoded,
+            verdict: &kept.verdict,
+            observation: recorded.as_ref().unwrap_or(&shown),
             dry_run: self.0.options.mode == Mode::DryRun,
         };
-        self.claim(&stamp.id);
+        self.claim(&pending.stamp.id);
         if panics::catch(|| store.save(&entry)).is_some_and(|saved| saved.is_ok()) {
-            return presented;
+            if masked.is_some() && shown.text.contains(&shown.id) {
+                self.secrets().keep_unmasked(&shown.id, judged.body.clone());
+            }
+            return shown;
         }
-        let shown = show(ReadBack::Unavailable);
-        panics::catch(|| store.save_later(&Entry { observation: &shown, ..entry }));
+        let (shown, recorded) = (unstored(), record_of(ReadBack::Unavailable));
+        let observation = recorded.as_ref().unwrap_or(&shown);
+        panics::catch(|| store.save_later(&Entry { observation, ..entry }));
         shown
     }
 
@@ -85,4 +82,19 @@ impl Run {
 /// Whether a call is recorded before it is sent: it may write, or a rule of a named run counts it.
 fn has_intent(pending: &Pending) -> bool {
     !pending.call.tool.is_read_only() || pending.ticket.run_lock.is_some()
+}
+
+fn present(pending: &Pending, call: &Call, judged: &Judged, read_back: ReadBack) -> Observation {
+    let Pending { settings, stamp, .. } = pending;
+    let how =
+        Presentation { budget: settings.budget, keep: settings.keep, reminder: settings.reminder, read_back };
+    let fitted = panics::catch(|| {
+        #[cfg(test)]
+        panics::tests::panic_if_named("panics_in_cutting", call);
+        fit::present(stamp, call, &judged.verdict, &judged.body, &how)
+    });
+    fitted.unwrap_or_else(|| Observation {
+        arguments: call.arguments.clone(),
+        ..panics::unfitted(pending, judged)
+    })
 }

@@ -18,8 +18,9 @@ use toolsight_core::fit::read::{self, BadRequest, Reading, Request};
 use toolsight_core::fit::{Presentation, REMINDER, ReadBack};
 use toolsight_core::{Call, Observation, Response, Stamp, Status, Tool, quoted};
 
+use crate::pipeline::MASKED_NOTE;
 use crate::store::{History, Lookup, Stored};
-use crate::{Run, clock};
+use crate::{Run, clock, diagnostics};
 
 /// The tool's name for a reader who uses `toolsight read`.
 pub const COMMAND_NAME: &str = "read";
@@ -95,6 +96,9 @@ pub async fn original(run: &Run, call: Call) -> Result<Vec<u8>, Box<Observation>
         let request = Request::parse(&reading.call.arguments)?;
         request.result_id().clone_into(&mut reading.stamp.id);
         let Stored { response, body, .. } = *load(run, request.result_id(), |_| true).await?;
+        if body.notes.iter().any(|note| note == MASKED_NOTE) {
+            diagnostics::say(format!("warning: {MASKED_NOTE}"));
+        }
         Ok(match (response, &request.parts().collect::<Vec<_>>()[..]) {
             (Response::Http(response), []) => response.body,
             (Response::Command(output), []) => output.stdout,
@@ -152,6 +156,7 @@ fn reading(run: &Run, call: Call) -> Reading {
         },
         call,
         carries_instructions: false,
+        notes: Vec::new(),
     }
 }
 
@@ -168,6 +173,8 @@ async fn read(
     })?;
     let Stored { body, observation, .. } = *load(run, request.result_id(), may_read).await?;
     reading.carries_instructions = observation.text.contains(REMINDER);
+    let body = run.secrets().unmasked(request.result_id()).unwrap_or_else(|| body.into());
+    reading.notes.extend(body.notes.iter().filter(|note| *note == MASKED_NOTE).cloned());
     let (reading, asked) = (reading.clone(), request.clone());
     let mut text = off_thread(move || Ok(read::part(&body, &asked)?.into_owned())).await?;
     if let Some(filter) = &request.jq {

@@ -70,6 +70,8 @@ pub struct Reading {
     pub how: Presentation,
     /// Whether the stored result looked like it carries instructions.
     pub carries_instructions: bool,
+    /// Sentences that hold for every part of the stored result.
+    pub notes: Vec<String>,
 }
 
 /// An answer at some size.
@@ -156,7 +158,7 @@ impl Reading {
             id: &self.stamp.id,
             tool: &self.call.tool.name,
             verdict,
-            notes: &[],
+            notes: &self.notes,
             reminds,
             voice: usize::MAX,
         }

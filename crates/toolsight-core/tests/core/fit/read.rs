@@ -14,6 +14,7 @@ fn read(body: &Body, arguments: &Value, budget: Budget) -> Observation {
         call: call("shop_read_result"),
         how: within(budget),
         carries_instructions: false,
+        notes: Vec::new(),
     };
     reading.answer(&request, &part(body, &request).unwrap())
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use toolsight_core::config::ToolConfig;
 use toolsight_core::config::declared::{KeyPath, Mistake, Piece, Stencil};
+use toolsight_core::redact::credentials::{is_credential, looks_plain};
 
 use crate::Secrets;
 
@@ -31,7 +32,9 @@ impl Variables {
                 };
                 if at == url_key && names_server(&stencil, name) {
                     add_address(&value, secrets);
-                } else if !(own.command.is_some() && is_place_on_disk(&value)) {
+                } else if !(own.command.is_some() && is_place_on_disk(&value))
+                    && is_secret(name, &value, &at, &stencil)
+                {
                     secrets.add(&value);
                 }
                 variables.0.insert(name.to_owned(), value);
@@ -57,6 +60,18 @@ fn read_one(name: &str) -> Result<String, String> {
         )),
         value => Ok(value.to_owned()),
     }
+}
+
+/// A plain value such as `production` is a setting, unless its variable or its place is named like a credential.
+fn is_secret(variable: &str, value: &str, at: &KeyPath, stencil: &Stencil) -> bool {
+    let label = stencil.0.windows(2).find_map(|pair| match pair {
+        [Piece::Text(text), Piece::Variable(name)] if name == variable => text.rsplit(['?', '&']).next(),
+        _ => None,
+    });
+    let label = label.unwrap_or_default().trim_end_matches('=');
+    let is_in_login = label.contains("://") && label.ends_with(':');
+    let is_id = variable.to_ascii_uppercase().ends_with("_ID");
+    is_credential(&[variable, &at.to_string(), label], value) || is_in_login || !(looks_plain(value) || is_id)
 }
 
 /// Whether the variable starts the URL, or is part of its host or port.

@@ -6,14 +6,12 @@ use std::sync::OnceLock;
 
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use toolsight_core::redact::credentials::is_credential;
 
 use crate::Secrets;
 
 /// A part of a path or a query that is this long, and more than plain words, is taken for a key.
 const KEY_LENGTH: usize = 20;
-
-/// A shorter value, such as `true` or `eu-west`, is hidden only if its header is named like a credential.
-const VALUE_LENGTH: usize = 8;
 
 /// The headers that the protocol itself sets.
 const RESERVED: [&str; 9] = [
@@ -36,8 +34,8 @@ pub struct AddressError(String);
 pub(super) struct Address {
     pub url: Url,
     pub headers: HeaderMap,
-    /// What the variables in the headers stood for.
-    values: Vec<String>,
+    /// The variables in the headers, and what they stood for.
+    values: Vec<(String, String)>,
     secrets: OnceLock<Secrets>,
 }
 
@@ -75,17 +73,17 @@ impl Address {
         Ok(Self { url, headers, values, secrets: OnceLock::new() })
     }
 
+    /// An ordinary value, such as a project's name or id, is also in the data, and must stay there.
     pub fn add_secrets_to(&self, secrets: &Secrets) {
         secrets.add_url(self.url.as_str());
-        let path = self.url.path().split('/').map(Cow::from);
-        let parts = path.chain(self.url.query_pairs().map(|(_, value)| value));
-        parts.filter(|part| is_key(part)).for_each(|key| secrets.add(&key));
-        let texts =
-            self.headers.iter().map(|(name, value)| (name, String::from_utf8_lossy(value.as_bytes())));
-        let texts =
-            texts.inspect(|(name, text)| secrets.add_header(name.as_str(), text)).map(|(_, text)| text);
-        let values = texts.chain(self.values.iter().map(Cow::from));
-        values.filter(|value| value.len() >= VALUE_LENGTH).for_each(|value| secrets.add(&value));
+        for (name, value) in &self.headers {
+            secrets.add_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
+        }
+        let path = self.url.path().split('/').map(|part| (Cow::from(""), Cow::from(part)));
+        let in_url = path.chain(self.url.query_pairs()).filter(|(_, value)| is_key(value));
+        let in_variables = self.values.iter().map(|(name, value)| (name.into(), value.into()));
+        let credentials = in_url.chain(in_variables).filter(|(name, value)| is_credential(&[name], value));
+        credentials.for_each(|(_, value)| secrets.add(&value));
     }
 
     /// A server's or a library's words, without our secrets.
@@ -93,6 +91,7 @@ impl Address {
         let secrets = self.secrets.get_or_init(|| {
             let secrets = Secrets::default();
             self.add_secrets_to(&secrets);
+            self.url.path().split('/').filter(|part| is_key(part)).for_each(|key| secrets.add(key));
             secrets
         });
         secrets.redact(text).into_owned()
@@ -109,7 +108,7 @@ fn expand(
     mut text: &str,
     place: &str,
     variable: Variables<'_>,
-    values: &mut Vec<String>,
+    values: &mut Vec<(String, String)>,
 ) -> Result<String, AddressError> {
     let mut expanded = String::new();
     while let Some((before, rest)) = text.split_once("${") {
@@ -122,7 +121,7 @@ fn expand(
             AddressError(format!("{place} needs the environment variable {name}, which is empty or not set"))
         };
         expanded.extend([before, value.as_deref().or(default).ok_or_else(missing)?]);
-        values.extend(value);
+        values.extend(value.map(|value| (name.to_owned(), value)));
         text = after;
     }
     Ok(expanded + text)
