@@ -9,13 +9,27 @@ use crate::terminal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
-    Success = 0,
+    Success,
     /// The answer is no: nothing was found, or a check did not pass.
-    Negative = 1,
+    Negative,
     /// The command line, the config or an input file is wrong.
-    WrongCall = 2,
+    WrongCall,
     /// The answer is not known.
-    Failure = 3,
+    Failure,
+    /// The code of the command that we ran.
+    Code(u8),
+}
+
+impl Exit {
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Success => 0,
+            Self::Negative => 1,
+            Self::WrongCall => 2,
+            Self::Failure => 3,
+            Self::Code(code) => code,
+        }
+    }
 }
 
 impl From<Status> for Exit {

@@ -1,5 +1,10 @@
 #![cfg(unix)]
 
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
 use serde_json::Value;
 
 use crate::support::Sandbox;
@@ -22,14 +27,14 @@ fn exit_one_from_grep_and_diff_is_an_answer() {
     assert_eq!(grep.code, 1);
     assert!(grep.stdout.starts_with(r#"<observation tool="grep" status="empty""#), "{grep:?}");
     let diff = sandbox.run(&["run", "--", "diff", "a", "b"]);
-    assert_eq!(diff.code, 0);
+    assert_eq!(diff.code, 1);
     assert!(diff.stdout.contains("Exit code 1.") && diff.stdout.contains("> glaze"), "{diff:?}");
 }
 
 #[test]
 fn exit_code_and_stderr_are_shown() {
     let (code, observation) = script(&Sandbox::new(), &[], "echo half; echo gave up >&2; exit 7");
-    assert_eq!((code, &observation["error"]["code"]), (3, &"7".into()));
+    assert_eq!((code, &observation["error"]["code"]), (7, &"7".into()));
     assert!(
         ["Exit code 7.", "half", "gave up"].iter().all(|part| text(&observation).contains(part)),
         "{observation}"
@@ -79,9 +84,71 @@ fn a_deadline_keeps_the_output_and_ends_the_whole_group() {
 }
 
 #[test]
-fn a_background_process_that_holds_the_pipes_does_not_stall_the_call() {
-    let (code, observation) = script(&Sandbox::new(), &[], "sleep 600 & echo done");
+fn the_exit_code_is_the_commands_own() {
+    let sandbox = Sandbox::new();
+    sandbox.write("plain", "no program");
+    for line in ["test -d .", "test 1 = 2", "true", "exit 2", "exit 200", "kill -TERM $$", "echo a | grep b"]
+    {
+        let bare = sandbox.shell(&format!("sh -c '{line}'; exit $?")).output().unwrap().status.code();
+        assert_eq!(Some(script(&sandbox, &[], line).0), bare, "{line}");
+    }
+    assert_eq!(sandbox.run(&["run", "--", "./plain"]).code, 126);
+    assert_eq!(script(&sandbox, &["--timeout", "0.5"], "trap 'exit 0' TERM; sleep 600 & wait").0, 3);
+}
+
+/// Waits for a file that a command makes, and gives its text.
+fn wait_for(sandbox: &Sandbox, name: &str) -> String {
+    let started = Instant::now();
+    loop {
+        match std::fs::read_to_string(sandbox.path(name)) {
+            Ok(text) if text.ends_with('\n') => return text,
+            _ => assert!(started.elapsed() < Duration::from_secs(60), "{name} never came"),
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+fn send(signal: &str, child: &Child) {
+    let kill = format!("kill -{signal} {}", child.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+}
+
+#[test]
+fn a_background_process_lives_on_and_may_still_print() {
+    let sandbox = Sandbox::new();
+    let job = "(until [ -e go ]; do sleep 0.1; done; echo late; echo late >&2; echo > lived) & echo done";
+    let (code, observation) = script(&sandbox, &[], job);
     assert_eq!((code, &observation["data"]), (0, &"done\n".into()));
+    assert!(text(&observation).contains("running in the background"), "{observation}");
+    sandbox.write("go", "");
+    wait_for(&sandbox, "lived");
+}
+
+#[test]
+fn a_signal_reaches_the_command_which_decides_how_to_end() {
+    for signal in ["TERM", "USR1"] {
+        let sandbox = Sandbox::new();
+        let line =
+            format!("trap 'sleep 1; echo tidied; exit 9' {signal}; echo > up; while sleep 0.1; do :; done");
+        let child = sandbox.command(&["run", "--", "sh", "-c", &line]).process_group(0).spawn().unwrap();
+        wait_for(&sandbox, "up");
+        send(signal, &child);
+        let output = child.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(9), "{signal}");
+        assert!(String::from_utf8(output.stdout).unwrap().contains("\ntidied\n"));
+    }
+}
+
+#[test]
+fn under_nohup_a_hangup_ends_nothing() {
+    let sandbox = Sandbox::new();
+    let line = "exec nohup toolsight run -- sh -c 'echo > up; read word; kill -HUP $$; echo $word'";
+    let mut child = sandbox.shell(line).stdin(std::process::Stdio::piped()).spawn().unwrap();
+    wait_for(&sandbox, "up");
+    send("HUP", &child);
+    child.stdin.take().unwrap().write_all(b"survived\n").unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success() && String::from_utf8(output.stdout).unwrap().contains("\nsurvived\n"));
 }
 
 #[test]
@@ -90,7 +157,7 @@ fn a_missing_program_is_an_observation() {
     let observation = finished.json();
     assert_eq!(
         (finished.code, &observation["status"], &observation["effect"]),
-        (3, &"error".into(), &"none".into())
+        (127, &"error".into(), &"none".into())
     );
 }
 

@@ -2,14 +2,15 @@
 
 use std::convert::Infallible;
 use std::ffi::OsString;
-use std::io::{self, IsTerminal};
+use std::future::pending;
+use std::io;
 use std::path::PathBuf;
-use std::pin::pin;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::time::timeout;
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::time::{sleep, timeout};
 use toolsight_core::{
     Basis, Call, CommandOutput, Effect, Fault, Response, Status, Verdict, decode_text, quoted,
 };
@@ -24,14 +25,22 @@ const LINGER: Duration = Duration::from_millis(200);
 /// How much is kept of output that went over the limit.
 const KEPT_OF_FLOOD: usize = 64 << 10;
 
-/// A program and its arguments. No shell reads them, and nothing that it starts outlives the call.
+/// The rule of an observation of a program that could not be started.
+pub const NOT_STARTED_RULE: &str = "not-started";
+
+const LEFT_RUNNING: &str = "It left a process running in the background, whose further output is not shown.";
+const BACKGROUND_ENDED: &str = "The processes that it left in the background were ended.";
+
+/// A program and its arguments. No shell reads them.
 #[derive(Clone, Debug)]
 pub struct Command {
+    /// The program, and then its arguments.
     pub argv: Vec<OsString>,
     /// The working directory, if not ours.
     pub cwd: Option<PathBuf>,
     /// Variables to set beside our own.
     pub env: Vec<(OsString, OsString)>,
+    /// How it is connected to us.
     pub stdin: Input,
     /// The most bytes that stdout or stderr may take.
     pub size_limit: usize,
@@ -40,14 +49,18 @@ pub struct Command {
 /// What a [`Command`] reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Input {
+    /// Its stdin is empty.
     #[default]
     Nothing,
+    /// It reads these bytes.
     Bytes(Vec<u8>),
-    /// Our own stdin, unless that is a terminal: a process group in the background would be stopped by it.
-    Inherited,
+    /// It stands in our place, as under `time`: it has our stdin and our terminal, gets the signals that are
+    /// sent to us, and may leave processes in the background. Under the other two, those end with the call.
+    Foreground,
 }
 
 impl Command {
+    /// The command whose first word is the program.
     pub fn new(argv: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         let argv = argv.into_iter().map(Into::into).collect();
         Self { argv, cwd: None, env: Vec::new(), stdin: Input::Nothing, size_limit: MESSAGE_LIMIT }
@@ -75,73 +88,75 @@ impl Command {
             }
             command.current_dir(cwd);
         }
+        command.args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped());
         let stdin = match self.stdin {
+            Input::Foreground => return ProcessTree::spawn_in_foreground(command.envs(self.env.clone())),
             Input::Bytes(_) => Stdio::piped(),
-            Input::Inherited if !io::stdin().is_terminal() => Stdio::inherit(),
-            _ => Stdio::null(),
+            Input::Nothing => Stdio::null(),
         };
         // Git would otherwise ask the terminal for a password, and wait there until the deadline.
-        command.args(arguments).env("GIT_TERMINAL_PROMPT", "0").envs(self.env.iter().cloned());
-        ProcessTree::spawn(command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()))
+        ProcessTree::spawn(command.stdin(stdin).env("GIT_TERMINAL_PROMPT", "0").envs(self.env.clone()))
     }
 
-    async fn run(&self, mut tree: ProcessTree, call: &Call, deadline: Duration) -> Response {
-        let mut output = CommandOutput { argv: self.words(), ..CommandOutput::default() };
-        let (stdin, stdout, stderr) =
-            (tree.child.stdin.take(), tree.child.stdout.take(), tree.child.stderr.take());
-        let (mut is_flooded, mut is_read) = (false, false);
-        let ended = {
-            let feed = async {
-                if let (Some(mut stdin), Input::Bytes(bytes)) = (stdin, &self.stdin) {
-                    // A program need not read all of its input.
-                    let _ = stdin.write_all(bytes).await;
-                }
-                Ok(())
-            };
-            let mut reading = pin!(async {
-                let stdout = read(stdout, &mut output.stdout, self.size_limit);
-                tokio::try_join!(stdout, read(stderr, &mut output.stderr, self.size_limit), feed)
-            });
-            let waiting = async {
-                loop {
-                    tokio::select! {
-                        _ = tree.child.wait() => break,
-                        outcome = &mut reading, if !is_read => {
-                            (is_read, is_flooded) = (true, outcome.is_err());
-                            if is_flooded {
-                                break;
-                            }
-                        }
-                    }
-                }
-            };
-            let is_late = timeout(deadline, waiting).await.is_err();
-            output.timed_out_after_s = is_late.then_some(deadline.as_secs_f64());
-            if !is_read
-                && !is_late
-                && let Ok(outcome) = timeout(LINGER, &mut reading).await
-            {
-                (is_read, is_flooded) = (true, outcome.is_err());
-            }
-            let ended = tree.stop(Duration::ZERO, GRACE).await;
-            if !is_read {
-                is_flooded = matches!(timeout(LINGER, reading).await, Ok(Err(Flood)));
-            }
-            ended
+    async fn run(&self, mut tree: ProcessTree, call: &Call, deadline: Duration) -> Reply {
+        let mut streams = Streams::of(&mut tree, self.size_limit);
+        let stdin = tree.child.stdin.take();
+        let ended = tokio::select! {
+            status = tree.child.wait() => status.ok(),
+            () = streams.until_flooded() => None,
+            () = self.feed(stdin) => None,
+            () = sleep(deadline) => None,
         };
-        match ended {
-            _ if is_flooded => self.flooded(call, &output),
-            Ok(status) => Response::Command(CommandOutput {
-                exit_code: status.code(),
-                signal: os::exit_signal(status),
-                ..output
-            }),
+        let is_late = ended.is_none() && !streams.is_flooded();
+        let (status, warning) = match ended {
+            Some(status) => (Ok(status), self.settle_background(tree, &mut streams).await),
+            // It may print while it cleans up.
+            None => tokio::select! {
+                status = tree.stop(Duration::ZERO, GRACE) => (status, None),
+                never = streams.read_for_ever() => match never {},
+            },
+        };
+        streams.linger().await;
+        let response = match status {
+            _ if streams.is_flooded() => self.flooded(call, &streams),
+            Ok(status) => self.output(status, is_late.then_some(deadline), streams),
             Err(error) => Response::Fault(Fault::Crashed { detail: error.to_string() }),
-        }
+        };
+        Reply { warnings: Vec::from_iter(warning.map(str::to_owned)), ..response.into() }
     }
 
-    fn flooded(&self, call: &Call, output: &CommandOutput) -> Response {
-        let flood = if output.stdout.len() > self.size_limit { &output.stdout } else { &output.stderr };
+    /// Writes the input and closes it. It never completes.
+    async fn feed(&self, stdin: Option<ChildStdin>) {
+        if let (Some(mut stdin), Input::Bytes(bytes)) = (stdin, &self.stdin) {
+            // A program need not read all of its input.
+            let _ = stdin.write_all(bytes).await;
+        }
+        pending().await
+    }
+
+    /// Deals with what a program that has exited left running, and returns what the model must know of that.
+    async fn settle_background(&self, tree: ProcessTree, streams: &mut Streams) -> Option<&'static str> {
+        streams.linger().await;
+        if self.stdin != Input::Foreground || streams.is_flooded() {
+            return tree.kill_rest().await.then_some(BACKGROUND_ENDED);
+        }
+        tree.release().await;
+        streams.discard_rest().then_some(LEFT_RUNNING)
+    }
+
+    fn output(&self, status: ExitStatus, missed_deadline: Option<Duration>, streams: Streams) -> Response {
+        Response::Command(CommandOutput {
+            argv: self.words(),
+            exit_code: status.code(),
+            signal: os::exit_signal(status),
+            timed_out_after_s: missed_deadline.map(|deadline| deadline.as_secs_f64()),
+            stdout: streams.stdout.bytes,
+            stderr: streams.stderr.bytes,
+        })
+    }
+
+    fn flooded(&self, call: &Call, streams: &Streams) -> Response {
+        let flood = if streams.stdout.is_flooded() { &streams.stdout.bytes } else { &streams.stderr.bytes };
         let (start, _) = decode_text(&flood[..flood.len().min(KEPT_OF_FLOOD)], None);
         let mut verdict = Fault::TooLarge { limit_bytes: self.size_limit }.verdict(call);
         verdict
@@ -175,7 +190,7 @@ impl Command {
             ),
         };
         let verdict =
-            Verdict::new(status, Basis::Protocol, "not-started").with_message(message).with_next(next);
+            Verdict::new(status, Basis::Protocol, NOT_STARTED_RULE).with_message(message).with_next(next);
         Response::Stated(Box::new(verdict.with_effect(Effect::None)), Some(error.to_string()))
     }
 }
@@ -185,26 +200,82 @@ impl Source for Command {
 
     async fn invoke(&self, call: &Call, timeout: Duration) -> Result<Reply, Infallible> {
         Ok(match self.spawn() {
-            Ok(tree) => self.run(tree, call, timeout).await.into(),
+            Ok(tree) => self.run(tree, call, timeout).await,
             Err(error) => self.not_started(&error).into(),
         })
     }
 }
 
+/// A program's stdout and stderr. What has been read stays here when the reading is cancelled.
+struct Streams {
+    stdout: Stream<ChildStdout>,
+    stderr: Stream<ChildStderr>,
+}
+
+impl Streams {
+    fn of(tree: &mut ProcessTree, limit: usize) -> Self {
+        Self {
+            stdout: Stream { pipe: tree.child.stdout.take(), bytes: Vec::new(), limit },
+            stderr: Stream { pipe: tree.child.stderr.take(), bytes: Vec::new(), limit },
+        }
+    }
+
+    fn is_flooded(&self) -> bool {
+        self.stdout.is_flooded() || self.stderr.is_flooded()
+    }
+
+    /// Reads until both have ended, or one is over the limit.
+    async fn read(&mut self) {
+        let _ = tokio::try_join!(self.stdout.read(), self.stderr.read());
+    }
+
+    async fn until_flooded(&mut self) {
+        self.read().await;
+        if !self.is_flooded() {
+            pending().await
+        }
+    }
+
+    async fn read_for_ever(&mut self) -> Infallible {
+        self.read().await;
+        pending().await
+    }
+
+    async fn linger(&mut self) {
+        let _ = timeout(LINGER, self.read()).await;
+    }
+
+    /// Gives up the pipes that are still open, and returns whether there were any.
+    fn discard_rest(&mut self) -> bool {
+        let open =
+            [self.stdout.pipe.take().map(TryInto::try_into), self.stderr.pipe.take().map(TryInto::try_into)];
+        open.into_iter().flatten().flatten().map(os::discard).count() > 0
+    }
+}
+
+struct Stream<P> {
+    /// `None` once it has ended.
+    pipe: Option<P>,
+    bytes: Vec<u8>,
+    limit: usize,
+}
+
 /// A stream went over the size limit.
 struct Flood;
 
-/// Reads into a buffer that the caller holds, so that what has arrived survives a deadline.
-async fn read(
-    stream: Option<impl AsyncRead + Unpin>,
-    bytes: &mut Vec<u8>,
-    limit: usize,
-) -> Result<(), Flood> {
-    if let Some(stream) = stream {
-        let mut stream = stream.take(limit as u64 + 1);
-        while stream.read_buf(bytes).await.is_ok_and(|count| count > 0) {}
+impl<P: AsyncRead + Unpin> Stream<P> {
+    fn is_flooded(&self) -> bool {
+        self.bytes.len() > self.limit
     }
-    if bytes.len() > limit { Err(Flood) } else { Ok(()) }
+
+    async fn read(&mut self) -> Result<(), Flood> {
+        if let Some(pipe) = &mut self.pipe {
+            let mut pipe = pipe.take((self.limit + 1 - self.bytes.len()) as u64);
+            while pipe.read_buf(&mut self.bytes).await.is_ok_and(|count| count > 0) {}
+        }
+        self.pipe = None;
+        if self.is_flooded() { Err(Flood) } else { Ok(()) }
+    }
 }
 
 #[cfg(all(test, unix))]
@@ -234,6 +305,13 @@ mod tests {
     async fn input_that_is_never_read_holds_nothing_up() {
         let command = Command { stdin: Input::Bytes(vec![b'x'; 1 << 20]), ..Command::new(["echo", "done"]) };
         assert_eq!(observe(command).await.status, Status::Ok);
+    }
+
+    #[tokio::test]
+    async fn the_end_of_a_background_process_is_told() {
+        let starter = observe(Command::new(["sh", "-c", "sleep 600 >/dev/null 2>&1 & echo started"])).await;
+        assert_eq!(starter.warnings, [BACKGROUND_ENDED]);
+        assert!(observe(Command::new(["sh", "-c", "echo a | cat"])).await.warnings.is_empty());
     }
 
     #[tokio::test]

@@ -4,15 +4,29 @@ use std::fs::{File, Metadata};
 use std::path::PathBuf;
 use std::{env, io};
 
+/// The folder in which command-line tools keep their settings, which on macOS too is `~/.config`.
+pub fn config_folder() -> Option<PathBuf> {
+    match cfg!(windows) {
+        true => settings_folder(),
+        false => named_folder("XDG_CONFIG_HOME").or_else(|| in_home(".config")),
+    }
+}
+
 /// The folder in which desktop applications keep their settings.
 pub fn settings_folder() -> Option<PathBuf> {
-    let named = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    let in_home = |folder| Some(env::home_dir()?.join(folder));
     match env::consts::OS {
-        "windows" => named("APPDATA").or_else(|| in_home("AppData/Roaming")),
+        "windows" => named_folder("APPDATA").or_else(|| in_home("AppData/Roaming")),
         "macos" => in_home("Library/Application Support"),
-        _ => named("XDG_CONFIG_HOME").or_else(|| in_home(".config")),
+        _ => config_folder(),
     }
+}
+
+fn named_folder(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
+}
+
+fn in_home(folder: &str) -> Option<PathBuf> {
+    Some(env::home_dir()?.join(folder))
 }
 
 /// Gives a new file the owner, group and permissions of the one that it will replace.
@@ -26,4 +40,15 @@ pub fn copy_access(from: &Metadata, to: &File) -> io::Result<()> {
         }
     }
     to.set_permissions(from.permissions())
+}
+
+/// Whether a file has hard links.
+pub fn has_other_names(file: &Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::nlink(file) > 1;
+    #[cfg(not(unix))]
+    {
+        let _ = file;
+        false
+    }
 }

@@ -3,7 +3,11 @@
 mod data;
 mod files;
 mod limits;
+#[cfg(feature = "listen")]
+mod peer;
 mod program;
+#[cfg(unix)]
+mod signals;
 mod sockets;
 #[cfg(not(unix))]
 #[path = "portable.rs"]
@@ -17,18 +21,20 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 pub use data::{data_folder, file_identity, is_ours_alone, open_private};
-pub use files::{copy_access, settings_folder};
+pub use files::{config_folder, copy_access, has_other_names, settings_folder};
 pub use limits::{limit_this_process, outlive_file_size_limit};
+#[cfg(feature = "listen")]
+pub(crate) use peer::{can_tell_users_apart, is_our_user};
 pub(crate) use program::looks_like_command_line;
 pub use program::{command, find_program};
 pub use sockets::prepare_to_listen;
-pub(crate) use system::read_without_waiting;
-pub use system::{exit_signal, restore_streams_on_drop, standard_streams, termination};
+pub(crate) use system::{discard, exit_signal, read_without_waiting};
+pub use system::{restore_streams_on_drop, standard_streams, termination};
 use tokio::process::{Child, Command};
 
 /// A child process and everything that it starts. Dropping it kills them all, and so does our own death.
 #[derive(Debug)]
-pub struct ProcessTree {
+pub(crate) struct ProcessTree {
     group: system::Group,
     pub child: Child,
 }
@@ -38,6 +44,22 @@ impl ProcessTree {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
         let (child, group) = system::Group::spawn(command.kill_on_drop(true))?;
         Ok(Self { group, child })
+    }
+
+    /// Starts a command as a shell starts a foreground job: it has our terminal, and gets our signals.
+    pub fn spawn_in_foreground(command: &mut Command) -> io::Result<Self> {
+        let (child, group) = system::Group::spawn_in_foreground(command.kill_on_drop(true))?;
+        Ok(Self { group, child })
+    }
+
+    /// Once the child has exited, lets whatever it left in the background live on.
+    pub async fn release(self) {
+        self.group.release().await;
+    }
+
+    /// Once the child has exited, kills whatever it left in the background, and returns whether there was any.
+    pub async fn kill_rest(self) -> bool {
+        self.group.kill_rest().await
     }
 
     /// Gives the child `patience` to exit by itself, then `grace` after a request to, and kills what is left.

@@ -1,5 +1,5 @@
 use std::io;
-use std::process::ExitStatus;
+use std::process::{ExitStatus, Stdio};
 
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::process::{Child, ChildStderr, Command};
@@ -9,7 +9,7 @@ use tokio::process::{Child, ChildStderr, Command};
 #[derive(Debug)]
 pub(super) struct Group {
     #[cfg(windows)]
-    _job: Option<win32job::Job>,
+    job: Option<win32job::Job>,
 }
 
 /// The child joins just after it starts, so a process that it starts in that instant stays outside.
@@ -26,9 +26,30 @@ impl Group {
         let child = command.spawn()?;
         let group = Self {
             #[cfg(windows)]
-            _job: job_around(&child),
+            job: job_around(&child),
         };
         Ok((child, group))
+    }
+
+    /// The console sends Ctrl-C to the child too, so we need only outlast it.
+    pub(super) fn spawn_in_foreground(command: &mut Command) -> io::Result<(Child, Self)> {
+        tokio::spawn(tokio::signal::ctrl_c());
+        Self::spawn(command)
+    }
+
+    pub(super) async fn release(self) {
+        #[cfg(windows)]
+        if let Some(job) = &self.job {
+            let _ = job.set_extended_limit_info(&win32job::ExtendedLimitInfo::new());
+        }
+    }
+
+    pub(super) async fn kill_rest(self) -> bool {
+        #[cfg(windows)]
+        if let Some(job) = &self.job {
+            return job.query_process_id_list().is_ok_and(|members| !members.is_empty());
+        }
+        false
     }
 
     pub(super) fn note_descendants(&mut self) {}
@@ -40,6 +61,9 @@ impl Group {
 pub(crate) fn read_without_waiting(_pipe: &ChildStderr, _buffer: &mut [u8]) -> Option<usize> {
     None
 }
+
+/// The pipe is closed, which fails a later write but ends no process.
+pub(crate) fn discard(_pipe: Stdio) {}
 
 /// The signal that ended a process.
 pub fn exit_signal(_: ExitStatus) -> Option<i32> {

@@ -9,33 +9,87 @@ use rustix::stdio;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::unix::pipe;
 use tokio::process::{Child, ChildStderr, Command};
-use tokio::signal::unix::{SignalKind, signal};
+
+pub use super::signals::termination;
+use super::signals::{self, RECIPIENT, Recipient};
+use crate::locking::lock;
 
 /// Waits for the end of its input, which comes however we die, and then ends its own process group.
-const WATCHDOG: &str = "trap '' HUP INT TERM; read -r _; kill -TERM 0; sleep 1; kill -KILL 0";
+const WATCHDOG: &str = "trap '' HUP INT QUIT TERM USR1 USR2; read -r _; kill -TERM 0; sleep 1; kill -KILL 0";
 
-/// A process group, and the descendants that were seen to leave it.
+/// A child's process group, and the descendants that were seen to leave it.
 #[derive(Debug)]
 pub(super) struct Group {
     leader: Pid,
     descendants: Vec<Process>,
     /// As a member it also keeps the group's id from being reused while we may still signal it.
-    _watchdog: Option<Child>,
+    watchdog: Option<Child>,
+    /// Whether the child is in our own group, so that only it and its descendants may be signalled.
+    is_shared: bool,
+    gets_our_signals: bool,
+    is_released: bool,
 }
 
 impl Group {
     pub(super) fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
-        let child = command.process_group(0).spawn()?;
-        let leader =
-            child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
+        let (child, mut group) = Self::spawn_sharing(command.process_group(0), false)?;
         let watchdog = Command::new("/bin/sh")
             .args(["-c", WATCHDOG, "toolsight-watchdog"])
-            .process_group(leader.as_raw_pid())
+            .process_group(group.leader.as_raw_pid())
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn();
-        Ok((child, Self { leader, descendants: Vec::new(), _watchdog: watchdog.ok() }))
+        group.watchdog = watchdog.ok();
+        Ok((child, group))
+    }
+
+    /// Under a terminal the child stays in our group, where it can read the keyboard and obeys job control.
+    /// Elsewhere it gets a group of its own, so that a signal to ours reaches it once and not twice.
+    pub(super) fn spawn_in_foreground(command: &mut Command) -> io::Result<(Child, Self)> {
+        // A signal that comes while the child starts waits for this lock.
+        let mut recipient = lock(&RECIPIENT);
+        signals::start_forwarding();
+        let has_terminal = fs::File::open("/dev/tty").is_ok();
+        let (child, mut group) =
+            if has_terminal { Self::spawn_sharing(command, true) } else { Self::spawn(command) }?;
+        *recipient = Some(if has_terminal { Recipient::Process } else { Recipient::Group }(group.leader));
+        group.gets_our_signals = true;
+        Ok((child, group))
+    }
+
+    fn spawn_sharing(command: &mut Command, is_shared: bool) -> io::Result<(Child, Self)> {
+        let child = command.spawn()?;
+        let leader =
+            child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
+        let group = Self {
+            leader,
+            descendants: Vec::new(),
+            watchdog: None,
+            is_shared,
+            gets_our_signals: false,
+            is_released: false,
+        };
+        Ok((child, group))
+    }
+
+    /// Lets what is left of the group live on.
+    pub(super) async fn release(mut self) {
+        self.is_released = true;
+        self.end_watchdog().await;
+    }
+
+    /// Kills what is left of a group whose leader has exited, and returns whether there was anything.
+    pub(super) async fn kill_rest(mut self) -> bool {
+        self.end_watchdog().await;
+        self.is_released = true;
+        !self.is_shared && kill_process_group(self.leader, Signal::KILL).is_ok()
+    }
+
+    async fn end_watchdog(&mut self) {
+        if let Some(mut watchdog) = self.watchdog.take() {
+            let _ = watchdog.kill().await;
+        }
     }
 
     /// Remembers the descendants while their parents live. Browsers, for one, start groups of their own.
@@ -52,11 +106,16 @@ impl Group {
     }
 
     pub(super) fn terminate(&self) {
+        if self.is_shared {
+            let _ = kill_process(self.leader, Signal::TERM);
+        }
         self.send(Signal::TERM);
     }
 
     fn send(&self, signal: Signal) {
-        let _ = kill_process_group(self.leader, signal);
+        if !self.is_shared {
+            let _ = kill_process_group(self.leader, signal);
+        }
         for process in
             self.descendants.iter().filter(|&process| Process::find(process.id).as_ref() == Some(process))
         {
@@ -67,8 +126,13 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        self.note_descendants();
-        self.send(Signal::KILL);
+        if self.gets_our_signals {
+            *lock(&RECIPIENT) = None;
+        }
+        if !self.is_released {
+            self.note_descendants();
+            self.send(Signal::KILL);
+        }
     }
 }
 
@@ -106,23 +170,16 @@ pub(crate) fn read_without_waiting(pipe: &ChildStderr, buffer: &mut [u8]) -> Opt
     Some(rustix::io::read(pipe, buffer).unwrap_or(0))
 }
 
+/// Has a pipe read to its end after we have gone. Its writers would otherwise die of SIGPIPE.
+pub(crate) fn discard(pipe: Stdio) {
+    let mut reader = Command::new("cat");
+    reader.stdin(pipe).stdout(Stdio::null()).stderr(Stdio::null());
+    let _ = reader.current_dir("/").process_group(0).spawn();
+}
+
 /// The signal that ended a process.
 pub fn exit_signal(status: ExitStatus) -> Option<i32> {
     status.signal()
-}
-
-/// Completes when we are asked to stop. It listens from the call on, not from the first poll.
-pub fn termination() -> io::Result<impl Future<Output = ()>> {
-    let [interrupt, terminate, hangup] =
-        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
-    let (mut interrupt, mut terminate, mut hangup) = (interrupt?, terminate?, hangup?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
-        }
-    })
 }
 
 /// Our stdin and stdout. Pipes and sockets are polled, which saves two thread switches a message.
