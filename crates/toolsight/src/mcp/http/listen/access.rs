@@ -1,19 +1,35 @@
-//! Who may make a request: the checks of `Host`, `Origin` and the bearer token.
+//! Who may make a request: the checks of `Host`, `Origin`, the bearer token and the user.
 
 use std::fmt;
 use std::net::IpAddr;
 
+use axum::Router;
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, Uri};
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::routing::get;
 use ring::digest::{SHA256, digest};
 use subtle::ConstantTimeEq;
+use tokio::net::TcpStream;
 
 use super::runs::is_name;
+use crate::os;
 
 /// Compares two secrets in a time that tells nothing of their content or their lengths.
 pub fn is_same_secret(given: &[u8], expected: &[u8]) -> bool {
     digest(&SHA256, given).as_ref().ct_eq(digest(&SHA256, expected).as_ref()).into()
+}
+
+/// Whether a connection over loopback was made by our own user. In doubt it was not.
+pub(super) fn is_from_our_user(stream: &TcpStream) -> bool {
+    matches!((stream.peer_addr(), stream.local_addr()), (Ok(peer), Ok(local)) if os::is_our_user(peer, local))
+}
+
+/// All that other users of the machine get from a listener that has no token.
+pub(super) fn for_other_users() -> Router {
+    let reason = "This server has no token, so only the user who started it may use it. \
+        To let others in, start it with TOOLSIGHT_TOKEN or --token-file.\n";
+    Router::new().route("/health", get("ok\n")).fallback((StatusCode::FORBIDDEN, reason))
 }
 
 /// Keeps web pages out, also those whose name has been pointed at our address.

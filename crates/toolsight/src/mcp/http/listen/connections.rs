@@ -16,6 +16,7 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{Sleep, sleep, timeout};
 
+use super::access::is_from_our_user;
 use crate::os;
 
 /// How long we wait for a request's headers. It is longer than the minute for which load balancers keep
@@ -51,13 +52,20 @@ pub struct Connections {
     refusals: Arc<Semaphore>,
     /// Each connection holds a receiver.
     is_closing: watch::Sender<bool>,
+    /// What other users of the machine are served, if they are to be told apart.
+    for_other_users: Option<Router>,
 }
 
 impl Connections {
     pub fn new(limit: usize) -> Self {
         let [slots, refusals] =
             [limit.min(Semaphore::MAX_PERMITS), MOST_REFUSALS].map(|count| Arc::new(Semaphore::new(count)));
-        Self { slots, refusals, is_closing: watch::Sender::new(false) }
+        Self { slots, refusals, is_closing: watch::Sender::new(false), for_other_users: None }
+    }
+
+    /// Serves the connections of other users of the machine with this router instead.
+    pub(super) fn for_other_users(self, router: Option<Router>) -> Self {
+        Self { for_other_users: router, ..self }
     }
 
     /// Serves each new connection with `router`, until this future is dropped.
@@ -69,7 +77,9 @@ impl Connections {
             };
             if let Ok(slot) = self.slots.clone().try_acquire_owned() {
                 let _ = stream.set_nodelay(true);
-                let serving = serve(stream, router.clone(), self.is_closing.subscribe());
+                let for_others = self.for_other_users.as_ref().filter(|_| !is_from_our_user(&stream));
+                let serving =
+                    serve(stream, for_others.unwrap_or(&router).clone(), self.is_closing.subscribe());
                 tokio::spawn(async move { (serving.await, drop(slot)) });
             } else if let Ok(slot) = self.refusals.clone().try_acquire_owned() {
                 tokio::spawn(async move { (timeout(REFUSAL_PATIENCE, refuse(stream)).await, drop(slot)) });

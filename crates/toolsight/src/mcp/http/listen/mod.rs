@@ -37,7 +37,7 @@ const LONGEST_SWEEP_INTERVAL: Duration = Duration::from_secs(10);
 /// Who may connect, and how much they may take.
 #[derive(Clone, Debug)]
 pub struct ListenOptions {
-    /// If there are any, each request needs one.
+    /// If there are any, each request needs one. Otherwise only our own user is served.
     pub tokens: Tokens,
     pub origins: Origins,
     pub run_scope: RunScope,
@@ -73,6 +73,8 @@ impl Default for ListenOptions {
 pub enum ListenError {
     #[error("{0} can be reached from other machines, so clients need a bearer token")]
     NeedsToken(SocketAddr),
+    #[error("this system does not say which user connects to a port, so clients need a bearer token")]
+    CannotTellUsers,
     #[error("cannot listen on {0}: {1}")]
     Bind(SocketAddr, io::Error),
 }
@@ -103,6 +105,9 @@ impl Listener {
         }
         let bound = connections::bind(address).and_then(|socket| Ok((socket.local_addr()?, socket)));
         let (address, socket) = bound.map_err(|error| ListenError::Bind(address, error))?;
+        if options.tokens.is_empty() && !crate::os::can_tell_users_apart(address) {
+            return Err(ListenError::CannotTellUsers);
+        }
         Ok(Self { socket, address, options })
     }
 
@@ -120,7 +125,8 @@ impl Listener {
         termination: impl Future<Output = ()>,
     ) {
         let service = Arc::new(Service::new(self.options, run_options, served.into(), relay_options));
-        let connections = Connections::new(service.options.max_connections);
+        let for_others = service.options.tokens.is_empty().then(access::for_other_users);
+        let connections = Connections::new(service.options.max_connections).for_other_users(for_others);
         tokio::select! {
             () = connections.accept(self.socket, endpoint::router(service.clone())) => {}
             () = service.sweep() => {}
