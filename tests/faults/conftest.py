@@ -12,7 +12,7 @@ def private_home(tmp_path, monkeypatch):
     """Keeps the history and any config out of the real home folder."""
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("OTEL_SDK_DISABLED", "true")
-    for name in ["XDG_DATA_HOME", "TOOLSIGHT_STORE", "TOOLSIGHT_RUN"]:
+    for name in ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "TOOLSIGHT_STORE", "TOOLSIGHT_RUN"]:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
 

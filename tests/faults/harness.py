@@ -28,6 +28,12 @@ def toolsight(*arguments, stdin=b"", launcher=(), **caps):
     return subprocess.run(command, input=stdin, capture_output=True, preexec_fn=capped(**caps))
 
 
+def configure(text):
+    """Writes the folder's config and trusts it."""
+    Path("toolsight.toml").write_text(text)
+    assert toolsight("trust").returncode == 0
+
+
 def wait_until(is_so):
     while not is_so():
         time.sleep(0.05)

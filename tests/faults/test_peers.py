@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import MIB, status, stored_id, text, wait_until
+from harness import MIB, configure, status, stored_id, text, wait_until
 
 FLOODS = {
     "stderr": ("stderr", "y\n"),
@@ -97,7 +97,7 @@ def test_many_read_backs_at_once_take_turns(wrap):
 
 
 def test_a_read_back_that_gets_no_turn_is_refused(wrap):
-    Path("toolsight.toml").write_text("[tools.unruly_read_result]\ntimeout = 1")
+    configure("[tools.unruly_read_result]\ntimeout = 1")
     proxy = wrap()
     slow = {"id": stored_id(proxy.call("text")), "jq": "last(repeat(1))"}
     # The first four take their turns for longer than the others wait.

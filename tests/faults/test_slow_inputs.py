@@ -5,7 +5,7 @@ import random
 from pathlib import Path
 
 import pytest
-from harness import status, stored_id, text, toolsight
+from harness import configure, status, stored_id, text, toolsight
 
 SIZE = 150_000
 OPENINGS = [
@@ -24,7 +24,7 @@ DEEP = '{"unread":' * 20_000 + "1" + "}" * 20_000
 
 @pytest.mark.parametrize("data", TEXTS.values(), ids=TEXTS)
 def test_a_result_is_redacted_judged_and_cut(data):
-    Path("toolsight.toml").write_text('[redact]\nknown_tokens = true\nkeys = ["password"]')
+    configure('[redact]\nknown_tokens = true\nkeys = ["password"]')
     done = toolsight("observe", "--store", "none", stdin=data.encode(), seconds=10)
     assert done.stdout.endswith(b"</observation>\n"), done.returncode
 
@@ -38,7 +38,7 @@ def call_with(proxy, arguments):
 
 
 def test_deep_arguments_pass_the_rules_and_the_history(wrap):
-    Path("toolsight.toml").write_text('[[rules]]\ntool = "t"\nrequire = "arguments.unread != 1"')
+    configure('[[rules]]\ntool = "t"\nrequire = "arguments.unread != 1"')
     proxy = wrap(seconds=10)
     answer = call_with(proxy, DEEP)
     proxy.finish()
@@ -90,7 +90,7 @@ def test_a_schema_is_checked(wrap, key, refusal, schema, value, passes):
 
 
 def under_rule(wrap, require):
-    Path("toolsight.toml").write_text(f'[[rules]]\ntool = "t"\nrequire = "{require}"')
+    configure(f'[[rules]]\ntool = "t"\nrequire = "{require}"')
     return wrap("--store", "none", seconds=40)
 
 
@@ -131,7 +131,7 @@ SLOW_READS = {
 
 @pytest.mark.parametrize("query, line_end", SLOW_READS.values(), ids=SLOW_READS)
 def test_a_slow_read_back_is_stopped_at_its_deadline(wrap, query, line_end):
-    Path("toolsight.toml").write_text("[tools.unruly_read_result]\ntimeout = 0.5")
+    configure("[tools.unruly_read_result]\ntimeout = 0.5")
     choose = random.Random(1).choices
     # A line must be far longer than the pattern, or a release build is through in time.
     Path("lines").write_text("".join("".join(choose("abé ", k=3_999)) + line_end for _ in range(500)))

@@ -51,7 +51,7 @@ def test_commands_and_declared_tools_have_spans(collector):
     Path("toolsight.toml").write_text("[tools.greet]\ncommand = ['echo', 'hello']")
     toolsight("run", "--", "echo", "hello", TRACEPARENT=SAMPLED)
     toolsight("call", "greet")
-    session = Session("serve")
+    session = Session("serve", "--config", "toolsight.toml")
     session.call("greet")
     session.finish()
     spans = collector.spans(3)
@@ -82,7 +82,7 @@ def test_a_cut_result_and_reading_it_back(collector):
 
 def test_every_way_to_end_gives_one_span(collector):
     Path("toolsight.toml").write_text("[[rules]]\nname = 'never'\ntool = 'barred'\nhide = true")
-    session = Session("wrap", *RECORDER)
+    session = Session("wrap", "--config", "toolsight.toml", *RECORDER)
     session.send('"id":7,"method":"tools/call","params":{"name":"silent"}')
     for name in ["flagged", "broken", "barred", "asks"]:
         session.request("tools/call", json.dumps({"name": name}))

@@ -1,6 +1,7 @@
 //! The `toolsight` command, as a library so that the Python package can offer it too.
 
 mod commands;
+mod config;
 mod demo;
 mod hosts;
 mod input;
@@ -61,7 +62,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         terminal::remark(format_args!("{error:#}"));
         Exit::WrongCall
     });
-    exit as u8
+    exit.code()
 }
 
 /// A stray word is most often a server's command that lacks its `--`, of which clap says nothing.

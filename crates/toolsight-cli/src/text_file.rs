@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
-use encoding_rs::{UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use toolsight::MESSAGE_LIMIT;
 use toolsight_core::text::saved;
 
@@ -47,6 +47,11 @@ impl TextFile {
         draft.write_all(&self.encode(text))?;
         draft.as_file().sync_all()?;
         self.ensure_unchanged()?;
+        // A new file would part from its other names. The draft has shown that there is room.
+        if toolsight::os::has_other_names(&fs::metadata(&target)?) {
+            drop(draft);
+            return Ok(fs::write(target, self.encode(text))?);
+        }
         draft.persist(target).map_err(|failure| failure.error)?;
         Ok(())
     }
@@ -75,7 +80,7 @@ impl TextFile {
 
     fn encode(&self, text: &str) -> Vec<u8> {
         let old = self.bytes.as_deref().unwrap_or_default();
-        let (encoding, mark) = saved::encoding_of(old);
+        let (encoding, mark) = Encoding::for_bom(old).unwrap_or((UTF_8, 0));
         let mut bytes = old[..mark].to_vec();
         if encoding == UTF_16LE {
             bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes));

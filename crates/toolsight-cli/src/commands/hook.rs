@@ -9,6 +9,7 @@ use toolsight_core::fit::Budget;
 use toolsight_core::json::{Node, RawJson};
 use toolsight_core::{CommandOutput, HttpResponse};
 
+use crate::config::StartedBy;
 use crate::options::{Options, unused};
 use crate::output::Exit;
 use crate::terminal::remark;
@@ -54,7 +55,7 @@ impl Hook {
         let Some(Builtin { response, is_news }) = builtin(&name, event) else { return Ok(()) };
 
         // The model gets the host's own result, so nothing is cut and the record says so.
-        let mut options = self.options.resolve()?;
+        let mut options = self.options.resolve_as(StartedBy::Host)?;
         Arc::make_mut(&mut options.config).budget = Some(Budget::Unlimited);
         options.mode = toolsight::Mode::DryRun;
         let run = Run::new(options);

@@ -1,12 +1,14 @@
+use anyhow::ensure;
 use clap::Args;
 use toolsight_core::fit::{BadBudget, Budget};
 
+use crate::config;
 use crate::hosts::{self, Consent, Goal, Selection, Wrapper};
 use crate::output::Exit;
-use crate::terminal::remark;
 
-/// Folders from which `uvx`, `pipx run` and `npx` run a program, and which they later clear.
-const PASSING_FOLDERS: [&str; 4] = ["archive-v0", ".cache", "Caches", "_npx"];
+/// Parts of the paths from which `uvx`, `pipx run` and `npx` run a program, and which they later clear.
+const RUNNER_CACHES: [&str; 5] =
+    ["/archive-v0/", "/_npx/", "/.cache/pipx/", "/Caches/pipx/", "/pipx/.cache/"];
 
 /// Put toolsight before the MCP servers of your hosts
 #[derive(Debug, Args)]
@@ -40,21 +42,26 @@ pub struct Install {
 impl Install {
     pub fn run(mut self) -> anyhow::Result<Exit> {
         let targets = self.selection.targets(self.hook)?;
+        hosts::project_folders(&targets).iter().for_each(|folder| config::warn_if_untrusted(folder));
         if self.check {
             return crate::block_on(hosts::check(&targets));
         }
-        let program = self.program.map_or_else(hosts::own_path, Ok)?;
-        if program.split(['/', '\\']).any(|folder| PASSING_FOLDERS.contains(&folder)) {
-            remark(format_args!(
-                "{program} is in a cache, and your servers will stop when that is cleared; \
-                 install toolsight for good and run this again"
-            ));
-        }
+        let program = self.program.map_or_else(lasting_path, Ok)?;
         let timeout = self.timeout.map(|seconds| seconds.to_string());
         let wrapper = Wrapper { program, budget: self.budget, timeout, remote: self.remote };
         self.consent.yes |= self.selection.file.is_some();
         hosts::apply(&Goal::Install(wrapper), &targets, &self.consent)
     }
+}
+
+fn lasting_path() -> anyhow::Result<String> {
+    let program = hosts::own_path()?;
+    ensure!(
+        !RUNNER_CACHES.iter().any(|cache| program.replace('\\', "/").contains(cache)),
+        "{program} is in a cache, and your servers would stop when that is cleared; \
+         install toolsight for good and run this again, or give --program"
+    );
+    Ok(program)
 }
 
 fn budget(text: &str) -> Result<String, BadBudget> {

@@ -14,6 +14,7 @@ mod read;
 mod run;
 mod serve;
 mod test;
+mod trust;
 mod ui;
 mod uninstall;
 mod wrap;
@@ -45,6 +46,7 @@ pub enum Command {
     Prompt(prompt::Prompt),
     Install(install::Install),
     Uninstall(uninstall::Uninstall),
+    Trust(trust::Trust),
     Hook(hook::Hook),
     Completions(completions::Completions),
     Demo(demo::Demo),
@@ -78,6 +80,7 @@ impl Command {
             Self::Import(command) => command.run(),
             Self::Install(command) => command.run(),
             Self::Uninstall(command) => command.run(),
+            Self::Trust(command) => command.run(),
             Self::Hook(command) => command.run(),
             Self::Completions(command) => command.run(),
             Self::Read(command) => command.run(),

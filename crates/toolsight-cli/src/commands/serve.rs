@@ -35,7 +35,7 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let run = Run::new(self.options.resolve()?);
+        let run = Run::new(self.options.resolve_as(self.listen.started_by())?);
         ensure!(
             run.options().config.declared_names().next().is_some(),
             "there is nothing to serve; {HOW_TO_DECLARE}"

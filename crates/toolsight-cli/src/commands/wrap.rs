@@ -40,7 +40,7 @@ impl Wrap {
             .transport()?
             .context("name the server: toolsight wrap -- SERVER…, or toolsight wrap --url URL")?;
         let mode = if self.dry_run { Mode::DryRun } else { Mode::Active };
-        let run = RunOptions { mode, ..self.options.resolve()? };
+        let run = RunOptions { mode, ..self.options.resolve_as(self.listen.started_by())? };
         let options = RelayOptions { name: self.name, keep_structured: self.keep_structured };
         self.listen.serve(run, transport.into(), options, || {})
     }

@@ -7,8 +7,9 @@ use std::time::Duration;
 use anyhow::{bail, ensure};
 use clap::Args;
 
+use super::change::Change;
 use super::document::Syntax;
-use super::plan::{Goal, Outcome, Plan};
+use super::plan::{Goal, Plan};
 use super::selection::Target;
 use super::server::list_names;
 use crate::output::Exit;
@@ -16,7 +17,7 @@ use crate::terminal::{self, count, remark};
 use crate::text_file::TextFile;
 
 /// How long a pipe gets to answer. Scripts and agents often leave one open with nobody behind it.
-const PIPE_PATIENCE: Duration = Duration::from_secs(5);
+const PIPE_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Args)]
 pub struct Consent {
@@ -39,7 +40,7 @@ pub fn apply(goal: &Goal, targets: &[Target], consent: &Consent) -> anyhow::Resu
         match prepare(goal, target) {
             Ok((file, plan)) => {
                 show(target, &plan);
-                if plan.outcomes.is_empty() && targets.len() == 1 && matches!(goal, Goal::Install(_)) {
+                if plan.changes.is_empty() && targets.len() == 1 && matches!(goal, Goal::Install(_)) {
                     say(&format!("{} lists no server under {}.", target.path.display(), list_names()));
                 }
                 pending.extend((plan.text != file.text).then_some((target, plan)));
@@ -84,18 +85,18 @@ fn prepare(goal: &Goal, target: &Target) -> anyhow::Result<(TextFile, Plan)> {
 /// Plans afresh, since a running host may have rewritten its file while we asked.
 fn commit(goal: &Goal, target: &Target, shown: &Plan) -> anyhow::Result<()> {
     let (file, plan) = prepare(goal, target)?;
-    ensure!(plan.outcomes == shown.outcomes, "its servers changed while we asked; run this again");
+    ensure!(plan.changes == shown.changes, "its servers changed while we asked; run this again");
     plan.text.map_or_else(|| file.delete(), |text| file.write(&text))
 }
 
 fn show(target: &Target, plan: &Plan) {
-    if !plan.outcomes.is_empty() {
+    if !plan.changes.is_empty() {
         say(&target.heading());
     }
-    for (subject, outcome) in &plan.outcomes {
-        say(&match outcome {
-            Outcome::Changed(verb, result) => format!("  {verb:<6} {subject}: {result}"),
-            Outcome::Kept(reason) => format!("  {:<6} {subject}: {reason}", "leave"),
+    for (subject, change) in &plan.changes {
+        say(&match change {
+            Change::Made(verb, result) => format!("  {verb:<6} {subject}: {result}"),
+            Change::Skipped(reason) => format!("  {:<6} {subject}: {reason}", "leave"),
         });
     }
 }
@@ -115,7 +116,7 @@ fn ask(question: &str) -> anyhow::Result<bool> {
     let (sender, answers) = mpsc::channel();
     std::thread::spawn(move || sender.send(io::stdin().lines().next()));
     let is_terminal = io::stdin().is_terminal();
-    let answer = answers.recv_timeout(if is_terminal { Duration::MAX } else { PIPE_PATIENCE });
+    let answer = answers.recv_timeout(if is_terminal { Duration::MAX } else { PIPE_TIMEOUT });
     if !is_terminal {
         writeln!(io::stderr())?;
     }

@@ -1,6 +1,7 @@
 //! Starts each wrapped server as its host would, and says what works.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,11 +9,13 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 use toolsight::mcp::{Client, ServerCommand, Transport};
 use toolsight_core::json::Node;
+use toolsight_core::redact::REDACTED;
 
 use super::apply::{report, say};
 use super::document::{Document, Syntax, Value};
 use super::selection::Target;
-use super::server::{Server, Wrapping, is_command_line, servers};
+use super::server::{Server, Wrapping, servers};
+use super::shell::is_command_line;
 use super::variables::expand;
 use crate::output::Exit;
 use crate::terminal::count;
@@ -59,6 +62,13 @@ pub async fn check(targets: &[Target]) -> anyhow::Result<Exit> {
         _ => format!("Wrapped servers that work: {working} of {tried}."),
     });
     Ok(unreadable.unwrap_or(if tried > 0 && working == tried { Exit::Success } else { Exit::Negative }))
+}
+
+/// The folders in which hosts are known to start these targets' servers.
+pub fn project_folders(targets: &[Target]) -> BTreeSet<PathBuf> {
+    let trials = targets.iter().filter_map(|target| trials(target).ok()).flatten();
+    let folders = trials.filter_map(|(_, command)| command.ok()?.directory);
+    folders.chain(env::current_dir()).collect()
 }
 
 fn trials(target: &Target) -> anyhow::Result<Vec<Trial>> {
@@ -135,5 +145,5 @@ fn without_secrets(message: &str, command: &ServerCommand) -> String {
     let values = command.env.iter().filter_map(|(_, value)| value.to_str()).chain(header_values);
     values
         .filter(|value| value.len() >= SHORTEST_SECRET)
-        .fold(message, |text, value| text.replace(value, "***"))
+        .fold(message, |text, value| text.replace(value, REDACTED))
 }

@@ -7,7 +7,7 @@ use anyhow::{bail, ensure};
 use toolsight_core::json::quote;
 
 use super::document::{Document, Edit, Syntax, Value};
-use super::wrap::is_plain;
+use super::shell::shell_word;
 
 const EVENTS: [&str; 2] = ["PostToolUseFailure", "PostToolUse"];
 const MATCHER: &str = "Bash|PowerShell|WebFetch|WebSearch|Grep|Glob";
@@ -91,11 +91,6 @@ fn path_to_ours<'d>(root: &'d Value, event: &str) -> Option<[(&'d Value, usize);
         let hooks = group.get("hooks")?;
         Some([in_root, in_events, (groups, place), (hooks, hooks.items().iter().position(is_ours)?)])
     })
-}
-
-fn shell_word(program: &str) -> String {
-    let path = program.replace(std::path::MAIN_SEPARATOR, "/");
-    if path.chars().all(is_plain) { path } else { format!("'{}'", path.replace('\'', r"'\''")) }
 }
 
 /// A file's line end and one step of its indentation.

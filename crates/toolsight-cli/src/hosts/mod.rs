@@ -4,6 +4,7 @@
 //! stay. Each edit has an exact inverse that needs only the edited text: there is no backup or state file.
 
 mod apply;
+mod change;
 mod check;
 mod document;
 mod hook_setting;
@@ -15,12 +16,13 @@ mod remote;
 mod round_trip;
 mod selection;
 mod server;
+mod shell;
 mod unwrap;
 mod variables;
 mod wrap;
 
 pub use apply::{Consent, apply};
-pub use check::check;
+pub use check::{check, project_folders};
 pub use own_path::own_path;
 pub use plan::Goal;
 pub use selection::Selection;

@@ -1,5 +1,6 @@
 //! What a goal means for one config's text. There is no I/O here.
 
+use super::change::Change;
 use super::document::{Document, Edit, Syntax};
 use super::hook_setting;
 use super::selection::Target;
@@ -16,24 +17,9 @@ pub enum Goal {
     },
 }
 
-/// What happens to one server, or to the hook. Its text holds no argument, variable or header of theirs.
-#[derive(Debug, PartialEq)]
-pub enum Outcome {
-    /// A verb, and the result.
-    Changed(&'static str, String),
-    /// The reason.
-    Kept(String),
-}
-
-impl Outcome {
-    pub fn kept(reason: &str) -> Self {
-        Self::Kept(reason.to_owned())
-    }
-}
-
 #[derive(Debug)]
 pub struct Plan {
-    pub outcomes: Vec<(String, Outcome)>,
+    pub changes: Vec<(String, Change)>,
     /// The file's new text, or `None` for no file.
     pub text: Option<String>,
 }
@@ -42,13 +28,13 @@ impl Goal {
     pub(super) fn plan(&self, target: &Target, text: Option<&str>, syntax: Syntax) -> anyhow::Result<Plan> {
         let document = Document::parse(text.unwrap_or_default(), syntax)?;
         let mut edit = Edit::of(&document);
-        let mut outcomes = Vec::new();
+        let mut changes = Vec::new();
         for server in servers(&document, target.host) {
-            let outcome = match self {
+            let change = match self {
                 Self::Install(wrapper) => Some(wrapper.wrap(&server, &mut edit)),
                 Self::Uninstall { by_hand } => unwrap(&server, *by_hand, &mut edit),
             };
-            outcomes.extend(outcome.map(|outcome| (server.label(), outcome)));
+            changes.extend(change.map(|change| (server.label(), change)));
         }
         let edited = Some(edit.finish()?).filter(|_| text.is_some());
         let (text, verb, result) = match (self, &edited) {
@@ -59,11 +45,11 @@ impl Goal {
             (Self::Uninstall { .. }, Some(text)) if syntax == Syntax::Json => {
                 (hook_setting::remove(text)?, "remove", "built-in tools are no longer recorded")
             }
-            _ => return Ok(Plan { outcomes, text: edited }),
+            _ => return Ok(Plan { changes, text: edited }),
         };
         if text != edited {
-            outcomes.push(("the hook".to_owned(), Outcome::Changed(verb, result.to_owned())));
+            changes.push(("the hook".to_owned(), Change::Made(verb, result.to_owned())));
         }
-        Ok(Plan { outcomes, text })
+        Ok(Plan { changes, text })
     }
 }

@@ -2,12 +2,11 @@
 
 use toolsight_core::json::quote;
 
-use super::document::{Edit, Member, Value};
+use super::document::{Edit, Member, Value, literals};
 use super::host::Host;
 use super::server::Server;
-use super::wrap::literals;
 
-const PARKED: &str = "toolsight_";
+const RENAMED_PREFIX: &str = "toolsight_";
 const URL_KEYS: [&str; 3] = ["httpUrl", "serverUrl", "url"];
 const HEADER_KEYS: [&str; 2] = ["headers", "http_headers"];
 /// Codex names the variables that hold its headers.
@@ -78,7 +77,7 @@ impl<'d> Remote<'d> {
         let others = ["type", "transport", TOKEN_VARIABLE, HEADER_VARIABLES];
         let remote_keys = [&URL_KEYS[..], &HEADER_KEYS, &others].concat();
         for member in self.entry.members().iter().filter(|member| remote_keys.contains(&&*member.key)) {
-            edit.insert(name_start(member, edit), PARKED);
+            edit.insert(name_start(member, edit), RENAMED_PREFIX);
         }
         words.extend(["--url", self.url.value.text().unwrap_or_default()].map(str::to_owned));
         words.extend(self.headers.iter().flat_map(|header| ["--header".to_owned(), header.clone()]));
@@ -100,13 +99,13 @@ impl<'d> Remote<'d> {
 
 /// Undoes [`Remote::replace`], if that is what made this entry.
 pub fn restore(server: &Server<'_>, edit: &mut Edit<'_>) -> bool {
-    if !URL_KEYS.iter().any(|key| server.entry.get(&format!("{PARKED}{key}")).is_some()) {
+    if !URL_KEYS.iter().any(|key| server.entry.get(&format!("{RENAMED_PREFIX}{key}")).is_some()) {
         return false;
     }
     for member in server.entry.members() {
         let start = name_start(member, edit);
-        if edit.document.text[start..].starts_with(PARKED) {
-            edit.replace(start..start + PARKED.len(), "");
+        if edit.document.text[start..].starts_with(RENAMED_PREFIX) {
+            edit.replace(start..start + RENAMED_PREFIX.len(), "");
         }
     }
     edit.remove_keys(server.entry, &["command", "args", "env_vars"]);

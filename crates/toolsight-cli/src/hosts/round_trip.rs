@@ -3,9 +3,10 @@
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 
+use super::change::Change;
 use super::document::{Document, Syntax};
 use super::host::Host;
-use super::plan::{Goal, Outcome};
+use super::plan::Goal;
 use super::selection::Target;
 use super::server::{Wrapping, servers};
 use super::wrap::Wrapper;
@@ -194,7 +195,7 @@ proptest! {
         for syntax in [Syntax::Json, Syntax::Toml] {
             match installing("toolsight").plan(&target, Some(&damaged), syntax) {
                 Ok(plan) => {
-                    let is_changed = plan.outcomes.iter().any(|(_, it)| matches!(it, Outcome::Changed(..)));
+                    let is_changed = plan.changes.iter().any(|(_, it)| matches!(it, Change::Made(..)));
                     let installed = plan.text.unwrap();
                     prop_assert_eq!(is_changed, installed != damaged);
                     prop_assert_eq!(&uninstall(&installed, syntax), &damaged);

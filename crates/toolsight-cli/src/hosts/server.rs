@@ -1,7 +1,5 @@
 //! The servers of a config, and whether toolsight already stands before each.
 
-use std::path::Path;
-
 use super::document::{Document, Kind, Member, Value};
 use super::host::Host;
 
@@ -43,6 +41,11 @@ impl Prefix {
         let name = if self.made_args { vec![&*joined] } else { vec!["--name", &self.name] };
         let words = [&["wrap"], &*name, &["--budget", &self.budget, "--timeout", &self.timeout]].concat();
         words.into_iter().map(str::to_owned).collect()
+    }
+
+    /// The name of the wrapped server's read-back tool.
+    pub fn read_tool(&self) -> String {
+        toolsight::read_back::tool(&self.name).name
     }
 
     fn read(words: &[&str]) -> Option<Self> {
@@ -146,16 +149,4 @@ impl<'d> Server<'d> {
 pub fn is_toolsight(program: &str) -> bool {
     let name = program.rsplit(['/', '\\']).next().unwrap_or_default();
     name.trim_start_matches(['"', '\'']).to_ascii_lowercase().starts_with("toolsight")
-}
-
-/// Tells `npx -y server` from `/Applications/My App/server`.
-pub fn is_command_line(command: &str) -> bool {
-    let Some((first, _)) = command.trim().split_once(char::is_whitespace) else { return false };
-    let starts_a_path = first.contains(['/', '\\', '$']) && !first.contains(['"', '\'', '=']);
-    let first = first.to_ascii_lowercase();
-    let is_whole = Path::new(command.split_whitespace().next().unwrap_or_default()).is_file()
-        || [".exe", ".cmd", ".bat"].iter().any(|ending| first.ends_with(ending));
-    let has_argument =
-        command.split_whitespace().skip(1).any(|word| word.len() > 1 && word.starts_with(['-', '/', '$']));
-    !Path::new(command).is_file() && (!starts_a_path || is_whole || has_argument)
 }

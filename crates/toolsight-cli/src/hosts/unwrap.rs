@@ -1,13 +1,12 @@
 //! Takes toolsight out from before one server.
 
+use super::change::Change;
 use super::document::{Edit, Member};
-use super::plan::Outcome;
 use super::remote;
 use super::server::{Prefix, Server, Wrapping, is_toolsight};
-use super::wrap::read_tool;
 
 /// `None` if the server is not wrapped. Our wrapping always goes, and the user's own with `by_hand`.
-pub fn unwrap(server: &Server<'_>, by_hand: bool, edit: &mut Edit<'_>) -> Option<Outcome> {
+pub fn unwrap(server: &Server<'_>, by_hand: bool, edit: &mut Edit<'_>) -> Option<Change> {
     let (member, command) = server.command()?;
     let (is_undone, prefix) = match server.wrapping() {
         Wrapping::None => return None,
@@ -17,18 +16,18 @@ pub fn unwrap(server: &Server<'_>, by_hand: bool, edit: &mut Edit<'_>) -> Option
         }
         Wrapping::InLine(prefix) => (strip_line(member, edit), Some(prefix)),
         Wrapping::ByHand if !by_hand => {
-            return Some(Outcome::kept("it was set up by hand; --all unwraps it too"));
+            return Some(Change::skipped("it was set up by hand; --all unwraps it too"));
         }
         Wrapping::ByHand => (is_toolsight(command) && strip_args(server, member, None, edit), None),
     };
     if !is_undone {
-        return Some(Outcome::kept("no server follows `toolsight wrap … --`; edit it by hand"));
+        return Some(Change::skipped("no server follows `toolsight wrap … --`; edit it by hand"));
     }
-    for (list, tool) in server.allow_lists().zip(prefix.iter().map(read_tool).cycle()) {
+    for (list, tool) in server.allow_lists().zip(prefix.iter().map(Prefix::read_tool).cycle()) {
         let place = list.items().iter().position(|item| item.text() == Some(&tool));
         edit.remove(list, place.as_slice());
     }
-    Some(Outcome::Changed("unwrap", "the host starts it directly again".to_owned()))
+    Some(Change::Made("unwrap", "the host starts it directly again".to_owned()))
 }
 
 fn strip_args(server: &Server<'_>, member: &Member, prefix: Option<&Prefix>, edit: &mut Edit<'_>) -> bool {

@@ -5,9 +5,8 @@ use clap::Args;
 use toolsight_core::config::{Config, LONGEST_TIMEOUT};
 use toolsight_core::fit::Budget;
 
+use crate::config::{self, ConfigFile, PROJECT_FILE, StartedBy};
 use crate::input;
-
-const DEFAULT_FILE: &str = "toolsight.toml";
 
 #[derive(Debug, Args)]
 pub struct ConfigOptions {
@@ -26,25 +25,36 @@ pub struct ConfigOptions {
 }
 
 impl ConfigOptions {
-    /// The config file, if one was named or the default one is there.
-    pub fn path(&self) -> Option<&Path> {
-        // A broken link is an error to report, not a reason to run without the rules.
-        let default = || Some(Path::new(DEFAULT_FILE)).filter(|path| path.symlink_metadata().is_ok());
-        self.config.as_deref().or_else(default)
+    /// The project's config file, which need not exist.
+    pub fn path(&self) -> &Path {
+        self.config.as_deref().unwrap_or(Path::new(PROJECT_FILE))
     }
 
-    /// The config file, which need not exist yet.
-    pub fn path_to_write(&self) -> &Path {
-        self.path().unwrap_or(Path::new(DEFAULT_FILE))
+    pub fn is_named(&self) -> bool {
+        self.config.is_some()
     }
 
-    /// The file's settings, with the flags in place of its top level.
+    /// The settings for a command that the user typed.
     pub fn load(&self) -> anyhow::Result<Config> {
-        Ok(self.over(self.path().map(read).transpose()?.unwrap_or_default()))
+        self.load_as(StartedBy::User)
+    }
+
+    /// The user's settings, then the project's, then the flags.
+    pub fn load_as(&self, started_by: StartedBy) -> anyhow::Result<Config> {
+        let project = match &self.config {
+            Some(path) => Some(ConfigFile::read(path)?),
+            None => ConfigFile::of_folder(started_by)?,
+        };
+        Ok(self.over(config::with_users(project)?))
+    }
+
+    /// The settings for a project that has no file yet.
+    pub fn load_without_project(&self) -> anyhow::Result<Config> {
+        Ok(self.over(config::with_users(None)?))
     }
 
     /// These settings, with the flags in place of their top level.
-    pub fn over(&self, config: Config) -> Config {
+    fn over(&self, config: Config) -> Config {
         Config {
             budget: self.budget.or(config.budget),
             timeout: self.timeout.or(config.timeout),
@@ -53,10 +63,6 @@ impl ConfigOptions {
             ..config
         }
     }
-}
-
-fn read(path: &Path) -> anyhow::Result<Config> {
-    Ok(Config::read(&path.to_string_lossy(), &input::read(Some(path))?)?)
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

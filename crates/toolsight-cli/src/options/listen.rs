@@ -10,6 +10,7 @@ use toolsight::mcp::{Relay, RelayOptions, Served};
 use toolsight::{MESSAGE_LIMIT, Run, RunOptions, diagnostics, os};
 use toolsight_core::text::saved;
 
+use crate::config::StartedBy;
 use crate::input;
 use crate::output::Exit;
 
@@ -65,6 +66,11 @@ enum RunPer {
 }
 
 impl ListenOptions {
+    /// A host speaks to the servers that it starts on stdio.
+    pub fn started_by(&self) -> StartedBy {
+        if self.listen.is_some() { StartedBy::User } else { StartedBy::Host }
+    }
+
     /// Offers what is `served`, on stdio or over HTTP, until we are told to stop.
     /// `halt` ends the calls that run in this process, which stopping the server does not reach.
     pub fn serve(
@@ -92,7 +98,9 @@ impl ListenOptions {
                 return Ok(Exit::Success);
             };
             let listener = Listener::bind(address, self.resolve()?).await.map_err(|error| match error {
-                ListenError::NeedsToken(_) => anyhow!("{error}; set {TOKEN_VARIABLE}, or give --token-file"),
+                ListenError::NeedsToken(_) | ListenError::CannotTellUsers => {
+                    anyhow!("{error}; set {TOKEN_VARIABLE}, or give --token-file")
+                }
                 error => error.into(),
             })?;
             diagnostics::say(format!("listening on {}", listener.url()));

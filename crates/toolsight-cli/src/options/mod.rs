@@ -15,6 +15,8 @@ pub use store::StoreOptions;
 use toolsight::RunOptions;
 use toolsight_core::policy::Rule;
 
+use crate::config::StartedBy;
+
 /// The options of every command that makes observations.
 #[derive(Debug, Args)]
 pub struct Options {
@@ -28,8 +30,13 @@ pub struct Options {
 }
 
 impl Options {
+    /// The options of a command that the user typed.
     pub fn resolve(&self) -> anyhow::Result<RunOptions> {
-        let config = Arc::new(self.config.load()?);
+        self.resolve_as(StartedBy::User)
+    }
+
+    pub fn resolve_as(&self, started_by: StartedBy) -> anyhow::Result<RunOptions> {
+        let config = Arc::new(self.config.load_as(started_by)?);
         let store = self.store.for_calls(&config)?;
         let name = self.run.clone().filter(|name| !name.is_empty());
         ensure!(

@@ -116,7 +116,7 @@ fn the_json_outputs_are_stable() {
 fn a_history_of_format_1_takes_new_calls_and_gives_old_results_back() {
     let sandbox = Sandbox::new();
     sandbox.write("old.db", include_bytes!("history/format-1.db"));
-    sandbox.write("toolsight.toml", "history.keep_days = 36500");
+    sandbox.configure("history.keep_days = 36500");
     let run = |words: &[&str]| sandbox.pipe(&[words, &["--store", "old.db"]].concat(), "new data");
     let added = run(&["observe", "--format", "json"]);
     assert_eq!(added.stderr, "");

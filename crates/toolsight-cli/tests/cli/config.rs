@@ -22,7 +22,7 @@ const INELIGIBLE: &str = "robotics@example.com";
 
 fn with_config(config: impl AsRef<[u8]>) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("toolsight.toml", config);
+    sandbox.configure(config);
     sandbox
 }
 

@@ -80,7 +80,7 @@ fn an_event_over_8_mib_is_left_alone() {
 #[test]
 fn a_bad_config_never_blocks_the_host() {
     let sandbox = Sandbox::new();
-    sandbox.write("toolsight.toml", "not toml");
+    sandbox.write(".config/toolsight/config.toml", "not toml");
     let done = sandbox.pipe(&["hook"], r#"{"tool_name": "Glob", "tool_response": {}}"#);
-    assert!(done.code == 0 && done.stderr.contains("toolsight.toml"), "{done:?}");
+    assert!(done.code == 0 && done.stderr.contains("config.toml:1"), "{done:?}");
 }

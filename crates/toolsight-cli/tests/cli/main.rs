@@ -18,4 +18,6 @@ mod observe;
 mod read;
 mod run;
 mod saved;
+mod secrets;
+mod trust;
 mod wrap;

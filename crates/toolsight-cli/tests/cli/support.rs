@@ -33,6 +33,12 @@ impl Sandbox {
         path
     }
 
+    /// Writes the folder's config and trusts it, so that it also applies to `wrap`, `serve` and `hook`.
+    pub fn configure(&self, config: impl AsRef<[u8]>) {
+        self.write("toolsight.toml", config);
+        self.run(&["trust"]);
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         self.program(TOOLSIGHT, arguments)
     }

@@ -23,7 +23,7 @@ use super::HOW_TO_DECLARE;
 use crate::options::server::ServerOptions;
 use crate::options::{ConfigOptions, StoreOptions};
 use crate::output::{Exit, even_if_unread};
-use crate::terminal;
+use crate::{config, terminal};
 
 /// Find the tools that report a failure as a success
 #[derive(Debug, Args)]
@@ -76,10 +76,15 @@ enum Format {
 
 impl Audit {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let file = self.config.path_to_write();
-        let is_new = self.write && file.symlink_metadata().is_err();
-        let config =
-            Arc::new(if is_new { self.config.over(Config::default()) } else { self.config.load()? });
+        let file = self.config.path();
+        let is_new = self.write && !config::exists(file);
+        let mut config = if is_new { self.config.load_without_project()? } else { self.config.load()? };
+        // Whoever audits a server has not asked to run the commands of the folder that they are in.
+        if self.server.is_named() && !self.config.is_named() {
+            let declared: Vec<_> = config.declared_names().map(str::to_owned).collect();
+            config.tools.retain(|name, _| !declared.contains(name));
+        }
+        let config = Arc::new(config);
         let secrets = Secrets::default();
         let (report, repairs) = match self.history {
             true => (self.read_history(&config)?, Repairs::default()),

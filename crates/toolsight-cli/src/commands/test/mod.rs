@@ -11,6 +11,7 @@ use toolsight_core::config::Config;
 use toolsight_core::policy::{Decision, Example};
 
 use self::cases::CaseOptions;
+use crate::config;
 use crate::options::ConfigOptions;
 use crate::options::server::ServerOptions;
 use crate::output::Exit;
@@ -38,7 +39,11 @@ struct Checked {
 
 impl Test {
     pub fn run(self) -> anyhow::Result<Exit> {
-        ensure!(self.config.path().is_some(), "there is no toolsight.toml here; name a config with --config");
+        let has_config = self.config.is_named() || config::exists(self.config.path());
+        ensure!(
+            has_config || config::user_file().is_some(),
+            "there is no toolsight.toml here; name a config with --config"
+        );
         let config = self.config.load()?;
         let mut out = io::stdout().lock();
         for note in rule_notes(&config) {

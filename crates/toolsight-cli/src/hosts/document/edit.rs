@@ -3,9 +3,15 @@
 use std::ops::Range;
 
 use anyhow::Context;
+use toolsight_core::json::quote;
 
 use super::{Document, Member, Syntax, Value};
 use crate::input::json::comment_length;
+
+/// Words as the items of a JSON or TOML list.
+pub fn literals(words: &[String]) -> String {
+    words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(", ")
+}
 
 /// Changes to a document, each placed by the unchanged text.
 #[derive(Debug)]

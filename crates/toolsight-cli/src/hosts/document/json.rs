@@ -1,22 +1,23 @@
 //! JSON with comments and trailing commas. Both are blanked, and the rest is read as strict JSON by a
 //! reader that takes half surrogate pairs, which hosts written in JavaScript leave in their files.
+//! jsonc-parser refuses those, and its `cst` does not give the old layout back when an item is removed again.
 
 use toolsight_core::json::{self, Node};
 use toolsight_core::text::offset_in;
 
-use super::{DEPTH_LIMIT, Flaw, Kind, Member, Value};
+use super::{DEPTH_LIMIT, Kind, Member, ParseError, Value};
 use crate::input::json::{explain, without_extras};
 
-pub(super) fn parse(text: &str) -> Result<Value, Flaw> {
+pub(super) fn parse(text: &str) -> Result<Value, ParseError> {
     let strict = without_extras(text.to_owned());
     if strict.trim_ascii().is_empty() {
         return Ok(Value { span: text.len()..text.len(), kind: Kind::Other });
     }
     let node = Node::parse(&strict)
-        .map_err(|error| Flaw { offset: error.offset, reason: explain(&strict, error) })?;
+        .map_err(|error| ParseError { offset: error.offset, reason: explain(&strict, error) })?;
     let root = convert(node, &strict, 0);
     if !root.is_table() {
-        return Err(Flaw { offset: root.span.start, reason: "expected an object".to_owned() });
+        return Err(ParseError { offset: root.span.start, reason: "expected an object".to_owned() });
     }
     Ok(root)
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::anyhow;
-pub use edit::Edit;
+pub use edit::{Edit, literals};
 use toolsight_core::text::saved::{self, Position};
 
 /// Nothing that we read lies deeper than this.
@@ -69,7 +69,7 @@ pub struct Member {
 
 /// Why a text does not parse. It never quotes the text, which may hold secrets.
 #[derive(Debug)]
-struct Flaw {
+struct ParseError {
     offset: usize,
     reason: String,
 }
@@ -80,7 +80,7 @@ impl<'t> Document<'t> {
             Syntax::Json => json::parse(text),
             Syntax::Toml => toml::parse(text),
         };
-        root.map(|root| Self { text, syntax, root }).map_err(|Flaw { offset, reason }| {
+        root.map(|root| Self { text, syntax, root }).map_err(|ParseError { offset, reason }| {
             let Position { line, column, .. } = saved::position(text, offset);
             anyhow!("line {line}, column {column}: {reason}")
         })

@@ -4,13 +4,13 @@ use toml_edit::{Item, TableLike};
 use toolsight_core::config::explain_toml;
 use toolsight_core::text::saved;
 
-use super::{DEPTH_LIMIT, Flaw, Kind, Member, Value};
+use super::{DEPTH_LIMIT, Kind, Member, ParseError, Value};
 
-pub(super) fn parse(text: &str) -> Result<Value, Flaw> {
+pub(super) fn parse(text: &str) -> Result<Value, ParseError> {
     let document = toml_edit::Document::parse(text).map_err(|error| {
         let offset = error.span().map_or(0, |span| span.start);
         let reason = explain_toml(saved::position(text, offset).line_text, error.message());
-        Flaw { offset, reason: reason.to_owned() }
+        ParseError { offset, reason: reason.to_owned() }
     })?;
     Ok(Value { span: 0..text.len(), kind: table(document.as_table(), text, true, 0) })
 }

@@ -15,7 +15,7 @@ const TOKEN: &str = "tok/9f+2c&e1=77";
 
 fn sandbox(config: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("toolsight.toml", config);
+    sandbox.configure(config);
     sandbox
 }
 

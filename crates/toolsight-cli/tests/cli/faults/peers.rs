@@ -19,7 +19,7 @@ fn lines_in(sandbox: &Sandbox, name: &str) -> usize {
 #[test]
 fn a_server_that_stalls_in_mid_line_costs_only_that_call() {
     let sandbox = Sandbox::new();
-    sandbox.write("toolsight.toml", "[tools.stall_in_line]\ntimeout = 0.2");
+    sandbox.configure("[tools.stall_in_line]\ntimeout = 0.2");
     let mut proxy = Proxy::ready(&sandbox, &[]);
     assert_eq!(proxy.status_of(1, "stall_in_line", 0), "timeout");
     assert_eq!(proxy.status_of(2, "lines", 1), "ok");

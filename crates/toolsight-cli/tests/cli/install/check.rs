@@ -46,7 +46,7 @@ fn each_server_gets_its_env_and_cwd_and_its_own_verdict() {
         "ok     line",
         "FAILED missing: toolsight: no answer from the server: `/no/such/server` could not be started",
         "FAILED crash",
-        "bad key ***",
+        "bad key [redacted]",
         "skip   prompt: only its host can fill in ${input:key}",
         "2 of 4.",
     ] {

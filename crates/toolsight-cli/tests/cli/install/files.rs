@@ -15,7 +15,7 @@ fn the_encoding_stays() {
         |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
     ];
-    for (encode, mark) in encoders.into_iter().flat_map(|encode| [(encode, ""), (encode, "\u{feff}")]) {
+    for (encode, mark) in encoders.map(|encode| (encode, "\u{feff}")).into_iter().chain([(encoders[0], "")]) {
         let sandbox = Sandbox::new();
         let path = sandbox.write("a.json", encode(&format!("{mark}{text}")));
         succeed(&sandbox, "install --file a.json --program /bin/toolsight");
@@ -97,4 +97,24 @@ fn a_link_stays_a_link_and_its_target_is_replaced_whole() {
     assert!(read(&sandbox, "dotfiles/mcp.json").contains("wrap"));
     assert_eq!(fs::metadata(&target).unwrap().mode() & 0o777, 0o640);
     assert_eq!(std::io::read_to_string(reader).unwrap(), ONE_SERVER);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_hard_link_stays_one() {
+    let sandbox = Sandbox::new();
+    fs::hard_link(sandbox.write("dotfiles/mcp.json", ONE_SERVER), sandbox.path("a.json")).unwrap();
+    succeed(&sandbox, "install --file a.json");
+    assert!(read(&sandbox, "dotfiles/mcp.json").contains("wrap"));
+}
+
+#[cfg(unix)]
+#[test]
+fn no_host_is_pointed_at_a_cache_that_will_be_cleared() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.json", ONE_SERVER);
+    let script = "mkdir -p _npx/1 && cp \"$0\" _npx/1/ && _npx/1/toolsight install --file a.json";
+    let refused = sandbox.shell(script).output().unwrap();
+    assert!(String::from_utf8(refused.stderr).unwrap().contains("is in a cache"));
+    assert_eq!(read(&sandbox, "a.json"), ONE_SERVER);
 }

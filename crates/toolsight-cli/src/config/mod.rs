@@ -1,0 +1,112 @@
+//! Which config files apply to a command: the user's own, and a project's.
+//!
+//! A host starts `wrap`, `serve` and `hook` in whatever folder is open, so they take a folder's file only
+//! if the user has trusted it. A typed command reads it in any case, but not its say over the history.
+
+mod merge;
+pub mod trust;
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use toolsight_core::config::Config;
+
+use self::trust::Trust;
+use crate::input;
+use crate::terminal::{count, remark};
+
+/// The name of a project's config.
+pub const PROJECT_FILE: &str = "toolsight.toml";
+
+/// Who chose the working directory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StartedBy {
+    User,
+    Host,
+}
+
+/// A config file that has been checked.
+#[derive(Debug)]
+pub struct ConfigFile {
+    pub config: Config,
+    bytes: Vec<u8>,
+    /// Whether the user wrote, named or trusted it.
+    is_chosen: bool,
+}
+
+impl ConfigFile {
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        Self::parse(path, input::read(Some(path))?)
+    }
+
+    fn parse(path: &Path, bytes: Vec<u8>) -> anyhow::Result<Self> {
+        Ok(Self { config: Config::read(&path.to_string_lossy(), &bytes)?, bytes, is_chosen: true })
+    }
+
+    /// The working directory's file, as far as it may be used.
+    pub fn of_folder(started_by: StartedBy) -> anyhow::Result<Option<Self>> {
+        let (folder, path) = (Path::new("."), Path::new(PROJECT_FILE));
+        if !exists(path) {
+            return Ok(None);
+        }
+        let trust = Trust::of(folder)?;
+        if started_by == StartedBy::Host {
+            trust.warning(folder).into_iter().for_each(remark);
+            return trust.into_copy().map(|bytes| Self::parse(path, bytes)).transpose();
+        }
+        let mut file = Self::read(path)?;
+        if !matches!(&trust, Trust::Current(bytes) if *bytes == file.bytes) {
+            file.is_chosen = false;
+            let sets_limits = std::mem::take(&mut file.config.history) != Default::default();
+            file.config.redact.mask_history = None;
+            // A host's log is seldom read, so a person who may count on the rules hears of it here too.
+            if !file.config.rules.is_empty() && io::stderr().is_terminal() {
+                trust.warning(folder).into_iter().for_each(remark);
+            }
+            if sets_limits && io::stderr().is_terminal() {
+                remark(format_args!(
+                    "warning: [history] in {PROJECT_FILE} applies only after `toolsight trust`"
+                ));
+            }
+        }
+        Ok(Some(file))
+    }
+
+    /// What the file does, for someone who decides whether to trust it.
+    pub fn summary(&self) -> String {
+        let declared = self.config.declared_names().count();
+        let parts = [
+            (self.config.rules.len(), "rule"),
+            (self.config.tools.len() - declared, "contract"),
+            (declared, "declared tool"),
+        ];
+        let [rules, contracts, tools] = parts.map(|(number, thing)| count(number, thing));
+        format!("{rules}, {contracts} and {tools}")
+    }
+}
+
+/// A broken link is an error to report, not a reason to run without the rules.
+pub fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+/// The user's own config, if there is one.
+pub fn user_file() -> Option<PathBuf> {
+    Some(toolsight::os::config_folder()?.join("toolsight/config.toml")).filter(|path| exists(path))
+}
+
+/// The user's own config, with a project's laid over it.
+pub fn with_users(project: Option<ConfigFile>) -> anyhow::Result<Config> {
+    let user = user_file().as_deref().map(ConfigFile::read).transpose()?;
+    match (user, project) {
+        (Some(user), Some(project)) if user.bytes != project.bytes => merge::merge(user, project),
+        (user, project) => Ok(user.or(project).map(|file| file.config).unwrap_or_default()),
+    }
+}
+
+/// Tells the user if hosts that start us in this folder do not use its config as it stands.
+pub fn warn_if_untrusted(folder: &Path) {
+    if exists(&folder.join(PROJECT_FILE)) {
+        Trust::of(folder).ok().and_then(|trust| trust.warning(folder)).into_iter().for_each(remark);
+    }
+}
