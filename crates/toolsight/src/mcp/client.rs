@@ -15,9 +15,9 @@ use super::basics::{self, LEGACY_REVISIONS, MODERN_REVISION};
 use super::catalog::Catalog;
 use super::message::{METHOD_NOT_FOUND, PROTOCOL_VERSION_KEY, TOOLS_CHANGED};
 use super::upstream::{Answer, EventHandler, Upstream};
-use super::{Boxed, Haste, Id, LogFilter, Message, Transport, lock, observed};
+use super::{Boxed, Haste, Id, LogFilter, Message, Transport, lock, observed, trace};
 use crate::router::Backend;
-use crate::{Reply, Secrets, Source, telemetry};
+use crate::{Reply, Secrets, Source};
 
 /// How long a server may take to start. Package runners may have to download it first.
 const START_PATIENCE: Duration = Duration::from_secs(60);
@@ -275,7 +275,7 @@ impl Source for Client {
             .set("arguments", call.arguments.as_str())
             .set_some([("_meta", greeting.meta.as_deref())]);
         let request = Message::request(&upstream.own_id(), "tools/call", &params.finish());
-        let request = telemetry::pass_on(request, upstream.transport().is_remote());
+        let request = trace::pass_on(request, upstream.transport().is_remote());
         let is_observed = greeting.is_proxy && self.reads_observations;
         let timeout = if is_observed { timeout.saturating_add(observed::DEADLINE_MARGIN) } else { timeout };
         let read = {

@@ -15,11 +15,11 @@ mod relay;
 mod salvage;
 mod server_command;
 mod server_stderr;
+mod trace;
 mod upstream;
 
 pub use client::{Client, ConnectError};
 pub use framing::Frame;
-pub(crate) use message::PROTOCOL_VERSION_KEY;
 pub use message::{Id, Incoming, Message, Unreadable};
 pub use outbox::{Outbox, Outflow};
 pub use relay::{Relay, RelayOptions, Served, StartError};

@@ -16,6 +16,7 @@ mod record;
 mod retry;
 mod secrets;
 mod shared_history;
+mod span;
 mod timeout_argument;
 
 use std::collections::HashMap;
@@ -27,7 +28,6 @@ pub(crate) use judge::verdict_of;
 pub(crate) use masking::MASKED_NOTE;
 pub use options::{Mode, RunOptions};
 pub use pending::Pending;
-pub(crate) use retry::back_off;
 pub use secrets::Secrets;
 use toolsight_core::contract::Contract;
 use toolsight_core::fit::ReadBack;

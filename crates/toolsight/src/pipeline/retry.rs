@@ -79,7 +79,7 @@ impl Pending {
 }
 
 /// Doubles each time, less up to a half at random so that calls which failed together part ways.
-pub(crate) fn back_off(retries: u8) -> Duration {
+fn back_off(retries: u8) -> Duration {
     let full = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(retries.into())).min(LONGEST_PAUSE);
     full.mul_f64(1.0 - f64::from(getrandom::u32().unwrap_or(0)) / f64::from(u32::MAX) / 2.0)
 }

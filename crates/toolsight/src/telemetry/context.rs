@@ -15,7 +15,7 @@ const RANDOM: u8 = 2;
 pub struct TraceContext {
     pub(super) trace_id: u128,
     pub(super) span_id: u64,
-    pub(super) state: Option<Arc<str>>,
+    pub(crate) state: Option<Arc<str>>,
     flags: u8,
 }
 
@@ -52,7 +52,7 @@ impl TraceContext {
         self.flags & SAMPLED != 0
     }
 
-    pub(super) fn traceparent(&self) -> String {
+    pub(crate) fn traceparent(&self) -> String {
         format!("00-{:032x}-{:016x}-{:02x}", self.trace_id, self.span_id, self.flags)
     }
 }

@@ -29,9 +29,9 @@ use std::sync::OnceLock;
 pub use context::TraceContext;
 use queue::Queue;
 pub use scope::under;
-pub(crate) use scope::{pass_on, serving};
+pub(crate) use scope::{McpRequest, answering, sending};
 use settings::Settings;
-pub(crate) use span::Span;
+pub(crate) use span::{RunInfo, Span};
 
 use crate::diagnostics;
 
@@ -53,6 +53,11 @@ fn telemetry() -> Option<&'static Telemetry> {
         Some(Telemetry { settings, queue: Queue::default() })
     };
     TELEMETRY.get_or_init(start).as_ref()
+}
+
+/// Whether anybody asked for spans.
+pub(crate) fn is_on() -> bool {
+    telemetry().is_some()
 }
 
 /// Sends the spans that are waiting, and blocks for a second at most. Call it before the process exits.

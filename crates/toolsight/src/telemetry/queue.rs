@@ -9,13 +9,13 @@ use super::otlp::Finished;
 use super::settings::Settings;
 use crate::diagnostics;
 use crate::locking::lock;
-use crate::pipeline::back_off;
 
 /// New spans are dropped, and counted, while this much is waiting.
 const BACKLOG_BYTES: usize = 4 << 20;
 const BATCH_BYTES: usize = 512 << 10;
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 const MOST_RETRIES: u8 = 5;
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
@@ -134,7 +134,7 @@ impl Queue {
             let Err(failure) = collector.post(body.to_vec()) else { return Ok(()) };
             let state = lock(&self.state);
             let asked = failure.retry_after.filter(|_| retries < MOST_RETRIES && state.flushers == 0);
-            let pause = asked.ok_or(failure.reason)?.clamp(back_off(retries), LONGEST_PAUSE);
+            let pause = asked.ok_or(failure.reason)?.clamp(FIRST_PAUSE * (1 << retries), LONGEST_PAUSE);
             drop(self.wait(state, pause, |state| state.flushers > 0));
             retries += 1;
         }

@@ -2,11 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use toolsight_core::json::{Node, ObjectEdit, quote};
-
-use super::{TraceContext, telemetry};
-use crate::mcp::Message;
-use crate::mcp::PROTOCOL_VERSION_KEY;
+use super::TraceContext;
 
 tokio::task_local! {
     static SCOPE: Option<Scope>;
@@ -30,19 +26,11 @@ pub(super) struct Active {
 
 /// What a span says about a `tools/call`.
 #[derive(Clone, Debug)]
-pub(super) struct McpRequest {
+pub(crate) struct McpRequest {
     pub id: String,
     pub revision: Option<String>,
     /// `pipe` or `tcp`.
     pub transport: Option<&'static str>,
-}
-
-impl McpRequest {
-    fn of(request: &Message, transport: Option<&'static str>) -> Self {
-        let id = Node::parse(request.raw_id()).map(Node::to_text).unwrap_or_default().into_owned();
-        let revision = request.meta().and_then(|meta| meta.get_str(PROTOCOL_VERSION_KEY));
-        Self { id, revision: revision.map(Into::into), transport }
-    }
 }
 
 impl Scope {
@@ -60,24 +48,17 @@ pub fn under<F: Future>(parent: Option<TraceContext>, work: F) -> impl Future<Ou
     Scope::enter(Some(Scope::Caller(parent, None)), work)
 }
 
-/// Marks the call that `work` makes as the answer to `request`, whose `_meta` may name its parent.
-pub(crate) fn serving<F: Future>(request: &Message, work: F) -> impl Future<Output = F::Output> + use<F> {
-    let parent = || {
-        let meta = request.meta()?;
-        TraceContext::parse(&meta.get_str("traceparent")?, meta.get_str("tracestate").as_deref())
-    };
-    Scope::enter(telemetry().map(|_| Scope::Caller(parent(), Some(McpRequest::of(request, None)))), work)
+/// Makes the call that `work` makes the answer to an MCP request, under any parent that the request names.
+pub(crate) fn answering<F: Future>(
+    request: Option<(McpRequest, Option<TraceContext>)>,
+    work: F,
+) -> impl Future<Output = F::Output> {
+    Scope::enter(request.map(|(request, parent)| Scope::Caller(parent, Some(request))), work)
 }
 
-/// Makes the present call's span the parent of the server's. Without a span, the request stays as it is.
-pub(crate) fn pass_on(request: Message, is_remote: bool) -> Message {
-    let Some(Scope::Call(active)) = Scope::current() else { return request };
-    let Some(params) = request.params() else { return request };
-    active.sent.get_or_init(|| McpRequest::of(&request, Some(if is_remote { "tcp" } else { "pipe" })));
-    let meta = ObjectEdit::of(params.get("_meta")).set("traceparent", quote(&active.context.traceparent()));
-    let meta = match &active.context.state {
-        Some(state) => meta.set("tracestate", quote(state)),
-        None => meta.remove("tracestate"),
-    };
-    request.replacing(params, &ObjectEdit::of(params).set("_meta", meta.finish()).finish())
+/// Notes a request that the present call sends, and returns the call's place in its trace, if it has a span.
+pub(crate) fn sending(request: impl FnOnce() -> McpRequest) -> Option<TraceContext> {
+    let Scope::Call(active) = Scope::current()? else { return None };
+    active.sent.get_or_init(request);
+    Some(active.context.clone())
 }

@@ -1,5 +1,6 @@
 //! What a call's span says, in the words of the MCP and GenAI semantic conventions where they have any.
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 use std::time::{Instant, SystemTime};
 
@@ -9,7 +10,6 @@ use toolsight_core::{Body, Call, Observation, Response, tokens};
 use super::otlp::{Attribute, Finished, Kind, Value};
 use super::scope::{Active, McpRequest, Scope};
 use super::{Telemetry, TraceContext, telemetry};
-use crate::Run;
 
 /// In characters. Callers choose names and ids, so each needs a bound.
 const LONGEST_NAME: usize = 128;
@@ -22,6 +22,14 @@ pub(crate) struct Span {
     recording: Option<Box<Recording>>,
 }
 
+/// What a span says of its call's run.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RunInfo<'a> {
+    pub id: &'a str,
+    pub server: Option<&'a str>,
+    pub is_dry_run: bool,
+}
+
 #[derive(Debug)]
 struct Recording {
     parent_id: Option<u64>,
@@ -32,7 +40,8 @@ struct Recording {
 }
 
 impl Span {
-    pub fn start(run: &Run, call: &Call) -> Self {
+    /// Begins the span of a call. `redact` takes the secrets out of its name and arguments.
+    pub fn begin(call: &Call, run: RunInfo<'_>, redact: impl Fn(&str) -> Cow<'_, str>) -> Self {
         let Some(Telemetry { settings, .. }) = telemetry() else { return Self::default() };
         let (parent, served) = match Scope::current() {
             Some(Scope::Caller(parent, served)) => (parent, served),
@@ -44,16 +53,16 @@ impl Span {
         let recording = context.is_sampled().then(|| {
             let mut recording = Box::new(Recording {
                 parent_id: parent.map(|parent| parent.span_id),
-                tool: shorten(&run.secrets().redact(&call.tool.name), LONGEST_NAME),
+                tool: shorten(&redact(&call.tool.name), LONGEST_NAME),
                 served,
                 began: (SystemTime::now(), Instant::now()),
                 attributes: Vec::new(),
             });
-            recording.name("toolsight.run", Some(run.id()));
-            recording.name("toolsight.server", run.server_name());
-            recording.flag("toolsight.dry_run", run.options().mode == crate::Mode::DryRun);
+            recording.name("toolsight.run", Some(run.id));
+            recording.name("toolsight.server", run.server);
+            recording.flag("toolsight.dry_run", run.is_dry_run);
             if let Some(length) = settings.content_length {
-                let arguments = run.secrets().redact(call.arguments.as_str());
+                let arguments = redact(call.arguments.as_str());
                 recording.set("gen_ai.tool.call.arguments", shorten(&arguments, length));
             }
             recording

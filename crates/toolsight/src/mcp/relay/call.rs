@@ -7,13 +7,12 @@ use toolsight_core::json::{Node, ObjectEdit, RawJson};
 use toolsight_core::{Call, Tool};
 
 use super::{Responder, Shared, rewrite};
-use crate::mcp::Message;
 use crate::mcp::catalog::Listed;
 use crate::mcp::http::INVALID_PARAMS;
 use crate::mcp::message::{CallParams, INVALID_REQUEST};
 use crate::mcp::upstream::Upstream;
+use crate::mcp::{Message, trace};
 use crate::router::Route;
-use crate::telemetry;
 
 /// The most that looking up an unlisted tool may delay its call.
 pub(super) const LISTING_PATIENCE: Duration = Duration::from_secs(10);
@@ -71,7 +70,7 @@ impl Shared {
     async fn answer_by_router(&self, request: &Message, route: Route, arguments: RawJson) -> Message {
         let shape = self.shape(&route.tool.name, false);
         let calling = self.router.call(route, arguments, self.audience.read_scope());
-        let observation = telemetry::serving(request, calling).await;
+        let observation = trace::serving(request, calling).await;
         Message::success(request.raw_id(), &rewrite::result(&observation, None, shape, request.is_modern()))
     }
 

@@ -14,8 +14,8 @@ use crate::mcp::catalog::Listed;
 use crate::mcp::http::{HEADER_MISMATCH, INVALID_PARAMS};
 use crate::mcp::message::NO_RESULT;
 use crate::mcp::upstream::{LONGEST_CALL, Unjudged, Upstream};
-use crate::mcp::{Message, lock, observed};
-use crate::{Observed, Reply, Source, diagnostics, telemetry};
+use crate::mcp::{Message, lock, observed, trace};
+use crate::{Observed, Reply, Source, diagnostics};
 
 /// Errors that the client program must act on, and no model can: a header mismatch, a missing
 /// capability, an unsupported revision, and a URL that the user has to visit first.
@@ -72,7 +72,7 @@ impl Shared {
         };
         let call = Call::new(tool, arguments.clone());
         let source = Forwarding { relay: self, upstream, request, arguments, last_attempt: Mutex::default() };
-        let mut observed = match telemetry::serving(request, self.run().call(&source, call)).await {
+        let mut observed = match trace::serving(request, self.run().call(&source, call)).await {
             Ok(observed) => observed,
             Err((interim, pending)) => {
                 match interim.task {
@@ -167,7 +167,7 @@ impl Source for Forwarding<'_> {
 
     async fn invoke(&self, call: &Call, timeout: Duration) -> Result<Reply, Interim> {
         let Self { upstream, relay: Shared { catalog, .. }, .. } = self;
-        let request = telemetry::pass_on(self.request_for(call), upstream.transport().is_remote());
+        let request = trace::pass_on(self.request_for(call), upstream.transport().is_remote());
         let ids = self.request.request_id().zip(request.request_id()).filter(|(first, id)| first != id);
         let _origin = ids.and_then(|(first, id)| upstream.pass_origin_on(first, id.clone()));
         let is_proxy = catalog.is_proxy();
