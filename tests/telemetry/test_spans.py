@@ -117,12 +117,12 @@ def test_our_span_stands_between_the_clients_and_an_sdk_servers(collector):
 
 def test_a_malformed_parent_starts_a_new_trace(collector):
     session = Session("wrap", *RECORDER)
-    session.call("work", traceparent="00-nonsense", tracestate="shop=7", baggage="a=b", big=10**30)
+    session.call("work", traceparent="00-nonsense", tracestate="shop=7", baggage="a=b", big=10**30, progressToken=1)
     session.finish()
     [span] = collector.spans(1)
     ours = f"00-{span.trace_id.hex()}-{span.span_id.hex()}-01"
     assert (span.parent_span_id, span.trace_state) == (b"", "")
-    assert received_meta() == [{"traceparent": ours, "baggage": "a=b", "big": 10**30}]
+    assert received_meta() == [{"traceparent": ours, "baggage": "a=b", "big": 10**30, "progressToken": 1}]
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_a_ratio_takes_its_share_of_traces(collector):
     "switch", [{"OTEL_EXPORTER_OTLP_ENDPOINT": ""}, {"OTEL_SDK_DISABLED": "true"}, {"OTEL_TRACES_EXPORTER": "none"}]
 )
 def test_when_it_is_off_a_request_passes_as_it_is(collector, switch):
-    params = f'{{ "_meta" : {{ "traceparent":"{SAMPLED}", "n": 1.50 }}, "name":"work" }}'
+    params = f'{{ "_meta" : {{ "traceparent":"{SAMPLED}", "progressToken": 1, "n": 1.50 }}, "name":"work" }}'
     session = Session("wrap", *RECORDER, **switch)
     session.request("tools/call", params)
     threads = [path.read_text() for path in Path(f"/proc/{session.process.pid}/task").glob("*/comm")]

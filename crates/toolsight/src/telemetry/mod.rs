@@ -1,8 +1,8 @@
 //! One OpenTelemetry span for each call, exported over OTLP/HTTP when the `OTEL_*` variables ask for it.
 //!
-//! The SDK crates are not used. They bring some twenty more crates and a global provider that a host
-//! program may want for itself, their queue is bounded in spans and not in bytes, and all that we need of
-//! them is one flat span in a stable wire format. The tests decode ours with the official definitions.
+//! The messages are `opentelemetry-proto`'s. The SDK's exporter is not used: its queue is bounded in spans and
+//! not in bytes, a forked process loses its thread and repeats its ids, it reports lost spans only through
+//! `tracing`, and its errors quote an endpoint that may hold a credential.
 //!
 //! ```
 //! use toolsight::telemetry::{self, TraceContext};

@@ -5,7 +5,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::collector::Collector;
-use super::otlp::Finished;
+use super::otlp::{Span, size_of_span};
 use super::settings::Settings;
 use crate::diagnostics;
 use crate::locking::lock;
@@ -26,7 +26,7 @@ pub(super) struct Queue {
 
 #[derive(Default)]
 struct State {
-    spans: VecDeque<Finished>,
+    spans: VecDeque<Span>,
     bytes: usize,
     in_flight: usize,
     /// Spans that were given up, and not yet reported.
@@ -39,10 +39,10 @@ struct State {
 
 impl State {
     /// Whether there is room for the span.
-    fn add(&mut self, span: Finished) -> bool {
+    fn add(&mut self, span: Span) -> bool {
         let has_room = self.bytes < BACKLOG_BYTES;
         if has_room {
-            self.bytes += span.size();
+            self.bytes += size_of_span(&span);
             self.spans.push_back(span);
         } else {
             self.lost += 1;
@@ -50,12 +50,12 @@ impl State {
         has_room
     }
 
-    fn take_batch(&mut self) -> Vec<Finished> {
+    fn take_batch(&mut self) -> Vec<Span> {
         let (mut batch, rest) = (Vec::new(), self.bytes.saturating_sub(BATCH_BYTES));
         while self.bytes > rest
             && let Some(span) = self.spans.pop_front()
         {
-            self.bytes -= span.size();
+            self.bytes -= size_of_span(&span);
             batch.push(span);
         }
         self.in_flight = batch.len();
@@ -68,7 +68,7 @@ impl State {
 }
 
 impl Queue {
-    pub fn push(&'static self, span: Finished, settings: &'static Settings) {
+    pub fn push(&'static self, span: Span, settings: &'static Settings) {
         let (mut state, process) = (lock(&self.state), Some(std::process::id()));
         if state.process != process {
             *state = State { process, ..State::default() };
@@ -101,7 +101,7 @@ impl Queue {
         let collector = Collector::new(settings);
         let mut is_failing = false;
         loop {
-            let body = settings.encoding.request(&settings.resource, &self.next_batch(settings.delay));
+            let body = settings.encoding.request(&settings.resource, self.next_batch(settings.delay));
             let outcome = collector.as_ref().map_err(String::clone).and_then(|it| self.deliver(it, &body));
             let mut state = lock(&self.state);
             let count = std::mem::take(&mut state.in_flight);
@@ -121,7 +121,7 @@ impl Queue {
         }
     }
 
-    fn next_batch(&self, delay: Duration) -> Vec<Finished> {
+    fn next_batch(&self, delay: Duration) -> Vec<Span> {
         let state = self.changed.wait_while(lock(&self.state), |state| state.spans.is_empty());
         let state = state.unwrap_or_else(PoisonError::into_inner);
         self.wait(state, delay, |state| state.flushers > 0 || state.bytes >= BATCH_BYTES).take_batch()
@@ -153,8 +153,7 @@ impl Queue {
 
 #[cfg(test)]
 mod tests {
-    use super::super::TraceContext;
-    use super::super::otlp::Kind;
+    use super::super::otlp::{Value, attribute};
     use super::*;
 
     #[test]
@@ -162,16 +161,8 @@ mod tests {
         const SIZE: usize = 64 << 10;
         let mut state = State::default();
         for _ in 0..200 {
-            state.add(Finished {
-                context: TraceContext::begin(None, |_| true),
-                parent_id: None,
-                name: String::new(),
-                kind: Kind::Internal,
-                start: 0,
-                end: 0,
-                attributes: vec![("result".into(), "x".repeat(SIZE).into())],
-                failure: None,
-            });
+            let attributes = vec![attribute("result", Value::StringValue("x".repeat(SIZE)))];
+            state.add(Span { attributes, ..Span::default() });
         }
         assert_eq!((state.spans.len(), state.lost), (BACKLOG_BYTES / SIZE, 200 - BACKLOG_BYTES / SIZE));
         while !state.spans.is_empty() {

@@ -8,7 +8,7 @@ use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
 use super::TraceContext;
-use super::otlp::{Attribute, Encoding};
+use super::otlp::{Encoding, KeyValue, Value, attribute};
 use super::sampler::Sampler;
 
 const DEFAULT_ENDPOINT: &str = "http://localhost:4318";
@@ -28,7 +28,7 @@ pub(super) struct Settings {
     pub identity: Vec<String>,
     /// How long a span may wait for others to be sent with.
     pub delay: Duration,
-    pub resource: Vec<Attribute>,
+    pub resource: Vec<KeyValue>,
     pub sampler: Sampler,
     /// How many characters of arguments and of results are recorded, if any.
     pub content_length: Option<usize>,
@@ -160,7 +160,7 @@ impl Variables<'_> {
         headers
     }
 
-    fn resource(&mut self) -> Vec<Attribute> {
+    fn resource(&mut self) -> Vec<KeyValue> {
         let ours = [
             ("service.name", "toolsight"),
             ("telemetry.sdk.name", "toolsight"),
@@ -170,7 +170,7 @@ impl Variables<'_> {
         let mut resource = BTreeMap::from(ours.map(|(key, value)| (key.to_owned(), value.to_owned())));
         resource.extend(self.pairs("OTEL_RESOURCE_ATTRIBUTES"));
         resource.extend(self.text("OTEL_SERVICE_NAME").map(|name| ("service.name".to_owned(), name)));
-        resource.into_iter().map(|(key, value)| (key.into(), value.into())).collect()
+        resource.into_iter().map(|(key, value)| attribute(key, Value::StringValue(value))).collect()
     }
 
     fn sampler(&mut self) -> Sampler {

@@ -7,7 +7,7 @@ use std::time::{Instant, SystemTime};
 use toolsight_core::json::Node;
 use toolsight_core::{Body, Call, Observation, Response, tokens};
 
-use super::otlp::{Attribute, Finished, Kind, Value};
+use super::otlp::{self, KeyValue, SpanKind, Status, StatusCode, Value, attribute};
 use super::scope::{Active, McpRequest, Scope};
 use super::{Telemetry, TraceContext, telemetry};
 
@@ -36,7 +36,7 @@ struct Recording {
     tool: String,
     served: Option<McpRequest>,
     began: (SystemTime, Instant),
-    attributes: Vec<Attribute>,
+    attributes: Vec<KeyValue>,
 }
 
 impl Span {
@@ -106,17 +106,29 @@ impl Span {
         let Some((mut recording, active)) = self.recording.take().zip(self.active.take()) else { return };
         let Some(Telemetry { settings, queue }) = telemetry() else { return };
         let (operation, kind) = match (recording.served.take(), active.sent.get()) {
-            (Some(served), _) => (recording.describe_request(&served), Kind::Server),
-            (None, Some(sent)) => (recording.describe_request(sent), Kind::Client),
-            (None, None) => ("execute_tool", Kind::Internal),
+            (Some(served), _) => (recording.describe_request(&served), SpanKind::Server),
+            (None, Some(sent)) => (recording.describe_request(sent), SpanKind::Client),
+            (None, None) => ("execute_tool", SpanKind::Internal),
         };
         recording.set("gen_ai.operation.name", "execute_tool");
         recording.set("gen_ai.tool.name", recording.tool.clone());
         let Recording { parent_id, tool, began: (time, instant), attributes, .. } = *recording;
         let start = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
-        let end = start + instant.elapsed().as_nanos() as u64;
-        let (context, name) = (active.context.clone(), format!("{operation} {tool}"));
-        queue.push(Finished { context, parent_id, name, kind, start, end, attributes, failure }, settings);
+        let TraceContext { trace_id, span_id, state, .. } = &active.context;
+        let span = otlp::Span {
+            trace_id: trace_id.to_be_bytes().into(),
+            span_id: span_id.to_be_bytes().into(),
+            trace_state: state.as_deref().unwrap_or_default().into(),
+            parent_span_id: parent_id.map(|id| id.to_be_bytes().into()).unwrap_or_default(),
+            name: format!("{operation} {tool}"),
+            kind: kind.into(),
+            start_time_unix_nano: start,
+            end_time_unix_nano: start + instant.elapsed().as_nanos() as u64,
+            attributes,
+            status: failure.map(|message| Status { message: message.into(), code: StatusCode::Error.into() }),
+            ..otlp::Span::default()
+        };
+        queue.push(span, settings);
     }
 }
 
@@ -151,8 +163,8 @@ impl Recording {
         method
     }
 
-    fn set(&mut self, key: &'static str, value: impl Into<Value>) {
-        self.attributes.push((key.into(), value.into()));
+    fn set(&mut self, key: &'static str, text: impl Into<String>) {
+        self.attributes.push(attribute(key, Value::StringValue(text.into())));
     }
 
     fn name(&mut self, key: &'static str, name: Option<&str>) {
@@ -160,11 +172,11 @@ impl Recording {
     }
 
     fn flag(&mut self, key: &'static str, flag: bool) {
-        self.set(key, Value::Flag(flag));
+        self.attributes.push(attribute(key, Value::BoolValue(flag)));
     }
 
     fn count(&mut self, key: &'static str, count: usize) {
-        self.set(key, Value::Count(count as u64));
+        self.attributes.push(attribute(key, Value::IntValue(count as i64)));
     }
 }
 
