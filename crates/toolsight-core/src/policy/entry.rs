@@ -22,7 +22,7 @@ impl Data<'_> {
 
 /// How a call ended.
 #[derive(Clone, Copy, Debug)]
-pub struct Outcome<'a> {
+pub struct CallResult<'a> {
     /// The status before any cut to a budget.
     pub status: Status,
     pub effect: Effect,
@@ -31,7 +31,7 @@ pub struct Outcome<'a> {
     pub body: &'a Body,
 }
 
-impl<'a> Outcome<'a> {
+impl<'a> CallResult<'a> {
     /// The outcome that a settled verdict states.
     pub fn of(verdict: &Verdict, body: &'a Body) -> Self {
         let effect = verdict.effect.unwrap_or(Effect::Unknown);
@@ -46,7 +46,7 @@ pub(super) struct Entry<'a> {
     /// `None` if the history no longer has them.
     arguments: Option<&'a RawJson>,
     /// `None` while the call is in flight.
-    outcome: Option<Outcome<'a>>,
+    outcome: Option<CallResult<'a>>,
     /// `None` in both of those cases.
     data: Option<Data<'a>>,
 }
@@ -56,11 +56,11 @@ impl<'a> Entry<'a> {
         Self { tool: &call.tool.name, arguments: Some(&call.arguments), outcome: None, data: None }
     }
 
-    pub fn ended(call: &'a Call, outcome: Outcome<'a>) -> Self {
+    pub fn ended(call: &'a Call, outcome: CallResult<'a>) -> Self {
         Self { outcome: Some(outcome), data: Some(Data::new(outcome.body)), ..Self::in_flight(call) }
     }
 
-    pub fn expired(tool: &'a str, outcome: Outcome<'a>) -> Self {
+    pub fn expired(tool: &'a str, outcome: CallResult<'a>) -> Self {
         Self { tool, arguments: None, outcome: Some(outcome), data: None }
     }
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Decision, Ledger, Outcome, Rule};
+use super::{CallResult, Decision, Ledger, Rule};
 use crate::json::{RawJson, with_dates_as_text};
 use crate::{Body, Call, Effect, Status, Tool};
 
@@ -54,7 +54,7 @@ impl Example {
             }
             ledger.record(
                 &call,
-                Outcome {
+                CallResult {
                     status,
                     effect,
                     flagged: earlier.flagged,

@@ -16,8 +16,8 @@ mod steps;
 mod syntax;
 
 pub use condition::ResultTest;
+pub use entry::CallResult;
 use entry::Entry;
-pub use entry::Outcome;
 pub use example::Example;
 use history::{Evaluation, History};
 pub use requirement::Requirement;
@@ -98,13 +98,13 @@ impl Ledger {
     }
 
     /// Adds an observation to `history`.
-    pub fn record(&mut self, call: &Call, outcome: Outcome<'_>) {
+    pub fn record(&mut self, call: &Call, outcome: CallResult<'_>) {
         let entry = Entry::ended(call, outcome);
         self.histories().for_each(|(history, require)| history.add(require, &entry));
     }
 
     /// Adds an observation whose arguments and data were deleted. A rule that needs them fails, and so denies.
-    pub fn record_expired(&mut self, tool: &str, outcome: Outcome<'_>) {
+    pub fn record_expired(&mut self, tool: &str, outcome: CallResult<'_>) {
         let entry = Entry::expired(tool, outcome);
         self.histories().for_each(|(history, require)| history.add(require, &entry));
     }

@@ -1,13 +1,13 @@
 use toolsight_core::config::Config;
-use toolsight_core::config::declared::{Piece, Stencil};
+use toolsight_core::config::declared::{Piece, Template};
 
 #[test]
 fn only_braces_around_a_name_are_a_place() {
     let text = |text: &str| Piece::Text(text.into());
     let pieces = [text("a"), Piece::Input("b".into()), Piece::Variable("C".into()), text("{d} ${E}")];
-    assert_eq!(Stencil::parse("a{b}${C}{{d}} ${{E}}").0, pieces);
+    assert_eq!(Template::parse("a{b}${C}{{d}} ${{E}}").0, pieces);
     for plain in ["{ user { id } }", "{print $1}", "{{.Name}}", "a{2,3}", "{}", "{", "{é", "${1}", "}{{"] {
-        assert_eq!(Stencil::parse(plain).0, [text(plain)]);
+        assert_eq!(Template::parse(plain).0, [text(plain)]);
     }
 }
 

@@ -3,7 +3,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use toolsight_core::config::Config;
 use toolsight_core::json::RawJson;
-use toolsight_core::policy::{Decision, Ledger, Outcome};
+use toolsight_core::policy::{CallResult, Decision, Ledger};
 use toolsight_core::{Body, Call, Effect, Status, Tool};
 
 fn config(require: &str) -> Config {
@@ -14,7 +14,7 @@ fn record(ledger: &mut Ledger, entry: &Value) {
     let call = Call::new(Tool::named(entry["tool"].as_str().unwrap()), &entry["arguments"]);
     let status: Status = entry["status"].as_str().unwrap().parse().unwrap();
     let body = &Body::of(entry["data"].to_string());
-    ledger.record(&call, Outcome { status, effect: Effect::None, flagged: false, body });
+    ledger.record(&call, CallResult { status, effect: Effect::None, flagged: false, body });
 }
 
 fn decide(ledger: &Ledger, arguments: impl Into<RawJson>) -> Decision {
@@ -158,7 +158,7 @@ fn an_expired_call_denies_only_where_its_arguments_could_matter() {
     let mut ledger =
         Ledger::new(&config("!history.exists(o, o.tool == 'act' && o.arguments.k == arguments.k)").rules);
     let outcome =
-        Outcome { status: Status::Ok, effect: Effect::Applied, flagged: false, body: &Body::default() };
+        CallResult { status: Status::Ok, effect: Effect::Applied, flagged: false, body: &Body::default() };
     ledger.record_expired("look", outcome);
     assert_eq!(decide(&ledger, json!({"k": 1})), Decision::Allow);
     ledger.record_expired("act", outcome);
@@ -194,7 +194,7 @@ fn long_ids_that_round_to_one_float_stay_apart() {
     let mut ledger = Ledger::new(&config("history.exists(o, o.data == arguments.id)").rules);
     for id in ["9007199254740993", "123456789012345678901234567891"] {
         let outcome =
-            Outcome { status: Status::Ok, effect: Effect::None, flagged: false, body: &Body::of(id) };
+            CallResult { status: Status::Ok, effect: Effect::None, flagged: false, body: &Body::of(id) };
         ledger.record(&Call::new(Tool::named("a"), json!({})), outcome);
         let allows = |id: &str| {
             decide(&ledger, RawJson::parse(&format!(r#"{{"id":{id}}}"#)).unwrap()) == Decision::Allow

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::Notify;
 use toolsight_core::policy::repeats::{LOST_STATE_RULE, OBSERVED_RULE, REPEATED_WRITE_RULE, Repeats};
-use toolsight_core::policy::{Decision, Ledger, Outcome, Rule};
+use toolsight_core::policy::{CallResult, Decision, Ledger, Rule};
 use toolsight_core::{Body, Call, Effect, Status, Verdict};
 
 use super::lock;
@@ -40,7 +40,7 @@ impl Gate {
 impl Memory {
     /// Returns how many times in a row this call has failed.
     pub fn record(&mut self, call: &Call, verdict: &Verdict, body: &Body) -> u32 {
-        let outcome = Outcome::of(verdict, body);
+        let outcome = CallResult::of(verdict, body);
         self.ledger.record(call, outcome);
         if [REPEATED_WRITE_RULE, LOST_STATE_RULE, OBSERVED_RULE].contains(&&*verdict.rule) {
             return 0;
@@ -51,8 +51,10 @@ impl Memory {
     /// Records a call that was sent and whose result nobody saw.
     pub fn record_abandoned(&mut self, call: &Call) {
         let effect = if call.tool.is_read_only() { Effect::None } else { Effect::Unknown };
-        self.ledger
-            .record(call, Outcome { status: Status::Error, effect, flagged: false, body: &Body::default() });
+        self.ledger.record(
+            call,
+            CallResult { status: Status::Error, effect, flagged: false, body: &Body::default() },
+        );
         self.repeats.record_abandoned(call);
     }
 }
@@ -125,7 +127,7 @@ impl Ticket {
             // Saved results are often unrelated, so they are no repeats of each other.
             Stage::MadeElsewhere => {
                 memory.ledger.count(&call.tool);
-                memory.ledger.record(call, Outcome::of(verdict, body));
+                memory.ledger.record(call, CallResult::of(verdict, body));
                 0
             }
             // Its source has refused it, so it takes nothing from a cap.

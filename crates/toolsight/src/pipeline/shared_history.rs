@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use toolsight_core::contract::ARGUMENTS_RULE;
 use toolsight_core::policy::repeats::REPEATED_WRITE_RULE;
-use toolsight_core::policy::{Ledger, Outcome, Rule};
+use toolsight_core::policy::{CallResult, Ledger, Rule};
 use toolsight_core::{Basis, Body, Effect, Status, Tool, Verdict, plain_name};
 
 use super::gate::Memory;
@@ -149,14 +149,16 @@ fn was_sent(verdict: Option<&Verdict>) -> bool {
 /// A ledger that knows only what is left of the expired calls.
 fn ledger_of(rules: &[Rule], expired: &[ExpiredCalls]) -> Ledger {
     let (mut ledger, body) = (Ledger::new(rules), &Body::default());
-    let unanswered = Outcome { status: Status::Error, effect: Effect::Unknown, flagged: false, body };
+    let unanswered = CallResult { status: Status::Error, effect: Effect::Unknown, flagged: false, body };
     for ExpiredCalls { tool, verdict, count, .. } in expired {
         for _ in 0..*count {
             if was_sent(verdict.as_ref()) {
                 ledger.count(tool);
             }
-            ledger
-                .record_expired(&tool.name, verdict.as_ref().map_or(unanswered, |it| Outcome::of(it, body)));
+            ledger.record_expired(
+                &tool.name,
+                verdict.as_ref().map_or(unanswered, |it| CallResult::of(it, body)),
+            );
         }
     }
     ledger

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::interpreters::input_run_as_code;
-use super::{Input, Inputs, KeyPath, Mistake, Piece, Stencil};
+use super::{Input, Inputs, KeyPath, Mistake, Piece, Template};
 
 /// The program that a tool runs, with no shell.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -19,36 +19,36 @@ pub struct CommandConfig {
     pub argv: Vec<Words>,
     /// Environment variables, on top of our own.
     #[serde(default)]
-    pub env: BTreeMap<String, Stencil>,
+    pub env: BTreeMap<String, Template>,
     /// What the program reads. The default is nothing.
-    pub stdin: Option<Stencil>,
+    pub stdin: Option<Template>,
     /// Where the program runs. The default is our own working directory.
-    pub directory: Option<Stencil>,
+    pub directory: Option<Template>,
 }
 
 /// One word of a command line, or a group of words that are given or left out together.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Words {
-    pub stencils: Vec<Stencil>,
+    pub templates: Vec<Template>,
     pub is_group: bool,
 }
 
 impl CommandConfig {
-    fn words(&self) -> impl Iterator<Item = &Stencil> {
-        self.argv.iter().flat_map(|words| &words.stencils)
+    fn words(&self) -> impl Iterator<Item = &Template> {
+        self.argv.iter().flat_map(|words| &words.templates)
     }
 
-    pub(super) fn stencils(&self, at: &KeyPath) -> Vec<(KeyPath, Stencil)> {
+    pub(super) fn templates(&self, at: &KeyPath) -> Vec<(KeyPath, Template)> {
         let words = self.words().map(|word| (at.clone(), word));
         let env = self.env.iter().map(|(name, value)| (at.key("env").key(name), value));
         let others = [("stdin", &self.stdin), ("directory", &self.directory)];
-        let others = others.into_iter().filter_map(|(key, stencil)| Some((at.key(key), stencil.as_ref()?)));
-        words.chain(env).chain(others).map(|(at, stencil)| (at, stencil.clone())).collect()
+        let others = others.into_iter().filter_map(|(key, template)| Some((at.key(key), template.as_ref()?)));
+        words.chain(env).chain(others).map(|(at, template)| (at, template.clone())).collect()
     }
 
     pub(super) fn check(&self, inputs: &Inputs, at: &KeyPath) -> Result<(), Mistake> {
         let program =
-            self.argv.first().filter(|first| !first.is_group).and_then(|first| first.stencils.first());
+            self.argv.first().filter(|first| !first.is_group).and_then(|first| first.templates.first());
         if program.is_none_or(|program| program.0.is_empty() || program.inputs().next().is_some()) {
             return Err(at.mistake("the first word must name the program, and cannot hold an input"));
         }
@@ -71,8 +71,8 @@ impl CommandConfig {
         for [first, second] in
             self.argv.array_windows().filter(|pair| pair.iter().all(|words| !words.is_group))
         {
-            let option = first.stencils[0].as_text().filter(|text| text.starts_with('-') && *text != "--");
-            let optional = second.stencils[0]
+            let option = first.templates[0].as_text().filter(|text| text.starts_with('-') && *text != "--");
+            let optional = second.templates[0]
                 .as_input()
                 .filter(|name| inputs.get(name).is_some_and(Input::may_be_absent));
             if let Some((option, name)) = option.zip(optional) {
@@ -123,8 +123,8 @@ impl<'de> Deserialize<'de> for Words {
             Value::Array(values) => (values, true),
             value => (vec![value], false),
         };
-        let stencils = values.into_iter().map(Stencil::try_from).collect::<Result<_, _>>();
-        Ok(Self { stencils: stencils.map_err(D::Error::custom)?, is_group })
+        let templates = values.into_iter().map(Template::try_from).collect::<Result<_, _>>();
+        Ok(Self { templates: templates.map_err(D::Error::custom)?, is_group })
     }
 }
 
@@ -134,6 +134,6 @@ impl JsonSchema for Words {
     }
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        json_schema!({"anyOf": [generator.subschema_for::<Stencil>(), generator.subschema_for::<Vec<Stencil>>()]})
+        json_schema!({"anyOf": [generator.subschema_for::<Template>(), generator.subschema_for::<Vec<Template>>()]})
     }
 }

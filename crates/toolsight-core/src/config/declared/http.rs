@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Inputs, KeyPath, Mistake, Piece, Stencil};
+use super::{Inputs, KeyPath, Mistake, Piece, Template};
 use crate::config::values;
 
 /// Headers that say where a request goes or where it ends.
@@ -21,18 +21,18 @@ pub struct HttpConfig {
     #[serde(default)]
     pub method: Method,
     /// Inputs may stand in the path and the query.
-    pub url: Stencil,
+    pub url: Template,
     /// Further query parameters.
     #[serde(default)]
-    pub query: BTreeMap<String, Stencil>,
+    pub query: BTreeMap<String, Template>,
     #[serde(default)]
-    pub headers: BTreeMap<String, Stencil>,
+    pub headers: BTreeMap<String, Template>,
     /// A JSON body. A string that is one input keeps the input's type.
     #[serde(default, deserialize_with = "values::any")]
     pub body: Option<Value>,
     /// A URL-encoded body.
     #[serde(default)]
-    pub form: BTreeMap<String, Stencil>,
+    pub form: BTreeMap<String, Template>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -67,7 +67,7 @@ impl Method {
 }
 
 impl HttpConfig {
-    /// Whether inputs that no stencil names have a place to go.
+    /// Whether inputs that no template names have a place to go.
     pub(super) fn takes_other_inputs(&self) -> bool {
         !self.method.takes_body() || !self.has_body()
     }
@@ -76,21 +76,21 @@ impl HttpConfig {
         self.body.is_some() || !self.form.is_empty()
     }
 
-    pub(super) fn stencils(&self, at: &KeyPath) -> Vec<(KeyPath, Stencil)> {
-        let mut stencils = vec![(at.key("url"), self.url.clone())];
+    pub(super) fn templates(&self, at: &KeyPath) -> Vec<(KeyPath, Template)> {
+        let mut templates = vec![(at.key("url"), self.url.clone())];
         for (key, table) in [("query", &self.query), ("headers", &self.headers), ("form", &self.form)] {
-            stencils.extend(table.iter().map(|(name, stencil)| (at.key(key).key(name), stencil.clone())));
+            templates.extend(table.iter().map(|(name, template)| (at.key(key).key(name), template.clone())));
         }
         let mut values: Vec<_> = self.body.iter().map(|body| (at.key("body"), body)).collect();
         while let Some((at, value)) = values.pop() {
             match value {
-                Value::String(text) => stencils.push((at, Stencil::parse(text))),
+                Value::String(text) => templates.push((at, Template::parse(text))),
                 Value::Array(items) => values.extend(items.iter().map(|item| (at.clone(), item))),
                 Value::Object(table) => values.extend(table.iter().map(|(key, value)| (at.key(key), value))),
                 _ => {}
             }
         }
-        stencils
+        templates
     }
 
     pub(super) fn check(&self, inputs: &Inputs, at: &KeyPath) -> Result<(), Mistake> {
@@ -113,7 +113,7 @@ impl HttpConfig {
             Some(_) if !self.form.is_empty() => {
                 Err(at.key("form").mistake("give `body` or `form`, not both"))
             }
-            Some(Value::String(text)) if Stencil::parse(text).as_input().is_none() => {
+            Some(Value::String(text)) if Template::parse(text).as_input().is_none() => {
                 Err(at.key("body").mistake(r#"write the body as a table, such as { name = "{name}" }"#))
             }
             _ if self.has_body() && matches!(self.method, Method::Get | Method::Head) => {

@@ -1,6 +1,6 @@
 //! Finds the input that a command line would hand to a shell or another interpreter as code.
 
-use super::{Piece, Stencil};
+use super::{Piece, Template};
 
 /// Programs that run one of their words as code.
 struct Interpreter {
@@ -30,14 +30,14 @@ const INTERPRETERS: [Interpreter; 5] = [
 /// Programs that join their words, and run the result as code.
 const JOINING_SHELLS: [&str; 3] = ["cmd", "powershell", "pwsh"];
 
-pub(super) fn input_run_as_code<'s>(words: &[&'s Stencil]) -> Option<&'s str> {
+pub(super) fn input_run_as_code<'s>(words: &[&'s Template]) -> Option<&'s str> {
     words.iter().enumerate().find_map(|(place, word)| {
         let file = word.as_text()?.rsplit(['/', '\\']).next()?.to_lowercase();
         let program =
             file.trim_end_matches(".exe").trim_end_matches(|it: char| it.is_ascii_digit() || it == '.');
         let rest = &words[place + 1..];
         if JOINING_SHELLS.contains(&program) && place == 0 {
-            let is_file = |word: &Stencil| word.as_text().is_some_and(|it| it.eq_ignore_ascii_case("-file"));
+            let is_file = |word: &Template| word.as_text().is_some_and(|it| it.eq_ignore_ascii_case("-file"));
             return rest.iter().take_while(|word| !is_file(word)).flat_map(|word| word.inputs()).next();
         }
         INTERPRETERS.iter().find(|it| it.programs.contains(&program))?.input_in_code(rest)
@@ -45,7 +45,7 @@ pub(super) fn input_run_as_code<'s>(words: &[&'s Stencil]) -> Option<&'s str> {
 }
 
 impl Interpreter {
-    fn input_in_code<'s>(&self, arguments: &[&'s Stencil]) -> Option<&'s str> {
+    fn input_in_code<'s>(&self, arguments: &[&'s Template]) -> Option<&'s str> {
         let (mut arguments, mut is_announced) = (arguments.iter(), false);
         while let Some(word) = arguments.next() {
             let option = match word.0.first() {

@@ -4,7 +4,7 @@ mod command;
 mod http;
 mod inputs;
 mod interpreters;
-mod stencil;
+mod template;
 
 use std::fmt;
 
@@ -12,7 +12,7 @@ pub use command::{CommandConfig, Words};
 pub(super) use command::{list_or_table, list_or_table_schema};
 pub use http::{HttpConfig, Method};
 pub use inputs::{Input, Inputs};
-pub use stencil::{Piece, Stencil};
+pub use template::{Piece, Template};
 use toml_edit::{Document, Key};
 
 use super::{Config, ConfigError, ToolConfig};
@@ -117,17 +117,17 @@ impl ToolConfig {
     }
 
     /// Every text of the declaration that may name an input or a variable, and where it stands.
-    pub fn stencils(&self, name: &str) -> Vec<(KeyPath, Stencil)> {
+    pub fn templates(&self, name: &str) -> Vec<(KeyPath, Template)> {
         let at = KeyPath::of_tool(name);
-        let http = self.http.iter().flat_map(|http| http.stencils(&at.key("http")));
-        http.chain(self.command.iter().flat_map(|command| command.stencils(&at.key("command")))).collect()
+        let http = self.http.iter().flat_map(|http| http.templates(&at.key("http")));
+        http.chain(self.command.iter().flat_map(|command| command.templates(&at.key("command")))).collect()
     }
 
     /// The inputs that no text of the declaration names.
     pub fn unplaced_inputs(&self) -> Vec<&str> {
-        let stencils = self.stencils("");
+        let templates = self.templates("");
         let is_placed =
-            |name: &str| stencils.iter().any(|(_, stencil)| stencil.inputs().any(|it| it == name));
+            |name: &str| templates.iter().any(|(_, template)| template.inputs().any(|it| it == name));
         self.inputs.iter().map(|(name, _)| name).filter(|name| !is_placed(name)).collect()
     }
 
@@ -156,12 +156,12 @@ impl ToolConfig {
         if !(1..=128).contains(&name.len()) || !name.chars().all(is_allowed) {
             return Err(at.mistake("name the tool with 1 to 128 of A-Z, a-z, 0-9, _, - and ."));
         }
-        if let Some((input, _)) = self.inputs.iter().find(|(input, _)| !stencil::is_name(input)) {
+        if let Some((input, _)) = self.inputs.iter().find(|(input, _)| !template::is_name(input)) {
             let problem = "name the input with letters, digits, _ and -, and start it with a letter";
             return Err(at.key("inputs").key(input).mistake(problem));
         }
-        for (at, stencil) in self.stencils(name) {
-            self.check_stencil(&stencil).map_err(|problem| at.mistake(problem))?;
+        for (at, template) in self.templates(name) {
+            self.check_template(&template).map_err(|problem| at.mistake(problem))?;
         }
         match self.unplaced_inputs().first() {
             Some(input) if !self.http.as_ref().is_some_and(HttpConfig::takes_other_inputs) => {
@@ -173,8 +173,10 @@ impl ToolConfig {
         }
     }
 
-    fn check_stencil(&self, stencil: &Stencil) -> Result<(), String> {
-        let Some(name) = stencil.inputs().find(|name| self.inputs.get(name).is_none()) else { return Ok(()) };
+    fn check_template(&self, template: &Template) -> Result<(), String> {
+        let Some(name) = template.inputs().find(|name| self.inputs.get(name).is_none()) else {
+            return Ok(());
+        };
         let fix = match closest(name, self.inputs.iter().map(|(name, _)| name)) {
             Some(meant) => format!("did you mean {{{meant}}}?"),
             None => format!(

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use toolsight_core::config::declared::{CommandConfig, Piece, Stencil, Words};
+use toolsight_core::config::declared::{CommandConfig, Piece, Template, Words};
 use toolsight_core::json::Node;
 use toolsight_core::{Call, Response, Status};
 
@@ -14,13 +14,13 @@ pub(super) fn build(config: &CommandConfig, values: Values<'_>) -> Result<Comman
     let mut argv = Vec::new();
     let mut takes_options = true;
     for words in &config.argv {
-        for item in values.rounds(words.stencils.iter().flat_map(Stencil::inputs)) {
-            for (stencil, word) in fill(words, values, item)?.unwrap_or_default() {
-                if takes_options && adds_an_option(stencil, &word, values) {
+        for item in values.rounds(words.templates.iter().flat_map(Template::inputs)) {
+            for (template, word) in fill(words, values, item)?.unwrap_or_default() {
+                if takes_options && adds_an_option(template, &word, values) {
                     let problem = r#"must not start with "-", since the command would take it for an option"#;
-                    return Err(Refusal::of(stencil, problem));
+                    return Err(Refusal::of(template, problem));
                 }
-                takes_options &= stencil.as_text() != Some("--");
+                takes_options &= template.as_text() != Some("--");
                 argv.push(word);
             }
         }
@@ -29,7 +29,8 @@ pub(super) fn build(config: &CommandConfig, values: Values<'_>) -> Result<Comman
     for (name, value) in &config.env {
         command.env.extend(values.fill(value, &without_nul)?.map(|value| (name.into(), value.into())));
     }
-    let text = |stencil: &Option<Stencil>| stencil.as_ref().map_or(Ok(None), |it| values.fill(it, &as_it_is));
+    let text =
+        |template: &Option<Template>| template.as_ref().map_or(Ok(None), |it| values.fill(it, &as_it_is));
     command.stdin = text(&config.stdin)?.map_or(Input::Nothing, |text| Input::Bytes(text.into_bytes()));
     command.cwd = text(&config.directory)?.map(Into::into);
     Ok(command)
@@ -40,15 +41,15 @@ fn fill<'w, 'a>(
     words: &'w Words,
     values: Values<'a>,
     item: Option<(&str, Node<'a>)>,
-) -> Result<Option<Vec<(&'w Stencil, String)>>, Refusal> {
+) -> Result<Option<Vec<(&'w Template, String)>>, Refusal> {
     let mut filled = Vec::new();
-    for stencil in &words.stencils {
-        let switch = stencil.as_input().filter(|_| words.stencils.len() > 1);
+    for template in &words.templates {
+        let switch = template.as_input().filter(|_| words.templates.len() > 1);
         match switch.and_then(|name| values.given(name)?.as_bool()) {
             Some(true) => {}
             Some(false) => return Ok(None),
-            None => match values.fill_with(stencil, &without_nul, item)? {
-                Some(word) => filled.push((stencil, word)),
+            None => match values.fill_with(template, &without_nul, item)? {
+                Some(word) => filled.push((template, word)),
                 None => return Ok(None),
             },
         }
@@ -57,10 +58,10 @@ fn fill<'w, 'a>(
 }
 
 /// Whether the word starts with a `-` that the owner did not put at its start.
-fn adds_an_option(stencil: &Stencil, word: &str, values: Values<'_>) -> bool {
+fn adds_an_option(template: &Template, word: &str, values: Values<'_>) -> bool {
     let is_a_choice =
-        || stencil.as_input().and_then(|name| values.inputs.get(name)).is_some_and(|it| it.lists(word));
-    let starts_with_own_text = matches!(stencil.0.first(), Some(Piece::Text(_) | Piece::Variable(_)));
+        || template.as_input().and_then(|name| values.inputs.get(name)).is_some_and(|it| it.lists(word));
+    let starts_with_own_text = matches!(template.0.first(), Some(Piece::Text(_) | Piece::Variable(_)));
     word.starts_with('-') && !starts_with_own_text && !is_a_choice()
 }
 

@@ -7,7 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use reqwest::Url;
 use serde_json::{Map, Value};
 use toolsight_core::config::ToolConfig;
-use toolsight_core::config::declared::{HttpConfig, KeyPath, Method, Mistake, Piece, Stencil};
+use toolsight_core::config::declared::{HttpConfig, KeyPath, Method, Mistake, Piece, Template};
 use toolsight_core::json::{self, ObjectEdit};
 
 use super::values::{Refusal, Values, as_it_is};
@@ -30,12 +30,12 @@ pub(super) struct Request {
 pub(super) struct Endpoint {
     method: Method,
     server: Url,
-    path: Stencil,
+    path: Template,
     /// Each is one `name=value`.
-    query: Vec<Stencil>,
-    headers: BTreeMap<String, Stencil>,
+    query: Vec<Template>,
+    headers: BTreeMap<String, Template>,
     body: Option<Value>,
-    form: Vec<Stencil>,
+    form: Vec<Template>,
 }
 
 impl Endpoint {
@@ -53,7 +53,7 @@ impl Endpoint {
             at.key("url").mistake(format!("{problem}{}", named.unwrap_or_default()))
         })?;
         secrets.add_url(endpoint.server.as_str());
-        for pair in endpoint.query.iter().chain(&endpoint.form).filter_map(Stencil::as_text) {
+        for pair in endpoint.query.iter().chain(&endpoint.form).filter_map(Template::as_text) {
             let (name, value) = pair.split_once('=').unwrap_or_default();
             add_written(name, &percent_decode_str(value).decode_utf8_lossy(), secrets);
         }
@@ -84,7 +84,7 @@ impl Endpoint {
         let (_, rest) = url.split_once('/')?.1.split_once('/')?;
         let after_host = |separator| Some((separator, rest.split_once(separator)?));
         let path = after_host('/').filter(|(_, (host, _))| host.split_once('?').is_none());
-        let mut url = Stencil::parse(&format!("http://{address}"));
+        let mut url = Template::parse(&format!("http://{address}"));
         if let Some((separator, (_, tail))) = path.or_else(|| after_host('?')) {
             url.push_text(&separator.to_string());
             url.0.extend(tail.0);
@@ -94,7 +94,7 @@ impl Endpoint {
     }
 
     /// `url` has no variables left.
-    fn at(mut url: Stencil, own: &ToolConfig, http: &HttpConfig) -> Option<Self> {
+    fn at(mut url: Template, own: &ToolConfig, http: &HttpConfig) -> Option<Self> {
         let has_inputs = url.inputs().next().is_some();
         let Some(Piece::Text(start)) = url.0.first_mut() else { return None };
         let host_start = start.find("://")? + 3;
@@ -103,7 +103,7 @@ impl Endpoint {
         let server = Url::parse(start.drain(..host_end).as_str()).ok();
         let server = server.filter(|server| matches!(server.scheme(), "http" | "https"))?;
 
-        let (path, mut rest) = url.split_once('?').unwrap_or((url, Stencil::default()));
+        let (path, mut rest) = url.split_once('?').unwrap_or((url, Template::default()));
         let mut query = Vec::new();
         while let Some((first, others)) = rest.split_once('&') {
             query.push(first);
@@ -114,7 +114,7 @@ impl Endpoint {
         let mut body = http.body.clone();
         let unplaced = own.unplaced_inputs().into_iter();
         if !http.method.takes_body() {
-            query.extend(unplaced.map(|name| pair(name, &Stencil::of_input(name))));
+            query.extend(unplaced.map(|name| pair(name, &Template::of_input(name))));
         } else if unplaced.len() > 0 {
             body = Some(
                 unplaced
@@ -156,13 +156,13 @@ impl Endpoint {
     /// An empty or a dotted segment would name another resource, and servers read `%2E` as a dot too.
     fn fill_path(&self, values: Values<'_>) -> Result<String, Refusal> {
         let (mut segments, mut rest) = (Vec::new(), Some(self.path.clone()));
-        while let Some(stencil) = rest.take() {
-            let (first, others) = stencil.split_once('/').unzip();
-            let stencil = first.unwrap_or(stencil);
-            let segment = values.fill(&stencil, &percent_encoded)?.unwrap_or_default();
-            if stencil.inputs().next().is_some() && matches!(&*segment, "" | "." | "..") {
+        while let Some(template) = rest.take() {
+            let (first, others) = template.split_once('/').unzip();
+            let template = first.unwrap_or(template);
+            let segment = values.fill(&template, &percent_encoded)?.unwrap_or_default();
+            if template.inputs().next().is_some() && matches!(&*segment, "" | "." | "..") {
                 return Err(Refusal::of(
-                    &stencil,
+                    &template,
                     r#"must not be empty, "." or "..", since it is part of a path"#,
                 ));
             }
@@ -174,11 +174,11 @@ impl Endpoint {
 }
 
 /// The URL with its variables written out. One that is a password or in the query is encoded.
-fn with_variables(url: &Stencil, variables: &Variables) -> Stencil {
+fn with_variables(url: &Template, variables: &Variables) -> Template {
     let holds = |pieces: &[Piece], mark| {
         pieces.iter().any(|it| matches!(it, Piece::Text(text) if text.contains(mark)))
     };
-    let mut written = Stencil::default();
+    let mut written = Template::default();
     for (place, piece) in url.0.iter().enumerate() {
         let Piece::Variable(name) = piece else {
             match piece {
@@ -187,7 +187,7 @@ fn with_variables(url: &Stencil, variables: &Variables) -> Stencil {
             }
             continue;
         };
-        let (value, after) = (variables.get(name), Stencil(url.0[place + 1..].to_vec()));
+        let (value, after) = (variables.get(name), Template(url.0[place + 1..].to_vec()));
         let is_before_host = after.split_once('@').is_some_and(|(between, _)| !holds(&between.0, '/'));
         let slash_follows = matches!(after.0.first(), Some(Piece::Text(text)) if text.starts_with('/'));
         match place > 0 && (is_before_host || holds(&url.0[..place], '?')) {
@@ -206,8 +206,8 @@ fn percent_encoded(_: &Piece, value: &str) -> Result<String, &'static str> {
     Ok(encoded(value))
 }
 
-fn pair(name: &str, value: &Stencil) -> Stencil {
-    let mut pair = Stencil(vec![Piece::Text(encoded(name) + "=")]);
+fn pair(name: &str, value: &Template) -> Template {
+    let mut pair = Template(vec![Piece::Text(encoded(name) + "=")]);
     for piece in &value.0 {
         match piece {
             Piece::Text(text) => pair.push_text(&encoded(text)),
@@ -217,7 +217,7 @@ fn pair(name: &str, value: &Stencil) -> Stencil {
     pair
 }
 
-fn fill_pairs(pairs: &[Stencil], values: Values<'_>) -> Result<String, Refusal> {
+fn fill_pairs(pairs: &[Template], values: Values<'_>) -> Result<String, Refusal> {
     let filled = pairs.iter().map(|pair| values.fill_each(pair, &percent_encoded));
     Ok(filled.collect::<Result<Vec<_>, _>>()?.concat().join("&"))
 }
@@ -226,10 +226,10 @@ fn fill_pairs(pairs: &[Stencil], values: Values<'_>) -> Result<String, Refusal> 
 fn fill_json(value: &Value, values: Values<'_>) -> Result<Option<String>, Refusal> {
     Ok(match value {
         Value::String(text) => {
-            let stencil = Stencil::parse(text);
-            match stencil.as_input() {
+            let template = Template::parse(text);
+            match template.as_input() {
                 Some(name) => values.given(name).map(|given| given.raw().to_owned()),
-                None => values.fill(&stencil, &as_it_is)?.map(|text| json::quote(&text)),
+                None => values.fill(&template, &as_it_is)?.map(|text| json::quote(&text)),
             }
         }
         Value::Array(items) => {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use toolsight_core::config::declared::{Inputs, Piece, Stencil};
+use toolsight_core::config::declared::{Inputs, Piece, Template};
 use toolsight_core::json::{Kind, Node, RawJson};
 use toolsight_core::{Basis, Effect, Response, Status, Verdict, plain_name};
 
@@ -17,9 +17,9 @@ pub(super) struct Refusal {
 }
 
 impl Refusal {
-    /// Blames the first input of `stencil`.
-    pub fn of(stencil: &Stencil, problem: &'static str) -> Self {
-        Self { input: stencil.inputs().next().unwrap_or_default().to_owned(), problem }
+    /// Blames the first input of `template`.
+    pub fn of(template: &Template, problem: &'static str) -> Self {
+        Self { input: template.inputs().next().unwrap_or_default().to_owned(), problem }
     }
 }
 
@@ -35,7 +35,7 @@ impl From<Refusal> for Response {
 /// Writes an input's or a variable's value as its place needs it.
 pub(super) type Encode<'e> = &'e dyn Fn(&Piece, &str) -> Result<String, &'static str>;
 
-/// What a stencil is filled with.
+/// What a template is filled with.
 #[derive(Clone, Copy)]
 pub(super) struct Values<'a> {
     pub inputs: &'a Inputs,
@@ -64,14 +64,14 @@ impl<'a> Values<'a> {
         given.filter(|given| !given.is_null()).or_else(default).or(given)
     }
 
-    /// The filled stencil; `None` if it names an input that has no value. A list is written as JSON.
-    pub fn fill(&self, stencil: &Stencil, encode: Encode<'_>) -> Result<Option<String>, Refusal> {
-        self.fill_with(stencil, encode, None)
+    /// The filled template; `None` if it names an input that has no value. A list is written as JSON.
+    pub fn fill(&self, template: &Template, encode: Encode<'_>) -> Result<Option<String>, Refusal> {
+        self.fill_with(template, encode, None)
     }
 
-    /// The stencil filled once for each item of the first list that it names, or else at most once.
-    pub fn fill_each(&self, stencil: &Stencil, encode: Encode<'_>) -> Result<Vec<String>, Refusal> {
-        let filled = self.rounds(stencil.inputs()).map(|item| self.fill_with(stencil, encode, item));
+    /// The template filled once for each item of the first list that it names, or else at most once.
+    pub fn fill_each(&self, template: &Template, encode: Encode<'_>) -> Result<Vec<String>, Refusal> {
+        let filled = self.rounds(template.inputs()).map(|item| self.fill_with(template, encode, item));
         filled.filter_map(Result::transpose).collect()
     }
 
@@ -87,15 +87,15 @@ impl<'a> Values<'a> {
         items.chain(list.is_none().then_some(None))
     }
 
-    /// The filled stencil, with `item` in place of the list that it is from.
+    /// The filled template, with `item` in place of the list that it is from.
     pub fn fill_with(
         &self,
-        stencil: &Stencil,
+        template: &Template,
         encode: Encode<'_>,
         item: Option<(&str, Node<'a>)>,
     ) -> Result<Option<String>, Refusal> {
         let mut filled = String::new();
-        for piece in &stencil.0 {
+        for piece in &template.0 {
             let (name, value) = match piece {
                 Piece::Text(text) => {
                     filled.push_str(text);

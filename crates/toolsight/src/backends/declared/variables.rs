@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use toolsight_core::config::ToolConfig;
-use toolsight_core::config::declared::{KeyPath, Mistake, Piece, Stencil};
+use toolsight_core::config::declared::{KeyPath, Mistake, Piece, Template};
 use toolsight_core::redact::credentials::{is_credential, looks_plain};
 
 use crate::Secrets;
@@ -21,8 +21,8 @@ impl Variables {
     pub fn read(tool: &str, own: &ToolConfig, secrets: &Secrets) -> Result<Self, Mistake> {
         let (mut variables, mut first_mistake) = (Self::default(), None);
         let url_key = KeyPath::of_tool(tool).key("http").key("url");
-        for (at, stencil) in own.stencils(tool) {
-            for name in stencil.variables() {
+        for (at, template) in own.templates(tool) {
+            for name in template.variables() {
                 let value = match read_one(name) {
                     Ok(value) => value,
                     Err(problem) => {
@@ -30,10 +30,10 @@ impl Variables {
                         continue;
                     }
                 };
-                if at == url_key && names_server(&stencil, name) {
+                if at == url_key && names_server(&template, name) {
                     add_address(&value, secrets);
                 } else if !(own.command.is_some() && is_place_on_disk(&value))
-                    && is_secret(name, &value, &at, &stencil)
+                    && is_secret(name, &value, &at, &template)
                 {
                     secrets.add(&value);
                 }
@@ -63,8 +63,8 @@ fn read_one(name: &str) -> Result<String, String> {
 }
 
 /// A plain value such as `production` is a setting, unless its variable or its place is named like a credential.
-fn is_secret(variable: &str, value: &str, at: &KeyPath, stencil: &Stencil) -> bool {
-    let label = stencil.0.windows(2).find_map(|pair| match pair {
+fn is_secret(variable: &str, value: &str, at: &KeyPath, template: &Template) -> bool {
+    let label = template.0.windows(2).find_map(|pair| match pair {
         [Piece::Text(text), Piece::Variable(name)] if name == variable => text.rsplit(['?', '&']).next(),
         _ => None,
     });
@@ -75,9 +75,9 @@ fn is_secret(variable: &str, value: &str, at: &KeyPath, stencil: &Stencil) -> bo
 }
 
 /// Whether the variable starts the URL, or is part of its host or port.
-fn names_server(url: &Stencil, variable: &str) -> bool {
-    let before = |text: Stencil, mark| text.split_once(mark).map_or(text, |(before, _)| before);
-    let after = |text: Stencil, mark| text.split_once(mark).map_or(text, |(_, after)| after);
+fn names_server(url: &Template, variable: &str) -> bool {
+    let before = |text: Template, mark| text.split_once(mark).map_or(text, |(before, _)| before);
+    let after = |text: Template, mark| text.split_once(mark).map_or(text, |(_, after)| after);
     let rest = match url.0.first() {
         Some(Piece::Variable(_)) => url.clone(),
         _ => after(after(url.clone(), '/'), '/'),

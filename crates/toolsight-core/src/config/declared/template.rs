@@ -8,9 +8,9 @@ use serde_json::Value;
 ///
 /// `{{name}}` is the text `{name}`. Braces around anything but a name are plain text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Stencil(pub Vec<Piece>);
+pub struct Template(pub Vec<Piece>);
 
-/// A part of a [`Stencil`].
+/// A part of a [`Template`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Piece {
     Text(String),
@@ -18,37 +18,37 @@ pub enum Piece {
     Variable(String),
 }
 
-impl Stencil {
+impl Template {
     pub fn parse(mut rest: &str) -> Self {
-        let mut stencil = Self::default();
+        let mut template = Self::default();
         while let Some((before, after)) = rest.split_once('{') {
             let escaped = after.strip_prefix('{').and_then(|inner| name_before(inner, "}}"));
             rest = match (escaped, name_before(after, "}"), before.strip_suffix('$')) {
                 (Some((name, rest)), ..) => {
-                    stencil.push_text(&format!("{before}{{{name}}}"));
+                    template.push_text(&format!("{before}{{{name}}}"));
                     rest
                 }
                 (_, Some((name, rest)), Some(before)) => {
-                    stencil.push_text(before);
-                    stencil.0.push(Piece::Variable(name.to_owned()));
+                    template.push_text(before);
+                    template.0.push(Piece::Variable(name.to_owned()));
                     rest
                 }
                 (_, Some((name, rest)), None) => {
-                    stencil.push_text(before);
-                    stencil.0.push(Piece::Input(name.to_owned()));
+                    template.push_text(before);
+                    template.0.push(Piece::Input(name.to_owned()));
                     rest
                 }
                 _ => {
-                    stencil.push_text(&rest[..=before.len()]);
+                    template.push_text(&rest[..=before.len()]);
                     after
                 }
             };
         }
-        stencil.push_text(rest);
-        stencil
+        template.push_text(rest);
+        template
     }
 
-    /// The stencil that is one input and nothing else.
+    /// The template that is one input and nothing else.
     pub fn of_input(name: &str) -> Self {
         Self(vec![Piece::Input(name.to_owned())])
     }
@@ -69,17 +69,17 @@ impl Stencil {
         self.0.iter().filter_map(|piece| if let Piece::Variable(name) = piece { Some(&**name) } else { None })
     }
 
-    /// The input that is the whole stencil.
+    /// The input that is the whole template.
     pub fn as_input(&self) -> Option<&str> {
         self.inputs().next().filter(|_| self.0.len() == 1)
     }
 
-    /// The text that is the whole stencil.
+    /// The text that is the whole template.
     pub fn as_text(&self) -> Option<&str> {
         if let [Piece::Text(text)] = &self.0[..] { Some(text) } else { None }
     }
 
-    /// The stencils before and after the first `separator` in the stencil's own text.
+    /// The templates before and after the first `separator` in the template's own text.
     pub fn split_once(&self, separator: char) -> Option<(Self, Self)> {
         self.0.iter().enumerate().find_map(|(place, piece)| {
             let Piece::Text(text) = piece else { return None };
@@ -108,7 +108,7 @@ fn name_before<'a>(text: &'a str, closing: &str) -> Option<(&'a str, &'a str)> {
     Some((name, rest.strip_prefix(closing)?)).filter(|_| is_name(name))
 }
 
-impl TryFrom<Value> for Stencil {
+impl TryFrom<Value> for Template {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
@@ -120,13 +120,13 @@ impl TryFrom<Value> for Stencil {
     }
 }
 
-impl<'de> Deserialize<'de> for Stencil {
+impl<'de> Deserialize<'de> for Template {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         Value::deserialize(input)?.try_into().map_err(D::Error::custom)
     }
 }
 
-impl schemars::JsonSchema for Stencil {
+impl schemars::JsonSchema for Template {
     fn schema_name() -> std::borrow::Cow<'static, str> {
         "TextWithInputs".into()
     }
