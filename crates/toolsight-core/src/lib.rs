@@ -9,10 +9,14 @@
 //!
 //! Modules that these pages do not show are public only for toolsight's other crates, and may change in any release.
 
+#![warn(missing_docs)]
+
+#[allow(missing_docs)]
 pub mod classify;
 pub mod config;
 #[doc(hidden)]
 pub mod contract;
+#[allow(missing_docs)]
 pub mod fit;
 pub mod json;
 pub mod model;

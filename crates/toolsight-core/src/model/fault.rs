@@ -4,6 +4,7 @@ use crate::{Basis, Call, Effect, Status, Verdict, plain_name};
 
 /// Why no usable answer came. A `detail` is shown as data, since it may hold the server's own words.
 #[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs, reason = "each variant's line covers its fields")]
 pub enum Fault {
     /// The deadline passed after the call was sent.
     Timeout { seconds: f64 },
