@@ -147,7 +147,8 @@ impl Database for File {
         let has_tables = sqlite.has_tables()?;
         sqlite.inner.execute_batch(SETTINGS)?;
         if !has_tables {
-            sqlite.make_tables()?;
+            // If another process made them, its calls may be what kept us from the lock.
+            sqlite.make_tables().or_else(|error| if sqlite.has_tables()? { Ok(()) } else { Err(error) })?;
         }
         Ok(Box::new(sqlite))
     }

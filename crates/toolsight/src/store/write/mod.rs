@@ -26,7 +26,7 @@ use crate::diagnostics::say;
 pub const SHORT_TIMEOUT: Duration = Duration::from_millis(100);
 /// How long it waits otherwise.
 const TIMEOUT: Duration = Duration::from_secs(1);
-/// A cut result and a call under a rule are worth a longer wait, and so is a new file's maker.
+/// A cut result and a call under a rule are worth a longer wait.
 const LONG_TIMEOUT: Duration = Duration::from_secs(2);
 const BACKLOG_BYTES: i64 = 4 << 20;
 /// Each commit adds a page or more to SQLite's log. Row by row, a backlog would take ten times its size of a
@@ -114,7 +114,8 @@ impl Writer {
 
     /// One attempt, whose failure starts no outage.
     pub fn write_or_spool(&self, row: &NewRow<'_>, timeout: Duration) -> Result<()> {
-        let db = self.connect(timeout)?;
+        // In a burst, the process that makes a new file keeps the others out while it waits for the disk.
+        let db = self.connect(if self.is_remote() { timeout } else { timeout * 4 })?;
         let write = |timeout| db.set_timeout(timeout).and_then(|()| self.write(&*db, row));
         let Some(spool) = &self.spool else { return write(timeout) };
         // While earlier rows are in the spool, this one follows them there.
@@ -195,7 +196,10 @@ impl Writer {
             }
             let batch: Vec<_> = backlog.rows.drain(..count).collect();
             drop(backlog);
-            if let Err(error) = db.transaction(Access::Append, || rows::append_all(&*db, &batch)) {
+            let is_spooled = |row| self.spool.as_ref().is_some_and(|spool| spool.append(row).is_ok());
+            if let Err(error) = db.transaction(Access::Append, || rows::append_all(&*db, &batch))
+                && !(error.0 == LOCKED && batch.iter().all(is_spooled))
+            {
                 let mut backlog = lock(&self.backlog);
                 batch.into_iter().rev().for_each(|row| backlog.rows.push_front(row));
                 drop((backlog, db));
