@@ -58,3 +58,14 @@ pub fn is_ours_alone(path: &Path) -> bool {
         false
     }
 }
+
+/// The room that is left on a file's disk, where that can be learnt.
+pub fn free_bytes(path: &Path) -> Option<u64> {
+    #[cfg(unix)]
+    return rustix::fs::statvfs(path).ok().map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize));
+    #[cfg(not(unix))]
+    {
+        let _ = path;
+        None
+    }
+}

@@ -20,7 +20,7 @@ use std::io;
 use std::process::ExitStatus;
 use std::time::Duration;
 
-pub use data::{data_folder, file_identity, is_ours_alone, open_private};
+pub use data::{data_folder, file_identity, free_bytes, is_ours_alone, open_private};
 pub use files::{config_folder, copy_access, has_other_names, settings_folder};
 pub use limits::{limit_this_process, outlive_file_size_limit};
 #[cfg(feature = "listen")]

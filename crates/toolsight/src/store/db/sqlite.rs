@@ -14,7 +14,7 @@ use super::{
     Access, Connection, Database, LOCKED, RETENTION_TABLES, Row, RowValues, RunLock, SCHEMA, Value, tables,
 };
 use crate::locking::HeldFile;
-use crate::os::{file_identity, open_private};
+use crate::os::{file_identity, free_bytes, open_private};
 use crate::store::format::{self, VERSION};
 use crate::store::{Result, StoreError, lock};
 
@@ -25,10 +25,12 @@ const WORDS: [&str; 5] = ["INTEGER", "INTEGER", "BLOB", "0", "WITHOUT ROWID"];
 
 const READ_ONLY: &str = "it is read-only; use a copy in a folder where you can write";
 
-/// Checkpoints belong to [`Connection::checkpoint`]. The automatic one is only a backstop.
-const SETTINGS: &str = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 32768; \
+const SETTINGS: &str = "PRAGMA synchronous = NORMAL; \
     PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -384; PRAGMA trusted_schema = OFF;";
 
+const PAGE_BYTES: u64 = 8192;
+/// The length of the log, in pages, at which a writer no longer leaves the checkpoint to the background.
+const LONGEST_LOG: u64 = 32768;
 /// The pages that the log gains between checkpoints. After each, one writer waits for the disk.
 const CHECKPOINT_PAGES: i64 = 1024;
 /// The length of the log, in pages, at which writers are held up so that it can start over.
@@ -145,7 +147,10 @@ impl Database for File {
         let sqlite =
             Sqlite { inner, timeout, is_immutable, path: self.0.clone(), identity: file_identity(&self.0) };
         let has_tables = sqlite.has_tables()?;
-        sqlite.inner.execute_batch(SETTINGS)?;
+        // A log that filled the disk would leave no room to copy it into the file, and so could never be emptied.
+        let longest_log =
+            free_bytes(&self.0).map_or(LONGEST_LOG, |free| (free / 4 / PAGE_BYTES).clamp(64, LONGEST_LOG));
+        sqlite.inner.execute_batch(&format!("{SETTINGS} PRAGMA wal_autocheckpoint = {longest_log};"))?;
         if !has_tables {
             // If another process made them, its calls may be what kept us from the lock.
             sqlite.make_tables().or_else(|error| if sqlite.has_tables()? { Ok(()) } else { Err(error) })?;
@@ -194,7 +199,7 @@ impl Sqlite {
     }
 
     fn make_tables(&self) -> Result<()> {
-        self.inner.execute_batch("PRAGMA page_size = 8192")?;
+        self.inner.execute_batch(&format!("PRAGMA page_size = {PAGE_BYTES}"))?;
         // Changing the mode needs a lock that SQLite will not wait for.
         let deadline = Instant::now() + *lock(&self.timeout);
         while let Err(error) = self.db().execute("PRAGMA journal_mode = WAL", &[]) {
