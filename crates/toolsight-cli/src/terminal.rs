@@ -104,9 +104,10 @@ pub fn duration(ms: Option<f64>) -> String {
 
 /// A number with commas between its thousands.
 pub fn number(number: impl ToString) -> String {
-    let digits = number.to_string();
+    let text = number.to_string();
+    let (sign, digits) = text.split_at(text.starts_with('-').into());
     let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
-    groups.collect::<Vec<_>>().join(",")
+    format!("{sign}{}", groups.collect::<Vec<_>>().join(","))
 }
 
 /// `1 call`, `2 calls`.

@@ -64,7 +64,8 @@ fn stats_count_reading_back_against_the_tokens_saved() {
     assert_eq!((&after["calls"], &after["read_backs"]), (&json!(1), &json!(1)));
     assert_eq!(after["tokens_saved"], saved - after["tokens_read_back"].as_i64().unwrap());
     assert!(saved > 0 && after["tokens_saved"].as_i64() < Some(0), "{after}");
-    assert!(sandbox.run(&["stats"]).stdout.contains("1 read-back took about"));
+    let table = sandbox.run(&["stats"]).stdout;
+    assert!(table.contains("1 read-back took about") && !table.contains("-,"), "{table}");
 }
 
 #[test]

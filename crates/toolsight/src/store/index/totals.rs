@@ -25,7 +25,7 @@ pub struct RunState {
     pub task: Option<String>,
     /// Its calls and events. The run goes when the last of them does.
     rows: i64,
-    /// The finished calls and the read-backs that it has ever had.
+    /// The finished calls that it has ever had.
     turns: i64,
     pub tools: Vec<RunTool>,
 }
@@ -63,7 +63,9 @@ impl RunTool {
 
     /// Counts the resending up to a turn, in the run's own totals and in the tool's.
     fn resend(&mut self, turn: i64, in_run: &mut Usage, by_time: &mut Changes) {
-        let resent = self.carried.map(|tokens| tokens.saturating_mul(turn - self.counted_to));
+        // What was read back beyond the saving is resent as an addition.
+        let [saved, added] = self.carried;
+        let resent = [saved.max(0), added - saved.min(0)].map(|it| it.saturating_mul(turn - self.counted_to));
         self.counted_to = turn;
         if resent != [0, 0] {
             let counts = Counts::of_resending(resent);
@@ -196,7 +198,8 @@ fn apply_to_run(state: &mut RunState, rows: &[&Header], direction: Direction, by
         by_time.minute(header.at, &header.server, &header.tool).record(header);
         if header.kind != Kind::Intent && direction == Direction::Add {
             let (tool, [saved, added]) = (&mut state.tools[place], Counts::of(header).saved_and_added());
-            state.turns += 1;
+            // Without the cut a read-back would not have been made, so it resends no saving.
+            state.turns += i64::from(header.kind == Kind::Call);
             tool.resend(state.turns, &mut changes[place], by_time);
             tool.carried = [tool.carried[0] + saved, tool.carried[1] + added];
             tool.last_at = tool.last_at.max(header.at);

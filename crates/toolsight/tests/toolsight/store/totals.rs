@@ -85,7 +85,11 @@ fn what_is_read_back_counts_against_what_was_saved_and_goes_with_its_call() {
     };
     assert_eq!(figures(), [2, 3, 3 * tokens, 2000 - 3 * tokens]);
     assert!(figures()[3] < 0 && ids(&history, &Filter::default(), 9).len() == 2);
+    // Only the second call resent the first one's saving, and a third resends what reading back has cost.
+    import(&history, [record("other", Status::Ok, "1").hours_ago(30)]);
+    let totals = history.run("run").unwrap().unwrap().totals;
+    assert_eq!([totals.tokens_saved_resent, totals.tokens_added_resent], [1000, 3 * tokens - 2000]);
     let pruned =
         history.prune(Retention { max_age: Some(Duration::from_secs(86_400)), max_bytes: None }).unwrap();
-    assert_eq!((figures(), pruned.calls, pruned.events), ([1, 0, 0, 1000], 1, 0));
+    assert_eq!((figures(), pruned.calls, pruned.events), ([1, 0, 0, 1000], 2, 0));
 }
