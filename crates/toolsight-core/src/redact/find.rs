@@ -86,7 +86,7 @@ fn in_text(text: &str, is_secret: IsSecret) -> Vec<String> {
     for word in text.split([' ', '\t', '\n', ';', '"', '\'']).filter(|word| !word.is_empty()) {
         let (name, value) = word.split_once('=').filter(|(name, _)| is_name(name)).unwrap_or((label, word));
         if value.contains("://") {
-            found.extend(in_url(value));
+            found.extend(in_url(value).into_iter().filter(|it| !it.starts_with(['$', '<', '{'])));
         } else if !name.is_empty() && !value.starts_with(['-', '$']) && is_secret(name, value) {
             found.push(value.to_owned());
         }
@@ -99,6 +99,15 @@ fn in_text(text: &str, is_secret: IsSecret) -> Vec<String> {
     }
     found.retain(|value| !matches!(&**value, "Bearer" | "Basic"));
     found
+}
+
+/// The passwords in statements such as `CREATE USER … PASSWORD 'x'`, also where a string doubles their quotes.
+fn in_sql(text: &str) -> Vec<String> {
+    let lower = text.to_ascii_lowercase();
+    let keywords = [" password '", " identified by '"].into_iter().flat_map(|it| lower.match_indices(it));
+    let quoted = keywords
+        .filter_map(|(at, keyword)| text[at + keyword.len()..].trim_start_matches('\'').split_once('\''));
+    quoted.map(|(password, _)| password.to_owned()).filter(|password| !password.contains('\n')).collect()
 }
 
 fn is_name(text: &str) -> bool {
@@ -143,8 +152,11 @@ impl Passwords {
                     self.search(item, depth - 1);
                 }
             }
-            Kind::String if node.raw().len() <= LONGEST_LINE && node.raw().contains(['=', ':', '-']) => {
-                self.values.extend(in_text(&node.to_text(), is_typed_password));
+            Kind::String
+                if node.raw().len() <= LONGEST_LINE && node.raw().contains(['=', ':', '-', '\'']) =>
+            {
+                let text = node.to_text();
+                self.values.extend(in_text(&text, is_typed_password).into_iter().chain(in_sql(&text)));
             }
             _ => {}
         }
@@ -165,7 +177,7 @@ fn is_password(key: &str, value: Node<'_>) -> bool {
 /// In free text, such as code, `password=password` names a variable. So a value must be more than words, unless
 /// an option or an environment variable introduces it.
 fn is_typed_password(name: &str, value: &str) -> bool {
-    let is_shell = name.starts_with("--") || !name.contains(char::is_lowercase);
+    let is_shell = name.starts_with("--") || !(name.contains(char::is_lowercase) || name.ends_with(':'));
     let is_code = value.starts_with(['-', '$', '<', '/']) || value.contains(['(', '[', '{']);
     names_password(name) && !is_code && (is_shell || !looks_plain(value))
 }

@@ -172,6 +172,8 @@ fn password_like_arguments_are_told_from_others() {
         json!({"client_secret": "s3cr3t", "note": "it is s3cr3t"}),
         json!({"headers": {"X-API-Key": "s3cr3t"}}),
         json!({"fields": [{"name": "Password", "value": "s3cr3t"}]}),
+        json!({"sql": "create user ada with password 's3cr3t';"}),
+        json!({"sql": "EXECUTE 'ALTER USER ada IDENTIFIED BY ''s3cr3t'''"}),
         json!({"argv": ["login", "--password", "s3cr3t"]}),
         json!({"command": "PGPASSWORD='s3cr3t' psql"}),
         json!({"command": "curl -H 'Authorization: Bearer s3cr3t' localhost"}),
@@ -184,6 +186,7 @@ fn password_like_arguments_are_told_from_others() {
         json!({"page_token": "CgwI8a7f", "nextToken": "CgwI8a7f", "max_tokens": 100, "token": "USDC"}),
         json!({"key": "user:17", "signature": "fn main()", "author": "Ada", "use_password": true}),
         json!({"content": "connect(password=password)\npassword = input()\nexport API_TOKEN=$OTHER"}),
+        json!({"sql": "SELECT 'PASS: every row'", "command": "psql postgres://${USER}:${WORD}@db"}),
         json!({"command": "git clone ssh://deploy@host/repo && docker login --password-stdin registry"}),
     ] {
         assert_eq!(masked(arguments), None);
