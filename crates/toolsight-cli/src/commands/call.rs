@@ -75,8 +75,8 @@ impl CallTool {
     async fn call_server(&self, mut router: Router, transport: Arc<dyn Transport>) -> Observation {
         let run = &router.run().clone();
         transport.add_secrets_to(run.secrets());
-        let patience = run.options().config.for_tool(&self.tool).timeout + TIME_TO_START;
-        let client = match Client::connect_within(transport, patience).await {
+        let timeout = run.options().config.for_tool(&self.tool).timeout + TIME_TO_START;
+        let client = match Client::connect_within(transport, timeout).await {
             Ok(client) => client.for_one_call(),
             Err(error) => {
                 let tool = Tool::named(&self.tool);

@@ -105,14 +105,14 @@ impl ListenOptions {
             })?;
             diagnostics::say(format!("listening on {}", listener.url()));
             let second_signal = os::termination()?;
-            let impatience = async {
+            let forced_stop = async {
                 second_signal.await;
                 os::termination()?.await;
                 bail!("stopped at once; calls in flight may have taken effect")
             };
             tokio::select! {
                 () = listener.serve(run, served, relay, termination) => Ok(Exit::Success),
-                outcome = impatience => outcome,
+                outcome = forced_stop => outcome,
             }
         })
     }

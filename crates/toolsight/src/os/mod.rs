@@ -8,6 +8,7 @@ mod peer;
 mod program;
 #[cfg(unix)]
 mod signals;
+#[cfg(feature = "listen")]
 mod sockets;
 #[cfg(not(unix))]
 #[path = "portable.rs"]
@@ -22,12 +23,14 @@ use std::time::Duration;
 
 pub use data::{data_folder, file_identity, free_bytes, is_ours_alone, open_private};
 pub use files::{config_folder, copy_access, has_other_names, settings_folder};
-pub use limits::{limit_this_process, outlive_file_size_limit};
+pub(crate) use limits::limit_this_process;
+pub use limits::outlive_file_size_limit;
 #[cfg(feature = "listen")]
 pub(crate) use peer::{can_tell_users_apart, is_our_user};
-pub(crate) use program::looks_like_command_line;
-pub use program::{command, find_program};
-pub use sockets::prepare_to_listen;
+pub use program::find_program;
+pub(crate) use program::{command, looks_like_command_line};
+#[cfg(feature = "listen")]
+pub(crate) use sockets::prepare_to_listen;
 pub(crate) use system::{discard, exit_signal, read_without_waiting};
 pub use system::{restore_streams_on_drop, standard_streams, termination};
 use tokio::process::{Child, Command};
@@ -62,10 +65,10 @@ impl ProcessTree {
         self.group.kill_rest().await
     }
 
-    /// Gives the child `patience` to exit by itself, then `grace` after a request to, and kills what is left.
-    pub async fn stop(mut self, patience: Duration, grace: Duration) -> io::Result<ExitStatus> {
+    /// Gives the child `wait` to exit by itself, then `grace` after a request to, and kills what is left.
+    pub async fn stop(mut self, wait: Duration, grace: Duration) -> io::Result<ExitStatus> {
         self.group.note_descendants();
-        if tokio::time::timeout(patience, self.child.wait()).await.is_err() {
+        if tokio::time::timeout(wait, self.child.wait()).await.is_err() {
             self.group.terminate();
             let _ = tokio::time::timeout(grace, self.child.wait()).await;
         }
