@@ -174,3 +174,13 @@ def test_content_is_redacted_and_bounded(collector):
     assert small["gen_ai.tool.call.result"] == shown.strip() and "s3cr3t" not in str(small)
     for key in ["gen_ai.tool.call.arguments", "gen_ai.tool.call.result"]:
         assert len(large[key]) == 8192 and large[key].endswith("é…")
+
+
+def test_content_is_masked_like_the_history(collector):
+    variables = {"OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "true"}
+    token = "glpat-" + "Xy7z" * 6
+    shown = toolsight("run", "--", "echo", "--password=tr0mbone", token, **variables).stdout
+    [span] = map(attributes, collector.spans(1))
+    assert "tr0mbone" in shown and token in shown
+    assert "--password=[masked] [masked]" in span["gen_ai.tool.call.result"]
+    assert "tr0mbone" not in str(span) and token not in str(span)
