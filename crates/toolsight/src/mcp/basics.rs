@@ -8,10 +8,10 @@ use super::Message;
 use super::message::METHOD_NOT_FOUND;
 
 /// The revisions that begin with `initialize`, newest first.
-pub const LEGACY_REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+pub(crate) const LEGACY_REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
 /// The revision without a handshake.
-pub const MODERN_REVISION: &str = "2026-07-28";
+pub(crate) const MODERN_REVISION: &str = "2026-07-28";
 
 pub(super) const SERVER_INFO_KEY: &str = "io.modelcontextprotocol/serverInfo";
 

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use toolsight_core::json::{Node, ObjectEdit};
 use toolsight_core::{Fault, Tool};
 
-use super::upstream::{Answer, Upstream};
+use super::upstream::{RpcResult, Upstream};
 use super::{Message, basics, lock, observed};
 
 /// A list of more pages than this is taken to be endless.
@@ -209,7 +209,7 @@ impl Catalog {
         upstream: &Upstream,
         meta: Option<&str>,
         timeout: Duration,
-    ) -> Result<Vec<Arc<Tool>>, Box<Answer>> {
+    ) -> Result<Vec<Arc<Tool>>, Box<RpcResult>> {
         let (mut tools, mut cursors) = (Vec::new(), Vec::<String>::new());
         while cursors.len() < MOST_PAGES {
             let members = [("cursor", cursors.last().map(String::as_str)), ("_meta", meta)];

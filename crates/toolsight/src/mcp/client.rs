@@ -14,13 +14,13 @@ use toolsight_core::{Basis, Call, Effect, Fault, Response, Status, Tool, Verdict
 use super::basics::{self, LEGACY_REVISIONS, MODERN_REVISION};
 use super::catalog::Catalog;
 use super::message::{METHOD_NOT_FOUND, PROTOCOL_VERSION_KEY, TOOLS_CHANGED};
-use super::upstream::{Answer, EventHandler, Upstream};
-use super::{Boxed, Haste, Id, LogFilter, Message, Transport, lock, observed, trace};
+use super::upstream::{EventHandler, RpcResult, Upstream};
+use super::{Boxed, Id, Message, Shutdown, Transport, lock, observed, trace};
 use crate::router::Backend;
 use crate::{Reply, Secrets, Source};
 
 /// How long a server may take to start. Package runners may have to download it first.
-const START_PATIENCE: Duration = Duration::from_secs(60);
+const START_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How long renewing the list of tools may delay a call's observation.
 const RELISTING_TIMEOUT: Duration = Duration::from_secs(10);
@@ -75,43 +75,27 @@ impl From<ConnectError> for Fault {
 impl Client {
     /// Starts a server, greets it and lists its tools. Its stderr is kept as evidence, and not passed on.
     pub async fn connect(transport: Arc<dyn Transport>) -> Result<Self, ConnectError> {
-        Self::connect_logging(transport, Arc::new(|_| None)).await
-    }
-
-    /// The same, and passes on the lines of its stderr that `log` returns.
-    pub async fn connect_logging(
-        transport: Arc<dyn Transport>,
-        log: LogFilter,
-    ) -> Result<Self, ConnectError> {
-        Self::start(transport, log, START_PATIENCE).await
+        Self::connect_within(transport, START_TIMEOUT).await
     }
 
     /// Like [`connect`](Self::connect), but waits this long for the handshake and again for the tools, in place of a minute.
     pub async fn connect_within(
         transport: Arc<dyn Transport>,
-        patience: Duration,
-    ) -> Result<Self, ConnectError> {
-        Self::start(transport, Arc::new(|_| None), patience).await
-    }
-
-    async fn start(
-        transport: Arc<dyn Transport>,
-        log: LogFilter,
-        patience: Duration,
+        deadline: Duration,
     ) -> Result<Self, ConnectError> {
         let secrets = Secrets::default();
         transport.add_secrets_to(&secrets);
         let connection = Arc::new_cyclic(|listener: &Weak<Connection>| Connection {
-            upstream: Upstream::start(transport, listener.clone(), log),
+            upstream: Upstream::start(transport, listener.clone(), Arc::new(|_| None)),
             greeting: OnceLock::new(),
             tools: Mutex::default(),
             are_tools_stale: AtomicBool::new(false),
             secrets,
         });
-        match connection.greet(patience).await {
+        match connection.greet(deadline).await {
             Ok(greeting) => _ = connection.greeting.set(greeting),
             Err(error) => {
-                connection.upstream.stop(Haste::Now).await;
+                connection.upstream.stop(Shutdown::Now).await;
                 return Err(error);
             }
         }
@@ -134,6 +118,7 @@ impl Client {
         &self.greeting().name
     }
 
+    /// The version that the server gives, if any.
     pub fn server_version(&self) -> Option<&str> {
         self.greeting().version.as_deref()
     }
@@ -150,7 +135,7 @@ impl Client {
 
     /// Stops the server and everything that it started.
     pub async fn close(&self) {
-        self.connection.upstream.stop(Haste::Orderly).await;
+        self.connection.upstream.stop(Shutdown::Orderly).await;
     }
 
     fn greeting(&self) -> &Greeting {
@@ -160,10 +145,10 @@ impl Client {
 
 impl Connection {
     /// Tries `initialize` first, since some older servers die of a request that they do not know.
-    async fn greet(&self, patience: Duration) -> Result<Greeting, ConnectError> {
+    async fn greet(&self, deadline: Duration) -> Result<Greeting, ConnectError> {
         let ask = |method, params: serde_json::Value| {
             let request = Message::request(&self.upstream.own_id(), method, &params.to_string());
-            self.upstream.exchange(request, patience)
+            self.upstream.exchange(request, deadline)
         };
         let us = json!({"name": "toolsight", "version": env!("CARGO_PKG_VERSION")});
         let params = json!({"protocolVersion": LEGACY_REVISIONS[0], "capabilities": {}, "clientInfo": us});
@@ -187,9 +172,9 @@ impl Connection {
         let info = basics::server_info(result);
         let field = |key| Some(info?.get_str(key)?.into_owned());
         let has_no_tools =
-            |answer: &Answer| answer.as_ref().is_ok_and(|it| it.error_code() == Some(METHOD_NOT_FOUND));
+            |answer: &RpcResult| answer.as_ref().is_ok_and(|it| it.error_code() == Some(METHOD_NOT_FOUND));
         if let Some(answer) =
-            self.list_tools(meta.as_deref(), patience).await.err().filter(|it| !has_no_tools(it))
+            self.list_tools(meta.as_deref(), deadline).await.err().filter(|it| !has_no_tools(it))
         {
             return Err(self.failure("tools/list", &answer));
         }
@@ -198,13 +183,13 @@ impl Connection {
     }
 
     /// Fetches all pages within one deadline.
-    async fn list_tools(&self, meta: Option<&str>, deadline: Duration) -> Result<(), Box<Answer>> {
+    async fn list_tools(&self, meta: Option<&str>, deadline: Duration) -> Result<(), Box<RpcResult>> {
         let tools = timeout(deadline, Catalog::default().fetch(&self.upstream, meta, deadline)).await;
         *lock(&self.tools) = tools.map_err(|_| Err(Fault::Timeout { seconds: deadline.as_secs_f64() }))??;
         Ok(())
     }
 
-    fn failure(&self, step: &str, answer: &Answer) -> ConnectError {
+    fn failure(&self, step: &str, answer: &RpcResult) -> ConnectError {
         let server = self.upstream.transport().describe();
         // As a call's own fault, a 5xx would say that the tool may have run.
         let rejection =
@@ -216,7 +201,7 @@ impl Connection {
             ),
             Err(Fault::Timeout { seconds }) => {
                 let silence = format!("{server} did not answer {step} in {seconds} s; is it an MCP server?");
-                match self.secrets.redact(&self.upstream.last_words()) {
+                match self.secrets.redact(&self.upstream.last_lines()) {
                     words if words.is_empty() => silence,
                     words => format!("{silence} Its last lines that were no MCP message:\n{words}"),
                 }

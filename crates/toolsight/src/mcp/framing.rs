@@ -8,10 +8,13 @@ const END_BYTES: usize = 1 << 10;
 /// The bytes of one message or batch.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Frame {
+    /// All of them.
     Whole(Vec<u8>),
     /// The two ends of a message that was over the size limit.
     Oversized {
+        /// Its first bytes.
         head: Vec<u8>,
+        /// Its last bytes.
         tail: Vec<u8>,
     },
 }

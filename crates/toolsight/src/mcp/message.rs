@@ -26,12 +26,14 @@ pub(crate) const PROTOCOL_VERSION_KEY: &str = "io.modelcontextprotocol/protocolV
 /// A request id or a progress token, comparable however it was escaped.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Id {
+    /// A number, as its digits.
     Number(Arc<str>),
+    /// A string.
     Text(Arc<str>),
 }
 
 impl Id {
-    pub fn of(node: Node<'_>) -> Option<Self> {
+    pub(crate) fn of(node: Node<'_>) -> Option<Self> {
         if node.raw().bytes().all(|byte| byte.is_ascii_digit()) {
             return Some(Self::Number(node.raw().into()));
         }
@@ -45,7 +47,7 @@ impl Id {
     }
 
     /// The id as JSON text.
-    pub fn to_json(&self) -> String {
+    pub(crate) fn to_json(&self) -> String {
         match self {
             Self::Number(digits) => digits.to_string(),
             Self::Text(text) => json::quote(text),
@@ -90,7 +92,7 @@ pub(super) struct CallParams<'a> {
 
 /// What a frame holds.
 #[derive(Debug)]
-pub enum Incoming {
+pub(crate) enum Incoming {
     One(Result<Message, Unreadable>),
     Batch(Vec<Result<Message, Unreadable>>),
 }
@@ -99,10 +101,10 @@ pub enum Incoming {
 #[derive(Clone, Debug)]
 pub struct Unreadable {
     /// Its text, or the start of it if it was over the size limit.
-    pub text: String,
+    pub(super) text: String,
     /// Why not; `None` if it was over the size limit.
-    pub reason: Option<String>,
-    pub is_json: bool,
+    pub(super) reason: Option<String>,
+    pub(super) is_json: bool,
     pub(super) traces: salvage::Traces,
 }
 
@@ -120,7 +122,7 @@ impl Unreadable {
     }
 
     /// The fault of a call that got this for an answer.
-    pub fn fault(&self) -> Fault {
+    pub(crate) fn fault(&self) -> Fault {
         match &self.reason {
             Some(reason) => Fault::Malformed { detail: format!("{reason}:\n{}", self.start()) },
             None => Fault::TooLarge { limit_bytes: MESSAGE_LIMIT },
@@ -211,6 +213,7 @@ fn is_message(node: Node<'_>) -> bool {
 }
 
 impl Message {
+    /// Reads one message.
     pub fn parse(text: String) -> Result<Self, Unreadable> {
         Self::of(document(text)?, None)
     }
@@ -246,7 +249,7 @@ impl Message {
     }
 
     /// A request. `id` and `params` are JSON text.
-    pub fn request(id: &str, method: &str, params: &str) -> Self {
+    pub(crate) fn request(id: &str, method: &str, params: &str) -> Self {
         Self::ours(format!(
             r#"{{"jsonrpc":"2.0","id":{id},"method":{},"params":{params}}}"#,
             json::quote(method)
@@ -254,12 +257,12 @@ impl Message {
     }
 
     /// A notification. `params` is JSON text.
-    pub fn notification(method: &str, params: &str) -> Self {
+    pub(crate) fn notification(method: &str, params: &str) -> Self {
         Self::ours(format!(r#"{{"jsonrpc":"2.0","method":{},"params":{params}}}"#, json::quote(method)))
     }
 
     /// A response. `id` and `result` are JSON text.
-    pub fn success(id: &str, result: &str) -> Self {
+    pub(crate) fn success(id: &str, result: &str) -> Self {
         Self::ours(format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#))
     }
 
@@ -283,6 +286,7 @@ impl Message {
         self.0.method.as_deref()
     }
 
+    /// `None` for a notification.
     pub fn id(&self) -> Option<Id> {
         self.0.id.clone()
     }
@@ -302,20 +306,22 @@ impl Message {
         self.0.has_version
     }
 
+    /// Whether it expects an answer.
     pub fn is_request(&self) -> bool {
         self.request_id().is_some()
     }
 
-    pub fn params(&self) -> Option<Node<'_>> {
+    pub(crate) fn params(&self) -> Option<Node<'_>> {
         self.0.params.map(|span| self.0.document.node(span))
     }
 
+    /// A member of its `params`.
     pub fn param(&self, key: &str) -> Option<Node<'_>> {
         self.params()?.get(key)
     }
 
     /// The `_meta` of the params.
-    pub fn meta(&self) -> Option<Node<'_>> {
+    pub(crate) fn meta(&self) -> Option<Node<'_>> {
         self.param("_meta")
     }
 
@@ -333,11 +339,11 @@ impl Message {
     }
 
     /// The result of a response that has no error.
-    pub fn result(&self) -> Option<Node<'_>> {
+    pub(crate) fn result(&self) -> Option<Node<'_>> {
         self.0.result.filter(|_| self.0.error.is_none()).map(|span| self.0.document.node(span))
     }
 
-    pub fn error(&self) -> Option<Node<'_>> {
+    pub(crate) fn error(&self) -> Option<Node<'_>> {
         self.0.error.map(|span| self.0.document.node(span))
     }
 
@@ -351,29 +357,29 @@ impl Message {
     }
 
     /// Whether this request is of a revision without a handshake (2026-07-28 and later).
-    pub fn is_modern(&self) -> bool {
+    pub(crate) fn is_modern(&self) -> bool {
         self.meta().is_some_and(|meta| meta.get(PROTOCOL_VERSION_KEY).is_some())
     }
 
     /// The request that this notification cancels.
-    pub fn cancelled_id(&self) -> Option<Id> {
+    pub(crate) fn cancelled_id(&self) -> Option<Id> {
         self.method().filter(|&method| method == "notifications/cancelled")?;
         Id::of(self.param("requestId")?)
     }
 
-    pub fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.0.document.root().raw().len()
     }
 
     /// The same message with `node`, which is part of it, replaced by the JSON text `value`.
     #[must_use]
-    pub fn replacing(&self, node: Node<'_>, value: &str) -> Self {
+    pub(crate) fn replacing(&self, node: Node<'_>, value: &str) -> Self {
         Self::ours(self.0.document.replace(self.0.document.span_of(node), value))
     }
 
     /// The same message with another id, which is JSON text.
     #[must_use]
-    pub fn with_id(self, id: &str) -> Self {
+    pub(crate) fn with_id(self, id: &str) -> Self {
         match self.0.raw_id.map(|span| self.0.document.node(span)) {
             Some(own) if own.raw() != id => self.replacing(own, id),
             _ => self,
@@ -388,6 +394,7 @@ impl Message {
         }
     }
 
+    /// The bytes that it came in.
     pub fn into_bytes(self) -> Vec<u8> {
         let Members { document, undecodable, .. } = Arc::unwrap_or_clone(self.0);
         undecodable.unwrap_or_else(|| document.into_text().into_bytes())

@@ -20,11 +20,12 @@ mod upstream;
 
 pub use client::{Client, ConnectError};
 pub use framing::Frame;
-pub use message::{Id, Incoming, Message, Unreadable};
+use message::Incoming;
+pub use message::{Id, Message, Unreadable};
 pub use outbox::{Outbox, Outflow};
 pub use relay::{Relay, RelayOptions, Served, StartError};
 pub use server_command::ServerCommand;
-pub use upstream::{Haste, Link, LogFilter, Transport};
+pub use upstream::{Link, LogFilter, Shutdown, Transport};
 
 use crate::locking::lock;
 

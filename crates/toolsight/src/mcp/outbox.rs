@@ -25,6 +25,7 @@ pub struct Outflow {
 }
 
 impl Outbox {
+    /// A new, empty queue.
     pub fn channel() -> (Self, Outflow) {
         let (sender, receiver) = mpsc::unbounded_channel();
         let waiting_bytes = Arc::new(watch::Sender::new(0));
@@ -55,6 +56,7 @@ impl Outbox {
         (outbox, writing)
     }
 
+    /// Queues a message.
     pub fn send(&self, message: Vec<u8>) {
         self.waiting_bytes.send_modify(|bytes| *bytes += message.len());
         let _ = self.sender.send(message);
@@ -65,7 +67,7 @@ impl Outbox {
     }
 
     /// Waits until the client has caught up, or has gone.
-    pub async fn room(&self) {
+    pub(crate) async fn room(&self) {
         if self.is_full() {
             let mut waiting_bytes = self.waiting_bytes.subscribe();
             tokio::select! {
@@ -77,6 +79,7 @@ impl Outbox {
 }
 
 impl Outflow {
+    /// The next message; `None` once no more can come.
     pub async fn next(&mut self) -> Option<Vec<u8>> {
         let message = self.receiver.recv().await?;
         self.waiting_bytes.send_modify(|bytes| *bytes -= message.len());

@@ -15,23 +15,26 @@ use toolsight_core::redact::credentials::{is_possibly_secret, is_surely_secret};
 
 use super::framing::{self, Frames};
 use super::server_stderr::{ServerStderr, secrets_of};
-use super::{Boxed, Haste, Incoming, Link, Message, Transport};
+use super::{Boxed, Incoming, Link, Message, Shutdown, Transport};
 use crate::os::{self, ProcessTree};
 use crate::{MESSAGE_LIMIT, Secrets};
 
 /// How long a server gets to exit after its input is closed, and again after it is told to.
-const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// How long the pipes of a dead server are still read. A process that escaped may hold them open.
-const DRAIN_PATIENCE: Duration = Duration::from_millis(250);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(250);
 
 /// The command that starts a stdio MCP server.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ServerCommand {
+    /// A path, or a name to look up in `PATH`.
     pub program: OsString,
+    /// Given to the program as they are, with no shell.
     pub arguments: Vec<OsString>,
     /// Set on top of our own environment.
     pub env: Vec<(OsString, OsString)>,
+    /// Its working directory, if not ours.
     pub directory: Option<PathBuf>,
 }
 
@@ -63,32 +66,33 @@ impl ServerCommand {
         }
     }
 
-    async fn live(&self, link: Link) -> io::Result<ExitStatus> {
+    async fn run_connection(&self, link: Link) -> io::Result<ExitStatus> {
         let (mut tree, mut stdin, stdout, stderr) = self.spawn()?;
         let stderr = ServerStderr::new(stderr, self.redactor(), link.clone());
         let logger = tokio::spawn(stderr.clone().follow());
         let (alive, death) = watch::channel(());
         let mut reader = tokio::spawn(read_messages(stdout, stderr, link.clone(), death));
         let mut unsent = None;
-        let haste = tokio::select! {
+        let shutdown = tokio::select! {
             biased;
-            _ = tree.child.wait() => Haste::Now,
-            _ = &mut reader => Haste::Orderly,
-            _ = write_messages(&mut stdin, &link, &mut unsent) => Haste::Orderly,
-            haste = link.interrupted() => haste,
+            _ = tree.child.wait() => Shutdown::Now,
+            _ = &mut reader => Shutdown::Orderly,
+            _ = write_messages(&mut stdin, &link, &mut unsent) => Shutdown::Orderly,
+            shutdown = link.interrupted() => shutdown,
         };
         link.closing();
         if let Some(request) = unsent.filter(Message::is_request) {
             let detail = format!("{} is not taking requests", self.describe());
-            link.send_in_next_life(request, Fault::Unreachable { detail });
+            link.send_after_reconnect(request, Fault::Unreachable { detail });
         }
         // `stop` closes it, but only after it has noted the descendants that an exit would orphan.
         tree.child.stdin = Some(stdin);
-        let status =
-            tree.stop(if haste == Haste::Now { Duration::ZERO } else { EXIT_PATIENCE }, EXIT_PATIENCE).await;
+        let status = tree
+            .stop(if shutdown == Shutdown::Now { Duration::ZERO } else { EXIT_TIMEOUT }, EXIT_TIMEOUT)
+            .await;
         drop(alive);
         for mut task in [reader, logger].into_iter().filter(|task| !task.is_finished()) {
-            let _ = tokio::time::timeout(DRAIN_PATIENCE, &mut task).await;
+            let _ = tokio::time::timeout(DRAIN_TIMEOUT, &mut task).await;
             task.abort();
         }
         status
@@ -116,7 +120,7 @@ impl Transport for ServerCommand {
 
     fn run(&self, link: Link) -> Boxed<'_, String> {
         Box::pin(async move {
-            match self.live(link).await {
+            match self.run_connection(link).await {
                 Ok(status) => match (status.code(), os::exit_signal(status)) {
                     (_, Some(signal)) => format!("was ended by signal {signal}"),
                     (code, None) => format!("exited with code {}", code.unwrap_or_default()),

@@ -15,7 +15,7 @@ use crate::mcp::{Message, trace};
 use crate::router::Route;
 
 /// The most that looking up an unlisted tool may delay its call.
-pub(super) const LISTING_PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const LISTING_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) fn tool_name(request: &Message) -> Option<String> {
     Some(request.param("name")?.as_str()?.into_owned())
@@ -69,7 +69,7 @@ impl Shared {
 
     async fn answer_by_router(&self, request: &Message, route: Route, arguments: RawJson) -> Message {
         let shape = self.shape(&route.tool.name, false);
-        let calling = self.router.call(route, arguments, self.audience.read_scope());
+        let calling = self.router.call(route, arguments, self.client.read_scope());
         let observation = trace::serving(request, calling).await;
         Message::success(request.raw_id(), &rewrite::result(&observation, None, shape, request.is_modern()))
     }
@@ -94,7 +94,7 @@ impl Shared {
     }
 
     fn listing_timeout(&self, tool: &str) -> Duration {
-        self.run().options().config.for_tool(tool).timeout.clamp(LISTING_PATIENCE / 5, LISTING_PATIENCE)
+        self.run().options().config.for_tool(tool).timeout.clamp(LISTING_TIMEOUT / 5, LISTING_TIMEOUT)
     }
 
     pub(super) async fn find_tool(&self, name: &str, request: &Message) -> Listed {

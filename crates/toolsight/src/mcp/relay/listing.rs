@@ -52,7 +52,7 @@ impl Shared {
     }
 
     pub(super) fn announce_new_tools(&self) {
-        self.audience.send(Message::notification(TOOLS_CHANGED, "{}"), None);
+        self.client.send(Message::notification(TOOLS_CHANGED, "{}"), None);
     }
 
     /// Notes a page of `tools/list`, and returns it as the client is to see it.

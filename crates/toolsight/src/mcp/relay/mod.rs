@@ -21,8 +21,8 @@ use toolsight_core::Fault;
 
 use super::catalog::Catalog;
 use super::message::{INVALID_REQUEST, NO_RESULT, TOOLS_CHANGED};
-use super::upstream::{Answer, EventHandler, Upstream};
-use super::{Boxed, Frame, Haste, Id, Incoming, Message, Outbox, Transport, Unreadable, basics};
+use super::upstream::{EventHandler, RpcResult, Upstream};
+use super::{Boxed, Frame, Id, Incoming, Message, Outbox, Shutdown, Transport, Unreadable, basics};
 use crate::router::{Backend, ReadScope, Router};
 use crate::{Mode, Run};
 
@@ -57,7 +57,7 @@ pub struct RelayOptions {
 }
 
 /// Gets what a server sends unasked, and the id of the request that it came with, if that is known.
-pub(super) trait Audience: std::fmt::Debug + Send + Sync {
+pub(super) trait ClientSink: std::fmt::Debug + Send + Sync {
     fn send(&self, message: Message, about: Option<&Id>);
 
     /// Whose stored results the client may read back.
@@ -71,7 +71,7 @@ pub(super) trait Audience: std::fmt::Debug + Send + Sync {
     }
 }
 
-impl Audience for Outbox {
+impl ClientSink for Outbox {
     fn send(&self, message: Message, _about: Option<&Id>) {
         self.send(message.into_bytes());
     }
@@ -96,7 +96,7 @@ struct Shared {
     /// The router's default route. Without one, we are the server.
     upstream: Option<Arc<Upstream>>,
     /// Takes the server's own requests and notifications.
-    audience: Arc<dyn Audience>,
+    client: Arc<dyn ClientSink>,
     catalog: Arc<Catalog>,
     tasks: Arc<tasks::Tasks>,
     workload: work::Workload,
@@ -113,7 +113,7 @@ impl Relay {
         run: Run,
         served: Served,
         options: RelayOptions,
-        audience: Arc<dyn Audience>,
+        client: Arc<dyn ClientSink>,
     ) -> Self {
         let mut router = Router::new(run.clone());
         let transport = match served {
@@ -128,7 +128,7 @@ impl Relay {
             upstream: transport.map(|it| Upstream::start(it, listener.clone(), run.log_filter()).into()),
             router,
             options,
-            audience,
+            client,
             catalog: Arc::default(),
             tasks: Arc::default(),
             workload: work::Workload::default(),
@@ -160,9 +160,9 @@ impl Relay {
     }
 
     /// Stops the server and everything that it started. Calls in flight get their observations.
-    pub async fn stop(&self, haste: Haste) {
+    pub async fn stop(&self, shutdown: Shutdown) {
         if let Some(upstream) = &self.0.upstream {
-            upstream.stop(haste).await;
+            upstream.stop(shutdown).await;
         }
         self.idle().await;
     }
@@ -236,7 +236,7 @@ impl Shared {
     }
 
     /// Asks the server, or answers as the server of the router's tools.
-    fn request(&self, request: Message, on_answer: impl FnOnce(Answer) + Send + 'static) {
+    fn request(&self, request: Message, on_answer: impl FnOnce(RpcResult) + Send + 'static) {
         match &self.upstream {
             Some(upstream) => upstream.request(request, on_answer),
             None => {
@@ -267,7 +267,7 @@ impl EventHandler for Shared {
                 Some("notifications/tasks") => self.rewrite_task_state(message).await,
                 _ => message,
             };
-            self.audience.send(message, about.as_ref());
+            self.client.send(message, about.as_ref());
         })
     }
 
@@ -277,7 +277,7 @@ impl EventHandler for Shared {
             return self.catalog.forget();
         };
         tokio::spawn(async move {
-            match self.catalog.refresh(&upstream, None, call::LISTING_PATIENCE).await {
+            match self.catalog.refresh(&upstream, None, call::LISTING_TIMEOUT).await {
                 Some(false) => return,
                 Some(true) => {}
                 None => self.catalog.forget(),
@@ -287,12 +287,12 @@ impl EventHandler for Shared {
     }
 
     fn lagging_client(&self) -> Option<Outbox> {
-        self.audience.lagging_client()
+        self.client.lagging_client()
     }
 }
 
 /// The response for a request that is not a tool call. Its id is `id`, which is JSON text.
-fn response_to(id: &str, answer: Answer) -> Message {
+fn response_to(id: &str, answer: RpcResult) -> Message {
     match answer {
         Ok(response) => response.with_id(id),
         Err(Fault::TooLarge { limit_bytes }) => {

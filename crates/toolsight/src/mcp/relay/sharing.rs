@@ -19,7 +19,7 @@ impl Relay {
             router: self.0.router.for_run(run),
             options: self.0.options.clone(),
             upstream: self.0.upstream.clone(),
-            audience: self.0.audience.clone(),
+            client: self.0.client.clone(),
             catalog: self.0.catalog.clone(),
             tasks: self.0.tasks.clone(),
             workload: Workload::default(),
@@ -49,9 +49,7 @@ impl Relay {
             && options.name.is_none()
             && matches!(request.method(), Some("tools/list" | "tools/call"))
         {
-            catalog
-                .find_name(upstream, call::borrowed_meta(request).as_deref(), call::LISTING_PATIENCE)
-                .await;
+            catalog.find_name(upstream, call::borrowed_meta(request).as_deref(), call::LISTING_TIMEOUT).await;
         }
     }
 

@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{Relay, RelayOptions, Served};
 use crate::mcp::framing::Frames;
-use crate::mcp::{Haste, Outbox};
+use crate::mcp::{Outbox, Shutdown};
 use crate::{MESSAGE_LIMIT, Run};
 
 /// How long requests in flight may still take once the client's input has ended.
@@ -20,7 +20,7 @@ const LAST_ANSWERS: Duration = Duration::from_secs(2);
 const LAST_ANSWERS_AT_START: Duration = Duration::from_secs(10);
 
 /// How long we stay to tell the client that its server did not start, or to write what is left.
-const FAREWELL: Duration = Duration::from_secs(1);
+const CLOSING_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// With this many requests in flight, the client's messages are read only one for each `TRICKLE`. Reading does not
 /// stop, since a cancellation or the end of the input may be among them.
@@ -52,18 +52,22 @@ impl Relay {
                 biased;
                 () = &mut reading => relay.finish_answering().await,
                 _ = unconstrained(&mut writer) => {}
-                Err(_) = unconstrained(relay.server_ended()) => drop(timeout(FAREWELL, &mut reading).await),
+                Err(_) = unconstrained(relay.server_ended()) => drop(timeout(CLOSING_TIMEOUT, &mut reading).await),
             }
         };
-        let haste = tokio::select! {
+        let shutdown = tokio::select! {
             biased;
-            () = serving => Haste::Orderly,
-            () = unconstrained(termination) => Haste::Now,
+            () = serving => Shutdown::Orderly,
+            () = unconstrained(termination) => Shutdown::Now,
         };
-        relay.stop(haste).await;
+        relay.stop(shutdown).await;
         if last_call.send(()).is_ok() {
             // A script may be slow to read a large last answer; a host that stops us does not wait.
-            let _ = timeout(if haste == Haste::Now { FAREWELL } else { LAST_ANSWERS_AT_START }, writer).await;
+            let _ = timeout(
+                if shutdown == Shutdown::Now { CLOSING_TIMEOUT } else { LAST_ANSWERS_AT_START },
+                writer,
+            )
+            .await;
         }
         relay.server_ended().await.map_err(StartError)
     }
@@ -90,7 +94,7 @@ impl Relay {
 
     async fn finish_answering(&self) {
         let is_starting = self.0.upstream.as_ref().is_some_and(|upstream| !upstream.has_answered());
-        let patience = if is_starting { LAST_ANSWERS_AT_START } else { LAST_ANSWERS };
-        let _ = timeout(patience, self.idle()).await;
+        let deadline = if is_starting { LAST_ANSWERS_AT_START } else { LAST_ANSWERS };
+        let _ = timeout(deadline, self.idle()).await;
     }
 }

@@ -7,8 +7,8 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 use toolsight_core::{Call, Fault};
 
-use super::supervisor::RESTART_PATIENCE;
-use super::{Answer, Haste, Phase, RequestKind, Shared, State, Upstream};
+use super::supervisor::RESTART_TIMEOUT;
+use super::{Phase, RequestKind, RpcResult, Shared, Shutdown, State, Upstream};
 use crate::mcp::{Id, Message, lock};
 
 /// Progress extends a deadline up to this, or to ten deadlines if that is longer.
@@ -20,10 +20,10 @@ const LONGEST_QUESTION: Duration = Duration::from_secs(10 * 60);
 /// The wait for a restart counts toward a call's deadline, but leaves it this much.
 const LEAST_AFTER_RESTART: Duration = Duration::from_secs(25);
 
-const LOOK_AGAIN: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Stands for no deadline, and keeps sums of times from overflowing.
-const FOR_EVER: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+const NO_DEADLINE: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 /// For how many deadlines a server that does one thing at a time may be silent over slow work.
 const SILENT_DEADLINES: u32 = 10;
@@ -38,7 +38,7 @@ pub(super) struct Timeouts {
 
 impl Timeouts {
     fn for_read(timeout: Duration) -> Self {
-        let timeout = timeout.min(FOR_EVER);
+        let timeout = timeout.min(NO_DEADLINE);
         Self { answer: timeout, silence: timeout }
     }
 
@@ -54,7 +54,7 @@ pub(super) struct InFlight {
     shared: Arc<Shared>,
     id: Id,
     timeouts: Timeouts,
-    answer: oneshot::Receiver<(Answer, u64)>,
+    answer: oneshot::Receiver<(RpcResult, u64)>,
     /// How many restarts came before its answer or its deadline. The server may die again before that is looked at.
     pub restarts_before: u64,
     stage: Stage,
@@ -80,7 +80,7 @@ impl InFlight {
     }
 
     /// Waits for the answer until the deadline.
-    pub async fn answer(&mut self) -> Answer {
+    pub async fn answer(&mut self) -> RpcResult {
         let (began, timeout) = (Instant::now(), self.timeouts.answer);
         let held_before = lock(&self.shared.state).holds.total(began);
         let mut wake = began + timeout;
@@ -107,7 +107,7 @@ impl InFlight {
                 break active_at;
             }
             // During a hold the deadline keeps its distance, however small that is.
-            let (soonest, latest) = (if held.is_zero() { now } else { now + LOOK_AGAIN }, now + timeout);
+            let (soonest, latest) = (if held.is_zero() { now } else { now + POLL_INTERVAL }, now + timeout);
             wake = due.map_or(latest, |due| due.max(soonest).min(latest));
         };
         self.stage = active_at.map_or(Stage::Over, Stage::TimedOut);
@@ -165,7 +165,7 @@ impl Drop for InFlight {
 
 impl Upstream {
     /// Sends a request that changes nothing, and waits for its answer. At the deadline it is cancelled.
-    pub async fn exchange(&self, request: Message, timeout: Duration) -> Answer {
+    pub async fn exchange(&self, request: Message, timeout: Duration) -> RpcResult {
         InFlight::send(self, request, RequestKind::Other, Timeouts::for_read(timeout)).answer().await
     }
 }
@@ -195,7 +195,7 @@ impl Shared {
         if is_stuck {
             lock(&self.log).report("the server has been silent since an earlier deadline, so it is stopped");
             self.update(|state| state.phase = Phase::Down);
-            self.interruption.send_replace(Some(Haste::Now));
+            self.interruption.send_replace(Some(Shutdown::Now));
         }
     }
 }
@@ -217,7 +217,7 @@ impl State {
             let wait = if self.phase == Phase::Open {
                 timeout
             } else {
-                timeout.max(RESTART_PATIENCE.min(timeout * 10))
+                timeout.max(RESTART_TIMEOUT.min(timeout * 10))
             };
             return Some(latest.min(began + wait + held));
         };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use toolsight_core::Fault;
 
-use super::{Haste, Phase, State, Upstream};
+use super::{Phase, Shutdown, State, Upstream};
 use crate::mcp::Message;
 
 #[derive(Default)]
@@ -13,9 +13,9 @@ pub(super) struct Handshake {
     initialized: Option<Message>,
     /// The log level and the subscriptions, by method and resource.
     settings: BTreeMap<(&'static str, String), Message>,
-    /// What is left to send again in this life.
+    /// What is left to send again in this connection.
     pub replay: VecDeque<Message>,
-    /// Why the replay got no answer in this life.
+    /// Why the replay got no answer in this connection.
     pub failure: Option<Fault>,
     /// Whether the client was greeted in the name of a server that has not been reached yet.
     pub is_postponed: bool,
@@ -53,7 +53,7 @@ impl Handshake {
 }
 
 impl State {
-    /// Opens a new life, with `initialize` first if the client began with one.
+    /// Opens a new connection, with `initialize` first if the client began with one.
     pub(super) fn begin_replay(&mut self) {
         self.handshake.replay.clear();
         self.phase = Phase::Open;
@@ -84,6 +84,6 @@ impl Upstream {
             (state.handshake.initialize, state.handshake.is_postponed) = (Some(initialize), true);
             (state.has_answered, state.phase) = (true, Phase::Down);
         });
-        self.0.interruption.send_replace(Some(Haste::Now));
+        self.0.interruption.send_replace(Some(Shutdown::Now));
     }
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use tokio::time::Instant;
 use toolsight_core::Fault;
 
-use super::{Answer, Haste, Phase, RequestKind, Shared, State};
+use super::{Phase, RequestKind, RpcResult, Shared, Shutdown, State};
 use crate::mcp::{Frame, Id, Incoming, Message, Unreadable, lock, salvage};
 
-/// What a [`Transport`](super::Transport) takes messages from and gives them to, for one life.
+/// What a [`Transport`](super::Transport) takes messages from and gives them to, for one connection.
 #[derive(Clone)]
 pub struct Link {
     pub(super) shared: Arc<Shared>,
-    pub(super) life: u64,
+    pub(super) connection: u64,
 }
 
 impl Link {
@@ -28,18 +28,23 @@ impl Link {
     }
 
     fn take_outgoing(&self) -> Option<Message> {
-        Some(lock(&self.shared.state)).filter(|state| state.life == self.life)?.take_outgoing()
+        Some(lock(&self.shared.state)).filter(|state| state.connection == self.connection)?.take_outgoing()
     }
 
-    /// Waits until this life is to end.
-    pub async fn interrupted(&self) -> Haste {
+    /// Waits until this connection is to end.
+    pub async fn interrupted(&self) -> Shutdown {
         let mut interruption = self.shared.interruption.subscribe();
-        interruption.wait_for(Option::is_some).await.ok().and_then(|haste| *haste).unwrap_or(Haste::Now)
+        interruption
+            .wait_for(Option::is_some)
+            .await
+            .ok()
+            .and_then(|shutdown| *shutdown)
+            .unwrap_or(Shutdown::Now)
     }
 
-    /// Notes that the server is going down, so that requests from now on wait for its next life.
-    pub fn closing(&self) {
-        self.in_this_life(|state| state.phase = Phase::Down);
+    /// Notes that the server is going down, so that requests from now on wait for its next connection.
+    pub(crate) fn closing(&self) {
+        self.if_current(|state| state.phase = Phase::Down);
     }
 
     /// Passes on a line of the server's stderr.
@@ -59,9 +64,9 @@ impl Link {
 
     /// Queues a request again that the server has refused unread, for after [`closing`](Self::closing).
     /// If that has happened to it before, it ends with `fault`.
-    pub fn send_in_next_life(&self, request: Message, fault: Fault) {
+    pub(crate) fn send_after_reconnect(&self, request: Message, fault: Fault) {
         let Some(id) = request.id() else { return };
-        let is_queued = self.in_this_life(|state| {
+        let is_queued = self.if_current(|state| {
             let waiting = state.waiting.get_mut(&id).filter(|waiting| !waiting.was_sent_back)?;
             (waiting.was_sent_back, waiting.active_at) = (true, None);
             state.queue.push_front(request);
@@ -78,7 +83,7 @@ impl Link {
     }
 
     /// The same, for what came in the response to the request `about`.
-    pub async fn receive_about(&self, incoming: Incoming, about: Option<&Id>) {
+    pub(crate) async fn receive_about(&self, incoming: Incoming, about: Option<&Id>) {
         self.deliver(incoming, about).await;
         self.room().await;
     }
@@ -100,10 +105,10 @@ impl Link {
         }
     }
 
-    /// Gives a response to its request. Returns what the client is to hear unasked.
+    /// Gives a response to its request. Returns what else the client is to get.
     fn answer_with(&self, message: Result<Message, Unreadable>) -> Option<Message> {
         let message = message.map_or_else(|unreadable| self.salvage(&unreadable), Some)?;
-        if self.in_this_life(|state| state.is_log_line(&message)) == Some(true) {
+        if self.if_current(|state| state.is_log_line(&message)) == Some(true) {
             self.log(&String::from_utf8_lossy(&message.into_bytes()));
             return None;
         }
@@ -113,13 +118,13 @@ impl Link {
                 None
             }
             None if message.method().is_none() && message.error().is_some() => {
-                let Some(id) = self.in_this_life(|state| state.cause_of_error())? else {
+                let Some(id) = self.if_current(|state| state.cause_of_error())? else {
                     return Some(message);
                 };
                 self.settle(&id, Ok(Message::error_response(&id.to_json(), message.error()?.raw())));
                 None
             }
-            _ => self.in_this_life(|state| state.note_unasked(message))?,
+            _ => self.if_current(|state| state.note_unasked(message))?,
         }
     }
 
@@ -138,19 +143,19 @@ impl Link {
         let reason = unreadable.reason.as_deref().unwrap_or("over the size limit");
         lock(&self.shared.log).report(&format!("dropped a message from the server: {reason}"));
         let is_answer = is_response || traces.id.is_none();
-        match traces.id.clone().or_else(|| self.in_this_life(|state| state.only_request()).flatten()) {
+        match traces.id.clone().or_else(|| self.if_current(|state| state.only_request()).flatten()) {
             Some(id) if is_answer => self.fail(&id, unreadable.fault()),
-            Some(_) => _ = self.in_this_life(|state| state.offer(unreadable.refusal())),
+            Some(_) => _ = self.if_current(|state| state.offer(unreadable.refusal())),
             None => {}
         }
         None
     }
 
     /// Gives a request its answer. One that nobody waits for any more is dropped.
-    fn settle(&self, id: &Id, answer: Answer) {
+    fn settle(&self, id: &Id, answer: RpcResult) {
         let is_accepted = answer.as_ref().is_ok_and(|message| message.result().is_some());
         let mut has_reconnected = false;
-        let waiting = self.in_this_life(|state| {
+        let waiting = self.if_current(|state| {
             state.stuck_at = None;
             if matches!(&state.phase, Phase::Replaying(replayed) if [id, &id.retyped()].contains(&replayed)) {
                 has_reconnected = is_accepted;
@@ -158,7 +163,7 @@ impl Link {
                     true => state.finish_replay(),
                     false => {
                         state.handshake.failure = answer.as_ref().err().cloned();
-                        self.shared.interruption.send_replace(Some(Haste::Now));
+                        self.shared.interruption.send_replace(Some(Shutdown::Now));
                     }
                 }
             }
@@ -187,8 +192,8 @@ impl Link {
         }
     }
 
-    fn in_this_life<T>(&self, change: impl FnOnce(&mut State) -> T) -> Option<T> {
-        self.shared.update(|state| (state.life == self.life).then(|| change(state)))
+    fn if_current<T>(&self, change: impl FnOnce(&mut State) -> T) -> Option<T> {
+        self.shared.update(|state| (state.connection == self.connection).then(|| change(state)))
     }
 }
 
@@ -249,6 +254,6 @@ impl State {
 
 impl std::fmt::Debug for Link {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Link").field("life", &self.life).finish_non_exhaustive()
+        formatter.debug_struct("Link").field("connection", &self.connection).finish_non_exhaustive()
     }
 }

@@ -10,7 +10,7 @@ use crate::{Run, diagnostics};
 
 const KEPT_LINES: usize = 100;
 const KEPT_LINE_BYTES: usize = 1_000;
-const LAST_WORDS_LINES: usize = 15;
+const LAST_LINES: usize = 15;
 
 /// Turns a line of a server's stderr into the line to write to ours, or into none.
 pub type LogFilter = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
@@ -27,7 +27,7 @@ pub(super) struct Log {
     filter: LogFilter,
     recent: VecDeque<String>,
     line_count: usize,
-    life_began_at: usize,
+    connection_began_at: usize,
     calls_begun: u64,
     calls_in_flight: usize,
 }
@@ -45,7 +45,7 @@ impl Log {
             filter,
             recent: VecDeque::new(),
             line_count: 0,
-            life_began_at: 0,
+            connection_began_at: 0,
             calls_begun: 0,
             calls_in_flight: 0,
         }
@@ -71,13 +71,13 @@ impl Log {
         (self.filter)(message).into_iter().for_each(diagnostics::say);
     }
 
-    pub fn begin_life(&mut self) {
-        self.life_began_at = self.line_count;
+    pub fn begin_connection(&mut self) {
+        self.connection_began_at = self.line_count;
     }
 
-    /// The last lines of the current life.
-    pub fn last_words(&self) -> String {
-        self.last((self.line_count - self.life_began_at).min(LAST_WORDS_LINES))
+    /// The last lines of the current connection.
+    pub fn last_lines(&self) -> String {
+        self.last((self.line_count - self.connection_began_at).min(LAST_LINES))
     }
 
     pub fn begin_call(&mut self) -> Mark {

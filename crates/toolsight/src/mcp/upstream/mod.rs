@@ -1,5 +1,6 @@
 //! The connection to a server: every request gets exactly one answer, whatever the server does.
 
+mod backpressure;
 mod call;
 mod deadline;
 mod handshake;
@@ -7,7 +8,6 @@ mod link;
 mod log;
 mod origin;
 mod overdue;
-mod pace;
 mod progress;
 mod questions;
 mod queue;
@@ -18,13 +18,13 @@ use std::fmt::Debug;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+pub(super) use backpressure::Unjudged;
 pub(super) use deadline::LONGEST_CALL;
 use foldhash::HashMap;
 pub use link::Link;
 pub use log::LogFilter;
 pub(super) use origin::NotedOrigin;
 pub(super) use overdue::WAIT_AFTER_CANCELLING;
-pub(super) use pace::Unjudged;
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 use toolsight_core::Fault;
@@ -43,7 +43,7 @@ pub trait Transport: Debug + Send + Sync {
     /// A name for a server that gives none.
     fn server_name(&self) -> String;
 
-    /// Runs one life of the connection, and returns why it ended, such as "exited with code 1". It is
+    /// Runs until the connection closes, and returns why it did, such as "exited with code 1". It is
     /// called again, after a back-off, for as long as the server is needed.
     fn run(&self, link: Link) -> Boxed<'_, String>;
 
@@ -72,14 +72,14 @@ pub(super) trait EventHandler: Send + Sync {
 
 /// How soon a server must be gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Haste {
+pub enum Shutdown {
     /// Its input is closed, and it gets a moment to finish.
     Orderly,
     /// It is told to terminate at once.
     Now,
 }
 
-pub(super) type Answer = Result<Message, Fault>;
+pub(super) type RpcResult = Result<Message, Fault>;
 
 /// A server that is kept running. Dropping it stops the server.
 pub(super) struct Upstream(Arc<Shared>);
@@ -90,30 +90,30 @@ struct Shared {
     state: Mutex<State>,
     /// Signalled when there may be something to send.
     sendable: Notify,
-    /// Set to end the current life of the connection.
-    interruption: watch::Sender<Option<Haste>>,
+    /// Set to end the current connection.
+    interruption: watch::Sender<Option<Shutdown>>,
     /// Set when the server is gone for good, to why if it never started.
     ended: watch::Sender<Option<Result<(), String>>>,
     /// The number of requests that wait for an answer.
     load: watch::Sender<usize>,
-    pile: watch::Sender<pace::Pile>,
+    pending_bytes: watch::Sender<backpressure::PendingBytes>,
     log: Mutex<log::Log>,
 }
 
 #[derive(Default)]
 struct State {
     phase: Phase,
-    /// Counts the lives of the connection, so that a link of an earlier one is ignored.
-    life: u64,
+    /// Counts the connections, so that a link of an earlier one is ignored.
+    connection: u64,
     is_stopping: bool,
     has_answered: bool,
     /// Whether a message of the server has had the `jsonrpc` member.
     writes_version: bool,
     /// When the latest restart was complete.
     reopened_at: Option<Instant>,
-    /// Whether this life has got as far as taking a queued message.
+    /// Whether this connection has got as far as taking a queued message.
     has_sent: bool,
-    /// The lives that have ended since a request was last answered.
+    /// The connections that have ended since a request was last answered.
     failures: u32,
     queue: queue::Queue,
     /// How many notifications and responses have been sent. Some servers answer these with an error without an id.
@@ -121,7 +121,7 @@ struct State {
     /// How many of them came before a request that has been answered, and so are past such an error.
     notices_passed: u64,
     own_tokens: progress::OwnTokens,
-    holds: pace::Holds,
+    holds: backpressure::Holds,
     waiting: HashMap<Id, Waiting>,
     /// The requests whose deadline has passed, and whose answer is still welcome.
     overdue: HashMap<Id, Waiting>,
@@ -138,7 +138,7 @@ struct State {
 enum Phase {
     #[default]
     Open,
-    /// Between two lives.
+    /// Between two connections.
     Down,
     /// Only the handshake is sent, until this request of it is answered.
     Replaying(Id),
@@ -160,7 +160,7 @@ enum RequestKind {
 
 struct Waiting {
     kind: RequestKind,
-    on_answer: Box<dyn FnOnce(Answer) + Send>,
+    on_answer: Box<dyn FnOnce(RpcResult) + Send>,
     /// When the request was sent or last showed progress; `None` while it is queued.
     active_at: Option<Instant>,
     /// For how long after that the server may be silent because it is busy with this request.
@@ -229,7 +229,7 @@ impl Upstream {
             interruption: watch::Sender::new(None),
             ended: watch::Sender::new(None),
             load: watch::Sender::new(0),
-            pile: watch::Sender::default(),
+            pending_bytes: watch::Sender::default(),
             log: Mutex::new(log::Log::new(log)),
         });
         tokio::spawn(supervisor::supervise(shared.clone()));
@@ -251,7 +251,7 @@ impl Upstream {
 
     /// Sends a request, with no deadline. `on_answer` runs once unless the request is cancelled, and
     /// before anything that the server sends later is handled.
-    pub fn request(&self, request: Message, on_answer: impl FnOnce(Answer) + Send + 'static) {
+    pub fn request(&self, request: Message, on_answer: impl FnOnce(RpcResult) + Send + 'static) {
         self.submit(request, RequestKind::Other, Duration::ZERO, Box::new(on_answer));
     }
 
@@ -261,7 +261,7 @@ impl Upstream {
         mut request: Message,
         kind: RequestKind,
         busy_for: Duration,
-        on_answer: Box<dyn FnOnce(Answer) + Send>,
+        on_answer: Box<dyn FnOnce(RpcResult) + Send>,
     ) -> Id {
         // The client has had its answer to an overdue call and may use the id again, but the server has not.
         if request.id().is_some_and(|id| lock(&self.0.state).overdue.contains_key(&id)) {
@@ -337,8 +337,8 @@ impl Upstream {
     }
 
     /// The last lines of the running server's log.
-    pub fn last_words(&self) -> String {
-        lock(&self.0.log).last_words()
+    pub fn last_lines(&self) -> String {
+        lock(&self.0.log).last_lines()
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -362,20 +362,20 @@ impl Upstream {
     }
 
     /// Stops the server and everything that it started.
-    pub async fn stop(&self, haste: Haste) {
-        self.ask_to_stop(haste);
+    pub async fn stop(&self, shutdown: Shutdown) {
+        self.ask_to_stop(shutdown);
         let _ = self.ended().await;
     }
 
-    fn ask_to_stop(&self, haste: Haste) {
+    fn ask_to_stop(&self, shutdown: Shutdown) {
         self.0.update(|state| state.is_stopping = true);
-        self.0.interruption.send_replace(Some(haste));
+        self.0.interruption.send_replace(Some(shutdown));
     }
 }
 
 impl Drop for Upstream {
     fn drop(&mut self) {
-        self.ask_to_stop(Haste::Orderly);
+        self.ask_to_stop(Shutdown::Orderly);
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 use toolsight_core::Fault;
 
-use super::{Haste, Link, Phase, RequestKind, Shared, State, Waiting};
+use super::{Link, Phase, RequestKind, Shared, Shutdown, State, Waiting};
 use crate::mcp::lock;
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(50);
@@ -16,23 +16,23 @@ const LONGEST_BACK_OFF: Duration = Duration::from_secs(5);
 const EAGER_RESTARTS: u32 = 3;
 
 /// How long a restarted server may take to answer its handshake.
-pub(super) const RESTART_PATIENCE: Duration = Duration::from_secs(30);
+pub(super) const RESTART_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) async fn supervise(shared: Arc<Shared>) {
     let ended = loop {
-        let reason = live(&shared).await;
+        let reason = run_connection(&shared).await;
         let failure = lock(&shared.state).handshake.failure.take();
         let summary = match failure.as_ref().and_then(|fault| fault.detail().lines().next()) {
             Some(detail) => detail.to_owned(),
             None => format!("{} {reason}", shared.transport.describe()),
         };
-        let detail = match lock(&shared.log).last_words() {
+        let detail = match lock(&shared.log).last_lines() {
             words if words.is_empty() => summary.clone(),
             words => format!("{summary}. Its last lines on stderr:\n{words}"),
         };
         let (lost, cancellations, is_hopeless, is_stopping) = shared.update(|state| {
             let is_hopeless = state.never_started();
-            (state.bury(), state.questions.orphan(), is_hopeless, state.is_stopping)
+            (state.end_connection(), state.questions.orphan(), is_hopeless, state.is_stopping)
         });
         let was_refused = matches!(failure, Some(Fault::Rejected { status: ..500, .. }));
         match failure {
@@ -60,7 +60,7 @@ pub(super) async fn supervise(shared: Arc<Shared>) {
     };
     let detail = ended.clone().err().unwrap_or_else(|| "the server has been stopped".to_owned());
     let lost = shared.update(|state| {
-        let lost = state.bury();
+        let lost = state.end_connection();
         state.phase = Phase::Closed(detail.clone());
         lost
     });
@@ -68,30 +68,30 @@ pub(super) async fn supervise(shared: Arc<Shared>) {
     shared.ended.send_replace(Some(ended));
 }
 
-/// Runs one life, and returns why it ended.
-async fn live(shared: &Arc<Shared>) -> String {
-    lock(&shared.log).begin_life();
+/// Runs until the connection closes, and returns why it did.
+async fn run_connection(shared: &Arc<Shared>) -> String {
+    lock(&shared.log).begin_connection();
     let is_replaying = |state: &State| matches!(state.phase, Phase::Replaying(_));
-    let (life, has_replay) = shared.update(|state| {
+    let (connection, has_replay) = shared.update(|state| {
         state.begin_replay();
-        (state.life, is_replaying(state))
+        (state.connection, is_replaying(state))
     });
-    if life > 0 && !has_replay {
+    if connection > 0 && !has_replay {
         shared.announce_reconnect();
     }
-    let mut running = shared.transport.run(Link { shared: shared.clone(), life });
+    let mut running = shared.transport.run(Link { shared: shared.clone(), connection });
     tokio::select! {
         reason = &mut running => reason,
-        () = sleep(RESTART_PATIENCE), if has_replay => {
+        () = sleep(RESTART_TIMEOUT), if has_replay => {
             if is_replaying(&lock(&shared.state)) {
-                shared.interruption.send_replace(Some(Haste::Now));
+                shared.interruption.send_replace(Some(Shutdown::Now));
             }
             running.await
         }
     }
 }
 
-/// Waits until it is time for the next life. Returns false if there is to be none.
+/// Waits until it is time for the next connection. Returns false if there is to be none.
 async fn back_off(shared: &Shared, was_refused: bool) -> bool {
     let (failures, is_awaited) = {
         let state = lock(&shared.state);
@@ -143,11 +143,11 @@ impl State {
         !self.has_answered && !gets_another_try
     }
 
-    /// Ends a life, and returns the requests that it takes with it. Queued ones wait for the next life,
+    /// Ends a connection, and returns the requests that it takes with it. Queued ones wait for the next connection,
     /// unless they have already waited for this one in vain, or may count on its state.
-    fn bury(&mut self) -> Vec<Waiting> {
+    fn end_connection(&mut self) -> Vec<Waiting> {
         let had_opened = std::mem::take(&mut self.has_sent);
-        self.life += 1;
+        self.connection += 1;
         self.failures += 1;
         self.phase = Phase::Down;
         self.stuck_at = None;

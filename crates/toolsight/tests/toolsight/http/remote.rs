@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use serde_json::json;
 use toolsight::RunOptions;
-use toolsight::mcp::Haste;
+use toolsight::mcp::Shutdown;
 use toolsight::mcp::http::listen::ListenOptions;
 
 use super::client::Proxy;
@@ -25,7 +25,7 @@ async fn a_client_that_does_not_wait_is_still_in_the_session_which_is_closed_at_
     }
     assert_eq!(host.next().await["id"], 1);
     assert_eq!(status(&host.next().await), "ok");
-    host.relay.stop(Haste::Orderly).await;
+    host.relay.stop(Shutdown::Orderly).await;
     for method in ["notifications/initialized", "tools/call", "DELETE"] {
         let visit = &site.visits(method)[0];
         let headers =

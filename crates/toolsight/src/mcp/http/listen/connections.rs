@@ -21,13 +21,13 @@ use crate::os;
 
 /// How long we wait for a request's headers. It is longer than the minute for which load balancers keep
 /// an idle connection, so that they close it first.
-const IDLE_PATIENCE: Duration = Duration::from_secs(75);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
 
 /// How long a peer may leave a response unread.
-const READER_PATIENCE: Duration = Duration::from_secs(30);
+const READER_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// How long, and for how many peers at once, we take trouble to say that we are full.
-const REFUSAL_PATIENCE: Duration = Duration::from_secs(1);
+const REFUSAL_TIMEOUT: Duration = Duration::from_secs(1);
 const MOST_REFUSALS: usize = 64;
 
 /// The pause after a failure to accept, which mostly means that no file descriptor is left.
@@ -82,7 +82,7 @@ impl Connections {
                     serve(stream, for_others.unwrap_or(&router).clone(), self.is_closing.subscribe());
                 tokio::spawn(async move { (serving.await, drop(slot)) });
             } else if let Ok(slot) = self.refusals.clone().try_acquire_owned() {
-                tokio::spawn(async move { (timeout(REFUSAL_PATIENCE, refuse(stream)).await, drop(slot)) });
+                tokio::spawn(async move { (timeout(REFUSAL_TIMEOUT, refuse(stream)).await, drop(slot)) });
             }
         }
     }
@@ -101,7 +101,7 @@ pub(super) async fn serve(
 ) {
     let stream = TokioIo::new(Impatient { stream, blocked: None });
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(IDLE_PATIENCE);
+    builder.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT);
     let mut connection = pin!(builder.serve_connection(stream, TowerToHyperService::new(router)));
     tokio::select! {
         _ = &mut connection => return,
@@ -147,7 +147,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Impatient<S> {
             self.blocked = None;
             return Poll::Ready(written);
         }
-        ready!(self.blocked.get_or_insert_with(|| Box::pin(sleep(READER_PATIENCE))).as_mut().poll(context));
+        ready!(self.blocked.get_or_insert_with(|| Box::pin(sleep(READER_TIMEOUT))).as_mut().poll(context));
         Poll::Ready(Err(io::ErrorKind::TimedOut.into()))
     }
 
@@ -176,7 +176,7 @@ mod tests {
         let mut stream = Impatient { stream, blocked: None };
         let reading = async {
             for _ in 0..3 {
-                sleep(READER_PATIENCE / 2).await;
+                sleep(READER_TIMEOUT / 2).await;
                 peer.read_u8().await.unwrap();
             }
         };

@@ -12,7 +12,7 @@ use axum::routing::{any, get};
 use futures_util::StreamExt;
 
 use super::Service;
-use super::reply::Answer;
+use super::reply::JsonResponse;
 use super::runs::{Caller, RUN_HEADER, is_name};
 use crate::mcp::basics::LEGACY_REVISIONS;
 use crate::mcp::http::{EVENT_STREAM, JSON, PROTOCOL_VERSION, SESSION_ID, has_type};
@@ -23,7 +23,7 @@ pub(super) const PATH: &str = "/mcp";
 const METHODS: HeaderValue = HeaderValue::from_static("GET, POST, DELETE");
 
 /// How long a client may take to send a body.
-const BODY_PATIENCE: Duration = Duration::from_secs(60);
+const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(super) fn router(service: Arc<Service>) -> Router {
     Router::new()
@@ -38,7 +38,7 @@ async fn endpoint(State(service): State<Arc<Service>>, request: Request) -> Resp
     let (head, body) = request.into_parts();
     let origins = &service.options.origins;
     if let Err(reason) = origins.check(&head.headers) {
-        return Answer::refusal(StatusCode::FORBIDDEN, reason).into_response();
+        return JsonResponse::refusal(StatusCode::FORBIDDEN, reason).into_response();
     }
     let page =
         head.headers.get(header::ORIGIN).filter(|it| it.to_str().is_ok_and(|it| origins.names_page(it)));
@@ -71,44 +71,49 @@ fn preflight(headers: &HeaderMap) -> Response {
 }
 
 impl Service {
-    async fn handle(&self, method: &Method, headers: &HeaderMap, body: Body) -> Result<Response, Answer> {
+    async fn handle(
+        &self,
+        method: &Method,
+        headers: &HeaderMap,
+        body: Body,
+    ) -> Result<Response, JsonResponse> {
         let caller = self.identify(headers)?;
         match *method {
             Method::POST => self.post(&caller, headers, body).await,
-            Method::GET | Method::DELETE if !headers.contains_key(SESSION_ID) => Err(Answer::refusal(
+            Method::GET | Method::DELETE if !headers.contains_key(SESSION_ID) => Err(JsonResponse::refusal(
                 StatusCode::METHOD_NOT_ALLOWED,
                 "without a session, only POST is allowed",
             )),
             Method::GET if !accepts(headers, EVENT_STREAM) => {
-                Err(Answer::refusal(StatusCode::NOT_ACCEPTABLE, "send Accept: text/event-stream"))
+                Err(JsonResponse::refusal(StatusCode::NOT_ACCEPTABLE, "send Accept: text/event-stream"))
             }
             Method::GET => Ok(self.open_stream(self.sessions.find(&caller, headers)?)),
             Method::DELETE => {
                 self.sessions.end(&*self.sessions.find(&caller, headers)?);
                 Ok(StatusCode::OK.into_response())
             }
-            _ => Err(Answer::refusal(StatusCode::METHOD_NOT_ALLOWED, "send messages with POST")),
+            _ => Err(JsonResponse::refusal(StatusCode::METHOD_NOT_ALLOWED, "send messages with POST")),
         }
     }
 
-    fn identify(&self, headers: &HeaderMap) -> Result<Caller, Answer> {
+    fn identify(&self, headers: &HeaderMap) -> Result<Caller, JsonResponse> {
         let client = self.options.tokens.client(headers).map(str::to_owned);
         if client.is_none() && !self.options.tokens.is_empty() {
             let reason = "send Authorization: Bearer TOKEN, with a token from this server's operator";
-            return Err(Answer::refusal(StatusCode::UNAUTHORIZED, reason));
+            return Err(JsonResponse::refusal(StatusCode::UNAUTHORIZED, reason));
         }
         let run = headers.get(RUN_HEADER).map(|name| name.to_str().unwrap_or_default().to_owned());
         if run.as_deref().is_some_and(|name| !is_name(name)) {
             let reason = "Toolsight-Run must be 1 to 48 of A-Z a-z 0-9 _ . -";
-            return Err(Answer::refusal(StatusCode::BAD_REQUEST, reason));
+            return Err(JsonResponse::refusal(StatusCode::BAD_REQUEST, reason));
         }
         Ok(Caller { client, run })
     }
 
-    async fn post(&self, caller: &Caller, headers: &HeaderMap, body: Body) -> Result<Response, Answer> {
+    async fn post(&self, caller: &Caller, headers: &HeaderMap, body: Body) -> Result<Response, JsonResponse> {
         // A page can send any other type without asking first.
         if !has_type(headers, JSON) {
-            return Err(Answer::refusal(
+            return Err(JsonResponse::refusal(
                 StatusCode::UNSUPPORTED_MEDIA_TYPE,
                 "send Content-Type: application/json",
             ));
@@ -116,20 +121,20 @@ impl Service {
         let takes_events = accepts(headers, EVENT_STREAM);
         if !accepts(headers, JSON) {
             let reason = "send Accept: application/json, text/event-stream";
-            return Err(Answer::refusal(StatusCode::NOT_ACCEPTABLE, reason));
+            return Err(JsonResponse::refusal(StatusCode::NOT_ACCEPTABLE, reason));
         }
-        let body = tokio::time::timeout(BODY_PATIENCE, read_body(body, self.options.max_body_bytes)).await;
+        let body = tokio::time::timeout(BODY_TIMEOUT, read_body(body, self.options.max_body_bytes)).await;
         let body = body.map_err(|_| {
             let reason =
-                format!("the body took longer than the limit of {} s; send less", BODY_PATIENCE.as_secs());
-            Answer::refusal(StatusCode::REQUEST_TIMEOUT, &reason)
+                format!("the body took longer than the limit of {} s; send less", BODY_TIMEOUT.as_secs());
+            JsonResponse::refusal(StatusCode::REQUEST_TIMEOUT, &reason)
         })??;
         let has_session = headers.contains_key(SESSION_ID);
         let names_later_revision =
             headers.get(PROTOCOL_VERSION).is_some_and(|named| LEGACY_REVISIONS.iter().all(|it| named != it));
         match Incoming::from(Frame::Whole(body)) {
             Incoming::One(Err(unreadable)) => {
-                Err(Answer(StatusCode::BAD_REQUEST, unreadable.refusal().into_bytes()))
+                Err(JsonResponse(StatusCode::BAD_REQUEST, unreadable.refusal().into_bytes()))
             }
             Incoming::One(Ok(message)) if message.is_modern() || (names_later_revision && !has_session) => {
                 self.post_sessionless(caller, headers, message, takes_events).await
@@ -152,17 +157,18 @@ fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
     ranges.peek().is_none() || ranges.any(covers)
 }
 
-async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>, Answer> {
+async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>, JsonResponse> {
     let too_large = || {
         let reason = format!("the body is over the limit of {limit} bytes; send less");
-        Answer::refusal(StatusCode::PAYLOAD_TOO_LARGE, &reason)
+        JsonResponse::refusal(StatusCode::PAYLOAD_TOO_LARGE, &reason)
     };
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
     let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
     while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(|_| Answer::refusal(StatusCode::BAD_REQUEST, "the body broke off"))?;
+        let chunk =
+            chunk.map_err(|_| JsonResponse::refusal(StatusCode::BAD_REQUEST, "the body broke off"))?;
         if bytes.len() + chunk.len() > limit {
             return Err(too_large());
         }

@@ -27,10 +27,10 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use crate::RunOptions;
-use crate::mcp::{Haste, RelayOptions, Served};
+use crate::mcp::{RelayOptions, Served, Shutdown};
 
 /// How long the answers of calls that a shutdown has cut off may take to leave.
-const FAREWELL: Duration = Duration::from_secs(2);
+const CLOSING_TIMEOUT: Duration = Duration::from_secs(2);
 
 const LONGEST_SWEEP_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -138,10 +138,11 @@ impl Listener {
             // A call goes on in its session when its client has disconnected.
             service.sessions.idle().await;
         };
-        let haste =
-            timeout(service.options.shutdown_grace, finishing).await.map_or(Haste::Now, |()| Haste::Orderly);
-        tokio::join!(service.sessions.end_all(haste), service.sessionless.stop(haste));
-        let _ = timeout(FAREWELL, connections.close()).await;
+        let shutdown = timeout(service.options.shutdown_grace, finishing)
+            .await
+            .map_or(Shutdown::Now, |()| Shutdown::Orderly);
+        tokio::join!(service.sessions.end_all(shutdown), service.sessionless.stop(shutdown));
+        let _ = timeout(CLOSING_TIMEOUT, connections.close()).await;
     }
 }
 

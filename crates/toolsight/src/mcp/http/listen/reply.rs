@@ -17,9 +17,9 @@ use crate::mcp::{Boxed, Message, Outbox, Outflow};
 
 /// A JSON-RPC response, and the status that goes with it.
 #[derive(Debug)]
-pub(super) struct Answer(pub StatusCode, pub Vec<u8>);
+pub(super) struct JsonResponse(pub StatusCode, pub Vec<u8>);
 
-impl Answer {
+impl JsonResponse {
     pub fn failure(status: StatusCode, id: &str, code: i64, reason: &str) -> Self {
         Self(status, Message::failure(id, code, reason).into_bytes())
     }
@@ -35,7 +35,7 @@ impl Answer {
     }
 }
 
-impl IntoResponse for Answer {
+impl IntoResponse for JsonResponse {
     fn into_response(self) -> Response {
         let mut response = (self.0, [(CONTENT_TYPE, JSON)], self.1).into_response();
         if matches!(self.0, StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS) {
@@ -46,34 +46,34 @@ impl IntoResponse for Answer {
 }
 
 /// Sends something beside an answer. A reader that is far behind loses notifications, and holds nobody up.
-pub(super) fn send_aside(outbox: &Outbox, message: Message) {
+pub(super) fn send_event(outbox: &Outbox, message: Message) {
     if message.is_request() || !outbox.is_full() {
         outbox.send(message.into_bytes());
     }
 }
 
 /// What a client is waiting for. It is dropped if the client disconnects.
-pub(super) struct Reply {
-    /// It gives no answer for a cancelled request. Dropping it must close `asides`.
-    answering: Option<Boxed<'static, Option<Answer>>>,
-    answer: Option<Answer>,
-    asides: Outflow,
+pub(super) struct PendingResponse {
+    /// It gives no answer for a cancelled request. Dropping it must close `events`.
+    answering: Option<Boxed<'static, Option<JsonResponse>>>,
+    answer: Option<JsonResponse>,
+    events: Outflow,
     keep_alive: Duration,
 }
 
 enum Part {
-    Aside(Vec<u8>),
-    Answer(Answer),
+    Event(Vec<u8>),
+    Answer(JsonResponse),
     Silence,
 }
 
-impl Reply {
+impl PendingResponse {
     pub fn new(
-        answering: impl Future<Output = Option<Answer>> + Send + 'static,
-        asides: Outflow,
+        answering: impl Future<Output = Option<JsonResponse>> + Send + 'static,
+        events: Outflow,
         keep_alive: Duration,
     ) -> Self {
-        Self { answering: Some(Box::pin(answering)), answer: None, asides, keep_alive }
+        Self { answering: Some(Box::pin(answering)), answer: None, events, keep_alive }
     }
 
     pub async fn into_response(mut self, takes_events: bool) -> Response {
@@ -94,9 +94,9 @@ impl Reply {
 
     fn stream_from(self, first: Option<Part>) -> Response {
         let rest = stream::unfold(self, async |mut reply| Some((reply.next().await?, reply)));
-        let events = stream::iter(first).chain(rest).map(|part| Ok::<_, Infallible>(part.into_event()));
+        let bytes = stream::iter(first).chain(rest).map(|part| Ok::<_, Infallible>(part.into_event()));
         let headers = [(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache, no-transform")];
-        (headers, [("x-accel-buffering", "no")], Body::from_stream(events)).into_response()
+        (headers, [("x-accel-buffering", "no")], Body::from_stream(bytes)).into_response()
     }
 
     /// The answer comes last, after all that was sent before it.
@@ -105,18 +105,18 @@ impl Reply {
             tokio::select! {
                 biased;
                 answer = answering => self.answer = answer,
-                Some(aside) = self.asides.next() => return Some(Part::Aside(aside)),
+                Some(event) = self.events.next() => return Some(Part::Event(event)),
                 () = sleep(self.keep_alive) => return Some(Part::Silence),
             }
             self.answering = None;
         }
-        self.asides.next().await.map(Part::Aside).or_else(|| self.answer.take().map(Part::Answer))
+        self.events.next().await.map(Part::Event).or_else(|| self.answer.take().map(Part::Answer))
     }
 }
 
 impl Part {
     fn into_event(self) -> Vec<u8> {
-        let (Self::Aside(mut message) | Self::Answer(Answer(_, mut message))) = self else {
+        let (Self::Event(mut message) | Self::Answer(JsonResponse(_, mut message))) = self else {
             return b": keep-alive\n\n".to_vec();
         };
         remove_line_breaks(&mut message);
@@ -134,8 +134,8 @@ mod tests {
         let message =
             |members: &str| Message::parse(format!(r#"{{"jsonrpc":"2.0","method":"m",{members}}}"#)).unwrap();
         let notification = message(&format!(r#""params":"{}""#, "x".repeat(1 << 20)));
-        (0..9).for_each(|_| send_aside(&outbox, notification.clone()));
-        send_aside(&outbox, message(r#""id":1"#));
+        (0..9).for_each(|_| send_event(&outbox, notification.clone()));
+        send_event(&outbox, message(r#""id":1"#));
         drop(outbox);
         let mut are_large = Vec::new();
         while let Some(bytes) = unread.next().await {

@@ -11,8 +11,8 @@ use tokio::time::timeout;
 use toolsight_core::Fault;
 use toolsight_core::json::quote;
 
+use super::connection::{Connection, Session};
 use super::failure::Rejection;
-use super::life::{Life, Session};
 use crate::mcp::http::{
     EVENT_STREAM, HEADER_MISMATCH, JSON, MISSING_CAPABILITY, SESSION_ID, UNSUPPORTED_REVISION, has_type,
     mirror,
@@ -32,17 +32,17 @@ pub(super) const SESSION_ENDED: &str = "has ended the session";
 
 /// A request whose answer is awaited.
 #[derive(Clone, Copy)]
-pub(super) struct Asked<'a> {
+pub(super) struct SentRequest<'a> {
     pub id: &'a Id,
     pub request: &'a Message,
 }
 
-impl Life {
+impl Connection {
     /// Opens a session, over HTTP+SSE if the server turns out to know nothing newer.
     pub(super) async fn initialize(self: &Arc<Self>, id: &Id, request: &Message) {
         *lock(&self.session) = Session::default();
         *lock(&self.listening) = JoinSet::new();
-        let asked = Asked { id, request };
+        let asked = SentRequest { id, request };
         let outcome = match self.post(request).await {
             Ok(Ok(response)) => {
                 lock(&self.session).id = response.headers().get(SESSION_ID).cloned();
@@ -62,7 +62,7 @@ impl Life {
 
     /// Sends a request, and gives the link its answer or its fault.
     pub(super) async fn ask(&self, id: &Id, request: Message) {
-        let asked = Asked { id, request: &request };
+        let asked = SentRequest { id, request: &request };
         let outcome = match self.post(&request).await {
             Ok(Ok(_)) if self.session().endpoint.is_some() => Ok(()),
             Ok(Ok(response)) => self.read_answer(asked, response).await,
@@ -71,7 +71,7 @@ impl Life {
                 // Either way, since a gateway may answer the probes for a session that is gone behind it.
                 self.end(SESSION_ENDED);
                 if is_unread {
-                    return self.link.send_in_next_life(request, self.server.rejection_fault(&rejection));
+                    return self.link.send_after_reconnect(request, self.server.rejection_fault(&rejection));
                 }
                 match rejection.answers(&request) {
                     true => self.take_rejection(asked, rejection).await,
@@ -125,7 +125,7 @@ impl Life {
     /// Passes on the server's own error, unless the status says more than it can.
     async fn take_rejection(
         &self,
-        Asked { id, request }: Asked<'_>,
+        SentRequest { id, request }: SentRequest<'_>,
         rejection: Rejection,
     ) -> Result<(), Fault> {
         let code = rejection.error.as_ref().and_then(Message::error_code);
@@ -145,7 +145,7 @@ impl Life {
         Ok(())
     }
 
-    async fn read_answer(&self, asked: Asked<'_>, response: Response) -> Result<(), Fault> {
+    async fn read_answer(&self, asked: SentRequest<'_>, response: Response) -> Result<(), Fault> {
         self.link.room().await;
         if has_type(response.headers(), EVENT_STREAM) {
             return self.read_answer_stream(asked, response).await;
@@ -172,7 +172,7 @@ impl Life {
     }
 
     /// Gives the link what came in a request's response, and returns whether the answer was part of it.
-    pub(super) async fn pass_on(&self, asked: Asked<'_>, incoming: Incoming) -> bool {
+    pub(super) async fn pass_on(&self, asked: SentRequest<'_>, incoming: Incoming) -> bool {
         let messages = match incoming {
             Incoming::One(message) => vec![message],
             Incoming::Batch(messages) => messages,

@@ -14,7 +14,7 @@ use crate::web;
 
 const LONGEST_BODY: u64 = 64 << 10;
 const SHOWN_BYTES: usize = 1_000;
-const BODY_PATIENCE: Duration = Duration::from_secs(2);
+const BODY_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A response that does not hold what we asked for.
 pub(super) struct Rejection {
@@ -28,11 +28,9 @@ pub(super) struct Rejection {
 impl Rejection {
     pub async fn read(response: Response) -> Self {
         let (status, head, mut body) = (response.status(), web::head_of(&response), Vec::new());
-        let _ = tokio::time::timeout(
-            BODY_PATIENCE,
-            web::body(response).take(LONGEST_BODY).read_to_end(&mut body),
-        )
-        .await;
+        let _ =
+            tokio::time::timeout(BODY_TIMEOUT, web::body(response).take(LONGEST_BODY).read_to_end(&mut body))
+                .await;
         let body = String::from_utf8_lossy(&body).into_owned();
         let has_code = |message: &Message| message.error().is_some_and(|error| error.get("code").is_some());
         let error = Message::parse(body.clone()).ok().filter(has_code);

@@ -1,9 +1,9 @@
 //! A server at a URL, spoken to over Streamable HTTP or the older HTTP+SSE.
 
 mod address;
+mod connection;
 mod exchange;
 mod failure;
-mod life;
 mod streams;
 
 use std::collections::HashMap;
@@ -22,7 +22,7 @@ use super::marks::{self, Mark};
 use crate::mcp::{Boxed, Link, Message, Transport, lock};
 use crate::{Secrets, diagnostics, web};
 
-const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Node and uvicorn close an idle connection after five seconds. A call that crossed that moment could
 /// not be told from one that ran.
@@ -64,7 +64,7 @@ impl Transport for ServerUrl {
     }
 
     fn run(&self, link: Link) -> Boxed<'_, String> {
-        Box::pin(life::live(self.0.clone(), link))
+        Box::pin(connection::run_connection(self.0.clone(), link))
     }
 
     fn is_remote(&self) -> bool {
@@ -95,7 +95,7 @@ impl Server {
         };
         web::client_for(&self.address.url, |builder| {
             let builder = builder.redirect(Policy::custom(follow)).referer(false).no_gzip();
-            builder.connect_timeout(CONNECT_PATIENCE).pool_idle_timeout(IDLE_CONNECTION)
+            builder.connect_timeout(CONNECT_TIMEOUT).pool_idle_timeout(IDLE_CONNECTION)
         })
     }
 

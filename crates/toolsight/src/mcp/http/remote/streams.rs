@@ -10,8 +10,8 @@ use tokio::io::AsyncReadExt;
 use tokio::time::{sleep, timeout};
 use toolsight_core::Fault;
 
-use super::exchange::{Asked, SESSION_ENDED};
-use super::life::Life;
+use super::connection::Connection;
+use super::exchange::{SESSION_ENDED, SentRequest};
 use crate::mcp::http::events::{Bookmark, Event, EventParser};
 use crate::mcp::http::{EVENT_STREAM, has_type};
 use crate::mcp::{Frame, Incoming, lock};
@@ -77,9 +77,13 @@ fn pause(bookmark: &Bookmark, failures: u32) -> Duration {
     first.saturating_mul(1 << failures.min(16)).min(LONGEST_RETRY.max(first))
 }
 
-impl Life {
+impl Connection {
     /// Reads until the answer has come. A broken stream is resumed if it can be; the request is never repeated.
-    pub(super) async fn read_answer_stream(&self, asked: Asked<'_>, response: Response) -> Result<(), Fault> {
+    pub(super) async fn read_answer_stream(
+        &self,
+        asked: SentRequest<'_>,
+        response: Response,
+    ) -> Result<(), Fault> {
         let mut events = Events::new(response, Bookmark::default());
         loop {
             events.is_answer = true;
@@ -173,12 +177,12 @@ impl Life {
             url.join(&String::from_utf8_lossy(&path)).ok().filter(|it| it.origin() == url.origin());
         let Some(endpoint) = endpoint else { return false };
         lock(&self.session).endpoint = Some(endpoint);
-        let life = self.clone();
+        let connection = self.clone();
         lock(&self.listening).spawn(async move {
             while let Some(frame) = events.next_message().await {
-                life.link.receive(frame).await;
+                connection.link.receive(frame).await;
             }
-            life.end("has closed its event stream");
+            connection.end("has closed its event stream");
         });
         true
     }

@@ -12,23 +12,23 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::timeout;
 
 use super::Service;
-use super::reply::{Answer, Reply};
+use super::reply::{JsonResponse, PendingResponse};
 use super::runs::Caller;
 use super::table::Table;
 use crate::mcp::basics::LEGACY_REVISIONS;
 use crate::mcp::http::{PROTOCOL_VERSION, SESSION_ID};
-use crate::mcp::{Haste, Incoming, Message, Outbox, Relay};
+use crate::mcp::{Incoming, Message, Outbox, Relay, Shutdown};
 use crate::store::new_id;
 use crate::{Run, diagnostics};
 
 /// How long a server may take to start. Package runners may have to download it first.
-const START_PATIENCE: Duration = Duration::from_secs(120);
+const START_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// When all places are taken, a session that has been idle this long gives up its own.
 const ABANDONED: Duration = Duration::from_secs(60);
 
 /// How long the server of an ended session may take to free its place.
-const STOP_PATIENCE: Duration = Duration::from_secs(3);
+const STOP_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A client that disconnects leaves its requests running, so the limit on connections does not bound them.
 const MOST_REQUESTS: usize = 1_024;
@@ -38,7 +38,7 @@ pub(super) struct Sessions {
     /// One for each server that is running.
     places: Arc<Semaphore>,
     /// Set at shutdown. Each running server's keeper holds a receiver.
-    stopping: watch::Sender<Option<Haste>>,
+    stopping: watch::Sender<Option<Shutdown>>,
 }
 
 /// Dropping it stops its server.
@@ -63,21 +63,22 @@ impl Sessions {
     }
 
     /// The session that a request names. To another client, it does not exist.
-    pub fn find(&self, caller: &Caller, headers: &HeaderMap) -> Result<Arc<Session>, Answer> {
+    pub fn find(&self, caller: &Caller, headers: &HeaderMap) -> Result<Arc<Session>, JsonResponse> {
         let Some(id) = headers.get(SESSION_ID) else {
-            return Err(Answer::refusal(
+            return Err(JsonResponse::refusal(
                 StatusCode::BAD_REQUEST,
                 "send the Mcp-Session-Id that initialize gave",
             ));
         };
         let session =
             id.to_str().ok().and_then(|id| self.open.get(id)).filter(|it| it.client == caller.client);
-        let session = session
-            .ok_or_else(|| Answer::refusal(StatusCode::NOT_FOUND, "no such session; initialize again"))?;
+        let session = session.ok_or_else(|| {
+            JsonResponse::refusal(StatusCode::NOT_FOUND, "no such session; initialize again")
+        })?;
         let known = || LEGACY_REVISIONS.into_iter().chain(session.revision.get().map(String::as_str));
         if headers.get(PROTOCOL_VERSION).is_some_and(|named| known().all(|known| named != known)) {
             let reason = "send the MCP-Protocol-Version that initialize agreed on";
-            return Err(Answer::refusal(StatusCode::BAD_REQUEST, reason));
+            return Err(JsonResponse::refusal(StatusCode::BAD_REQUEST, reason));
         }
         Ok(session)
     }
@@ -99,22 +100,22 @@ impl Sessions {
     }
 
     /// Stops every server, and waits for that.
-    pub async fn end_all(&self, haste: Haste) {
-        self.stopping.send_replace(Some(haste));
+    pub async fn end_all(&self, shutdown: Shutdown) {
+        self.stopping.send_replace(Some(shutdown));
         self.stopping.closed().await;
     }
 
-    async fn take_place(&self) -> Result<OwnedSemaphorePermit, Answer> {
+    async fn take_place(&self) -> Result<OwnedSemaphorePermit, JsonResponse> {
         let place = match self.places.clone().try_acquire_owned() {
             Ok(place) => Some(place),
             // A server that is stopping frees its place soon, also if we did not just end its session.
             Err(_) => {
                 self.open.make_room(ABANDONED);
-                timeout(STOP_PATIENCE, self.places.clone().acquire_owned()).await.ok().and_then(Result::ok)
+                timeout(STOP_TIMEOUT, self.places.clone().acquire_owned()).await.ok().and_then(Result::ok)
             }
         };
         let reason = "too many sessions; try again later, or ask the operator to raise --max-sessions";
-        place.ok_or_else(|| Answer::refusal(StatusCode::SERVICE_UNAVAILABLE, reason))
+        place.ok_or_else(|| JsonResponse::refusal(StatusCode::SERVICE_UNAVAILABLE, reason))
     }
 
     /// Stops a session's server when the session is over, and only then frees its place.
@@ -122,11 +123,11 @@ impl Sessions {
         let (relay, mut stopping, ended) =
             (session.relay.clone(), self.stopping.subscribe(), session.ended());
         tokio::spawn(async move {
-            let haste = tokio::select! {
+            let shutdown = tokio::select! {
                 () = ended => None,
-                haste = stopping.wait_for(Option::is_some) => haste.ok().and_then(|haste| *haste),
+                shutdown = stopping.wait_for(Option::is_some) => shutdown.ok().and_then(|shutdown| *shutdown),
             };
-            relay.stop(haste.unwrap_or(Haste::Orderly)).await;
+            relay.stop(shutdown.unwrap_or(Shutdown::Orderly)).await;
             drop(place);
         });
     }
@@ -141,7 +142,11 @@ impl Session {
 
 impl Service {
     /// Starts a server for a new client. The session exists only if the server accepts it.
-    pub(super) async fn initialize(&self, caller: &Caller, request: Message) -> Result<Response, Answer> {
+    pub(super) async fn initialize(
+        &self,
+        caller: &Caller,
+        request: Message,
+    ) -> Result<Response, JsonResponse> {
         let place = self.sessions.take_place().await?;
         let (run, streams) = (self.runs.for_session(caller), Arc::new(Streams::default()));
         let relay = Relay::start_for(
@@ -162,19 +167,19 @@ impl Service {
         self.sessions.keep(&session, place);
         let (outbox, mut answers) = Outbox::channel();
         session.relay.receive_parsed(Incoming::One(Ok(request)), &outbox);
-        let Ok(Some(answer)) = timeout(START_PATIENCE, answers.next()).await else {
-            let reason = format!("the server did not answer initialize in {} s", START_PATIENCE.as_secs());
-            return Err(Answer::refusal(StatusCode::GATEWAY_TIMEOUT, &reason));
+        let Ok(Some(answer)) = timeout(START_TIMEOUT, answers.next()).await else {
+            let reason = format!("the server did not answer initialize in {} s", START_TIMEOUT.as_secs());
+            return Err(JsonResponse::refusal(StatusCode::GATEWAY_TIMEOUT, &reason));
         };
         let greeting = Message::parse(String::from_utf8_lossy(&answer).into_owned()).ok();
         let Some(result) = greeting.as_ref().and_then(Message::result) else {
             let reason = greeting.as_ref().and_then(|it| it.error()?.get_str("message")).unwrap_or_default();
             diagnostics::say(format!("a session could not begin: {reason}"));
-            return Err(Answer(StatusCode::OK, answer));
+            return Err(JsonResponse(StatusCode::OK, answer));
         };
         session.revision.get_or_init(|| result.get_str("protocolVersion").unwrap_or_default().into_owned());
         let session = self.sessions.open.get_or_insert(&session.id.clone(), || session);
-        Ok(([(SESSION_ID, &*session.id)], Answer(StatusCode::OK, answer)).into_response())
+        Ok(([(SESSION_ID, &*session.id)], JsonResponse(StatusCode::OK, answer)).into_response())
     }
 
     /// Passes on a message or a batch. If the client disconnects, its requests go on.
@@ -183,7 +188,7 @@ impl Service {
         session: Arc<Session>,
         incoming: Incoming,
         takes_events: bool,
-    ) -> Result<Response, Answer> {
+    ) -> Result<Response, JsonResponse> {
         let messages = match &incoming {
             Incoming::One(message) => std::slice::from_ref(message),
             Incoming::Batch(messages) => messages,
@@ -191,11 +196,11 @@ impl Service {
         let answers_due = messages.iter().filter(|it| it.as_ref().map_or(true, Message::is_request)).count();
         if answers_due > 0 && session.relay.load() + answers_due > MOST_REQUESTS {
             let reason = format!("a session may have {MOST_REQUESTS} requests in flight; send fewer at once");
-            return Err(Answer::refusal(StatusCode::TOO_MANY_REQUESTS, &reason));
+            return Err(JsonResponse::refusal(StatusCode::TOO_MANY_REQUESTS, &reason));
         }
-        let (aside_box, asides) = Outbox::channel();
+        let (event_box, events) = Outbox::channel();
         let requests = messages.iter().flatten().filter(|message| message.is_request());
-        let stream = Some(aside_box).filter(|_| takes_events && answers_due > 0);
+        let stream = Some(event_box).filter(|_| takes_events && answers_due > 0);
         let stream = stream.map(|outbox| session.streams.open(outbox, requests));
         let (outbox, mut answers) = Outbox::channel();
         session.relay.receive_parsed(incoming, &outbox);
@@ -205,14 +210,14 @@ impl Service {
         }
         let answering = async move {
             let _held = (session, stream);
-            Some(Answer(StatusCode::OK, answers.next().await?))
+            Some(JsonResponse(StatusCode::OK, answers.next().await?))
         };
-        Ok(Reply::new(answering, asides, self.options.keep_alive).into_response(takes_events).await)
+        Ok(PendingResponse::new(answering, events, self.options.keep_alive).into_response(takes_events).await)
     }
 
     /// The stream for what the server says unasked.
     pub(super) fn open_stream(&self, session: Arc<Session>) -> Response {
-        let (outbox, asides) = Outbox::channel();
+        let (outbox, events) = Outbox::channel();
         let (stream, draining) = (session.streams.open(outbox, []), self.draining());
         let closing = async move {
             let _held = stream;
@@ -221,6 +226,6 @@ impl Service {
                 () = draining => None,
             }
         };
-        Reply::new(closing, asides, self.options.keep_alive).into_stream()
+        PendingResponse::new(closing, events, self.options.keep_alive).into_stream()
     }
 }

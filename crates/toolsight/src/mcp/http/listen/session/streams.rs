@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
-use crate::mcp::http::listen::reply::send_aside;
-use crate::mcp::relay::Audience;
+use crate::mcp::http::listen::reply::send_event;
+use crate::mcp::relay::ClientSink;
 use crate::mcp::{Id, Message, Outbox, lock};
 
 /// How much waits for a client that has no stream open. The oldest is dropped first.
@@ -49,7 +49,7 @@ impl Streams {
         let mut state = lock(&self.0);
         if requests.is_empty() {
             state.backlog_bytes = 0;
-            state.backlog.drain(..).for_each(|message| send_aside(&outbox, message));
+            state.backlog.drain(..).for_each(|message| send_event(&outbox, message));
         }
         state.opened += 1;
         let key = state.opened;
@@ -75,11 +75,11 @@ impl State {
     }
 }
 
-impl Audience for Streams {
+impl ClientSink for Streams {
     fn send(&self, message: Message, about: Option<&Id>) {
         let mut state = lock(&self.0);
         match state.stream_for(&message, about) {
-            Some(stream) => send_aside(&stream.outbox, message),
+            Some(stream) => send_event(&stream.outbox, message),
             None if message.method() == Some("notifications/progress") => {}
             None => {
                 while state.backlog_bytes + message.size() > BACKLOG_BYTES

@@ -11,14 +11,14 @@ use serde_json::json;
 use toolsight_core::json::{Kind, Node};
 
 use super::Service;
-use super::reply::{Answer, Reply};
+use super::reply::{JsonResponse, PendingResponse};
 use super::runs::Caller;
 use crate::Tool;
 use crate::mcp::basics::{self, MODERN_REVISION};
 use crate::mcp::http::marks::{self, PARAM_PREFIX};
 use crate::mcp::http::{HEADER_MISMATCH, INVALID_PARAMS, MISSING_CAPABILITY, UNSUPPORTED_REVISION, mirror};
 use crate::mcp::message::{INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR};
-use crate::mcp::{Haste, Incoming, Message, Outbox, Relay, lock};
+use crate::mcp::{Incoming, Message, Outbox, Relay, Shutdown, lock};
 
 /// These would change the shared server for everyone, and the revision has none of them.
 const SESSION_METHODS: [&str; 6] = [
@@ -38,10 +38,10 @@ pub(super) struct Sessionless {
 }
 
 impl Sessionless {
-    pub async fn stop(&self, haste: Haste) {
+    pub async fn stop(&self, shutdown: Shutdown) {
         let server = lock(&self.server).clone();
         if let Some(server) = server {
-            server.stop(haste).await;
+            server.stop(shutdown).await;
         }
     }
 }
@@ -54,7 +54,7 @@ impl Service {
         headers: &HeaderMap,
         request: Message,
         takes_events: bool,
-    ) -> Result<Response, Answer> {
+    ) -> Result<Response, JsonResponse> {
         // The only notification cancels by id, and an id does not say whose request it is.
         if request.method().is_some() && request.raw_id() == "null" {
             return Ok(StatusCode::ACCEPTED.into_response());
@@ -71,8 +71,8 @@ impl Service {
         }
         let is_subscription = request.method() == Some("subscriptions/listen");
         let farewell = is_subscription.then(|| (self.draining(), end_of_subscription(&request)));
-        let (aside_box, asides) = Outbox::channel();
-        let (request, route) = self.sessionless.routes.open(&request, run.id(), aside_box, relay.clone());
+        let (event_box, events) = Outbox::channel();
+        let (request, route) = self.sessionless.routes.open(&request, run.id(), event_box, relay.clone());
         let params = headers.iter().filter(|(name, _)| name.as_str().starts_with(PARAM_PREFIX));
         let origin = relay
             .note_origin(route.id(), params.map(|(name, value)| (name.clone(), value.clone())).collect());
@@ -89,9 +89,9 @@ impl Service {
                 },
             };
             let code = answer.error_code();
-            Some(Answer(code.map_or(StatusCode::OK, status_of), answer.into_bytes()))
+            Some(JsonResponse(code.map_or(StatusCode::OK, status_of), answer.into_bytes()))
         };
-        Ok(Reply::new(answering, asides, self.options.keep_alive).into_response(takes_events).await)
+        Ok(PendingResponse::new(answering, events, self.options.keep_alive).into_response(takes_events).await)
     }
 
     fn shared_server(&self) -> Relay {
@@ -106,9 +106,9 @@ impl Service {
     }
 }
 
-fn check(headers: &HeaderMap, request: &Message) -> Result<(), Answer> {
+fn check(headers: &HeaderMap, request: &Message) -> Result<(), JsonResponse> {
     if !request.is_request() {
-        return Err(Answer::refusal(
+        return Err(JsonResponse::refusal(
             StatusCode::BAD_REQUEST,
             "send one request, whose id is a string or a number",
         ));
@@ -125,7 +125,7 @@ fn check(headers: &HeaderMap, request: &Message) -> Result<(), Answer> {
         let data = json!({"supported": [MODERN_REVISION], "requested": revision});
         let error =
             json!({"code": UNSUPPORTED_REVISION, "message": "Unsupported protocol version", "data": data});
-        return Err(Answer(
+        return Err(JsonResponse(
             StatusCode::BAD_REQUEST,
             Message::error_response(request.raw_id(), &error.to_string()).into_bytes(),
         ));
@@ -136,14 +136,14 @@ fn check(headers: &HeaderMap, request: &Message) -> Result<(), Answer> {
     }
 }
 
-fn check_marked(headers: &HeaderMap, request: &Message, tool: &Tool) -> Result<(), Answer> {
+fn check_marked(headers: &HeaderMap, request: &Message, tool: &Tool) -> Result<(), JsonResponse> {
     let marks =
         tool.input_schema.as_ref().and_then(|schema| marks::read(schema.node()).ok()).unwrap_or_default();
     mirror::check(headers, request, &marks).map_err(|reason| refusal(request, HEADER_MISMATCH, &reason))
 }
 
-fn refusal(request: &Message, code: i64, reason: &str) -> Answer {
-    Answer::failure(status_of(code), request.raw_id(), code, reason)
+fn refusal(request: &Message, code: i64, reason: &str) -> JsonResponse {
+    JsonResponse::failure(status_of(code), request.raw_id(), code, reason)
 }
 
 fn status_of(code: i64) -> StatusCode {

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use toolsight_core::json::{Node, ObjectEdit};
 
-use crate::mcp::http::listen::reply::send_aside;
+use crate::mcp::http::listen::reply::send_event;
 use crate::mcp::message::NO_RESULT;
-use crate::mcp::relay::Audience;
+use crate::mcp::relay::ClientSink;
 use crate::mcp::{Id, Incoming, Message, Outbox, Relay, lock};
 
 pub(super) const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
@@ -107,7 +107,7 @@ fn subscription(holder: Option<Node<'_>>) -> Option<Node<'_>> {
     holder?.at(&["_meta", SUBSCRIPTION_KEY])
 }
 
-impl Audience for Routes {
+impl ClientSink for Routes {
     /// What cannot be traced to one request is dropped, since it may hold another client's data.
     fn send(&self, message: Message, about: Option<&Id>) {
         let open = lock(&self.open);
@@ -129,7 +129,7 @@ impl Audience for Routes {
             only.filter(|_| message.method() == Some("notifications/message")).map(|client| (client, message))
         };
         if let Some((client, message)) = routed {
-            send_aside(&client.outbox, message);
+            send_event(&client.outbox, message);
         }
     }
 }

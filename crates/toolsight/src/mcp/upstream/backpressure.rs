@@ -53,23 +53,26 @@ impl Drop for Hold<'_> {
 
 /// The large results that have come and have no observation yet.
 #[derive(Default)]
-pub(super) struct Pile {
+pub(super) struct PendingBytes {
     results: usize,
     bytes: usize,
 }
 
-impl Pile {
+impl PendingBytes {
     fn has_room(&self) -> bool {
         self.results <= FEW_RESULTS || self.bytes <= UNJUDGED_BYTES
     }
 }
 
-/// Dropping it takes a result off the pile.
-pub(in crate::mcp) struct Unjudged(watch::Sender<Pile>, usize);
+/// Dropping it takes a result out of the count.
+pub(in crate::mcp) struct Unjudged(watch::Sender<PendingBytes>, usize);
 
 impl Drop for Unjudged {
     fn drop(&mut self) {
-        self.0.send_modify(|pile| (pile.results, pile.bytes) = (pile.results - 1, pile.bytes - self.1));
+        self.0.send_modify(|pending_bytes| {
+            (pending_bytes.results, pending_bytes.bytes) =
+                (pending_bytes.results - 1, pending_bytes.bytes - self.1)
+        });
     }
 }
 
@@ -77,10 +80,11 @@ impl Upstream {
     /// Counts a result of this size as waiting to be judged.
     pub fn note_unjudged(&self, bytes: usize) -> Option<Unjudged> {
         (bytes >= COUNTED_FROM_BYTES).then(|| {
-            self.0
-                .pile
-                .send_modify(|pile| (pile.results, pile.bytes) = (pile.results + 1, pile.bytes + bytes));
-            Unjudged(self.0.pile.clone(), bytes)
+            self.0.pending_bytes.send_modify(|pending_bytes| {
+                (pending_bytes.results, pending_bytes.bytes) =
+                    (pending_bytes.results + 1, pending_bytes.bytes + bytes)
+            });
+            Unjudged(self.0.pending_bytes.clone(), bytes)
         })
     }
 }
@@ -90,9 +94,9 @@ impl Link {
     pub(in crate::mcp) async fn room(&self) {
         let shared = &*self.shared;
         let lagging = shared.listener.upgrade().and_then(|listener| listener.lagging_client());
-        if lagging.is_some() || !shared.pile.borrow().has_room() {
+        if lagging.is_some() || !shared.pending_bytes.borrow().has_room() {
             let _hold = Hold::begin(shared);
-            drop(shared.pile.subscribe().wait_for(Pile::has_room).await);
+            drop(shared.pending_bytes.subscribe().wait_for(PendingBytes::has_room).await);
             if let Some(outbox) = lagging {
                 outbox.room().await;
             }

@@ -1,4 +1,4 @@
-//! One life of the connection: a session, or for a server without sessions, all the time that we run.
+//! One connection: a session, or for a server without sessions, all the time that we run.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -19,17 +19,17 @@ use crate::mcp::upstream::WAIT_AFTER_CANCELLING;
 use crate::mcp::{Id, Link, Message, lock};
 
 /// How long `initialize` may take. Nothing else can be sent before its answer.
-const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(25);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(25);
 
 /// How long the server may take to accept a notification or a response.
-const DELIVERY_PATIENCE: Duration = Duration::from_secs(10);
+const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How long the requests of an expired session get to learn whether they ran.
 const SETTLING: Duration = Duration::from_secs(5);
 
-const FAREWELL: Duration = Duration::from_secs(1);
+const CLOSING_TIMEOUT: Duration = Duration::from_secs(1);
 
-pub(super) struct Life {
+pub(super) struct Connection {
     pub server: Arc<Server>,
     pub link: Link,
     pub session: Mutex<Session>,
@@ -65,10 +65,10 @@ struct Traffic {
     requests: HashMap<Id, (AbortHandle, bool)>,
 }
 
-pub(super) async fn live(server: Arc<Server>, link: Link) -> String {
+pub(super) async fn run_connection(server: Arc<Server>, link: Link) -> String {
     let ending = watch::Sender::new(None);
     let mut ended = ending.subscribe();
-    let life = Arc::new(Life {
+    let connection = Arc::new(Connection {
         server,
         link,
         session: Mutex::default(),
@@ -78,24 +78,24 @@ pub(super) async fn live(server: Arc<Server>, link: Link) -> String {
     });
     let mut traffic = Traffic::default();
     let reason = tokio::select! {
-        never = life.send_all(&mut traffic) => match never {},
-        _ = life.link.interrupted() => None,
+        never = connection.send_all(&mut traffic) => match never {},
+        _ = connection.link.interrupted() => None,
         reason = ended.wait_for(Option::is_some) => reason.ok().and_then(|reason| reason.clone()),
     };
-    life.link.closing();
+    connection.link.closing();
     if reason.is_some() {
         let _ = timeout(SETTLING, async { while traffic.tasks.join_next().await.is_some() {} }).await;
     }
     drop(traffic);
-    lock(&life.listening).abort_all();
+    lock(&connection.listening).abort_all();
     if reason.is_none() {
-        let _ = timeout(FAREWELL, life.close_session()).await;
+        let _ = timeout(CLOSING_TIMEOUT, connection.close_session()).await;
     }
     reason.unwrap_or_else(|| "was disconnected".to_owned())
 }
 
-impl Life {
-    /// Ends this life. The next one begins with the handshake again.
+impl Connection {
+    /// Ends this connection. The next one begins with the handshake again.
     pub fn end(&self, reason: &str) {
         self.link.closing();
         self.ending.send_replace(Some(reason.to_owned()));
@@ -163,20 +163,20 @@ impl Life {
         }
         match (message.method(), message.id()) {
             (Some("initialize"), Some(id)) => {
-                if timeout(HANDSHAKE_PATIENCE, self.initialize(&id, &message)).await.is_err() {
-                    let (address, seconds) = (&self.server.address, HANDSHAKE_PATIENCE.as_secs());
+                if timeout(HANDSHAKE_TIMEOUT, self.initialize(&id, &message)).await.is_err() {
+                    let (address, seconds) = (&self.server.address, HANDSHAKE_TIMEOUT.as_secs());
                     let detail = format!("{address} did not answer the handshake in {seconds} s");
                     self.link.fail(&id, Fault::Unreachable { detail });
                 }
             }
             (Some("notifications/initialized"), None) => {
-                let _ = timeout(DELIVERY_PATIENCE, self.deliver(message)).await;
+                let _ = timeout(DELIVERY_TIMEOUT, self.deliver(message)).await;
                 self.listen();
             }
             (Some(_), Some(id)) => {
-                let (life, own_id, has_session) = (self.clone(), id.clone(), !message.is_modern());
+                let (connection, own_id, has_session) = (self.clone(), id.clone(), !message.is_modern());
                 let task = traffic.tasks.spawn(async move {
-                    life.ask(&own_id, message).await;
+                    connection.ask(&own_id, message).await;
                     Some(own_id)
                 });
                 traffic.requests.insert(id, (task, has_session));
@@ -193,9 +193,9 @@ impl Life {
     }
 
     fn notify(self: &Arc<Self>, message: Message, traffic: &mut Traffic) {
-        let life = self.clone();
+        let connection = self.clone();
         traffic.tasks.spawn(async move {
-            let _ = timeout(DELIVERY_PATIENCE, life.deliver(message)).await;
+            let _ = timeout(DELIVERY_TIMEOUT, connection.deliver(message)).await;
             None
         });
     }
