@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
@@ -24,6 +26,13 @@ const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// How long the pipes of a dead server are still read. A process that escaped may hold them open.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(250);
+
+/// How often a server that has not said anything yet is checked for a prompt on the terminal.
+const PROMPT_POLL: Duration = Duration::from_millis(100);
+
+/// What has been written to a server, for as long as a second process could safely be given it again.
+type Opening = Option<Vec<u8>>;
+const LONGEST_OPENING: usize = 64 << 10;
 
 /// The command that starts a stdio MCP server.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -52,34 +61,57 @@ impl ServerCommand {
         redactor
     }
 
-    fn spawn(&self) -> io::Result<(ProcessTree, ChildStdin, ChildStdout, ChildStderr)> {
+    fn spawn(&self, with_terminal: bool) -> io::Result<(ProcessTree, ChildStdin, ChildStdout, ChildStderr)> {
         let mut command = os::command(&self.program);
         command.args(&self.arguments).envs(self.env.iter().map(|(name, value)| (name, value)));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(directory) = &self.directory {
             command.current_dir(directory);
         }
-        let mut tree = ProcessTree::spawn(&mut command)?;
+        let spawn = if with_terminal { ProcessTree::spawn_with_terminal } else { ProcessTree::spawn };
+        let mut tree = spawn(&mut command)?;
         match (tree.child.stdin.take(), tree.child.stdout.take(), tree.child.stderr.take()) {
             (Some(stdin), Some(stdout), Some(stderr)) => Ok((tree, stdin, stdout, stderr)),
             _ => Err(io::ErrorKind::BrokenPipe.into()),
         }
     }
 
+    /// A server has a process group of its own, so that its children can be ended with it. One that prompts on the
+    /// terminal as it starts, as `ssh` and `sudo` do, cannot do that there, and is started again in our group.
     async fn run_connection(&self, link: Link) -> io::Result<ExitStatus> {
-        let (mut tree, mut stdin, stdout, stderr) = self.spawn()?;
+        let (mut opening, mut with_terminal) = (Some(Vec::new()), false);
+        loop {
+            if let Some(status) = self.run_process(&link, with_terminal, &mut opening).await? {
+                return Ok(status);
+            }
+            with_terminal = true;
+        }
+    }
+
+    /// `None` if the process was ended because it needs the terminal.
+    async fn run_process(
+        &self,
+        link: &Link,
+        with_terminal: bool,
+        opening: &mut Opening,
+    ) -> io::Result<Option<ExitStatus>> {
+        let (mut tree, mut stdin, stdout, stderr) = self.spawn(with_terminal)?;
         let stderr = ServerStderr::new(stderr, self.redactor(), link.clone());
         let logger = tokio::spawn(stderr.clone().follow());
-        let (alive, death) = watch::channel(());
-        let mut reader = tokio::spawn(read_messages(stdout, stderr, link.clone(), death));
+        let ((alive, death), has_spoken) = (watch::channel(()), Arc::new(AtomicBool::new(false)));
+        let mut reader = tokio::spawn(read_messages(stdout, stderr, link.clone(), death, has_spoken.clone()));
         let mut unsent = None;
         let shutdown = tokio::select! {
             biased;
-            _ = tree.child.wait() => Shutdown::Now,
-            _ = &mut reader => Shutdown::Orderly,
-            _ = write_messages(&mut stdin, &link, &mut unsent) => Shutdown::Orderly,
-            shutdown = link.interrupted() => shutdown,
+            has_exited = exit_or_prompt(&mut tree, &has_spoken) => has_exited.then_some(Shutdown::Now),
+            _ = &mut reader => Some(Shutdown::Orderly),
+            _ = write_messages(&mut stdin, link, opening, &mut unsent) => Some(Shutdown::Orderly),
+            shutdown = link.interrupted() => Some(shutdown),
         };
+        if shutdown.is_none() && opening.is_some() {
+            return Ok(None);
+        }
+        let shutdown = shutdown.unwrap_or(Shutdown::Now);
         link.closing();
         if let Some(request) = unsent.filter(Message::is_request) {
             let detail = format!("{} is not taking requests", self.describe());
@@ -95,7 +127,7 @@ impl ServerCommand {
             let _ = tokio::time::timeout(DRAIN_TIMEOUT, &mut task).await;
             task.abort();
         }
-        status
+        status.map(Some)
     }
 }
 
@@ -138,10 +170,41 @@ impl Transport for ServerCommand {
     }
 }
 
-/// Writes until the pipe breaks. `unsent` holds each message until its first byte is written.
-async fn write_messages(stdin: &mut ChildStdin, link: &Link, unsent: &mut Option<Message>) -> io::Result<()> {
+/// True once the server has exited, and false if it waits for the terminal before its first message.
+async fn exit_or_prompt(tree: &mut ProcessTree, has_spoken: &AtomicBool) -> bool {
+    let is_starting = || !has_spoken.load(Ordering::Relaxed);
     loop {
-        let line = framing::line(unsent.insert(link.next_outgoing().await).as_ref().to_vec());
+        tokio::select! {
+            status = tree.child.wait() => {
+                // A launcher, such as `setsid`, may leave the server behind. The end of its output then tells.
+                if is_starting() && status.is_ok_and(|status| status.success()) {
+                    std::future::pending::<()>().await;
+                }
+                return true;
+            }
+            () = tokio::time::sleep(PROMPT_POLL), if is_starting() => {}
+        }
+        if is_starting() && tree.waits_for_terminal() {
+            return false;
+        }
+    }
+}
+
+/// Writes until the pipe breaks. `unsent` holds each message until its first byte is written.
+async fn write_messages(
+    stdin: &mut ChildStdin,
+    link: &Link,
+    opening: &mut Opening,
+    unsent: &mut Option<Message>,
+) -> io::Result<()> {
+    stdin.write_all(opening.as_deref().unwrap_or_default()).await?;
+    loop {
+        let message = unsent.insert(link.next_outgoing().await);
+        let line = framing::line(message.as_ref().to_vec());
+        opening.take_if(|so_far| {
+            message.method() == Some("tools/call") || so_far.len() + line.len() > LONGEST_OPENING
+        });
+        opening.iter_mut().for_each(|so_far| so_far.extend(&line));
         let written = stdin.write(&line).await?;
         *unsent = None;
         stdin.write_all(&line[written..]).await?;
@@ -154,10 +217,12 @@ async fn read_messages(
     stderr: ServerStderr,
     link: Link,
     mut death: watch::Receiver<()>,
+    has_spoken: Arc<AtomicBool>,
 ) {
     let mut frames = Frames::new(stdout, MESSAGE_LIMIT);
     while let Some(frame) = frames.next().await {
         let incoming = Incoming::from(frame);
+        has_spoken.fetch_or(!matches!(incoming, Incoming::One(Err(_))), Ordering::Relaxed);
         // A line that was logged before an answer is evidence about it, but comes through another pipe.
         if !matches!(&incoming, Incoming::One(Ok(message)) if message.method().is_some()) {
             stderr.catch_up().await;

@@ -55,6 +55,17 @@ impl ProcessTree {
         Ok(Self { group, child })
     }
 
+    /// Starts a command that can prompt on our terminal. Should we be killed, nothing ends it.
+    pub fn spawn_with_terminal(command: &mut Command) -> io::Result<Self> {
+        let (child, group) = system::Group::spawn_in_our_group(command.kill_on_drop(true))?;
+        Ok(Self { group, child })
+    }
+
+    /// Whether the system has stopped the child because it wants our terminal.
+    pub fn waits_for_terminal(&self) -> bool {
+        self.group.waits_for_terminal()
+    }
+
     /// Once the child has exited, lets whatever it left in the background live on.
     pub async fn release(self) {
         self.group.release().await;

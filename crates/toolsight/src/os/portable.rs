@@ -37,6 +37,14 @@ impl Group {
         Self::spawn(command)
     }
 
+    pub(super) fn spawn_in_our_group(command: &mut Command) -> io::Result<(Child, Self)> {
+        Self::spawn(command)
+    }
+
+    pub(super) fn waits_for_terminal(&self) -> bool {
+        false
+    }
+
     pub(super) async fn release(self) {
         #[cfg(windows)]
         if let Some(job) = &self.job {

@@ -4,7 +4,7 @@ use std::process::{ExitStatus, Stdio};
 use std::{fs, io};
 
 use rustix::fs::{FileType, OFlags, fcntl_getfl, fcntl_setfl, fstat};
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid};
 use rustix::stdio;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::unix::pipe;
@@ -56,6 +56,18 @@ impl Group {
         *recipient = Some(if has_terminal { Recipient::Process } else { Recipient::Group }(group.leader));
         group.gets_our_signals = true;
         Ok((child, group))
+    }
+
+    pub(super) fn spawn_in_our_group(command: &mut Command) -> io::Result<(Child, Self)> {
+        Self::spawn_sharing(command, true)
+    }
+
+    /// A group that is not in the foreground is stopped when one of its members prompts on the terminal.
+    pub(super) fn waits_for_terminal(&self) -> bool {
+        let status = waitid(WaitId::Pid(self.leader), WaitIdOptions::STOPPED | WaitIdOptions::NOHANG);
+        let signal = status.ok().flatten().and_then(|status| status.stopping_signal());
+        !self.is_shared
+            && matches!(signal.and_then(Signal::from_named_raw), Some(Signal::TTIN | Signal::TTOU))
     }
 
     fn spawn_sharing(command: &mut Command, is_shared: bool) -> io::Result<(Child, Self)> {
