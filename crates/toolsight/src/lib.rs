@@ -6,25 +6,36 @@
 //! - [`Observation`] is what every call gives, and [`Observations`] is a list of them.
 //! - [`ModelApi`] puts tools and observations into a model API's format.
 //! - [`Config`] has contracts, rules and declared tools; [`store`] keeps calls on disk.
-//! - [`mcp`] connects to servers, and relays them.
+//! - [`mcp`] connects to servers.
 //! - [`Run::call`] is the one call path under all of these. It takes any [`Source`].
+//!
+//! Modules that these pages do not show are public only for toolsight's other crates, and may change in any release.
+
+#![warn(missing_docs)]
 
 pub mod agent;
+#[doc(hidden)]
 pub mod audit;
+#[doc(hidden)]
 pub mod backends;
 mod clock;
+#[doc(hidden)]
 pub mod diagnostics;
+#[doc(hidden)]
 pub mod ingest;
 mod locking;
 pub mod mcp;
+#[doc(hidden)]
 pub mod os;
 mod pipeline;
 pub mod read_back;
+#[doc(hidden)]
 pub mod router;
 mod source;
 pub mod store;
 pub mod telemetry;
 mod toolbox;
+#[doc(hidden)]
 pub mod web;
 
 pub use backends::function::{Outcome, Returned, observe};

@@ -7,8 +7,18 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// A crate, and all its modules from the lowest to the highest.
-const LAYERS: [(&str, &str); 1] =
-    [("toolsight-core", "text json model tokens classify fit redact schema policy config contract review")];
+const LAYERS: [(&str, &str); 3] = [
+    ("toolsight-core", "text json model tokens classify fit redact schema policy config contract review"),
+    (
+        "toolsight",
+        "clock locking diagnostics os web source store telemetry pipeline ingest read_back router backends mcp \
+         toolbox audit agent",
+    ),
+    (
+        "toolsight-cli",
+        "terminal output text_file original launcher input config options hosts demo ui commands main",
+    ),
+];
 
 #[test]
 fn a_module_uses_only_those_before_it() {

@@ -12,6 +12,7 @@ use crate::Toolbox;
 pub struct CaseReport {
     /// Empty if it passed.
     pub failures: Vec<String>,
+    /// The agent's run.
     pub report: Report,
 }
 

@@ -31,6 +31,7 @@ use crate::Toolbox;
 /// A model, and the limits within which it works on a task.
 #[derive(Clone, Debug)]
 pub struct Agent {
+    /// The model that is asked.
     pub model: Model,
     /// Your own system prompt, which the observation instructions follow.
     pub system: String,
@@ -43,9 +44,12 @@ pub struct Agent {
 }
 
 impl Agent {
+    /// The default of [`max_steps`](Self::max_steps).
     pub const DEFAULT_MAX_STEPS: usize = 20;
+    /// The default of [`max_tokens`](Self::max_tokens).
     pub const DEFAULT_MAX_TOKENS: u64 = 500_000;
 
+    /// An agent with the default limits.
     pub fn new(model: Model) -> Self {
         Self {
             model,

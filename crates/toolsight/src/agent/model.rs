@@ -70,12 +70,16 @@ pub struct Model {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ModelSetupError {
+    /// No model is named.
     #[error("the model has no name; write one such as ollama:qwen3")]
     Nameless,
+    /// The base URL is not valid.
     #[error("the base URL must start with http:// or https://, as in http://127.0.0.1:11434/v1")]
     BadUrl,
+    /// The provider needs a key, and the variable with this name is not set.
     #[error("this model needs a key; set {0}")]
     NoKey(&'static str),
+    /// The key cannot be sent in a header.
     #[error("the API key holds a character that no key has; copy it again")]
     BadKey,
 }
@@ -101,6 +105,7 @@ impl Model {
         })
     }
 
+    /// Sends `key` with each request.
     pub fn with_key(self, key: &str) -> Result<Self, ModelSetupError> {
         match key.trim().bytes().all(|byte| byte.is_ascii_graphic()) {
             true => Ok(Self { key: Some(key.trim().to_owned()), ..self }),

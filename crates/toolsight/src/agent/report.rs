@@ -12,12 +12,16 @@ use toolsight_core::reading::{Finding, Note};
 pub enum Step<'a> {
     /// What the model said beside its calls.
     Thought(&'a str),
+    /// What the model wrote about its last observation.
     Note(&'a Note),
     /// A call that is about to be made.
     Call {
+        /// The name that the model gave.
         tool: &'a str,
+        /// The arguments, as the model wrote them.
         arguments: &'a str,
     },
+    /// The answer to a call.
     Observation(&'a Observation),
     /// A finding that goes back to the model.
     FailedCheck(&'a Finding),
@@ -34,13 +38,16 @@ pub struct Report {
     pub answer: Option<String>,
     /// The checks that the answer still fails.
     pub findings: Vec<Finding>,
+    /// Why the run ended.
     #[serde(flatten)]
     pub ending: Ending,
     /// How many replies the model gave.
     pub steps: usize,
     /// As the provider counts them, or estimated where it does not.
     pub tokens: u64,
+    /// The model's notes, in order.
     pub notes: Vec<Note>,
+    /// The answer to each call, in order.
     pub observations: Vec<Observation>,
 }
 
@@ -49,8 +56,11 @@ pub struct Report {
 #[serde(tag = "ending", content = "reason", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Ending {
+    /// The model gave its answer.
     Answered,
+    /// The limit on steps was reached.
     StepLimit,
+    /// The limit on tokens was reached.
     TokenLimit,
     /// The conversation does not fit the model's context, even with every observation shrunk.
     ContextFull,

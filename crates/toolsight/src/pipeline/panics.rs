@@ -99,24 +99,24 @@ pub(super) mod tests {
     use toolsight_core::Call;
 
     use super::*;
-    use crate::{Config, Outcome, Tool, Toolbox};
+    use crate::{Config, Run, RunOptions, Tool};
 
     /// Stands in for a bug, since no known input causes a panic.
     pub fn panic_if_named(name: &str, call: &Call) {
         assert_ne!(call.tool.name, name, "a planted bug");
     }
 
-    async fn observe(name: &str, config: &str, response: Response) -> Observation {
-        let mut toolbox = Toolbox::with_config(Config::parse(config).unwrap()).unwrap();
-        toolbox.run().secrets().add("s3cr3t-key");
-        toolbox.add_fn(Tool::named(name), move |()| Ok(Outcome::raw(response.clone()))).unwrap();
-        toolbox.call(name, "").await
+    fn observe(name: &str, config: &str, response: Response) -> Observation {
+        let run =
+            Run::new(RunOptions { config: Config::parse(config).unwrap().into(), ..Default::default() });
+        run.secrets().add("s3cr3t-key");
+        run.observe(Call::new(Tool::named(name), RawJson::empty_object()), response).observation
     }
 
-    #[tokio::test]
-    async fn a_panic_while_judging_leaves_the_data_and_the_flag_of_the_tool() {
+    #[test]
+    fn a_panic_while_judging_leaves_the_data_and_the_flag_of_the_tool() {
         let record = || Response::Text(r#"{"id": 7, "key": "s3cr3t-key", "pay": 90}"#.into());
-        let seen = observe("panics_in_judging", "", record()).await;
+        let seen = observe("panics_in_judging", "", record());
         insta::assert_snapshot!(seen.text, @r#"
         <observation tool="panics_in_judging" status="ok">
         Secrets in the data are shown as [redacted] or [masked].
@@ -129,18 +129,18 @@ pub(super) mod tests {
         assert_eq!(seen.effect, Effect::Applied);
 
         let failure = json!({"content": [{"type": "text", "text": "no stock"}], "isError": true});
-        let seen = observe("panics_in_judging", "", Response::Mcp(failure.to_string())).await;
+        let seen = observe("panics_in_judging", "", Response::Mcp(failure.to_string()));
         assert_eq!((seen.status, seen.effect), (Status::Error, Effect::Unknown));
         assert!(seen.text.contains("no stock"), "{}", seen.text);
 
-        let seen = observe("panics_in_judging", "tools.panics_in_judging.fields = ['id']", record()).await;
+        let seen = observe("panics_in_judging", "tools.panics_in_judging.fields = ['id']", record());
         assert!(seen.text.contains(WITHHELD) && !seen.text.contains("pay"), "{}", seen.text);
     }
 
-    #[tokio::test]
-    async fn a_panic_while_cutting_gives_the_whole_result() {
+    #[test]
+    fn a_panic_while_cutting_gives_the_whole_result() {
         let log = "a line of the log\n".repeat(20_000);
-        let seen = observe("panics_in_cutting", "", Response::Text(log.clone())).await;
+        let seen = observe("panics_in_cutting", "", Response::Text(log.clone()));
         assert_eq!((seen.status, &seen.text), (Status::Ok, &log));
         assert_eq!(Observation::from_json(&seen.to_json()).unwrap(), seen);
     }

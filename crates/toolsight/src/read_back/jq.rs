@@ -23,7 +23,9 @@ static CHOSEN: RwLock<Option<JqCommand>> = RwLock::new(None);
 /// A command that runs [`worker::main`]. It is started with an empty environment.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct JqCommand {
+    /// The program to start.
     pub program: PathBuf,
+    /// The arguments that make it run as the worker.
     pub arguments: Vec<OsString>,
 }
 
