@@ -2,6 +2,7 @@
 
 mod events;
 #[cfg(feature = "listen")]
+#[doc(hidden)]
 pub mod listen;
 mod marks;
 mod mirror;
