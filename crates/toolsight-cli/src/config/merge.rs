@@ -53,6 +53,8 @@ pub(super) fn merge(user: ConfigFile, project: ConfigFile) -> anyhow::Result<Con
             keys: [user.redact.keys, project.redact.keys].concat(),
             mask_history: user.redact.mask_history.or(project.redact.mask_history),
         },
+        // The document has no `[history]` of an untrusted file.
+        history: if merged.history == Default::default() { project.history } else { merged.history },
         origin: project.origin,
         ..merged
     })

@@ -1,7 +1,7 @@
 //! Which config files apply to a command: the user's own, and a project's.
 //!
 //! A host starts `wrap`, `serve` and `hook` in whatever folder is open, so they take a folder's file only
-//! if the user has trusted it. A typed command reads it in any case, but not its say over the history.
+//! if the user has trusted it. A typed command reads it in any case, but does not let it remove any history.
 
 mod merge;
 pub mod trust;
@@ -57,7 +57,8 @@ impl ConfigFile {
         let mut file = Self::read(path)?;
         if !matches!(&trust, Trust::Current(bytes) if *bytes == file.bytes) {
             file.is_chosen = false;
-            let sets_limits = std::mem::take(&mut file.config.history) != Default::default();
+            let sets_limits = file.config.history != Default::default();
+            file.config.history.only_extends = true;
             file.config.redact.mask_history = None;
             // A host's log is seldom read, so a person who may count on the rules hears of it here too.
             if !file.config.rules.is_empty() && io::stderr().is_terminal() {
@@ -65,7 +66,7 @@ impl ConfigFile {
             }
             if sets_limits && io::stderr().is_terminal() {
                 remark(format_args!(
-                    "warning: [history] in {PROJECT_FILE} applies only after `toolsight trust`"
+                    "warning: [history] in {PROJECT_FILE} can lower a limit only after `toolsight trust`"
                 ));
             }
         }

@@ -76,7 +76,18 @@ fn an_untrusted_file_offers_no_command_to_a_host_or_an_audit() {
 }
 
 #[test]
-fn an_untrusted_file_has_no_say_over_the_history() {
+fn an_untrusted_file_may_keep_records_longer() {
+    let sandbox = Sandbox::new();
+    sandbox.write("toolsight.toml", "history.keep_days = 100000");
+    sandbox
+        .pipe(&["import"], r#"[{"tool_name": "old", "success": true, "timestamp": "2021-05-04T10:00:00"}]"#);
+    std::fs::remove_file(sandbox.path("toolsight.toml")).unwrap();
+    assert!(sandbox.run(&["prune"]).stdout.starts_with("Removed 0 calls"));
+    assert_eq!(sandbox.run(&["log", "--tool", "old", "--format=json"]).json_lines().len(), 1);
+}
+
+#[test]
+fn an_untrusted_file_removes_no_history() {
     let sandbox = Sandbox::new();
     sandbox.pipe(&["observe", "--tool", "earlier"], "kept");
     sandbox.write("toolsight.toml", "history = { keep_days = 0.0000001, max_mb = 0 }");

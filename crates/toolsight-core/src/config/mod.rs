@@ -93,6 +93,9 @@ pub struct HistoryConfig {
     pub keep_days: Option<f64>,
     /// The oldest records are deleted when the store is over this many megabytes.
     pub max_mb: Option<u64>,
+    /// Set for a file that its user has not vouched for: its limits may keep records longer, and never remove any.
+    #[serde(skip)]
+    pub only_extends: bool,
 }
 
 /// The settings that hold for one tool.

@@ -24,11 +24,13 @@ pub struct Retention {
     pub max_age: Option<Duration>,
     /// The oldest records are removed while the store is larger.
     pub max_bytes: Option<u64>,
+    /// Whether the limits come from someone other than the owner, and so count only where they keep more.
+    pub only_extends: bool,
 }
 
 impl Retention {
     /// Names no limit.
-    pub const NONE: Self = Self { max_age: None, max_bytes: None };
+    pub const NONE: Self = Self { max_age: None, max_bytes: None, only_extends: false };
 
     /// The limits that a config names.
     pub fn of(config: &Config) -> Self {
@@ -36,6 +38,7 @@ impl Retention {
         Self {
             max_age: config.history.keep_days.map(days),
             max_bytes: config.history.max_mb.map(|megabytes| megabytes.saturating_mul(1_000_000)),
+            only_extends: config.history.only_extends,
         }
     }
 
@@ -47,12 +50,12 @@ impl Retention {
 }
 
 /// The store's own limits: the one row of the table `retention`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Policy {
     /// The age and the size that a config has named, if any has.
     chosen: [Option<i64>; 2],
-    /// A history from before limits were recorded may have been kept under any. So the defaults spare the
-    /// records that it had by this time, and the room that they took.
+    /// A history from before limits were recorded may have been kept under any. So the records that it had
+    /// by this time are spared until its owner names an age, and the default size allows for the room that they took.
     inherited_until: i64,
     inherited_bytes: i64,
 }
@@ -60,12 +63,32 @@ pub(super) struct Policy {
 impl Policy {
     /// Raises the store's limits to those that a process asks for. Only a default is ever lowered.
     pub fn extend(db: &dyn Connection, asked: Retention) -> Result<Self> {
-        let higher =
-            |ours: [Option<i64>; 2]| std::array::from_fn(|limit| ours[limit].max(asked.numbers()[limit]));
         match Self::load(db)? {
-            Some(policy) if policy.chosen == higher(policy.chosen) => Ok(policy),
-            _ => Self::change(db, higher),
+            Some(policy) if policy == policy.with(asked, Ord::max) => Ok(policy),
+            _ => Self::change(db, |policy| policy.with(asked, Ord::max)),
         }
+    }
+
+    /// This policy with the limits that are asked for. `choose` picks between a recorded limit and the owner's new one.
+    fn with(mut self, asked: Retention, choose: fn(i64, i64) -> i64) -> Self {
+        let defaults = self.defaults();
+        for ((chosen, limit), default) in self.chosen.iter_mut().zip(asked.numbers()).zip(defaults) {
+            let Some(limit) = limit else { continue };
+            if !asked.only_extends {
+                *chosen = Some(chosen.map_or(limit, |chosen| choose(chosen, limit)));
+            } else if (default..limit).contains(&chosen.unwrap_or(default)) {
+                // An owner who chose less than the default wants records gone, and is not overruled.
+                *chosen = Some(limit);
+            }
+        }
+        if asked.max_age.is_some() && !asked.only_extends {
+            self.inherited_until = i64::MIN;
+        }
+        self
+    }
+
+    fn defaults(self) -> [i64; 2] {
+        [DEFAULT_AGE_MS, DEFAULT_BYTES + self.inherited_bytes]
     }
 
     fn load(db: &dyn Connection) -> Result<Option<Self>> {
@@ -80,7 +103,7 @@ impl Policy {
         db.one("SELECT max_age_ms, max_bytes, inherited_until, inherited_bytes FROM retention", &[], read)
     }
 
-    fn change(db: &dyn Connection, edit: impl FnOnce([Option<i64>; 2]) -> [Option<i64>; 2]) -> Result<Self> {
+    fn change(db: &dyn Connection, edit: impl FnOnce(Self) -> Self) -> Result<Self> {
         db.transaction(Access::Maintain, || {
             if !db.has_table("retention")? {
                 db.add_retention_tables()?;
@@ -88,21 +111,16 @@ impl Policy {
                 db.execute(sql, &[now().into(), db.used_bytes()?.into()])?;
             }
             let policy = Self::load(db)?.ok_or("its limits are missing")?;
-            let chosen = edit(policy.chosen);
-            db.execute("UPDATE retention SET max_age_ms = ?1, max_bytes = ?2", &chosen.map(Into::into))?;
-            Ok(Self { chosen, ..policy })
+            let policy @ Self { chosen: [age, bytes], inherited_until, .. } = edit(policy);
+            let sql = "UPDATE retention SET max_age_ms = ?1, max_bytes = ?2, inherited_until = ?3";
+            db.execute(sql, &[age.into(), bytes.into(), inherited_until.into()])?;
+            Ok(policy)
         })
     }
 
     pub fn limits(self) -> Limits {
-        let [age, bytes] = self.chosen;
-        Limits {
-            spared_until: if age.is_some() { i64::MIN } else { self.inherited_until },
-            ..Limits::new([
-                age.or(Some(DEFAULT_AGE_MS)),
-                bytes.or(Some(DEFAULT_BYTES + self.inherited_bytes)),
-            ])
-        }
+        let limits = std::array::from_fn(|limit| self.chosen[limit].or(Some(self.defaults()[limit])));
+        Limits { spared_until: self.inherited_until, ..Limits::new(limits) }
     }
 }
 
@@ -120,9 +138,7 @@ pub struct Pruned {
 impl History {
     /// Makes these limits the store's own, even if they are lower, and removes what is beyond the store's.
     pub fn set_retention(&self, retention: Retention) -> Result<Pruned> {
-        let named =
-            |ours: [Option<i64>; 2]| std::array::from_fn(|limit| retention.numbers()[limit].or(ours[limit]));
-        self.prune_to(|db| Ok(Policy::change(db, named)?.limits()))
+        self.prune_to(|db| Ok(Policy::change(db, |policy| policy.with(retention, |_, new| new))?.limits()))
     }
 
     /// Removes what is beyond these limits, once. The store's own stay as they are.

@@ -42,6 +42,7 @@ impl Prune {
         let asked = Retention {
             max_age: self.older_than.or(self.all.then_some(Duration::ZERO)),
             max_bytes: self.max_mb.map(|megabytes| megabytes.saturating_mul(1_000_000)),
+            ..Retention::NONE
         };
         // A limit that is named is the only one: `--max-mb` alone must not remove by age too.
         let config = (asked == Retention::NONE).then(|| self.config.load()).transpose()?;

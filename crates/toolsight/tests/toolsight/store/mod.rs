@@ -25,8 +25,8 @@ use toolsight::store::{
 use toolsight::{Call, Response, Run, RunOptions, Status, Tool};
 use toolsight_core::{Basis, Stamp, Verdict, decode};
 
-const FOR_EVER: Retention = Retention { max_age: Some(Duration::MAX), max_bytes: None };
-const EVERYTHING: Retention = Retention { max_age: Some(Duration::ZERO), max_bytes: None };
+const FOR_EVER: Retention = Retention { max_age: Some(Duration::MAX), ..Retention::NONE };
+const EVERYTHING: Retention = Retention { max_age: Some(Duration::ZERO), ..Retention::NONE };
 
 /// A new, empty store.
 struct Place {

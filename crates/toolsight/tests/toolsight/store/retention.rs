@@ -2,7 +2,7 @@ use toolsight::store::{Event, EventKind};
 
 use super::*;
 
-const A_DAY: Retention = Retention { max_age: Some(Duration::from_secs(86_400)), max_bytes: None };
+const A_DAY: Retention = Retention { max_age: Some(Duration::from_secs(86_400)), ..Retention::NONE };
 
 #[test]
 fn pruning_by_age_takes_old_calls_out_of_lists_and_totals() {
@@ -50,12 +50,12 @@ fn writing_enforces_retention_and_reading_does_not() {
 fn the_size_limit_keeps_the_newest_calls_and_always_the_last() {
     let place = Place::new();
     let open =
-        |bytes| History::new(place.location.clone(), Retention { max_age: None, max_bytes: Some(bytes) });
+        |bytes| History::new(place.location.clone(), Retention { max_bytes: Some(bytes), ..Retention::NONE });
     let large = record("a", Status::Ok, &"x".repeat(500_000));
     let saved: Vec<_> = (0..12).map(|_| save(&open(2_400_000), &again(&large).hours_ago(0))).collect();
     let kept = ids(&place.open(), &Filter::default(), 99);
     assert!((3..=4).contains(&kept.len()) && kept.iter().eq(saved.iter().rev().take(kept.len())), "{kept:?}");
-    place.open().set_retention(Retention { max_age: None, max_bytes: Some(1000) }).unwrap();
+    place.open().set_retention(Retention { max_bytes: Some(1000), ..Retention::NONE }).unwrap();
     let last = save(&open(1000), &again(&large).hours_ago(0));
     place.open().record_read_back(&last, "x").unwrap();
     open(1000).record_event(&Event::new("run", EventKind::Note, "It is long.")).unwrap();
@@ -63,7 +63,7 @@ fn the_size_limit_keeps_the_newest_calls_and_always_the_last() {
 }
 
 fn days(days: u64) -> Retention {
-    Retention { max_age: Some(Duration::from_secs(days * 86_400)), max_bytes: None }
+    Retention { max_age: Some(Duration::from_secs(days * 86_400)), ..Retention::NONE }
 }
 
 /// Makes a call of an age in a process that asks for these limits, and lists the ages that are then kept.
@@ -96,6 +96,22 @@ fn a_process_may_raise_the_limits_and_only_the_owner_lowers_them() {
     assert_eq!(place.open().set_retention(Retention::NONE).unwrap().calls, 0);
     assert_eq!(place.open().set_retention(days(10)).unwrap().calls, 2);
     assert_eq!(ages_after(&place, Retention::NONE, 11), ["2"]);
+}
+
+#[test]
+fn someone_other_than_the_owner_can_only_keep_more() {
+    let untrusted = |age| Retention { only_extends: true, ..days(age) };
+    let place = Place::new();
+    assert_eq!(ages_after(&place, untrusted(1), 5), ["5"]);
+    assert_eq!(place.open().set_retention(untrusted(1)).unwrap().calls, 0);
+    assert_eq!(ages_after(&place, untrusted(400), 300), ["5", "300"]);
+    assert_eq!(ages_after(&place, Retention::NONE, 0), ["0", "5", "300"]);
+    // The records of a history with no recorded limits stay spared.
+    place.execute("DROP TABLE retention; DROP TABLE expired_calls");
+    assert_eq!(ages_after(&place, untrusted(8), 1), ["0", "1", "5", "300"]);
+    // An owner who wants records gone soon is not overruled.
+    assert_eq!(place.open().set_retention(days(2)).unwrap().calls, 2);
+    assert_eq!(ages_after(&place, untrusted(400), 3), ["0", "1"]);
 }
 
 #[test]

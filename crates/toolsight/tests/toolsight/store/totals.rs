@@ -90,6 +90,6 @@ fn what_is_read_back_counts_against_what_was_saved_and_goes_with_its_call() {
     let totals = history.run("run").unwrap().unwrap().totals;
     assert_eq!([totals.tokens_saved_resent, totals.tokens_added_resent], [1000, 3 * tokens - 2000]);
     let pruned =
-        history.prune(Retention { max_age: Some(Duration::from_secs(86_400)), max_bytes: None }).unwrap();
+        history.prune(Retention { max_age: Some(Duration::from_secs(86_400)), ..Retention::NONE }).unwrap();
     assert_eq!((figures(), pruned.calls, pruned.events), ([1, 0, 0, 1000], 2, 0));
 }
