@@ -6,7 +6,7 @@
 #![no_main]
 
 use serde_json::{Value, json};
-use toolsight_core::fit::read::{Reading, Request, jq_input, part};
+use toolsight_core::fit::read::{Reader, Request, jq_input, part};
 use toolsight_core::fit::{Keep, Presentation, ReadBack, present};
 use toolsight_core::json::{Dialect, Node, RawJson};
 use toolsight_core::{Basis, Body, Call, Observation, Stamp, Status, Tool, Verdict};
@@ -23,20 +23,26 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     let call = Call::new(Tool::named("query"), RawJson::empty_object());
     let stamp = Stamp { id: "k7".into(), ..Stamp::default() };
-    let reading = Reading { stamp, call, how, carries_instructions: false, notes: Vec::new() };
+    let reader = Reader {
+        stamp,
+        call,
+        how,
+        carries_instructions: false,
+        notes: Vec::new(),
+        age: None,
+        warnings: Vec::new(),
+    };
     match choice % 8 {
-        0..=2 => view(&reading, &body),
+        0..=2 => view(&reader, &body),
         3 => assert!(Node::parse(&jq_input(&body.main)).is_ok()),
-        4 => join(&pages(&reading, &body, json!({"id": "k7"})), &body.main),
-        5 => drop(pages(&reading, &body, json!({"id": "k7", "grep": "1|é|^$"}))),
-        6 => {
-            drop(pages(&reading, &body, json!({"id": if *choice < 128 { "k7.text" } else { "k7.outside" }})))
-        }
-        _ => drop(pages(&reading, &body, json!({"id": "k7", "from": 1_000_000_000 + u64::from(*size)}))),
+        4 => join(&pages(&reader, &body, json!({"id": "k7"})), &body.main),
+        5 => drop(pages(&reader, &body, json!({"id": "k7", "grep": "1|é|^$", "context": *size % 3}))),
+        6 => drop(pages(&reader, &body, json!({"id": if *choice < 128 { "k7.text" } else { "k7.outside" }}))),
+        _ => drop(pages(&reader, &body, json!({"id": "k7", "from": 1_000_000_000 + u64::from(*size)}))),
     }
 });
 
-fn view(Reading { stamp, call, how, .. }: &Reading, body: &Body) {
+fn view(Reader { stamp, call, how, .. }: &Reader, body: &Body) {
     let shown = present(stamp, call, &Verdict::new(Status::Ok, Basis::Protocol, "fuzz"), body, how);
     check_observation(&shown, how.budget);
     assert!(shown.status == Status::Partial || shown.text.contains(&body.main), "{}", shown.text);
@@ -48,13 +54,13 @@ fn view(Reading { stamp, call, how, .. }: &Reading, body: &Body) {
 }
 
 /// Every page, by following the cursor.
-fn pages(reading: &Reading, body: &Body, mut arguments: Value) -> Vec<Observation> {
+fn pages(reader: &Reader, body: &Body, mut arguments: Value) -> Vec<Observation> {
     let mut pages = Vec::new();
     loop {
         let request = Request::parse(&(&arguments).into()).unwrap();
         let Ok(text) = part(body, &request) else { return pages };
-        let page = reading.answer(&request, &text);
-        check_observation(&page, reading.how.budget);
+        let page = reader.answer(&request, &text);
+        check_observation(&page, reader.how.budget);
         assert!(pages.len() <= text.len(), "paging makes no progress");
         arguments["from"] = json!(page.cursor);
         pages.push(page);

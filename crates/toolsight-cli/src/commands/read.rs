@@ -13,7 +13,7 @@ use crate::output::{Exit, Format};
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:
   toolsight read ID --from 200 --count 50
-  toolsight read ID.stderr --grep 'error|refused'
+  toolsight read ID.stderr --grep 'error|refused' --context 3
   toolsight read ID --jq 'map(.amount) | add'
   toolsight read ID --out result.json")]
 #[command(mut_args(unused(&["no_validate", "run"])))]
@@ -29,6 +29,9 @@ pub struct Read {
     /// Show only what matches this regular expression; lower case matches any case
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     grep: Option<String>,
+    /// With --grep, also show this many lines, rows or items on each side of a match
+    #[arg(long, short = 'C', value_name = "N", requires = "grep")]
+    context: Option<u64>,
     /// Run a jq filter; `.` is the JSON, or an array of values, row objects or lines
     #[arg(long, value_name = "FILTER", allow_hyphen_values = true)]
     jq: Option<String>,
@@ -48,7 +51,10 @@ pub struct Read {
 impl Read {
     pub fn run(self) -> anyhow::Result<Exit> {
         let run = Run::new(self.options.resolve()?);
-        let arguments = json!({ "id": self.id, "from": self.from, "count": self.count, "grep": self.grep, "jq": self.jq });
+        let arguments = json!({
+            "id": self.id, "from": self.from, "count": self.count,
+            "grep": self.grep, "context": self.context, "jq": self.jq,
+        });
         let call = Call::new(Tool::named(read_back::COMMAND_NAME), arguments);
         if !self.raw && self.out.is_none() {
             let observation = crate::block_on(async { Ok(read_back::answer(&run, call).await) })?;

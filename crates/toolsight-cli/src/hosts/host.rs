@@ -45,14 +45,14 @@ impl Host {
         }
     }
 
-    /// Just under the size at which the host cuts a result or moves it to a file.
+    /// Just under the size at which the host cuts a result or moves it to a file, if it has one.
     pub fn budget(self) -> &'static str {
         match self {
             Self::ClaudeCode => "40000b",
             Self::Gemini => "36000b",
             Self::Codex => "9000b",
             Self::VsCode | Self::Unknown => "8000b",
-            Self::ClaudeDesktop | Self::Cursor | Self::Windsurf | Self::Zed => "6000",
+            Self::ClaudeDesktop | Self::Cursor | Self::Windsurf | Self::Zed => "auto",
         }
     }
 

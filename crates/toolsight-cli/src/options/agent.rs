@@ -75,7 +75,7 @@ pub async fn toolbox(
 ) -> anyhow::Result<Toolbox> {
     // By default, no one observation may crowd out the rest of a small context.
     let share = agent.model.context_tokens / 3;
-    if matches!(Budget::default(), Budget::Tokens(usual) if share < usual) {
+    if share < Budget::MOST_AUTO_TOKENS {
         Arc::make_mut(&mut options.config).budget.get_or_insert(Budget::Tokens(share));
     }
     let mut toolbox = Toolbox::with_options(options)?;

@@ -13,7 +13,7 @@ pub struct ConfigOptions {
     /// The file with contracts, rules and settings [default: toolsight.toml, if it exists]
     #[arg(long, value_name = "FILE", value_parser = input::path())]
     config: Option<PathBuf>,
-    /// The most that one observation may take: tokens, bytes (8000b) or none [default: 6000]
+    /// The most that one observation may take: tokens, bytes (8000b), auto or none [default: auto]
     #[arg(long, value_name = "N|Nb|none")]
     budget: Option<Budget>,
     /// How long a call may go without an answer or progress [default: 55]

@@ -45,6 +45,17 @@ fn rows_are_paged_searched_and_summed() {
 }
 
 #[test]
+fn an_answer_has_context_the_results_age_and_doubts_about_a_filter() {
+    let saved = Saved::new(&table());
+    let found = saved.read(&["--grep", "^o777,", "--context", "1"]);
+    assert_eq!(found["data"], "776- o776,776\n777: o777,777\n778- o778,778");
+    assert!(found["message"].as_str().unwrap().ends_with(" old."), "{found}");
+    let none = saved.read(&["--jq", ".[] | select(.amout > 5)"]);
+    assert!(none["text"].as_str().unwrap().contains("Did you mean \"amount\"?"), "{none}");
+    assert_eq!(saved.read(&["--jq", "map(.amount | stderr) | length"])["warnings"], json!([]));
+}
+
+#[test]
 fn a_filters_output_is_paged_too() {
     let page = Saved::new(&table()).read(&["--jq", "map(.amount)", "--from", "10", "--budget", "600b"]);
     assert_eq!(

@@ -35,7 +35,7 @@ pub const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 86_400);
 #[serde(default, deny_unknown_fields)]
 #[schemars(title = "toolsight.toml")]
 pub struct Config {
-    /// The most that one observation may take: tokens (6000), bytes ("8000b") or "none".
+    /// The most that one observation may take: tokens (6000), bytes ("8000b"), "auto" or "none".
     #[serde(deserialize_with = "values::budget")]
     #[schemars(schema_with = "values::budget_schema")]
     pub budget: Option<Budget>,

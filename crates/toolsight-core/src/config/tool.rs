@@ -18,7 +18,7 @@ use crate::schema::Schema;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ToolConfig {
-    /// The most that one observation may take: tokens (6000), bytes ("8000b") or "none".
+    /// The most that one observation may take: tokens (6000), bytes ("8000b"), "auto" or "none".
     #[serde(deserialize_with = "values::budget")]
     #[schemars(schema_with = "values::budget_schema")]
     pub budget: Option<Budget>,

@@ -8,10 +8,17 @@ use serde::{Deserialize, Deserializer, de};
 /// The most that an observation's whole text form may take.
 ///
 /// Parsing refuses a budget under the workable minimum. One that is built directly is raised to it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Budget {
+    /// Cuts only when that pays: a result that is merely longish stays whole, and source, prose and diffs
+    /// stay whole the longest.
+    #[default]
+    Auto,
+    /// A hard limit in estimated tokens.
     Tokens(usize),
+    /// A hard limit in bytes.
     Bytes(usize),
+    /// Everything is shown.
     Unlimited,
 }
 
@@ -20,9 +27,13 @@ impl Budget {
     pub const MIN_TOKENS: usize = 200;
     /// The same in bytes.
     pub const MIN_BYTES: usize = 600;
+    /// The most tokens that an observation takes under [`Auto`](Self::Auto).
+    pub const MOST_AUTO_TOKENS: usize = 24_000;
 
+    /// Whether `text` is within the budget.
     pub fn holds(self, text: &str) -> bool {
         match self {
+            Self::Auto => crate::tokens::fits(text, Self::MOST_AUTO_TOKENS),
             Self::Tokens(most) => crate::tokens::fits(text, most),
             Self::Bytes(most) => text.len() <= most,
             Self::Unlimited => true,
@@ -30,16 +41,10 @@ impl Budget {
     }
 }
 
-impl Default for Budget {
-    fn default() -> Self {
-        Self::Tokens(6_000)
-    }
-}
-
 /// Text that does not spell a workable [`Budget`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BadBudget {
-    #[error("{0:?} is not a budget; give tokens (6000), bytes (8000b) or none")]
+    #[error("{0:?} is not a budget; give tokens (6000), bytes (8000b), auto or none")]
     Unreadable(String),
     #[error(
         "a budget of {0} cannot hold an observation's notices; give at least {tokens} (tokens) or {bytes}b",
@@ -54,6 +59,7 @@ impl FromStr for Budget {
 
     fn from_str(text: &str) -> Result<Self, BadBudget> {
         let budget = match text.strip_suffix('b') {
+            _ if text == "auto" => Ok(Self::Auto),
             _ if text == "none" => Ok(Self::Unlimited),
             Some(bytes) => bytes.parse().map(Self::Bytes),
             None => text.parse().map(Self::Tokens),
@@ -70,6 +76,7 @@ impl FromStr for Budget {
 impl fmt::Display for Budget {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Auto => formatter.write_str("auto"),
             Self::Tokens(tokens) => write!(formatter, "{tokens}"),
             Self::Bytes(bytes) => write!(formatter, "{bytes}b"),
             Self::Unlimited => formatter.write_str("none"),
@@ -89,7 +96,7 @@ impl de::Visitor<'_> for NumberOrText {
     type Value = Budget;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(r#"a budget in tokens (6000), bytes ("8000b") or "none""#)
+        formatter.write_str(r#"a budget in tokens (6000), bytes ("8000b"), "auto" or "none""#)
     }
 
     fn visit_i64<E: de::Error>(self, tokens: i64) -> Result<Budget, E> {
@@ -112,10 +119,10 @@ impl JsonSchema for Budget {
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         schemars::json_schema!({
-            "description": "The most that one observation may take: tokens (6000), bytes (\"8000b\") or \"none\".",
+            "description": "The most that one observation may take: tokens (6000), bytes (\"8000b\"), \"auto\" or \"none\".",
             "anyOf": [
                 { "type": "integer", "minimum": Self::MIN_TOKENS },
-                { "type": "string", "pattern": "^([0-9]+b?|none)$" },
+                { "type": "string", "pattern": "^([0-9]+b?|auto|none)$" },
             ],
         })
     }

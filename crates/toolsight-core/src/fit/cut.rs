@@ -1,36 +1,21 @@
 //! Shares a budget between the parts of a body and our own sentences.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
 
 use typed_arena::Arena;
 
 use super::limit::Limit;
+use super::parts::{Part, is_document, parts, texts};
 use super::read::Position;
 use super::render::{Content, Frame};
 use super::text::{count_lines, counted};
-use super::view::{Extent, Setting, View, Viewer};
+use super::view::{Extent, Setting, View};
 use super::{Budget, Presentation, ReadBack, Shown};
 use crate::{Body, Counts, Status, Verdict, plain_name, quoted};
 
 /// The bytes that a message or a next step keeps for as long as any data is shown. A cursor fits in them.
-const VOICE: usize = 400;
+const SENTENCE_BYTES: usize = 400;
 const NOT_STORED: &str = "The rest was not stored and is not available.";
-
-/// One text of a body, and how it is viewed if it is too large.
-struct Part<'a> {
-    name: Option<&'a str>,
-    text: &'a str,
-    /// The whole text, if `text` is only its excerpt.
-    stands_for: Option<&'a str>,
-    viewer: OnceCell<Viewer<'a>>,
-}
-
-impl<'a> Part<'a> {
-    fn new(name: Option<&'a str>, text: &'a str) -> Self {
-        Self { name, text, stands_for: None, viewer: OnceCell::new() }
-    }
-}
 
 struct Fitting<'a> {
     verdict: &'a Verdict,
@@ -43,74 +28,73 @@ struct Fitting<'a> {
 /// The text form that fits, and what it shows.
 pub(super) fn fit<'a>(frame: Frame<'a>, body: &'a Body, how: &Presentation) -> (String, Shown<'a>) {
     let verdict = frame.verdict;
-    let limit = Limit::new(how.budget, verdict.status);
-    let is_stored = how.read_back != ReadBack::Unavailable;
+    let (is_failure, is_stored) = (!verdict.status.is_ok(), how.read_back != ReadBack::Unavailable);
     let excerpt = verdict.excerpt.as_deref().filter(|excerpt| {
         how.budget != Budget::Unlimited && texts(body).all(|(_, text)| text.trim() != excerpt.trim())
     });
-    if (excerpt.is_none() || !is_stored) && texts(body).all(|(_, text)| limit.holds(text)) {
-        let mut shown = Shown { counts: all_shown(verdict), ..Shown::default() };
-        texts(body).for_each(|(name, text)| shown.content.show(name.map(Cow::from), text));
-        let text = frame.render(&shown.content);
-        if limit.holds(&text) {
-            return (text, shown);
+    if excerpt.is_none() || !is_stored {
+        let within = |is_document| whole(frame, body, Limit::of_whole(how.budget, is_failure, is_document));
+        let as_document = || within(true).filter(|_| is_document(body, is_failure));
+        if let Some(whole) = within(false).or_else(as_document) {
+            return whole;
         }
     }
-    let arena = Arena::new();
-    let fitting = Fitting {
-        verdict,
-        id: frame.id,
-        read_back: &how.read_back,
-        parts: parts(body, excerpt, is_stored),
-        setting: Setting { keep: how.keep, reach: limit.reach(), depth: 0, arena: &arena },
+    let (arena, limit) = (Arena::new(), Limit::of_view(how.budget, is_failure));
+    let setting = Setting { keep: how.keep, is_failure, reach: limit.reach(), depth: 0, arena: &arena };
+    let parts = parts(body, excerpt, is_stored, setting);
+    let fitting = Fitting { verdict, id: frame.id, read_back: &how.read_back, parts, setting };
+    let render = |sentence_bytes, shown: Shown<'static>| {
+        (Frame { sentence_bytes, ..frame }.render(&shown.content), shown)
     };
-    let render = |voice, shown: Shown<'static>| (Frame { voice, ..frame }.render(&shown.content), shown);
     limit
-        .largest(limit.reach(), |size| render(VOICE.max(size / 4), fitting.shown(size)))
-        .or_else(|| limit.largest(VOICE, |voice| render(voice, fitting.nothing_shown(true))))
+        .largest(limit.reach(), |size| render(SENTENCE_BYTES.max(size / 4), fitting.shown(size)))
+        .or_else(|| limit.largest(SENTENCE_BYTES, |bytes| render(bytes, fitting.nothing_shown(true))))
         .unwrap_or_else(|| render(0, fitting.nothing_shown(false)))
 }
 
-fn texts(body: &Body) -> impl Iterator<Item = (Option<&str>, &str)> {
-    let extras = body.extras.iter().map(|section| (Some(&*section.name), &*section.text));
-    [(None, &*body.main)].into_iter().chain(extras)
-}
-
-/// An excerpt stands in for the part that it was taken from, or beside it if that cannot be read back.
-fn parts<'a>(body: &'a Body, excerpt: Option<&'a str>, is_stored: bool) -> Vec<Part<'a>> {
-    let mut parts: Vec<_> = texts(body).map(|(name, text)| Part::new(name, text)).collect();
-    match excerpt {
-        Some(excerpt) if is_stored => {
-            let opening = excerpt.trim().lines().next().unwrap_or_default();
-            let source = parts.iter().position(|part| part.text.contains(opening));
-            let source = source.or_else(|| parts.iter().position(|part| !part.text.is_empty()));
-            let part = &mut parts[source.unwrap_or(0)];
-            part.stands_for = Some(std::mem::replace(&mut part.text, excerpt));
-        }
-        Some(excerpt) => parts.insert(0, Part::new(Some("excerpt"), excerpt)),
-        None => {}
+/// The text form with all of the data, if that is within `limit`.
+fn whole<'a>(frame: Frame<'a>, body: &'a Body, limit: Limit) -> Option<(String, Shown<'a>)> {
+    if !texts(body).all(|(_, text)| limit.holds(text)) {
+        return None;
     }
-    parts
+    let mut shown = Shown { counts: all_shown(frame.verdict), ..Shown::default() };
+    texts(body).for_each(|(name, text)| shown.content.show(name.map(Cow::from), text));
+    Some((frame.render(&shown.content), shown)).filter(|(text, _)| limit.holds(text))
 }
 
 impl<'a> Fitting<'a> {
-    /// Every part gets the same `size`, so a small one is whole and large ones share the rest evenly.
+    /// Every part gets the same `size`, so a small one is whole and large ones share the rest evenly. But a
+    /// failure's log with no errors gets a quarter of that, if another part has them.
     fn shown(&self, size: usize) -> Shown<'static> {
         let mut shown = Shown { counts: all_shown(self.verdict), ..Shown::default() };
-        let mut places = Vec::new();
+        let (mut places, mut blocks) = (Vec::new(), Vec::new());
+        let has_errors = |part: &Part<'a>| part.viewer(self.setting).has_errors();
+        let errors_compete =
+            self.setting.is_failure && self.parts.iter().any(|it| it.text.len() > size && has_errors(it));
         for part in &self.parts {
-            let Some(view) = self.view(part, size) else {
-                shown.content.show(part.name.map(|name| name.to_owned().into()), part.text.to_owned());
+            let yields = errors_compete && part.text.len() > size && !has_errors(part);
+            let view = self.view(part, if yields { size / 4 } else { size });
+            blocks
+                .extend(part.is_block.then(|| view.as_ref().map_or(part.text, |view| &view.data).to_owned()));
+            let Some(view) = view else {
+                shown
+                    .content
+                    .show(part.name.as_deref().map(|name| name.to_owned().into()), part.text.to_owned());
                 continue;
             };
-            let id =
-                [Some(self.id), part.name, view.part].into_iter().flatten().collect::<Vec<_>>().join(".");
-            places.push((id, view.resume));
+            let id = [Some(self.id), part.name.as_deref(), view.part];
+            places.push((id.into_iter().flatten().collect::<Vec<_>>().join("."), view.resume));
             if part.name.is_none() {
                 shown.is_text = view.is_text;
                 shown.counts = Some(counts(self.verdict, view.extent));
             }
             self.add(&mut shown.content, part, view);
+        }
+        if !blocks.is_empty() {
+            let total = self.parts.iter().filter(|part| part.is_block).map(|part| part.text.len()).sum();
+            let bytes = blocks.iter().map(String::len).sum::<usize>().min(total);
+            shown.counts = Some(counts(self.verdict, Extent { unit: "bytes", total, shown: bytes }));
+            shown.joined_blocks = Some(blocks.join("\n"));
         }
         if !places.is_empty() {
             self.offer_the_rest(&mut shown.content, &places);
@@ -120,8 +104,7 @@ impl<'a> Fitting<'a> {
 
     /// `None` if the part is shown whole.
     fn view(&self, part: &Part<'a>, size: usize) -> Option<View> {
-        let viewer = || part.viewer.get_or_init(|| Viewer::new(part.text, self.setting));
-        let view = (part.text.len() > size).then(|| viewer().draw(size));
+        let view = (part.text.len() > size).then(|| part.viewer(self.setting).draw(size));
         let Some(whole) = part.stands_for else { return view };
         let data = view.map_or_else(|| part.text.to_owned(), |view| view.data);
         let total = count_lines(whole);
@@ -130,15 +113,16 @@ impl<'a> Fitting<'a> {
     }
 
     fn add(&self, content: &mut Content<'static>, part: &Part<'_>, view: View) {
-        let mut subject = part.name.map_or("The result".to_owned(), |name| format!("The {name} data"));
+        let name = part.name.as_deref();
+        let mut subject = name.map_or("The result".to_owned(), |name| format!("The {name} data"));
         if view.part == Some(super::read::TEXT) && view.path.is_none() {
             subject += " is HTML, shown as its readable text, which";
         }
         let place = view.path.as_ref().map(|path| format!(" in {}", quoted(path))).unwrap_or_default();
         let size = counted(view.extent.total, view.extent.unit);
         content.notices.push(format!("{subject} has {size}{place}. {}", view.notice));
-        content.show(part.name.map(|name| name.to_owned().into()), view.data);
-        let summary = part.name.map_or("summary".to_owned(), |name| format!("{name}-summary"));
+        content.show(name.map(|name| name.to_owned().into()), view.data);
+        let summary = name.map_or("summary".to_owned(), |name| format!("{name}-summary"));
         content.show(Some(summary.into()), view.summary.trim_end().to_owned());
     }
 

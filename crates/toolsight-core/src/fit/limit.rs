@@ -1,10 +1,15 @@
 //! Finds the most that fits a budget.
 
 use super::Budget;
-use crate::{Status, tokens};
+use crate::tokens;
 
-/// The most that a failure takes. Its cause is short, and the rest is paid for on every later turn.
-const FAILURE_BYTES: usize = 8_000;
+/// Under [`Budget::Auto`], a result is whole up to this many tokens. A smaller cut saves little, and too often
+/// removes what the agent uses next.
+const WHOLE_TOKENS: usize = 12_000;
+/// What a view or a page then takes.
+pub(super) const VIEW_TOKENS: usize = 6_000;
+/// What a failure then takes. Its cause is short, and the rest is paid for on every later turn.
+const FAILURE_BYTES: usize = 12_000;
 /// A view never has more bytes than this for each token of the budget.
 const BYTES_PER_TOKEN: usize = 8;
 
@@ -16,12 +21,24 @@ pub(super) struct Limit {
 }
 
 impl Limit {
-    pub fn new(budget: Budget, status: Status) -> Self {
-        let bytes = if status.is_ok() { usize::MAX } else { FAILURE_BYTES };
+    /// For a view, or a page that is read back.
+    pub fn of_view(budget: Budget, is_failure: bool) -> Self {
+        let (tokens, bytes) = match budget {
+            Budget::Auto => (VIEW_TOKENS, if is_failure { FAILURE_BYTES } else { usize::MAX }),
+            Budget::Tokens(tokens) => (tokens.max(Budget::MIN_TOKENS), usize::MAX),
+            Budget::Bytes(bytes) => (usize::MAX, bytes.max(Budget::MIN_BYTES)),
+            Budget::Unlimited => (usize::MAX, usize::MAX),
+        };
+        Self { tokens, bytes }
+    }
+
+    /// For a result that is shown whole. `is_document` says whether it is source, prose or a diff.
+    pub fn of_whole(budget: Budget, is_failure: bool, is_document: bool) -> Self {
+        let view = Self::of_view(budget, is_failure);
         match budget {
-            Budget::Tokens(tokens) => Self { tokens: tokens.max(Budget::MIN_TOKENS), bytes },
-            Budget::Bytes(most) => Self { tokens: usize::MAX, bytes: bytes.min(most.max(Budget::MIN_BYTES)) },
-            Budget::Unlimited => Self { tokens: usize::MAX, bytes: usize::MAX },
+            Budget::Auto if is_document => Self { tokens: Budget::MOST_AUTO_TOKENS, bytes: usize::MAX },
+            Budget::Auto => Self { tokens: WHOLE_TOKENS, ..view },
+            _ => view,
         }
     }
 

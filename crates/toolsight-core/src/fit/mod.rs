@@ -1,23 +1,23 @@
 //! Fits a judged result to a budget, and renders the observation.
 //!
 //! [`present`] shows data whole if it can. If not, it finds the data's units (`document`), looks over all
-//! of them once (`survey`, `patterns`), and draws ever smaller views (`view`) until the whole text form
+//! of them once (`survey`, `log`), and draws ever smaller views (`view`) until the whole text form
 //! fits (`limit`). [`read`] pages through the same units, so the numbers in a view lead to the data.
 
+mod blob;
 mod budget;
 mod cut;
 mod document;
-mod genre;
 mod html;
 mod limit;
+mod log;
 mod observations;
-mod patterns;
+mod parts;
 pub mod read;
 mod render;
 mod survey;
 mod text;
 mod view;
-mod words;
 
 pub use budget::{BadBudget, Budget, Keep};
 pub use observations::Observations;
@@ -82,7 +82,7 @@ pub fn present(
         verdict,
         notes: &body.notes,
         reminds: how.reminder.applies(verdict.carries_instructions),
-        voice: usize::MAX,
+        sentence_bytes: usize::MAX,
     };
     let (text, shown) = cut::fit(frame, body, how);
     observation(stamp, call, frame, text, shown)
@@ -94,11 +94,13 @@ struct Shown<'a> {
     content: Content<'a>,
     /// Whether the main element is a piece of text, even if it happens to spell a JSON value.
     is_text: bool,
+    /// What stands for the main element if its blocks are shown apart.
+    joined_blocks: Option<String>,
     counts: Option<Counts>,
 }
 
 fn observation(stamp: &Stamp, call: &Call, frame: Frame<'_>, text: String, shown: Shown<'_>) -> Observation {
-    let Shown { content, is_text, counts } = shown;
+    let Shown { content, is_text, joined_blocks, counts } = shown;
     let (verdict, status) = (frame.verdict, frame.status(&content));
     let error = (!status.is_ok()).then(|| ErrorInfo {
         code: verdict.code.clone().unwrap_or_else(|| status.to_string()),
@@ -130,7 +132,7 @@ fn observation(stamp: &Stamp, call: &Call, frame: Frame<'_>, text: String, shown
         counts,
         cursor: verdict.cursor.clone(),
         warnings: verdict.warnings.clone(),
-        data: main.map(|element| to_json(&element.text)),
+        data: main.map(|element| to_json(&element.text)).or(joined_blocks.as_deref().map(RawJson::string)),
         text,
         elapsed_ms: stamp.elapsed_ms,
         timestamp: stamp.timestamp.clone(),

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::fit::Budget;
+use super::Budget;
+use super::limit::VIEW_TOKENS;
 use crate::{Observation, tokens};
 
 /// Observations, oldest first. Serialised, it is an array of their JSON forms.
@@ -47,6 +48,7 @@ impl Observations {
     /// enough, the oldest are left out whole. The text says what is missing.
     pub fn render(&self, budget: Budget) -> String {
         let (room, measure): (usize, fn(&str) -> usize) = match budget {
+            Budget::Auto => (VIEW_TOKENS, tokens::estimate),
             Budget::Tokens(most) => (most.max(Budget::MIN_TOKENS), tokens::estimate),
             Budget::Bytes(most) => (most.max(Budget::MIN_BYTES), str::len),
             Budget::Unlimited => (usize::MAX, str::len),

@@ -24,7 +24,7 @@ pub(super) struct Frame<'a> {
     pub notes: &'a [String],
     pub reminds: bool,
     /// The most bytes for the message, for the next step, and for the notes or the warnings together.
-    pub voice: usize,
+    pub sentence_bytes: usize,
 }
 
 /// One data element. `source` names any but the main one.
@@ -72,7 +72,7 @@ impl Frame<'_> {
             }
             append!(text, ">\n", &element.text, "\n</data", &suffix, ">\n");
         }
-        let has_room = self.voice > 0 && !content.elements.is_empty();
+        let has_room = self.sentence_bytes > 0 && !content.elements.is_empty();
         if let Some(conclusion) = self.verdict.conclusion.as_ref().filter(|_| has_room) {
             let _ = writeln!(text, "{conclusion}");
         }
@@ -84,7 +84,7 @@ impl Frame<'_> {
 
     fn write_opening(&self, text: &mut String, content: &Content<'_>) {
         let (verdict, tool) = (self.verdict, plain_name(self.tool));
-        let tool = head(&tool, self.voice.max(32));
+        let tool = head(&tool, self.sentence_bytes.max(32));
         append!(text, "<observation tool=\"", tool, "\" status=\"", self.status(content).as_str(), "\"");
         if verdict.basis == Basis::Inferred && verdict.status != Status::Ok {
             text.push_str(" basis=\"inferred\"");
@@ -101,7 +101,7 @@ impl Frame<'_> {
 
     fn write_sentences(&self, text: &mut String, content: &Content<'_>) {
         if let Some(message) = &self.verdict.message {
-            let _ = writeln!(text, "{}", abridged(message, self.voice));
+            let _ = writeln!(text, "{}", abridged(message, self.sentence_bytes));
         }
         self.write_list(text, "", self.notes, "notes");
         for notice in &content.notices {
@@ -109,7 +109,7 @@ impl Frame<'_> {
         }
         self.write_list(text, "Warning: ", &self.verdict.warnings, "warnings");
         // The verdict's step, such as the tool's own next page, is not displaced by ours.
-        let next = self.verdict.next.as_ref().map(|next| abridged(next, self.voice));
+        let next = self.verdict.next.as_ref().map(|next| abridged(next, self.sentence_bytes));
         let _ = match (&content.way_back, next) {
             (Some(way_back), Some(next)) => writeln!(text, "For what is not shown, {way_back}\nNext: {next}"),
             (Some(way_back), None) => writeln!(text, "Next: {way_back}"),
@@ -122,11 +122,11 @@ impl Frame<'_> {
         let start = text.len();
         for (index, sentence) in sentences.iter().enumerate() {
             let used = text.len() - start;
-            if self.voice == 0 || (index > 0 && used + sentence.len() > self.voice) {
+            if self.sentence_bytes == 0 || (index > 0 && used + sentence.len() > self.sentence_bytes) {
                 let _ = writeln!(text, "({} not shown.)", counted(sentences.len() - index, unit));
                 return;
             }
-            let _ = writeln!(text, "{label}{}", abridged(sentence, self.voice));
+            let _ = writeln!(text, "{label}{}", abridged(sentence, self.sentence_bytes));
         }
     }
 

@@ -9,12 +9,17 @@ pub(super) fn end_in(whole: &str, part: &str) -> usize {
     offset_in(whole, part) + part.len()
 }
 
+/// What stands in the place of something that a view leaves out.
+pub(super) fn gap(what: &str) -> String {
+    format!("… {what} left out …")
+}
+
 /// About `size` bytes of `text`, with a count of what follows them.
 pub(super) fn clipped(text: &str, size: usize) -> Cow<'_, str> {
     let kept = head(text, size);
     match text.len() - kept.len() {
         0 => text.into(),
-        rest => format!("{kept}… {} left out …", counted(rest, "bytes")).into(),
+        rest => (kept.to_owned() + &gap(&counted(rest, "bytes"))).into(),
     }
 }
 
@@ -39,6 +44,31 @@ pub(super) fn lines(mut text: &str) -> impl Iterator<Item = &str> + Clone {
         (line, text) = text.split_at(end);
         (end > 0).then_some(line)
     })
+}
+
+/// The lines that follow `line`, one of the [`lines`] of `text`.
+pub(super) fn lines_after<'a>(text: &'a str, line: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    lines(&text[end_in(text, line)..])
+}
+
+/// The lines that come before it, the nearest first.
+pub(super) fn lines_before<'a>(text: &'a str, line: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    text[..offset_in(text, line)].split_inclusive('\n').rev()
+}
+
+/// A text whose lines end in carriage returns alone, with line feeds in their place. No offset changes.
+pub(super) fn with_line_feeds(text: &str) -> Cow<'_, str> {
+    let start = head(text, 64 << 10).as_bytes();
+    let count = |byte| memchr::memchr_iter(byte, start).count();
+    if count(b'\r') < 2 || count(b'\r') <= 2 * count(b'\n') || memchr::memmem::find(start, b"\r\n").is_some()
+    {
+        return text.into();
+    }
+    text.replace('\r', "\n").into()
+}
+
+pub(super) fn indentation(line: &str) -> usize {
+    line.bytes().map_while(|byte| [(b' ', 1), (b'\t', 4)].iter().find(|it| it.0 == byte)).map(|it| it.1).sum()
 }
 
 pub(super) fn count_lines(text: &str) -> usize {

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
+use super::content;
 use crate::json::{Dialect, Kind, Node};
-use crate::{Body, Section, quoted};
+use crate::{Body, Section};
 
 /// The key in a result's `_meta` under which the proxy gives its observation's id and status.
 pub const OBSERVATION_KEY: &str = "toolsight/observation";
@@ -72,7 +73,8 @@ pub struct ContentBlock<'a> {
     pub kind: Option<Cow<'a, str>>,
     /// What goes into the observation; `None` for a block that travels beside it.
     pub text: Option<Node<'a>>,
-    uri: Option<Cow<'a, str>>,
+    pub(super) uri: Option<Cow<'a, str>>,
+    pub(super) is_for_user_only: bool,
 }
 
 impl<'a> ContentBlock<'a> {
@@ -81,7 +83,7 @@ impl<'a> ContentBlock<'a> {
         let [uri, resource_text] = resource.map_or([None; 2], |resource| resource.fields(["uri", "text"]));
         let (kind, uri) = (kind.and_then(Node::as_str), uri.and_then(Node::as_str));
         let audience = annotations.and_then(|annotations| annotations.get("audience"));
-        let for_user_only = audience.is_some_and(|roles| {
+        let is_for_user_only = audience.is_some_and(|roles| {
             roles.items().next().is_some() && roles.items().all(|role| role.spells("user"))
         });
         let is_string = |text: &Node<'_>| text.kind() == Kind::String;
@@ -89,7 +91,7 @@ impl<'a> ContentBlock<'a> {
             // A client would throw at a block with no type or no text, so whatever it holds becomes data.
             None => Some(whole),
             Some("text") if text.filter(is_string).is_none() => Some(text.unwrap_or(whole)),
-            _ if for_user_only => None,
+            _ if is_for_user_only => None,
             Some("text") => text,
             // A `ui://` resource is a page for the host to draw.
             Some("resource") if !uri.as_ref().is_some_and(|uri| uri.starts_with("ui://")) => {
@@ -97,7 +99,7 @@ impl<'a> ContentBlock<'a> {
             }
             _ => None,
         };
-        Self { whole, kind, text, uri }
+        Self { whole, kind, text, uri, is_for_user_only }
     }
 }
 
@@ -126,20 +128,16 @@ pub(crate) fn result_body(result: &str) -> Body {
         // Not the protocol's shape, so all of it is the data.
         return Body::of(result);
     }
-    let mut body = Body::default();
-    let mut texts = Vec::from_iter(parts.content.and_then(Node::as_str));
-    for block in parts.blocks() {
-        let Some(text) = block.text else {
-            body.attachments += 1;
-            continue;
-        };
-        let uri = block.uri.filter(|_| body.notes.len() < 5);
-        body.notes.extend(uri.map(|uri| format!("The data includes the resource {}.", quoted(&uri))));
-        texts.push(decoded(text, &mut body.notes));
-    }
-    body.notes.dedup();
+    let mut notes = Vec::new();
+    let mut blocks: Vec<_> =
+        parts.blocks().map(|block| (block.clone(), block.text.map(|it| decoded(it, &mut notes)))).collect();
+    // Some servers give a bare string for the content.
+    let bare = parts.content.filter(|content| content.kind() == Kind::String);
+    blocks.extend(bare.map(|text| (ContentBlock::of(text), text.as_str())));
+    let texts: Vec<_> = blocks.iter().filter_map(|(_, text)| text.as_deref()).collect();
     let structured = parts.structured.filter(|&it| !agrees(&texts, it) && !repeats(parts.content, it));
-    body.main = if texts.len() == 1 { texts.remove(0).into_owned() } else { texts.join("\n") };
+    let mut body = content::join(blocks);
+    body.notes.extend(notes.pop());
     match structured {
         Some(structured) if body.main.trim().is_empty() => body.main = structured.raw().to_owned(),
         Some(structured) => {
@@ -176,12 +174,19 @@ fn wrapped(structured: Node<'_>) -> Option<Node<'_>> {
     entries.next().is_none().then_some(only)
 }
 
+/// The array or object that follows a title or a code fence.
+fn after_title(text: &str) -> Option<Node<'_>> {
+    Some(Node::parse_prefix(&text[text.find(['{', '['])?..], Dialect::NonFinite).ok()?.0)
+}
+
 /// Whether the text blocks already say all that the structured data says.
-fn agrees(texts: &[Cow<'_, str>], structured: Node<'_>) -> bool {
+fn agrees(texts: &[&str], structured: Node<'_>) -> bool {
     let spells = |text: &str, value: Node<'_>| {
         value.as_str().is_some_and(|string| string == text)
             || Node::parse_as(text, Dialect::NonFinite)
-                .is_ok_and(|node| same(node, value, DEEPEST_COMPARISON))
+                .ok()
+                .or_else(|| after_title(text))
+                .is_some_and(|node| same(node, value, DEEPEST_COMPARISON))
     };
     // Some SDKs write a list as one block for each item.
     let lists = |value: Node<'_>| {
@@ -222,7 +227,8 @@ fn same(left: Node<'_>, right: Node<'_>, depth: usize) -> bool {
         }
         (Kind::Object, Kind::Object) if depth > 0 => {
             let [left, right] = [left, right].map(|object| {
-                let mut entries: Vec<_> = object.entries().collect();
+                // SDKs leave out nulls in one form and write them in the other.
+                let mut entries: Vec<_> = object.entries().filter(|(_, value)| !value.is_null()).collect();
                 entries.sort_by(|a, b| a.0.cmp(&b.0));
                 entries
             });

@@ -1,9 +1,11 @@
 //! The types that every other folder speaks in: a call, its response, the verdict and the observation.
 
 mod call;
+mod content;
 pub(crate) mod data;
 mod decode;
 mod fault;
+mod image;
 mod json_form;
 #[doc(hidden)]
 pub mod mcp;

@@ -106,6 +106,8 @@ pub struct Body {
     pub notes: Vec<String>,
     /// How many images, sounds and links travel beside the text.
     pub attachments: usize,
+    /// If `main` was joined from several content blocks, the index of the line at which each starts.
+    pub block_lines: Vec<usize>,
 }
 
 /// A named part of a [`Body`].

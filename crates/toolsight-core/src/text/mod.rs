@@ -35,6 +35,22 @@ pub fn words(text: &str) -> Vec<String> {
     spaced.split_whitespace().map(str::to_lowercase).collect()
 }
 
+/// The media type of base64 data, if its first bytes are those of a well-known format.
+pub(crate) fn media_type_of_base64(data: &str) -> Option<&'static str> {
+    const OPENINGS: [(&str, &str); 6] = [
+        ("iVBORw0KGg", "image/png"),
+        ("/9j/", "image/jpeg"),
+        ("R0lGOD", "image/gif"),
+        ("JVBERi", "application/pdf"),
+        ("UEsDB", "application/zip"),
+        ("H4sI", "application/gzip"),
+    ];
+    // WebP has its size between the letters RIFF and WEBP.
+    let is_webp = data.starts_with("UklGR") && data.get(12..16) == Some("RUJQ");
+    let known = OPENINGS.iter().find(|(opening, _)| data.starts_with(opening));
+    known.map(|&(_, media_type)| media_type).or(is_webp.then_some("image/webp"))
+}
+
 /// Says why a pattern does not compile, without the library's drawing of it.
 pub(crate) fn not_a_pattern(error: &regex::Error) -> String {
     let error = error.to_string();

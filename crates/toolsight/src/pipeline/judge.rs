@@ -34,6 +34,7 @@ impl Pending {
         let was_sent = !self.ticket.is_refused();
         let contract = was_sent.then_some(&*self.contract);
         let mut verdict = verdict_of(call, reply, body, contract, &settings.disabled_rules);
+        verdict.check_images(&reply.response, body);
         if was_sent {
             body.notes.extend(self.notes.iter().cloned());
             verdict.warnings.extend(self.warnings.iter().cloned());

@@ -54,8 +54,12 @@ pub fn set_jq_command(command: JqCommand) {
     *CHOSEN.write().unwrap_or_else(PoisonError::into_inner) = Some(command);
 }
 
-/// The filter's output for `text`, one value a line.
-pub(super) async fn run(filter: &str, text: String, timeout: Duration) -> Result<String, Failure> {
+/// The filter's output for `text`, one value a line, and any warnings about the filter.
+pub(super) async fn run(
+    filter: &str,
+    text: String,
+    timeout: Duration,
+) -> Result<(String, Vec<String>), Failure> {
     let unavailable = |detail: &str| {
         let next = "use grep, or page with from and count.";
         Failure::new(Status::Unavailable, "jq is not available here.", next).with_detail(detail)
@@ -74,8 +78,12 @@ pub(super) async fn run(filter: &str, text: String, timeout: Duration) -> Result
         Failure::new(Status::InvalidInput, message, "correct the filter.").with_detail(complaint.trim())
     };
     match output.status.code().and_then(|code| u8::try_from(code).ok()) {
-        Some(0) => Ok(String::from_utf8(output.stdout)
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())),
+        Some(0) => {
+            let warnings = complaint.lines().filter_map(|line| line.strip_prefix(worker::WARNING));
+            let text = String::from_utf8(output.stdout)
+                .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+            Ok((text, warnings.map(str::to_owned).collect()))
+        }
         Some(worker::BAD_FILTER) => Err(wrong("The jq filter is not valid.")),
         Some(worker::FAILED) => Err(wrong("The jq filter failed on this data.")),
         Some(worker::TOO_MUCH_OUTPUT) => {

@@ -10,11 +10,12 @@ pub mod worker;
 use std::sync::Arc;
 use std::time::Instant;
 
+use jiff::Timestamp;
 pub use jq::{JqCommand, set_jq_command};
 use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
-use toolsight_core::fit::read::{self, BadRequest, Reading, Request};
+use toolsight_core::fit::read::{self, BadRequest, Reader, Request};
 use toolsight_core::fit::{Presentation, REMINDER, ReadBack};
 use toolsight_core::{Call, Observation, Response, Stamp, Status, Tool, quoted};
 
@@ -30,7 +31,7 @@ const DESCRIPTION: &str = "Read more of a result that was too large to show, wit
 const JQ_DESCRIPTION: &str = "A jq filter. `.` is the whole JSON result. For JSON Lines it is an array of the \
     values, for a table an array of row objects, and for other text an array of lines.";
 
-/// Each reading holds its whole result in memory, so further ones wait for their turn.
+/// Each call holds its whole result in memory, so further ones wait for their turn.
 static TURNS: Semaphore = Semaphore::const_new(4);
 
 /// The read-back tool for a server, named `<server>_read_result`. A long server name is shortened in it.
@@ -51,6 +52,7 @@ fn definition(name: String) -> Tool {
             "from": { "type": "integer", "description": "The item, row or line to start at, counted from 1." },
             "count": { "type": "integer", "description": "The most to show." },
             "grep": { "type": "string", "description": "A regular expression. Lower case matches any case." },
+            "context": { "type": "integer", "description": "Lines to show on each side of a grep match." },
             "jq": { "type": "string", "description": JQ_DESCRIPTION },
         },
         "required": ["id"],
@@ -73,17 +75,17 @@ pub async fn answer(run: &Run, call: Call) -> Observation {
 /// that made the result. A result that it refuses is answered like one that does not exist.
 pub async fn answer_within(run: &Run, call: Call, may_read: impl FnOnce(&str) -> bool) -> Observation {
     let started = Instant::now();
-    let mut reading = reading(run, call);
-    let outcome = match Request::parse(&reading.call.arguments) {
-        Ok(request) => read(run, &mut reading, request, may_read).await,
+    let mut reader = reader(run, call);
+    let outcome = match Request::parse(&reader.call.arguments) {
+        Ok(request) => read(run, &mut reader, request, may_read).await,
         Err(error) => Err(error.into()),
     };
     if let (Ok(shown), Some(store)) = (&outcome, run.options().store.clone()) {
-        let (id, text) = (reading.stamp.id.clone(), shown.text.clone());
+        let (id, text) = (reader.stamp.id.clone(), shown.text.clone());
         let _ = tokio::task::spawn_blocking(move || store.record_read_back(&id, &text)).await;
     }
     let mut observation = outcome.unwrap_or_else(|failure| {
-        reading.fail(failure.status, &failure.message, failure.next, &failure.detail)
+        reader.fail(failure.status, &failure.message, failure.next, &failure.detail)
     });
     observation.elapsed_ms = Some(started.elapsed().as_micros() as f64 / 1e3);
     observation
@@ -91,10 +93,10 @@ pub async fn answer_within(run: &Run, call: Call, may_read: impl FnOnce(&str) ->
 
 /// The bytes that the tool gave for the call's `id`, before any decoding, or the answer that says why not.
 pub async fn original(run: &Run, call: Call) -> Result<Vec<u8>, Box<Observation>> {
-    let mut reading = reading(run, call);
+    let mut reader = reader(run, call);
     let bytes = async {
-        let request = Request::parse(&reading.call.arguments)?;
-        request.result_id().clone_into(&mut reading.stamp.id);
+        let request = Request::parse(&reader.call.arguments)?;
+        request.result_id().clone_into(&mut reader.stamp.id);
         let Stored { response, body, .. } = *load(run, request.result_id(), |_| true).await?;
         if body.notes.iter().any(|note| note == MASKED_NOTE) {
             diagnostics::say(format!("warning: {MASKED_NOTE}"));
@@ -110,7 +112,7 @@ pub async fn original(run: &Run, call: Call) -> Result<Vec<u8>, Box<Observation>
     };
     let bytes = bytes.await;
     bytes.map_err(|failure: Failure| {
-        reading.fail(failure.status, &failure.message, failure.next, &failure.detail).into()
+        reader.fail(failure.status, &failure.message, failure.next, &failure.detail).into()
     })
 }
 
@@ -140,13 +142,13 @@ impl From<BadRequest> for Failure {
     }
 }
 
-fn reading(run: &Run, call: Call) -> Reading {
+fn reader(run: &Run, call: Call) -> Reader {
     let settings = run.options().config.for_tool(&call.tool.name);
     let read_back = match &*call.tool.name {
         COMMAND_NAME => ReadBack::Command,
         name => ReadBack::Tool(name.to_owned()),
     };
-    Reading {
+    Reader {
         stamp: Stamp { timestamp: clock::timestamp(clock::now()), ..Stamp::default() },
         how: Presentation {
             budget: settings.budget,
@@ -157,39 +159,43 @@ fn reading(run: &Run, call: Call) -> Reading {
         call,
         carries_instructions: false,
         notes: Vec::new(),
+        age: None,
+        warnings: Vec::new(),
     }
 }
 
 async fn read(
     run: &Run,
-    reading: &mut Reading,
+    reader: &mut Reader,
     request: Request,
     may_read: impl FnOnce(&str) -> bool,
 ) -> Result<Observation, Failure> {
-    request.result_id().clone_into(&mut reading.stamp.id);
-    let patience = run.options().config.for_tool(&reading.call.tool.name).timeout;
-    let _turn = timeout(patience, TURNS.acquire()).await.map_err(|_| {
+    request.result_id().clone_into(&mut reader.stamp.id);
+    let deadline = run.options().config.for_tool(&reader.call.tool.name).timeout;
+    let _turn = timeout(deadline, TURNS.acquire()).await.map_err(|_| {
         Failure::new(Status::Unavailable, "Too many results are being read at once.", "read one at a time.")
     })?;
     let Stored { body, observation, .. } = *load(run, request.result_id(), may_read).await?;
-    reading.carries_instructions = observation.text.contains(REMINDER);
+    reader.carries_instructions = observation.text.contains(REMINDER);
     let body = run.secrets().unmasked(request.result_id()).unwrap_or_else(|| body.into());
-    reading.notes.extend(body.notes.iter().filter(|note| *note == MASKED_NOTE).cloned());
-    let (reading, asked) = (reading.clone(), request.clone());
+    reader.notes.extend(body.notes.iter().filter(|note| *note == MASKED_NOTE).cloned());
+    let made = observation.timestamp.parse::<Timestamp>().ok();
+    reader.age = made.map(|made| Timestamp::now().duration_since(made).try_into().unwrap_or_default());
+    let (mut reader, asked) = (reader.clone(), request.clone());
     let mut text = off_thread(move || Ok(read::part(&body, &asked)?.into_owned())).await?;
     if let Some(filter) = &request.jq {
-        text = jq::run(filter, text, patience).await?;
+        (text, reader.warnings) = jq::run(filter, text, deadline).await?;
     }
     // The thread stops searching when this future is dropped: at the deadline, or by a cancellation.
     let (waiting, is_search) = (Arc::new(()), request.grep.is_some());
     let waiter = Arc::downgrade(&waiting);
     let answering =
-        off_thread(move || Ok(reading.answer_while(&request, &text, &|| waiter.strong_count() > 0)));
+        off_thread(move || Ok(reader.answer_while(&request, &text, &|| waiter.strong_count() > 0)));
     if !is_search {
         return answering.await;
     }
-    timeout(patience, answering).await.unwrap_or_else(|_| {
-        let message = format!("The search was stopped after {} s.", patience.as_secs_f64());
+    timeout(deadline, answering).await.unwrap_or_else(|_| {
+        let message = format!("The search was stopped after {} s.", deadline.as_secs_f64());
         Err(Failure::new(Status::Timeout, message, "use a simpler pattern, such as plain words."))
     })
 }

@@ -1,7 +1,7 @@
 //! The child process that runs one jq filter.
 //!
-//! It reads the filter as a JSON string on one line, then the text. It prints the results, or a complaint
-//! on stderr with one of the exit codes below.
+//! It reads the filter as a JSON string on one line, then the text. It prints the results, with any warnings on
+//! stderr, or a complaint on stderr with one of the exit codes below.
 
 use std::io::{self, Read, Write};
 use std::time::Duration;
@@ -10,7 +10,7 @@ use jaq_core::data::JustLut;
 use jaq_core::load::{self, Arena, File, Loader};
 use jaq_core::{Compiler, Ctx, Filter, Vars};
 use jaq_json::Val;
-use toolsight_core::fit::read::jq_input;
+use toolsight_core::fit::read::{jq_input, unknown_fields};
 use toolsight_core::text::head;
 
 use crate::os;
@@ -19,6 +19,8 @@ use crate::os;
 pub const SUBCOMMAND: &str = "jq-worker";
 
 pub(super) const DEADLINE: Duration = Duration::from_secs(10);
+/// What a warning's line starts with, so that nothing else on stderr passes for our words.
+pub(super) const WARNING: &str = "toolsight-warning: ";
 pub(super) const BAD_FILTER: u8 = 10;
 pub(super) const FAILED: u8 = 11;
 pub(super) const TOO_MUCH_OUTPUT: u8 = 12;
@@ -67,14 +69,18 @@ fn serve() -> Result<(), Refusal> {
     let memory = MOST_MEMORY.min(BASE_MEMORY + MEMORY_PER_BYTE * text.len() as u64);
     // The limit on processor time ends a worker whose parent has died.
     os::limit_this_process(memory, DEADLINE * 2).map_err(|error| broken(&error))?;
-    let output = evaluate(&filter, text)?;
+    let json = jq_input(text);
+    let output = evaluate(&filter, &json)?;
+    for warning in unknown_fields(&filter, &json) {
+        writeln!(io::stderr(), "{WARNING}{warning}").map_err(|error| broken(&error))?;
+    }
     io::stdout().write_all(&output).and_then(|()| io::stdout().flush()).map_err(|error| broken(&error))
 }
 
 /// One JSON value a line. A single string is given as its content, so that it can be paged by lines.
-fn evaluate(code: &str, text: &str) -> Result<Vec<u8>, Refusal> {
+fn evaluate(code: &str, json: &str) -> Result<Vec<u8>, Refusal> {
     let filter = compile(code).map_err(|complaint| (BAD_FILTER, complaint))?;
-    let input = jaq_json::read::parse_single(jq_input(text).as_bytes())
+    let input = jaq_json::read::parse_single(json.as_bytes())
         .map_err(|error| (FAILED, format!("the data cannot be read as JSON: {error}")))?;
     let context = Ctx::<JustLut<Val>>::new(&filter.lut, Vars::new([]));
     let (mut output, mut only_string) = (Vec::new(), None);
@@ -85,7 +91,7 @@ fn evaluate(code: &str, text: &str) -> Result<Vec<u8>, Refusal> {
             _ => None,
         };
         let _ = writeln!(output, "{value}");
-        if output.len() > SPARE_OUTPUT + 2 * text.len() {
+        if output.len() > SPARE_OUTPUT + 2 * json.len() {
             return Err((TOO_MUCH_OUTPUT, String::new()));
         }
     }

@@ -76,12 +76,12 @@ fn both_shapes_of_zed_are_wrapped() {
     }});
     let installed: Value = serde_json::from_str(&round_trip("a.json", &original.to_string(), "").0).unwrap();
     let args = |name, timeout, program| {
-        json!(["wrap", "--name", name, "--budget", "6000", "--timeout", timeout, "--", program])
+        json!(["wrap", "--name", name, "--budget", "auto", "--timeout", timeout, "--", program])
     };
     let expected = json!({
         "old": {"command": {"path": "/bin/toolsight", "args": args("old", "195", "a")}},
         "new": {"command": "/bin/toolsight", "args": args("new", "18", "b"), "timeout": 20},
-        "home": {"command": "/bin/toolsight wrap --name home --budget 6000 --timeout 195 -- ~/bin/c"},
+        "home": {"command": "/bin/toolsight wrap --name home --budget auto --timeout 195 -- ~/bin/c"},
         "extension": {"settings": {}},
     });
     assert_eq!(installed["context_servers"], expected);
@@ -100,7 +100,7 @@ fn a_command_line_is_wrapped_only_for_a_host_that_splits_it() {
     let line = json!({"command": "cmd /c npx -y server"});
     assert_eq!(
         installed_entry(".cursor/mcp.json", line.clone(), "").0["command"],
-        "/bin/toolsight wrap --name a --budget 6000 --timeout 3600 -- cmd /c npx -y server"
+        "/bin/toolsight wrap --name a --budget auto --timeout 3600 -- cmd /c npx -y server"
     );
     let (entry, report) = installed_entry(".mcp.json", line.clone(), "");
     assert_eq!(entry, line);

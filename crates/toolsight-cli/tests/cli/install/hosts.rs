@@ -19,16 +19,16 @@ fn each_host_gets_its_own_budget_and_timeout() {
     let under = |key| ONE_SERVER.replace("mcpServers", key);
     let (usual, in_project) = (under("mcpServers"), format!(r#"{{"projects": {{"/a": {ONE_SERVER}}}}}"#));
     let configs = [
-        (&*format!("{settings}/Claude/claude_desktop_config.json"), &*usual, "6000", 3600),
+        (&*format!("{settings}/Claude/claude_desktop_config.json"), &*usual, "auto", 3600),
         (".claude.json", &in_project, "40000b", 99995),
-        (CURSOR, &usual, "6000", 3600),
+        (CURSOR, &usual, "auto", 3600),
         (&format!("{settings}/Code/User/mcp.json"), &under("servers"), "8000b", 3600),
         (&format!("{settings}/Code/User/profiles/1f/mcp.json"), &under("servers"), "8000b", 3600),
         (".codex/config.toml", "[mcp_servers.files]\ncommand = 'npx'", "9000b", 295),
         (".gemini/settings.json", &usual, "36000b", 595),
-        (".codeium/windsurf/mcp_config.json", &usual, "6000", 3600),
-        (".config/devin/mcp_config.json", &usual, "6000", 3600),
-        (".config/zed/settings.json", &under("context_servers"), "6000", 55),
+        (".codeium/windsurf/mcp_config.json", &usual, "auto", 3600),
+        (".config/devin/mcp_config.json", &usual, "auto", 3600),
+        (".config/zed/settings.json", &under("context_servers"), "auto", 55),
     ];
     let sandbox = Sandbox::new();
     configs.iter().for_each(|(name, text, ..)| _ = sandbox.write(name, text));

@@ -66,7 +66,7 @@ pub fn few_members(container: Node<'_>) -> Option<Vec<Record<'_>>> {
         count if count > most => false,
         _ if is_array => share >= 0.9,
         _ if share >= 0.25 => true,
-        count => count < 10 || (count <= 64 && !members.iter().all(is_object)),
+        count => count < 10 || (count <= 128 && !members.iter().all(is_object)),
     };
     is_structure.then_some(members)
 }

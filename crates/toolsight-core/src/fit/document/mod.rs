@@ -3,6 +3,8 @@
 mod json;
 mod table;
 
+use std::borrow::Cow;
+
 pub(super) use json::{Json, few_members, members, step};
 pub(super) use table::{Cell, Table};
 
@@ -69,6 +71,11 @@ impl<'a> Document<'a> {
             }
             _ => None,
         }
+    }
+
+    /// The content of the one huge string that makes a JSON value large, if that is what does.
+    pub fn inner_text(&self) -> Option<Cow<'a, str>> {
+        if let Form::Json(json) = &self.form { json.main.as_str() } else { None }
     }
 
     pub fn unit(&self) -> &'static str {

@@ -6,8 +6,8 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr2};
 
+use crate::fit::log::pattern;
 use crate::fit::text::{end_in, head, lines, offset_in, without_ending};
-use crate::fit::words::pattern;
 
 /// How many rows are checked before a text counts as a table.
 const CHECKED_ROWS: usize = 50;
@@ -21,6 +21,8 @@ pub struct Table<'a> {
     /// The rows, without the header and any footer.
     pub body: &'a str,
     syntax: Syntax,
+    /// The number of columns.
+    width: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -50,13 +52,20 @@ impl<'a> Table<'a> {
         drawn.or_else(|| headers().find_map(|header| Self::delimited(text, header)))
     }
 
+    /// A separator at the end of the header opens no column.
+    fn new(header: &'a str, body: &'a str, syntax: Syntax) -> Self {
+        let is_trailing =
+            without_ending(header).as_bytes().last() == Some(&syntax.delimiter) && !syntax.is_drawn;
+        Self { header, body, syntax, width: syntax.cells(header).count() - usize::from(is_trailing) }
+    }
+
     fn drawn(text: &'a str, header: &'a str) -> Option<Self> {
         let rule = lines(&text[end_in(text, header)..]).next().filter(|line| is_rule(line))?;
         let rest = &text[end_in(text, rule)..];
         let footer =
             rest.rsplit('\n').take(MARGIN_LINES).find(|line| line.contains('|') && !is_rule(line))?;
         let body = &rest[..rest.len().min(end_in(rest, footer) + 1)];
-        let table = Self { header, body, syntax: Syntax { delimiter: b'|', is_drawn: true } };
+        let table = Self::new(header, body, Syntax { delimiter: b'|', is_drawn: true });
         // Rules between the rows would be counted as rows.
         let is_row = |line: &str| line.contains('|') && !(is_rule(line) && line.contains("---"));
         (table.is_regular() && lines(body).all(is_row)).then_some(table)
@@ -68,9 +77,9 @@ impl<'a> Table<'a> {
         let title = &text[..offset_in(text, header)];
         b"\t,;|"
             .iter()
-            .filter(|&&delimiter| !title.contains(char::from(delimiter)))
+            .filter(|&&delimiter| lines(title).all(|line| is_title(line, char::from(delimiter))))
             .map(|&delimiter| Syntax { delimiter, is_drawn: false })
-            .map(|syntax| Self { header, body: syntax.without_footer(rest), syntax })
+            .map(|syntax| Self::new(header, syntax.without_footer(rest), syntax))
             .find(|table| table.has_names() && table.is_regular())
     }
 
@@ -87,23 +96,36 @@ impl<'a> Table<'a> {
             phrase == Some(pattern(row))
                 || self.syntax.cells(row).zip(&names).any(|(cell, name)| cell.raw == name && !name.is_empty())
         };
+        // Prose and code have spaces around their commas, and a table that ends its rows with one has none.
+        let is_spaced =
+            self.header.starts_with([' ', '\t']) || [", ", "; "].iter().any(|it| self.header.contains(it));
+        let is_sentence = match self.header.trim_end().chars().last() {
+            Some(last @ (',' | ';')) => is_spaced || last != char::from(self.syntax.delimiter),
+            last => matches!(last, Some('.' | '。' | ':')),
+        };
         names.iter().all(|name| is_name(name))
             && first.is_some_and(|name| !name.starts_with(|it: char| it.is_ascii_digit() || it == '['))
-            && !self.header.trim_end().ends_with(['.', '。', ',', ';', ':'])
+            && !is_sentence
+            && !(self.width > 2 && is_title(self.header, char::from(self.syntax.delimiter)))
             && (with_digits == 0 || !self.rows().take(CHECKED_ROWS).any(is_like_a_row))
     }
 
     fn is_regular(&self) -> bool {
-        let width = self.syntax.cells(self.header).count();
+        let width = self.width;
         let widths: Vec<_> = self.rows().take(CHECKED_ROWS).map(|row| self.cells(row).count()).collect();
         let regular = widths.iter().filter(|&&cells| cells == width).count();
         (width >= 2 || self.syntax.is_drawn) && regular >= 2 && regular * 10 >= widths.len() * 9
     }
 
     pub fn names(&self) -> Vec<Cow<'a, str>> {
-        self.syntax.cells(self.header.trim_start_matches('\u{feff}')).map(Cell::text).collect()
+        self.syntax
+            .cells(self.header.trim_start_matches('\u{feff}'))
+            .take(self.width)
+            .map(Cell::text)
+            .collect()
     }
 
+    /// Blank lines are no rows.
     pub fn rows(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let (mut rest, syntax) = (self.body, self.syntax);
         std::iter::from_fn(move || {
@@ -111,10 +133,14 @@ impl<'a> Table<'a> {
             (row, rest) = rest.split_at(syntax.row_end(rest.as_bytes()));
             (!row.is_empty()).then_some(row)
         })
+        .filter(|row| !row.trim_matches([' ', '\r', '\n']).is_empty())
     }
 
+    /// A row's cells, without any empty ones after the last column.
     pub fn cells(&self, row: &'a str) -> impl Iterator<Item = Cell<'a>> + use<'a> {
-        self.syntax.cells(row)
+        let width = self.width;
+        let cells = self.syntax.cells(row).enumerate();
+        cells.filter(move |(place, cell)| *place < width || !cell.raw.is_empty()).map(|(_, cell)| cell)
     }
 }
 
@@ -173,6 +199,11 @@ impl Syntax {
             Some(Cell { raw, is_quoted: quoted.is_some() })
         })
     }
+}
+
+/// Whether a line has only one cell. Spreadsheets pad a title with separators, and may start with `sep=;`.
+fn is_title(line: &str, delimiter: char) -> bool {
+    !line.trim_end().trim_end_matches(delimiter).contains(delimiter)
 }
 
 /// Whether this is the line under a header, such as `|---|:--|` or `----+----`.

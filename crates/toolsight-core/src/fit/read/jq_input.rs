@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::fit::document::{Cell, Document, Form, Table};
-use crate::fit::text::without_ending;
+use crate::fit::text::{with_line_feeds, without_ending};
 use crate::json::{Dialect, Kind, Node, array, quote};
 
 /// A Python value that lies deeper is given as its text.
@@ -13,6 +13,9 @@ const DEEPEST: usize = 64;
 pub fn jq_input(text: &str) -> Cow<'_, str> {
     if Node::parse(text).is_ok() {
         return text.into();
+    }
+    if let Cow::Owned(text) = with_line_feeds(text) {
+        return jq_input(&text).into_owned().into();
     }
     let document = Document::of(text);
     let records = document.records();

@@ -3,13 +3,16 @@
 //! An answer fits the budget by showing less and saying where to go on. It is never cut to a view.
 
 mod grep;
+mod jq_fields;
 mod jq_input;
 mod page;
 mod pattern;
 mod request;
 
 use std::borrow::Cow;
+use std::time::Duration;
 
+pub use jq_fields::unknown_fields;
 pub use jq_input::jq_input;
 pub use request::{BadRequest, Position, Request};
 
@@ -17,7 +20,9 @@ use self::grep::Search;
 use self::page::Pager;
 use super::document::{Document, Form, Json};
 use super::limit::Limit;
+use super::parts::blocks;
 use super::render::Frame;
+use super::text::{counted, with_line_feeds};
 use super::{Presentation, ReadBack, Shown, html, observation, present};
 use crate::json::{Kind, Node};
 use crate::{Basis, Body, Call, Effect, Observation, Stamp, Status, Verdict, plain_name, quoted};
@@ -32,10 +37,11 @@ const RULE: &str = "read-back";
 pub fn part<'a>(body: &'a Body, request: &Request) -> Result<Cow<'a, str>, BadRequest> {
     let mut names = request.parts().peekable();
     let extra = body.extras.iter().find(|section| names.next_if_eq(&&*section.name).is_some());
-    let whole = Cow::Borrowed(extra.map_or(&*body.main, |section| &section.text));
+    let block = blocks(body).find(|(name, _)| names.next_if_eq(&&**name).is_some()).map(|(_, text)| text);
+    let whole = Cow::Borrowed(extra.map(|section| &*section.text).or(block).unwrap_or(&body.main));
     names.try_fold(whole, |text, name| {
         let derived = match name {
-            TEXT => inner_text(&Document::of(&text)).or_else(|| html::readable(&text)),
+            TEXT => Document::of(&text).inner_text().map(Cow::into_owned).or_else(|| html::readable(&text)),
             OUTSIDE => outside(&Document::of(&text)),
             _ => None,
         };
@@ -45,11 +51,6 @@ pub fn part<'a>(body: &'a Body, request: &Request) -> Result<Cow<'a, str>, BadRe
             BadRequest(format!("The result has no part {}. Give its id alone{parts}.", quoted(name)))
         })
     })
-}
-
-fn inner_text(document: &Document<'_>) -> Option<String> {
-    let Form::Json(json) = &document.form else { return None };
-    json.main.as_str().map(Cow::into_owned)
 }
 
 /// `None` if nothing but space stands around the collection.
@@ -63,7 +64,7 @@ fn outside(document: &Document<'_>) -> Option<String> {
 
 /// One call of the read-back tool.
 #[derive(Clone, Debug)]
-pub struct Reading {
+pub struct Reader {
     /// Its id is that of the stored result: an answer has none of its own.
     pub stamp: Stamp,
     pub call: Call,
@@ -72,17 +73,21 @@ pub struct Reading {
     pub carries_instructions: bool,
     /// Sentences that hold for every part of the stored result.
     pub notes: Vec<String>,
+    /// How long ago the tool gave the result.
+    pub age: Option<Duration>,
+    /// Doubts about the request, such as a filter's field that the data does not have.
+    pub warnings: Vec<String>,
 }
 
-/// An answer at some size.
+/// An answer at some size, which may not fit yet.
 #[derive(Debug, Default)]
-struct Answer<'a> {
+struct Draft<'a> {
     shown: Shown<'a>,
     resume: Option<Position>,
     is_empty: bool,
 }
 
-impl Reading {
+impl Reader {
     /// Pages or searches `text`, which is the [`part`] that the request names, or its jq filter's output.
     pub fn answer(&self, request: &Request, text: &str) -> Observation {
         self.answer_while(request, text, &|| true)
@@ -90,14 +95,14 @@ impl Reading {
 
     /// The same, but a search ends once nobody wants its answer, which is then incomplete.
     pub fn answer_while(&self, request: &Request, text: &str, is_wanted: &dyn Fn() -> bool) -> Observation {
-        let is_output = request.jq.is_some();
+        let (is_output, text) = (request.jq.is_some(), &*with_line_feeds(text));
         let document = if is_output { output_document(text) } else { Document::of(text) };
         let Some(pattern) = &request.grep else {
             let pager = Pager::new(document, request, self.limit());
             return self.fit(request, |size| pager.draw(size));
         };
         // A search of one huge string should find its lines.
-        if let Some(inner) = inner_text(&document) {
+        if let Some(inner) = document.inner_text() {
             let request = Request { id: format!("{}.{TEXT}", request.id), ..request.clone() };
             return self.answer_while(&request, &inner, is_wanted);
         }
@@ -116,13 +121,14 @@ impl Reading {
     }
 
     fn limit(&self) -> Limit {
-        Limit::new(self.how.budget, Status::Ok)
+        Limit::of_view(self.how.budget, false)
     }
 
-    fn fit<'a>(&self, request: &Request, draw: impl Fn(usize) -> Answer<'a>) -> Observation {
+    fn fit<'a>(&self, request: &Request, draw: impl Fn(usize) -> Draft<'a>) -> Observation {
         let draft = |size| {
-            let answer = draw(size);
-            let verdict = self.verdict_on(&answer, request);
+            let mut answer = draw(size);
+            answer.shown.content.notices.extend(self.age.map(age_notice));
+            let verdict = Verdict { warnings: self.warnings.clone(), ..self.verdict_on(&answer, request) };
             (self.frame(&verdict).render(&answer.shown.content), (verdict, answer.shown))
         };
         match self.limit().largest(self.limit().reach(), draft) {
@@ -138,7 +144,7 @@ impl Reading {
         }
     }
 
-    fn verdict_on(&self, answer: &Answer<'_>, request: &Request) -> Verdict {
+    fn verdict_on(&self, answer: &Draft<'_>, request: &Request) -> Verdict {
         let Some(from) = answer.resume else {
             return verdict(if answer.is_empty { Status::Empty } else { Status::Ok });
         };
@@ -160,9 +166,20 @@ impl Reading {
             verdict,
             notes: &self.notes,
             reminds,
-            voice: usize::MAX,
+            sentence_bytes: usize::MAX,
         }
     }
+}
+
+/// What is read back is as old as the call that made it, however fresh the answer looks.
+fn age_notice(age: Duration) -> String {
+    let age = match age.as_secs() as usize / 60 {
+        0 => "under a minute".to_owned(),
+        minutes @ ..120 => counted(minutes, "minutes"),
+        minutes @ ..2_880 => counted(minutes / 60, "hours"),
+        minutes => counted(minutes / 1_440, "days"),
+    };
+    format!("The result is {age} old.")
 }
 
 fn verdict(status: Status) -> Verdict {

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::{Answer, OUTSIDE, Position, Request, TEXT, outside};
+use super::{Draft, OUTSIDE, Position, Request, TEXT, outside};
 use crate::fit::document::{Document, Form};
 use crate::fit::limit::Limit;
 use crate::fit::text::{counted, end_in, grouped, head, numbered, offset_in, singular, without_ending};
@@ -57,7 +57,7 @@ impl<'a> Pager<'a> {
         Self { document, total, first, start, ends, is_inside, whole_size, hint }
     }
 
-    pub fn draw(&self, size: usize) -> Answer<'a> {
+    pub fn draw(&self, size: usize) -> Draft<'a> {
         let (text, unit) = (self.document.text, self.document.unit());
         let fitting = self.ends.partition_point(|&end| end - self.start <= size);
         // The rest of a member is no JSON value, so no others can follow it on its page.
@@ -70,7 +70,7 @@ impl<'a> Pager<'a> {
                 let mut answer = self.counted(0, None);
                 let notice = format!("There is nothing there: the data has {}.", counted(self.total, unit));
                 answer.shown.content.notices.push(notice);
-                Answer { is_empty: true, ..answer }
+                Draft { is_empty: true, ..answer }
             }
             0 => self.piece(head(&text[self.start..self.ends[0]], size.max(char::MAX_LEN_UTF8))),
             _ if is_piece => self.piece(&text[self.start..self.ends[0]]),
@@ -83,14 +83,14 @@ impl<'a> Pager<'a> {
         answer
     }
 
-    fn whole(&self) -> Answer<'a> {
-        let mut answer = Answer::default();
+    fn whole(&self) -> Draft<'a> {
+        let mut answer = Draft::default();
         answer.shown.counts = self.counted(self.total, None).shown.counts;
         answer.shown.content.show(None, self.document.text);
         answer
     }
 
-    fn units(&self, count: usize) -> Answer<'a> {
+    fn units(&self, count: usize) -> Draft<'a> {
         let (unit, end) = (self.document.unit(), self.first + count);
         let page = &self.document.text[self.start..self.ends[count - 1]];
         let mut answer = self.counted(count, (end < self.total).then_some(Position::Unit(end)));
@@ -112,7 +112,7 @@ impl<'a> Pager<'a> {
         answer
     }
 
-    fn piece(&self, piece: &'a str) -> Answer<'a> {
+    fn piece(&self, piece: &'a str) -> Draft<'a> {
         let end = self.start + piece.len();
         let is_last = end == self.ends[0];
         let next_unit = Some(Position::Unit(self.first + 1)).filter(|_| self.first + 1 < self.total);
@@ -133,8 +133,8 @@ impl<'a> Pager<'a> {
         answer
     }
 
-    fn counted(&self, shown: usize, resume: Option<Position>) -> Answer<'a> {
-        let mut answer = Answer { resume, ..Answer::default() };
+    fn counted(&self, shown: usize, resume: Option<Position>) -> Draft<'a> {
+        let mut answer = Draft { resume, ..Draft::default() };
         let total = Some(self.total as u64);
         let unit = self.document.unit().to_owned();
         answer.shown.counts = Some(Counts { unit, total, returned: total, shown: Some(shown as u64) });

@@ -8,6 +8,8 @@ use crate::{plain_name, quoted};
 /// A `from` of this or more is this plus a byte offset. No result has so many units, so `from` can stay one
 /// integer and still point inside a unit that is larger than a page.
 const BYTE_BASE: usize = 1_000_000_000;
+/// More lines around a match than this are a page, for which there is `from`.
+const MOST_CONTEXT: usize = 100;
 const LONGEST_QUERY: usize = 8_192;
 
 /// Where a page starts.
@@ -37,6 +39,8 @@ pub struct Request {
     pub from: Option<Position>,
     pub count: Option<usize>,
     pub grep: Option<String>,
+    /// How many units to show on each side of a match.
+    pub context: usize,
     pub jq: Option<String>,
 }
 
@@ -53,16 +57,17 @@ impl BadRequest {
 impl Request {
     /// Reads a call's arguments. `"5"` counts as 5, and an optional argument that is null, empty or 0 as absent.
     pub fn parse(arguments: &RawJson) -> Result<Self, BadRequest> {
-        const NAMES: [&str; 5] = ["id", "from", "count", "grep", "jq"];
+        const NAMES: [&str; 6] = ["id", "from", "count", "grep", "context", "jq"];
         let is_given = |value: &Node<'_>| !value.is_null() && !value.to_text().is_empty();
         let mut given = arguments.node().entries().filter(|(_, value)| is_given(value));
         if let Some((name, _)) = given.find(|(name, _)| !NAMES.contains(&&**name)) {
             let name = plain_name(&name);
             return Err(BadRequest(format!(
-                "There is no argument {name}. Use id, from, count, grep and jq."
+                "There is no argument {name}. Use id, from, count, grep, context and jq."
             )));
         }
-        let [id, from, count, grep, jq] = arguments.node().fields(NAMES).map(|value| value.filter(is_given));
+        let [id, from, count, grep, context, jq] =
+            arguments.node().fields(NAMES).map(|value| value.filter(is_given));
         let id =
             text("id", id)?.ok_or_else(|| BadRequest("id is missing. Give the id of a result.".into()))?;
         let from = number("from", from)?.map(|from| match from.checked_sub(BYTE_BASE) {
@@ -74,6 +79,7 @@ impl Request {
             from,
             count: number("count", count)?,
             grep: text("grep", grep)?,
+            context: number("context", context)?.unwrap_or(0).min(MOST_CONTEXT),
             jq: text("jq", jq)?.filter(|filter| !filter.trim().is_empty()),
         })
     }

@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 
-use super::Key;
+use super::labels::{Label, MOST_IN_CELL};
 use super::numbers::Numbers;
 use super::tally::{Finding, Tallies, Tally};
+use super::{Key, MOST_LISTED, MOST_LISTED_IN_FULL};
 use crate::fit::document::Record;
-use crate::fit::text::{clipped, grouped, singular};
-use crate::fit::words::{mix, pattern};
+use crate::fit::log::{mix, pattern};
+use crate::fit::text::{clipped, grouped, head, singular};
 use crate::json::Kind;
 
 /// A summary line names this many of the commonest values, and as many of the rarest.
@@ -39,6 +40,10 @@ pub(super) struct Field<'a> {
     /// Of strings, which may all differ and still follow a few patterns.
     patterns: Tallies<'a>,
     numbers: Numbers<'a>,
+    /// Set if it may be an id or a name.
+    pub label: Option<Label>,
+    /// Its values in the first records, by their index. Of the fields inside lists, only names have them.
+    pub listed: Vec<(usize, &'a str)>,
 }
 
 /// The order of summary lines, for when not all fit.
@@ -51,8 +56,8 @@ pub(super) enum Rank {
 }
 
 impl<'a> Field<'a> {
-    pub fn new(path: String, parent: Option<usize>) -> Self {
-        Self { path, parent, ..Self::default() }
+    pub fn new(path: String, parent: Option<usize>, label: Option<Label>) -> Self {
+        Self { path, parent, label, ..Self::default() }
     }
 
     /// How many of its values so far were objects or arrays.
@@ -74,6 +79,34 @@ impl<'a> Field<'a> {
         if !self.values.has_overflowed {
             self.values.add(fingerprint(text), text, record);
         }
+        let most = if self.label.is_some() { MOST_LISTED } else { MOST_LISTED_IN_FULL };
+        if record.index < most && kind != Kind::Null && self.is_listable() {
+            let earlier = self.listed.iter().rev().take_while(|(index, _)| *index == record.index).count();
+            self.listed.extend((earlier < MOST_IN_CELL).then_some((record.index, text)));
+        }
+    }
+
+    fn is_listable(&self) -> bool {
+        self.parent.is_some() && (self.is_name() || !self.path.contains("[]"))
+    }
+
+    pub fn is_name(&self) -> bool {
+        matches!(self.label, Some(Label::Name(_)))
+    }
+
+    /// Whether most of `total` records have a value here.
+    pub fn is_usual(&self, total: usize) -> bool {
+        self.listed.chunk_by(|a, b| a.0 == b.0).count() * 2 >= total.min(MOST_LISTED)
+    }
+
+    /// The same, and not with a few values that repeat.
+    pub fn tells_apart(&self, total: usize) -> bool {
+        self.is_usual(total) && !self.values.are_few()
+    }
+
+    /// Whether its values in all `total` records are known, and differ.
+    pub fn varies(&self, total: usize) -> bool {
+        total <= MOST_LISTED_IN_FULL && self.listed.windows(2).any(|pair| pair[0].1 != pair[1].1)
     }
 
     /// Cells have no types. In a column of text, those that happen to spell numbers are text too.
@@ -136,6 +169,10 @@ impl<'a> Field<'a> {
         }
         if !self.findings(holders).is_empty() {
             rank = Rank::Uneven;
+        }
+        // Addresses are long, and mostly repeat what an id or a name says.
+        if self.values.values.first().is_some_and(|(text, _)| is_address(text)) {
+            rank = Rank::Constant;
         }
         let name = if self.path.is_empty() { "values" } else { &self.path };
         (!facts.is_empty()).then(|| (rank, format!("{}: {}", on_one_line(name), facts.join(", "))))
@@ -201,7 +238,11 @@ fn value_name(text: &str) -> String {
     }
 }
 
-fn on_one_line(text: &str) -> String {
+pub(super) fn is_address(text: &str) -> bool {
+    head(text, 12).contains("://")
+}
+
+pub(super) fn on_one_line(text: &str) -> String {
     text.replace('\n', "\\n").replace('\r', "\\r")
 }
 

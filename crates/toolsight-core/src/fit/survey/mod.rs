@@ -1,13 +1,17 @@
 //! One pass over all the records of a collection, which tallies their fields and finds the unusual ones.
 
 mod field;
+mod labels;
 mod numbers;
 mod tally;
 
 use std::collections::{HashSet, VecDeque};
 
 use self::field::Field;
+pub(super) use self::labels::Column;
+use self::labels::{Label, columns};
 use self::tally::Finding;
+pub(super) use self::tally::Tallies;
 use super::Keep;
 use super::document::{Cell, Record, Records, Table};
 use super::text::head;
@@ -17,7 +21,12 @@ use crate::json::{Kind, Node};
 const MOST_FIELDS: usize = 512;
 const DEEPEST: usize = 6;
 const MOST_POSITIONS: usize = 64;
+/// So few records are all in `first`, however large they are.
+pub(super) const FEW_RECORDS: usize = 5;
 const MOST_UNUSUAL: usize = 20;
+/// How many records' ids and names are kept, and how many records' other values.
+const MOST_LISTED: usize = 2_000;
+const MOST_LISTED_IN_FULL: usize = 400;
 
 /// What is known of a collection. It holds only the records that a view might show.
 #[derive(Debug)]
@@ -31,6 +40,8 @@ pub(super) struct Survey<'a> {
     pub unusual: Vec<Record<'a>>,
     /// A line for each field that has something to tell, the most telling first.
     pub summary: Vec<String>,
+    /// What an index of the records can list.
+    pub columns: Vec<Column>,
 }
 
 impl<'a> Survey<'a> {
@@ -46,8 +57,12 @@ impl<'a> Survey<'a> {
                 (None, Some(table)) => fields.note_row(table.cells(record.raw), record),
                 (None, None) => {}
             }
-
-            if bytes <= reach {
+            if total < MOST_LISTED && !record.label().is_empty() && record.value.is_some() {
+                fields.all[ROOT]
+                    .listed
+                    .push((total, record.label().trim_end().trim_end_matches(':').trim_end()));
+            }
+            if bytes <= reach || total < FEW_RECORDS {
                 first.push(record);
             }
             while last_bytes > last_reach {
@@ -59,7 +74,8 @@ impl<'a> Survey<'a> {
         if table.is_some() {
             fields.all.iter_mut().for_each(Field::settle_column);
         }
-        Self { total, bytes, first, last, unusual: fields.unusual(), summary: fields.summary(unit) }
+        let (unusual, summary) = (fields.unusual(), fields.summary(unit));
+        Self { total, bytes, first, last, unusual, summary, columns: columns(&fields.all, total) }
     }
 }
 
@@ -83,10 +99,12 @@ enum Key<'a> {
 
 impl<'a> Fields<'a> {
     fn new(table: Option<&Table<'a>>) -> Self {
-        let mut all = vec![Field::new(String::new(), None)];
+        let mut all = vec![Field::new(String::new(), None, None)];
         if let Some(table) = table {
             let names = table.names().into_iter().chain([SURPLUS.into()]);
-            all.extend(names.map(|name| Field::new(head(&name, 80).to_owned(), Some(ROOT))));
+            all.extend(names.enumerate().map(|(place, name)| {
+                Field::new(head(&name, 80).to_owned(), Some(ROOT), Label::of(head(&name, 80), place == 0))
+            }));
             all[ROOT].watched = (1..all.len()).collect();
         }
         Self { all }
@@ -153,7 +171,8 @@ impl<'a> Fields<'a> {
             Key::Position(place) => format!("{path}[{place}]"),
             Key::AnyItem => format!("{path}[]"),
         };
-        self.all.push(Field::new(path, Some(parent)));
+        let label = Label::of(&path, child == 1).filter(|_| key != Key::AnyItem);
+        self.all.push(Field::new(path, Some(parent), label));
         self.all[parent].children.push((key, child));
         self.all[parent].watched.push(child);
         Some(child)

@@ -1,7 +1,8 @@
 //! Counts, with a few examples of what was counted.
 
 use crate::fit::document::Record;
-use crate::fit::words::{Severity, severity};
+use crate::fit::log::names_trouble;
+use crate::fit::text::head;
 
 const EXAMPLES: usize = 5;
 /// A field with more values than this is not few-valued.
@@ -9,14 +10,14 @@ const MOST_VALUES: usize = 64;
 
 /// A record that is worth showing.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Finding<'a> {
+pub struct Finding<'a> {
     /// Lower is more unusual.
     pub commonness: usize,
     pub record: Record<'a>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Tally<'a> {
+pub struct Tally<'a> {
     pub count: usize,
     pub examples: Vec<Record<'a>>,
 }
@@ -46,7 +47,7 @@ impl<'a> Tally<'a> {
 
 /// A tally for each value of a field, until there are too many.
 #[derive(Debug, Default)]
-pub(super) struct Tallies<'a> {
+pub struct Tallies<'a> {
     keys: Vec<u64>,
     /// Each with the first text that was seen for it.
     pub values: Vec<(&'a str, Tally<'a>)>,
@@ -79,7 +80,7 @@ impl<'a> Tallies<'a> {
     /// The values with under half an even share, and those that sound like failures.
     pub fn findings(&self) -> Vec<Finding<'a>> {
         let count = if self.are_few() { self.count() } else { 0 };
-        let is_severe = |text: &str| severity(text) > Severity::Routine;
+        let is_severe = |text: &str| names_trouble(head(text, 200));
         let is_odd = |(text, tally): &&(&str, Tally<'a>)| {
             tally.count * 2 * if is_severe(text) { 1 } else { self.values.len() } < count
         };

@@ -7,7 +7,9 @@ use crate::fit::Keep;
 use crate::fit::document::Record;
 use crate::fit::survey::Survey;
 
-/// The first records give the shape. Beyond this many, and this many bytes, they only cost tokens.
+/// A part of a collection is worth its tokens if it is at least one in this many. Below that, the reader must search.
+pub const WORTHWHILE: usize = 10;
+/// Of a collection that is far too large, the first records only give the shape: this many, or this many bytes.
 const FIRST_RECORDS: usize = 10;
 const FIRST_BYTES: usize = 1_000;
 /// How many unusual records are shortened sooner than left out.
@@ -75,12 +77,11 @@ impl<'a> Choice<'a> {
         if let Some(&last) = survey.last.back().filter(|last| last.raw.len() * 4 <= self.room) {
             self.take(last);
         }
-        // If most of the collection fits, the reader is likely to want it.
-        let is_nearly_all = survey.bytes <= size.saturating_mul(2);
+        let fills_view = survey.bytes <= size.saturating_mul(WORTHWHILE);
         let mut bytes = 0;
         for &record in &survey.first {
             bytes += record.raw.len();
-            let is_wanted = is_nearly_all || record.index < FIRST_RECORDS || bytes <= FIRST_BYTES;
+            let is_wanted = fills_view || record.index < FIRST_RECORDS || bytes <= FIRST_BYTES;
             if !is_wanted || !self.take(record) {
                 break;
             }
@@ -125,6 +126,15 @@ impl<'a> Choice<'a> {
     fn insert(&mut self, record: Record<'a>, size: usize) {
         self.room = self.room.saturating_sub(size + 2);
         self.chosen.insert(record.index, (record, size));
+    }
+
+    pub fn has(&self, index: usize) -> bool {
+        self.chosen.contains_key(&index)
+    }
+
+    /// The bytes that the records leave of the size.
+    pub fn room(&self) -> usize {
+        self.room
     }
 
     pub fn shown(&self) -> usize {

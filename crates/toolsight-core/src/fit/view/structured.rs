@@ -5,14 +5,15 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::rc::Rc;
 
+use super::index::Index;
 use super::page::PageViewer;
 use super::records::{Choice, Piece};
 use super::{Extent, Setting, View, Viewer};
-use crate::fit::Keep;
 use crate::fit::document::{Document, Form, Json, Record, few_members, members, step, unit_of};
 use crate::fit::read::TEXT;
-use crate::fit::survey::Survey;
-use crate::fit::text::{clipped, counted, end_in, numbered, offset_in, without_ending};
+use crate::fit::survey::{FEW_RECORDS, Survey};
+use crate::fit::text::{clipped, counted, end_in, gap, numbered, offset_in, without_ending};
+use crate::fit::{Keep, blob};
 use crate::json::{Kind, Node, quote};
 
 /// Deeper values are left out whole. Each level rescans its members, so the depth bounds the time.
@@ -31,10 +32,10 @@ pub struct StructuredViewer<'a> {
     /// Of a table's rows or of a run of values.
     survey: OnceCell<Survey<'a>>,
     /// Of the values that had to be shortened so far, by their place in the text.
-    outlines: RefCell<HashMap<usize, Rc<Outline<'a>>>>,
+    contents: RefCell<HashMap<usize, Rc<Contents<'a>>>>,
 }
 
-enum Outline<'a> {
+enum Contents<'a> {
     Structure(Vec<Record<'a>>),
     Collection(Survey<'a>),
     Text(Viewer<'a>),
@@ -54,18 +55,24 @@ struct Canvas {
 struct Place<'p> {
     path: &'p str,
     depth: usize,
+    /// Whether it is inside one record of a collection.
+    is_in_record: bool,
+}
+
+impl Place<'_> {
+    const ROOT: Self = Self { path: "", depth: 0, is_in_record: false };
 }
 
 impl<'a> StructuredViewer<'a> {
     pub fn new(document: Document<'a>, setting: Setting<'a>) -> Self {
-        let mut outlines = HashMap::new();
+        let mut contents = HashMap::new();
         if let Form::Json(Json { spine, .. }) = &document.form {
             for (container, members) in spine {
-                let outline = Rc::new(Outline::Structure(members.clone()));
-                outlines.insert(offset_in(document.text, container.raw()), outline);
+                let found = Rc::new(Contents::Structure(members.clone()));
+                contents.insert(offset_in(document.text, container.raw()), found);
             }
         }
-        Self { document, setting, survey: OnceCell::new(), outlines: outlines.into() }
+        Self { document, setting, survey: OnceCell::new(), contents: contents.into() }
     }
 
     pub fn draw(&self, size: usize) -> View {
@@ -79,7 +86,7 @@ impl<'a> StructuredViewer<'a> {
         let room = size.saturating_sub(before.len() + after.len());
         let mut canvas = Canvas { data: before.into_owned(), ..Canvas::default() };
         match &self.document.form {
-            Form::Json(json) => self.draw_value(&mut canvas, json.root, room, Place { path: "", depth: 0 }),
+            Form::Json(json) => self.draw_value(&mut canvas, json.root, room, Place::ROOT),
             _ => self.draw_run(&mut canvas, room),
         }
         let data = canvas.data + &after;
@@ -88,7 +95,8 @@ impl<'a> StructuredViewer<'a> {
             let extent = Extent { unit: "bytes", total, shown: data.len().min(total) };
             View::new(String::new(), extent, "Long values are shortened.".to_owned())
         });
-        View { data, summary: canvas.summary, is_text: !matches!(self.document.form, Form::Json(_)), ..main }
+        let is_text = !matches!(self.document.form, Form::Json(_));
+        View { data, summary: canvas.summary, is_text, unmarked: None, ..main }
     }
 
     /// Rows, or values in a row, one on each line.
@@ -98,13 +106,13 @@ impl<'a> StructuredViewer<'a> {
         let survey = self
             .survey
             .get_or_init(|| Survey::of(self.document.records(), table, unit, keep, self.setting.reach));
-        let choice = Choice::sample(survey, keep, size - canvas.summarise(survey, unit, "", size));
+        let choice = canvas.sample(survey, keep, unit, Place::ROOT, size);
         for piece in choice.pieces() {
             match piece {
-                Piece::Gap(indexes) if table.is_some() => canvas.data += &gap(indexes, unit),
-                Piece::Gap(indexes) => canvas.data += &quote(&gap(indexes, unit)),
+                Piece::Gap(indexes) if table.is_some() => canvas.data += &gap(&numbered(indexes, unit)),
+                Piece::Gap(indexes) => canvas.data += &quote(&gap(&numbered(indexes, unit))),
                 Piece::Record(record, size) => {
-                    self.draw_record(canvas, record, size, Place { path: "", depth: 0 })
+                    self.draw_record(canvas, record, size, Place { is_in_record: true, ..Place::ROOT })
                 }
             }
             if !canvas.data.ends_with('\n') {
@@ -120,12 +128,12 @@ impl<'a> StructuredViewer<'a> {
 
     fn draw_record(&self, canvas: &mut Canvas, record: Record<'a>, size: usize, parent: Place<'_>) {
         match record.value {
-            _ if record.raw.len() <= size => canvas.data += record.raw,
+            _ if record.raw.len() <= size => canvas.data += &blob::named(record.raw),
             None => canvas.data += &clipped(without_ending(record.raw), size),
             Some(value) => {
                 canvas.data += record.label();
                 let path = format!("{}{}", parent.path, step(parent.path, &record));
-                let place = Place { path: &path, depth: parent.depth + 1 };
+                let place = Place { path: &path, depth: parent.depth + 1, ..parent };
                 self.draw_value(canvas, value, size.saturating_sub(record.label().len()), place);
             }
         }
@@ -134,23 +142,23 @@ impl<'a> StructuredViewer<'a> {
     fn draw_value(&self, canvas: &mut Canvas, value: Node<'a>, size: usize, place: Place<'_>) {
         let raw = value.raw();
         if raw.len() <= size.max(SHORT_VALUE) {
-            return canvas.data += raw;
+            return canvas.data += &blob::named(raw);
         }
-        let Some(outline) = self.outline(value, place) else {
-            return canvas.data += &quote(&format!("… {} left out …", counted(raw.len(), "bytes")));
+        let Some(found) = self.contents_of(value, place) else {
+            return canvas.data += &quote(&gap(&counted(raw.len(), "bytes")));
         };
         let (unit, keep) = (unit_of(value), self.setting.keep);
-        let view = match &*outline {
-            Outline::Text(viewer) => draw_string(canvas, viewer, keep, size),
-            Outline::Structure(members) => {
+        let view = match &*found {
+            Contents::Text(viewer) => draw_string(canvas, viewer, keep, size),
+            Contents::Structure(members) => {
                 let choice = Choice::all(members, size);
                 self.draw_members(canvas, value, &choice, members.first(), members.get(1), place);
                 let extent = Extent { unit, total: members.len(), shown: choice.shown() };
                 View::new(String::new(), extent, choice.notice(Keep::Auto, &[]))
             }
-            Outline::Collection(survey) => {
-                let choice =
-                    Choice::sample(survey, keep, size - canvas.summarise(survey, unit, place.path, size));
+            Contents::Collection(survey) => {
+                let choice = canvas.sample(survey, keep, unit, place, size);
+                let place = Place { is_in_record: true, ..place };
                 self.draw_members(canvas, value, &choice, survey.first.first(), survey.first.get(1), place);
                 let extent = Extent { unit, total: survey.total, shown: choice.shown() };
                 View::new(String::new(), extent, choice.notice(keep, &survey.unusual))
@@ -188,7 +196,7 @@ impl<'a> StructuredViewer<'a> {
             match piece {
                 Piece::Record(record, size) => self.draw_record(canvas, record, size, place),
                 Piece::Gap(indexes) => {
-                    canvas.data += &quote(&gap(indexes, unit));
+                    canvas.data += &quote(&gap(&numbered(indexes, unit)));
                     canvas.data += if container.kind() == Kind::Object { ": \"…\"" } else { "" };
                 }
             }
@@ -197,54 +205,64 @@ impl<'a> StructuredViewer<'a> {
     }
 
     /// `None` for a value that cannot be shown in part, such as a long number.
-    fn outline(&self, value: Node<'a>, place: Place<'_>) -> Option<Rc<Outline<'a>>> {
+    fn contents_of(&self, value: Node<'a>, place: Place<'_>) -> Option<Rc<Contents<'a>>> {
         let offset = offset_in(self.document.text, value.raw());
-        if let Some(outline) = self.outlines.borrow().get(&offset) {
-            return Some(Rc::clone(outline));
+        if let Some(found) = self.contents.borrow().get(&offset) {
+            return Some(Rc::clone(found));
         }
-        let Setting { keep, reach, depth, arena } = self.setting;
-        let outline = match value.kind() {
+        let Setting { keep, reach, depth, .. } = self.setting;
+        let found = match value.kind() {
             Kind::String => {
-                let text = match value.to_text() {
-                    std::borrow::Cow::Borrowed(text) => text,
-                    std::borrow::Cow::Owned(text) => arena.alloc(text),
-                };
-                Outline::Text(match depth {
+                let text = self.setting.keep_alive(value.to_text());
+                Contents::Text(match depth {
                     ..DEEPEST_STRING => Viewer::new(text, Setting { depth: depth + 1, ..self.setting }),
-                    _ => Viewer::Page(PageViewer::new(text, keep)),
+                    _ => Viewer::Page(PageViewer::new(text, self.setting)),
                 })
             }
             Kind::Array | Kind::Object if place.depth < DEEPEST => match few_members(value) {
-                Some(members) => Outline::Structure(members),
-                None => Outline::Collection(Survey::of(members(value), None, unit_of(value), keep, reach)),
+                Some(members) => Contents::Structure(members),
+                None => Contents::Collection(Survey::of(members(value), None, unit_of(value), keep, reach)),
             },
             _ => return None,
         };
-        Some(Rc::clone(self.outlines.borrow_mut().entry(offset).or_insert(Rc::new(outline))))
+        Some(Rc::clone(self.contents.borrow_mut().entry(offset).or_insert(Rc::new(found))))
     }
 }
 
 /// A view of a string's content, as a string that says what it leaves out.
 fn draw_string(canvas: &mut Canvas, viewer: &Viewer<'_>, keep: Keep, size: usize) -> View {
     let view = viewer.draw(size.saturating_sub(SHORT_VALUE));
-    let Extent { unit, total, shown } = view.extent;
-    let marker = format!("… {} left out …", counted(total - shown, unit));
-    canvas.data += &match viewer {
-        // It has marked its gaps in place.
-        Viewer::Structured(_) => quote(&view.data),
-        // Only its escapes made the string too long.
-        _ if shown == total => quote(&view.data),
-        _ if keep == Keep::Tail => quote(&(marker + &view.data)),
-        _ => quote(&(view.data.clone() + &marker)),
-    };
+    let marker = view.unmarked.as_deref().unwrap_or_default();
+    canvas.data +=
+        &quote(&if keep == Keep::Tail { [marker, &view.data] } else { [&view.data, marker] }.concat());
     canvas.summary += &view.summary;
     View { part: Some(TEXT), resume: view.resume.filter(|_| view.part.is_none()), ..view }
 }
 
 impl Canvas {
+    /// Chooses whole records for a view of `size` bytes, and adds what the summary says of all and of the others.
+    fn sample<'a>(
+        &mut self,
+        survey: &Survey<'a>,
+        keep: Keep,
+        unit: &str,
+        place: Place<'_>,
+        size: usize,
+    ) -> Choice<'a> {
+        let is_auto = keep == Keep::Auto;
+        if is_auto && survey.total <= FEW_RECORDS {
+            return Choice::all(&survey.first, size);
+        }
+        let path = if place.path.is_empty() { String::new() } else { format!(" in {}", place.path) };
+        let index = Index::plan(survey, size).filter(|_| is_auto && !place.is_in_record);
+        let size = size - index.as_ref().map_or(0, |index| index.size);
+        let choice = Choice::sample(survey, keep, size - self.summarise(survey, unit, &path, size));
+        self.summary.extend(index.map(|index| index.draw(&choice, unit, &path)));
+        choice
+    }
+
     /// Adds as many of a survey's lines as fit in a third of `size`, and returns the bytes that they take.
-    fn summarise(&mut self, survey: &Survey<'_>, unit: &str, path: &str, size: usize) -> usize {
-        let place = if path.is_empty() { String::new() } else { format!(" in {path}") };
+    fn summarise(&mut self, survey: &Survey<'_>, unit: &str, place: &str, size: usize) -> usize {
         let mut text = format!("Over all {}{place}:\n", counted(survey.total, unit));
         let (heading, room) = (text.len(), LONGEST_SUMMARY.min(size / 3));
         // A small model looks for the answer in what it read last.
@@ -265,8 +283,4 @@ impl Canvas {
         self.summary += &text;
         text.len()
     }
-}
-
-fn gap(indexes: std::ops::Range<usize>, unit: &str) -> String {
-    format!("… {} left out …", numbered(indexes, unit))
 }

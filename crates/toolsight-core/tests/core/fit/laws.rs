@@ -11,7 +11,7 @@ use toolsight_core::{Body, Observation, Section, Stamp, Status, Verdict, tokens}
 use super::read::pages;
 use super::{call, counts, data_text, show, verdict, within};
 
-const PIECES: [&str; 32] = [
+const PIECES: [&str; 40] = [
     "\n",
     "\n",
     "\r\n",
@@ -44,6 +44,14 @@ const PIECES: [&str; 32] = [
     "<a href=",
     "\u{feff}",
     "İ",
+    "a.rs:7:hit\n",
+    "diff --git a/é b/é\n",
+    "@@ -1 +1,2 @@\n",
+    "- row \"r\" [ref=e1]\n",
+    "  at f (a.js:1:2)\n",
+    "=== é\n",
+    "fn a() {\n",
+    "a/b\n",
 ];
 
 fn budgets() -> impl Strategy<Value = Budget> {
@@ -87,7 +95,7 @@ fn fits(observation: &Observation, budget: Budget) -> bool {
     match budget {
         Budget::Bytes(most) => observation.text.len() <= most,
         Budget::Tokens(most) => tokens::estimate(&observation.text) <= most,
-        Budget::Unlimited => true,
+        Budget::Auto | Budget::Unlimited => budget.holds(&observation.text),
     }
 }
 
@@ -154,7 +162,8 @@ proptest! {
             Some("characters") => |text: &str| text.chars().count(),
             _ => return Ok(()),
         };
-        let [total, shown] = [&text, &data].map(|text| Some(measure(text) as u64));
+        let unmarked: String = data.split_inclusive('\n').filter(|line| !line.starts_with("… line")).collect();
+        let [total, shown] = [&text, &unmarked].map(|text| Some(measure(text) as u64));
         prop_assert_eq!(counts(&observation).1, [total, total, shown]);
     }
 
@@ -170,8 +179,8 @@ proptest! {
     }
 
     #[test]
-    fn a_search_fits(text in texts(), budget in budgets()) {
-        let pages = pages(&text, json!({"id": "k7", "grep": "ERROR|漢"}), budget);
+    fn a_search_fits(text in texts(), budget in budgets(), context in 0..4) {
+        let pages = pages(&text, json!({"id": "k7", "grep": "ERROR|漢", "context": context}), budget);
         prop_assert!(pages.iter().all(|page| page.ok && fits(page, budget)));
     }
 

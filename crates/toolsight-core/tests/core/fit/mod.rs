@@ -1,5 +1,8 @@
 //! The text form, views and reading back.
 
+mod blocks;
+mod failures;
+mod kinds;
 mod laws;
 mod read;
 pub mod samples;
@@ -35,6 +38,22 @@ fn view(text: impl ToString, bytes: usize) -> Observation {
     let observation = show(&verdict(Status::Ok), &Body::of(text.to_string()), &within(Budget::Bytes(bytes)));
     assert!(observation.text.len() <= bytes);
     observation
+}
+
+/// What a command that failed has printed.
+fn failure(text: impl ToString, budget: Budget) -> String {
+    show(&verdict(Status::Error), &Body::of(text.to_string()), &within(budget)).text
+}
+
+fn many(count: usize, line: impl Fn(usize) -> String) -> String {
+    (0..count).map(line).collect()
+}
+
+#[track_caller]
+fn assert_shows(text: &str, pieces: &[&str]) {
+    for piece in pieces {
+        assert!(text.contains(piece), "{piece:?} is not in {text}");
+    }
 }
 
 fn data_text(observation: &Observation) -> String {

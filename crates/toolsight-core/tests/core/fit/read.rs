@@ -1,22 +1,30 @@
+use std::time::Duration;
+
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 use toolsight_core::fit::Budget;
-use toolsight_core::fit::read::{Position, Reading, Request, jq_input, part};
+use toolsight_core::fit::read::{Position, Reader, Request, jq_input, part, unknown_fields};
 use toolsight_core::{Body, Observation, Section, Status};
 
 use super::samples::{access_log, orders};
-use super::{call, counts, data_text, stamp, within};
+use super::{assert_shows, call, counts, data_text, stamp, within};
 
-fn read(body: &Body, arguments: &Value, budget: Budget) -> Observation {
-    let request = Request::parse(&arguments.into()).unwrap();
-    let reading = Reading {
-        stamp: stamp(),
-        call: call("shop_read_result"),
-        how: within(budget),
+fn reader(budget: Budget) -> Reader {
+    let (stamp, call, how) = (stamp(), call("shop_read_result"), within(budget));
+    Reader {
+        stamp,
+        call,
+        how,
         carries_instructions: false,
         notes: Vec::new(),
-    };
-    reading.answer(&request, &part(body, &request).unwrap())
+        age: None,
+        warnings: Vec::new(),
+    }
+}
+
+pub fn read(body: &Body, arguments: &Value, budget: Budget) -> Observation {
+    let request = Request::parse(&arguments.into()).unwrap();
+    reader(budget).answer(&request, &part(body, &request).unwrap())
 }
 
 fn ask(text: impl ToString, arguments: Value) -> Observation {
@@ -90,6 +98,41 @@ fn a_search_counts_all_matches_and_pages_through_them() {
 }
 
 #[test]
+fn a_match_comes_with_its_context_and_no_line_comes_twice() {
+    let text = "a\nb\nhit\nc\nhit\nd\ne\nf\ng\nhit";
+    let found = |context| data_text(&ask(text, json!({"id": "k7", "grep": "hit", "context": context})));
+    assert_eq!(found(0), "3: hit\n5: hit\n10: hit");
+    assert_eq!(found(1), "2- b\n3: hit\n4- c\n5: hit\n6- d\n9- g\n10: hit");
+    assert_eq!(found(9).lines().count(), 10);
+}
+
+#[test]
+fn context_that_does_not_fit_gives_way_to_the_match() {
+    let mut lines = access_log(400);
+    lines[200] = "the needle".into();
+    let page = ask(lines.join("\n"), json!({"id": "k7", "grep": "needle", "context": 100}));
+    assert_shows(&page.text, &["\n200- ", "\n201: the needle\n202- "]);
+}
+
+#[test]
+fn a_table_reads_the_same_with_any_line_end_or_a_trailing_separator() {
+    let expected = r#"[{"pot":"jug","size":1},{"pot":"cup","size":null},{"pot":"urn","size":3}]"#;
+    for separator in [",", ";", "\t", "|"] {
+        for ending in ["\n", "\r\n", "\r"] {
+            for (after_header, after_row) in [("", ""), (",", ","), ("", ","), (",", "")] {
+                let rows = ["jug,1", "cup,", "urn,3"].map(|row| format!("{row}{after_row}{ending}"));
+                let text = format!("pot,size{after_header}{ending}{}", rows.concat()).replace(',', separator);
+                assert_eq!(jq_input(&text), expected, "{text:?}");
+                assert_eq!(
+                    counts(&ask(&text, json!({"id": "k7", "from": 2}))),
+                    ("rows", [Some(3), Some(3), Some(2)])
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn a_search_misses_nothing_that_is_there() {
     let status = |text: &str, grep: &str| ask(text, json!({"id": "k7", "grep": grep})).status;
     assert_eq!(status(r#"[{"a": "x"}, {"a": "Zo\u00eb"}, 1, 2]"#, "Zoë"), Status::Ok);
@@ -106,7 +149,7 @@ fn wrong_arguments_are_named() {
     assert_snapshot!(wrong.map(|arguments| Request::parse(&arguments.into()).unwrap_err().0).join("\n"), @r#"
     id is missing. Give the id of a result.
     from must be a whole number of 1 or more, not "-1".
-    There is no argument offset. Use id, from, count, grep and jq.
+    There is no argument offset. Use id, from, count, grep, context and jq.
     id must be a string.
     "#);
     let lenient = Request::parse(&json!({"id": " k ", "from": "1,200", "count": 0}).into()).unwrap();
@@ -124,11 +167,42 @@ fn jq_starts_from_json_whatever_the_text() {
             r#"[{"n":1,"zip":"007","n_3":null},{"n":2,"zip":"a \"b\"","n_3":"x"}]"#,
         ),
         (" a | b\n---+---\n 1 | x\n 2 | y\n(2 rows)\n", r#"[{"a":1,"b":"x"},{"a":2,"b":"y"}]"#),
+        ("sep=;\nStock;;\n;;\na;b;c\n1;2;3\n \n\n4;5;6\n", r#"[{"a":1,"b":2,"c":3},{"a":4,"b":5,"c":6}]"#),
         ("one\r\n\"two\"\n", r#"["one","\"two\""]"#),
     ];
     for (text, json) in cases {
         assert_eq!(jq_input(text), json);
     }
+}
+
+#[test]
+fn a_filters_field_that_the_data_lacks_is_named() {
+    let data = r#"[{"amount": 5, "paid by": {"name": "total"}}, {"amount": 7, "note": null}]"#;
+    assert_snapshot!(unknown_fields(r#"map({amout: .amout, by: .["paid_by"], n: .amout}) | .total"#, data).join("\n"), @r#"
+    Nothing in the data has a field "amout", so jq takes it for null. Did you mean "amount"?
+    Nothing in the data has a field "paid_by", so jq takes it for null. Did you mean "paid by"?
+    Nothing in the data has a field "total", so jq takes it for null.
+    "#);
+    let sound = [
+        r#"map(select(.note == "a.b") | ."paid by".name)"#,
+        "map({sum: .amount}) | sort_by(.sum)",
+        "map(.vat = 1.2e0) | map(.vat)",
+        ".[0] | to_entries | map(.key)",
+        r#".[0].note | capture("(?<year>[0-9]+)") | .year"#,
+    ];
+    for filter in sound {
+        assert_eq!(unknown_fields(filter, data), [""; 0], "{filter}");
+    }
+}
+
+#[test]
+fn an_answer_says_how_old_the_result_is() {
+    let said = [59, 60, 7_199, 7_200, 200_000].map(|seconds| {
+        let reader = Reader { age: Some(Duration::from_secs(seconds)), ..reader(Budget::Auto) };
+        reader.answer(&Request::parse(&json!({"id": "k7"}).into()).unwrap(), "7 pots").message.unwrap()
+    });
+    let ages = ["under a minute", "1 minute", "119 minutes", "2 hours", "2 days"];
+    assert_eq!(said, ages.map(|age| format!("The result is {age} old.")));
 }
 
 #[test]

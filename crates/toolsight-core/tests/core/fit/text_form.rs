@@ -1,9 +1,9 @@
 use insta::assert_snapshot;
 use toolsight_core::fit::{BadBudget, Budget, Presentation, REMINDER, Reminder};
-use toolsight_core::{Basis, Body, Counts, Section, Status, Verdict};
+use toolsight_core::{Basis, Body, Counts, Section, Status, Verdict, tokens};
 
-use super::samples::{access_log, orders};
-use super::{counts, show, verdict, view, within};
+use super::samples::{access_log, orders, word};
+use super::{counts, many, show, verdict, view, within};
 
 #[test]
 fn a_healthy_result_is_whole_and_costs_about_25_tokens() {
@@ -80,12 +80,30 @@ fn the_reminder_follows_its_setting() {
 }
 
 #[test]
-fn a_failure_keeps_its_status_and_takes_8000_bytes_unless_there_is_no_budget() {
-    let body = Body::of("It went wrong. ".repeat(1_000));
-    let cut = show(&verdict(Status::Error), &body, &within(Budget::Tokens(50_000)));
-    assert_eq!(cut.status, Status::Error);
-    assert!((7_000..=8_000).contains(&cut.text.len()));
-    assert!(show(&verdict(Status::Error), &body, &within(Budget::Unlimited)).text.contains(&body.main));
+fn a_failure_takes_12000_bytes_unless_a_budget_is_given() {
+    let body = Body::of("went wrong ".repeat(3_000));
+    let cut = |budget| show(&verdict(Status::Error), &body, &within(budget));
+    assert_eq!(cut(Budget::Auto).status, Status::Error);
+    assert!((11_000..=12_000).contains(&cut(Budget::Auto).text.len()));
+    assert!((19_000..=20_000).contains(&cut(Budget::Bytes(20_000)).text.len()));
+    assert!([Budget::Tokens(50_000), Budget::Unlimited].iter().all(|&it| cut(it).text.contains(&body.main)));
+}
+
+#[test]
+fn by_default_only_a_cut_that_pays_is_made_and_source_is_the_last_to_be_cut() {
+    let shown = |text: &str, budget| {
+        let observation = show(&verdict(Status::Ok), &Body::of(text), &within(budget));
+        (observation.status == Status::Ok, tokens::estimate(&observation.text).div_ceil(1_000))
+    };
+    let of_tokens = |thousands: usize, piece: fn(usize) -> String| {
+        many(thousands * 100_000 / tokens::estimate(&many(100, piece)), piece)
+    };
+    let record = |i| format!("{{\"id\": {}, \"name\": \"{}\"}}\n", i % 900, word(i % 900));
+    let function = |i| format!("def {}(pot):\n    return pot.size + 1\n", word(i % 900));
+    assert!(shown(&of_tokens(11, record), Budget::Auto).0 && shown(&of_tokens(22, function), Budget::Auto).0);
+    assert_eq!(shown(&of_tokens(14, record), Budget::Auto), (false, 6));
+    assert_eq!(shown(&of_tokens(27, function), Budget::Auto), (false, 6));
+    assert_eq!(shown(&of_tokens(11, function), Budget::Tokens(6_000)), (false, 6));
 }
 
 #[test]
@@ -106,7 +124,7 @@ fn an_excerpt_stands_in_only_for_what_can_be_read_back() {
     </observation>
     "#);
     assert!(show(&failed, &body, &Presentation::default()).text.contains(&body.main));
-    let long = Body::of(format!("{}KeyError: 'x'", "Words. ".repeat(5_000)));
+    let long = Body::of(format!("{}KeyError: 'x'", "Words. ".repeat(50_000)));
     let text = show(&failed, &long, &Presentation::default()).text;
     assert!(text.contains("KeyError") && text.contains("Words.") && text.contains("is not available"));
     assert!(!text.contains("k7"));
@@ -159,8 +177,8 @@ fn many_warnings_are_counted_and_leave_the_data_alone() {
 #[test]
 fn budgets_are_numbers_or_text_above_a_minimum() {
     let read = |json| serde_json::from_str::<Budget>(json).ok();
-    let expected = [Budget::Tokens(500), Budget::Bytes(900), Budget::Unlimited].map(Some);
-    assert_eq!(["500", "\"900b\"", "\"none\""].map(read), expected);
+    let expected = [Budget::Tokens(500), Budget::Bytes(900), Budget::Auto, Budget::Unlimited].map(Some);
+    assert_eq!(["500", "\"900b\"", "\"auto\"", "\"none\""].map(read), expected);
     assert_eq!(["-1", "1.5", "\"9kb\"", "199"].map(read), [None; 4]);
     assert_eq!("599b".parse::<Budget>(), Err(BadBudget::TooSmall(Budget::Bytes(599))));
 }

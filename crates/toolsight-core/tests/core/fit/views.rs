@@ -3,8 +3,8 @@ use serde_json::{Value, json};
 use toolsight_core::fit::{Budget, Keep, Presentation};
 use toolsight_core::{Body, Status};
 
-use super::samples::{access_log, orders};
-use super::{counts, data_text, show, verdict, view, within};
+use super::samples::{access_log, orders, word};
+use super::{assert_shows, counts, data_text, many, show, verdict, view, within};
 
 fn orders_with(field: &str, value: Value) -> Vec<Value> {
     let mut records = orders(2_000);
@@ -40,6 +40,19 @@ fn a_log_shows_its_odd_line_among_routine_errors() {
 }
 
 #[test]
+fn a_time_or_a_tests_name_does_not_make_a_log_look_like_search_output() {
+    let lines: [fn(usize) -> String; 2] = [
+        |i| format!("10.1.2.{} - - [02/Mar/2025:11:20:33] GET /pots/{i} 200\n", i % 200),
+        |i| format!("tests/test_{}.py::test_it PASSED\n", word(i)),
+    ];
+    for line in lines {
+        let log =
+            [many(500, line), line(7).replace(" 200", " 500").replace("PASSED", "FAILED"), many(500, line)];
+        assert_shows(&view(log.concat(), 900).text, &["\n501: "]);
+    }
+}
+
+#[test]
 fn a_table_keeps_its_header_and_whole_rows() {
     let row = |i| format!("{i},\"a,\r\n\"\"b\"\"\",{}\r\n", if i == 700 { "lost" } else { "sent" });
     assert_snapshot!(
@@ -71,6 +84,43 @@ fn every_kind_of_odd_record_is_shown_in_every_container() {
             assert!(shown.contains(&records[1_234].to_string()), "{shown}");
         }
     }
+}
+
+fn tickets(count: usize) -> Vec<Value> {
+    let ticket = |i: usize| {
+        json!({
+            "owner": {"id": 7, "name": "ops"}, "id": 5_000 + i, "title": word(i), "open": i.is_multiple_of(3),
+            "tags": [{"name": word(i % 4)}, {"name": "new"}], "body": "Please have a look. ".repeat(12) + &word(i),
+        })
+    };
+    (0..count).map(ticket).collect()
+}
+
+#[test]
+fn records_that_do_not_fit_are_listed_by_id_and_name() {
+    assert_snapshot!(view(json!({"tickets": tickets(14)}), 2_000).text);
+    let keyed: Value =
+        tickets(200).into_iter().zip(0..).map(|(ticket, i)| (format!("T-{i}"), ticket)).collect();
+    let rows: String =
+        (0..200).map(|i| format!("{},{},{}\n", 5_000 + i, word(i), "long ".repeat(30))).collect();
+    for text in [json!(tickets(200)).to_string(), keyed.to_string(), format!("pot_id,name,note\n{rows}")] {
+        let shown = view(text, 6_000).text;
+        assert!((0..200).all(|i| shown.contains(&word(i))), "{shown}");
+    }
+}
+
+#[test]
+fn a_list_is_not_indexed_if_hardly_any_of_it_would_be() {
+    assert!(view(json!(orders(20_000)), 9_000).text.len() < 2_500);
+}
+
+#[test]
+fn each_of_a_few_large_records_is_shown() {
+    let report = |i| json!({"id": i, "verdict": word(i), "body": "All is well. ".repeat(500)});
+    assert_shows(
+        &view(json!([report(0), report(1), report(2)]), 1_500).text,
+        &[&word(0), &word(1), &word(2)],
+    );
 }
 
 #[test]
@@ -108,7 +158,7 @@ fn source_prose_and_diffs_are_one_first_page() {
     for text in texts {
         let observation = view(&text, 1_500);
         let page = data_text(&observation);
-        assert!(page.len() > 1_000 && text.starts_with(&page), "{}", observation.text);
+        assert!(page.len() > 600 && text.starts_with(&page), "{}", observation.text);
         assert!(observation.text.contains(&format!("from {} ", page.lines().count() + 1)));
     }
 }

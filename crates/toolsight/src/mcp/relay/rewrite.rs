@@ -1,7 +1,9 @@
 //! An observation as the result of a `tools/call`.
 
+use std::borrow::Cow;
+
 use toolsight_core::fit::{Budget, REMINDER};
-use toolsight_core::json::{Kind, Node, ObjectWriter, push_quoted};
+use toolsight_core::json::{Kind, Node, ObjectEdit, ObjectWriter, push_quoted};
 use toolsight_core::model::mcp::{ContentBlock, OBSERVATION_KEY, Parts};
 use toolsight_core::{Basis, Observation, Response, Status};
 
@@ -73,7 +75,7 @@ fn push_blocks(
     text: &mut String,
     observation: &Observation,
     first_text: Option<Node<'_>>,
-    beside: &[Node<'_>],
+    beside: &[Cow<'_, str>],
 ) {
     text.push('[');
     ObjectWriter::write(text, |ours| {
@@ -81,7 +83,7 @@ fn push_blocks(
         push_quoted(ours.member("text"), &observation.text);
         first_text.into_iter().for_each(|block| ours.copy_except(block, &["type", "text"]));
     });
-    beside.iter().for_each(|block| text.extend([",", block.raw()]));
+    beside.iter().for_each(|block| text.extend([",", block]));
     text.push(']');
 }
 
@@ -90,24 +92,28 @@ fn sort_blocks<'a>(
     observation: &Observation,
     parts: &Parts<'a>,
     shape: Shape,
-) -> (Option<Node<'a>>, Vec<Node<'a>>) {
-    let (mut first_text, mut beside, mut resources) = (None, Vec::new(), Vec::new());
-    for ContentBlock { whole: block, kind, text, .. } in parts.blocks() {
-        match (text, kind.as_deref()) {
-            (None, _) => beside.push((block, false)),
-            (Some(text), Some("resource")) => {
-                resources.push((block, text));
-                beside.push((block, true));
-            }
-            (Some(_), kind) => first_text = first_text.or((kind == Some("text")).then_some(block)),
+) -> (Option<Node<'a>>, Vec<Cow<'a, str>>) {
+    let blocks: Vec<_> = parts.blocks().collect();
+    let shown = || blocks.iter().filter(|block| block.text.is_some());
+    let first_text = shown().find(|block| block.kind.as_deref() == Some("text")).map(|block| block.whole);
+    let resources = shown().filter(|block| block.kind.as_deref() == Some("resource"));
+    let resources: Vec<_> = resources.filter_map(|block| Some((block.whole, block.text?))).collect();
+    let keeps_resources = matches!(shape, Shape::ForModels(budget) if !resources.is_empty() && are_harmless(&resources, observation, budget));
+    let beside = |block: ContentBlock<'a>| match (block.text, block.kind.as_deref(), shape) {
+        (None, ..) => block.to_pass_on(),
+        (Some(_), Some("resource"), Shape::ForModels(_)) => {
+            keeps_resources.then(|| for_user(block.whole).into())
         }
-    }
-    let keeps_resources = match shape {
-        Shape::ForModels(budget) => !resources.is_empty() && are_harmless(&resources, observation, budget),
-        _ => true,
+        (Some(_), Some("resource"), _) => Some(block.whole.raw().into()),
+        _ => None,
     };
-    let beside = beside.into_iter().filter(|&(_, is_resource)| keeps_resources || !is_resource);
-    (first_text, beside.map(|(block, _)| block).collect())
+    (first_text, blocks.into_iter().filter_map(beside).collect())
+}
+
+/// The model has the block's text in the observation, so a host need not show it to the model again.
+fn for_user(block: Node<'_>) -> String {
+    let annotations = ObjectEdit::of(block.get("annotations")).set("audience", r#"["user"]"#).finish();
+    ObjectEdit::of(block).set("annotations", annotations).finish()
 }
 
 /// Whether resources may follow the observation raw: they show nothing that it does not, nothing that it

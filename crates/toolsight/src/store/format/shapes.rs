@@ -106,19 +106,27 @@ pub struct BodyShape<'a> {
     extras: Vec<(Cow<'static, str>, Cow<'a, str>)>,
     notes: Cow<'a, [String]>,
     attachments: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    block_lines: Vec<usize>,
 }
 
 impl<'a> From<&'a Body> for BodyShape<'a> {
-    fn from(Body { main, extras, notes, attachments }: &'a Body) -> Self {
+    fn from(Body { main, extras, notes, attachments, block_lines }: &'a Body) -> Self {
         let extras = extras.iter().map(|Section { name, text }| (name.clone(), text.into())).collect();
-        Self { main: main.into(), extras, notes: notes.into(), attachments: *attachments }
+        Self {
+            main: main.into(),
+            extras,
+            notes: notes.into(),
+            attachments: *attachments,
+            block_lines: block_lines.clone(),
+        }
     }
 }
 
 impl From<BodyShape<'_>> for Body {
-    fn from(BodyShape { main, extras, notes, attachments }: BodyShape<'_>) -> Self {
+    fn from(BodyShape { main, extras, notes, attachments, block_lines }: BodyShape<'_>) -> Self {
         let extras = extras.into_iter().map(|(name, text)| Section { name, text: text.into() }).collect();
-        Self { main: main.into(), extras, notes: notes.into(), attachments }
+        Self { main: main.into(), extras, notes: notes.into(), attachments, block_lines }
     }
 }
 

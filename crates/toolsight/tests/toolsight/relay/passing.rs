@@ -37,7 +37,8 @@ async fn a_call_and_all_of_its_result_but_the_text_keep_their_bytes() {
     let request = r#"{"id":99999999999999999999, "jsonrpc":"2.0", "method":"tools/call", "params":{"name":"pay", "arguments":{"n": 1.10}, "_meta":{"progressToken":1}}}"#;
     stage.client_says(request);
     assert_eq!(stage.server_hears_text().await, request);
-    let image = format!(r#"{{"type":"image", "data":"AAAA", "mimeType":"image/png", "_meta":{FRAGILE}}}"#);
+    let image =
+        format!(r#"{{"type":"image", "data":"iVBORw0KGgoA", "mimeType":"image/png", "_meta":{FRAGILE}}}"#);
     let result = format!(
         r#"{{"content":[{image},{{"type":"text","text":"paid"}}],"new":{FRAGILE},"_meta":{{"k":{FRAGILE}}}}}"#
     );

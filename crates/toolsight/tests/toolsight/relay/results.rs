@@ -71,15 +71,26 @@ async fn an_app_tool_is_left_alone_and_its_server_keeps_structured_results() {
 
 #[tokio::test(start_paused = true)]
 async fn media_links_small_resources_and_the_users_blocks_follow_the_observation() {
-    let beside = [
+    let mut beside = [
         json!({"type": "audio", "data": "AAAA", "mimeType": "audio/wav"}),
         json!({"type": "resource_link", "uri": "file:///a", "name": "a"}),
         json!({"type": "resource", "resource": {"uri": "file:///b", "text": "small"}}),
         json!({"type": "text", "text": "for your eyes", "annotations": {"audience": ["user"]}}),
     ];
     let shown = observed(&mut Stage::new().await, "pay", json!({"content": beside})).await;
+    // The model has the resource in the observation.
+    beside[2]["annotations"] = json!({"audience": ["user"]});
     assert_eq!(shown["content"].as_array().unwrap()[1..], beside);
     assert!(status(&shown) == "ok" && !text(&shown).contains("for your eyes"), "{shown}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_mislabelled_image_is_mended_and_an_empty_one_is_withheld() {
+    let image = |data, label| json!({"type": "image", "data": data, "mimeType": label});
+    let content = [image("", "image/png"), image("/9j/4AAQ", "image/png")];
+    let shown = observed(&mut Stage::new().await, "pay", json!({"content": content})).await;
+    assert_eq!(shown["content"].as_array().unwrap()[1..], [image("/9j/4AAQ", "image/jpeg")]);
+    assert!(status(&shown) == "ok" && text(&shown).contains("Image 1 is empty"), "{shown}");
 }
 
 #[tokio::test(start_paused = true)]
