@@ -170,8 +170,25 @@ def page_shapes(rng: random.Random) -> Iterator[Haystack]:
     yield Haystack("HTML", html, 2_000, ["Entry 0 & more\nEntry 1 & more", "readable text"])
 
 
+def outlined_shapes(rng: random.Random) -> Iterator[Haystack]:
+    """Data whose view lists what it has no room for."""
+    at = rng.randrange(20, 50)
+    rows = [row | {"note": "left at the door " * 20} for row in orders(rng, 60)]
+    yield Haystack("every id", json.dumps(rows), 3_000, [row["id"] for row in rows])
+    hits = [f"src/f{i}.js:{n}:{'x=due();' * (9_000 if i == 0 else 1)}" for i in range(12) for n in range(1, 60)]
+    yield Haystack("search", "\n".join(hits), 3_000, [f"src/f{i}.js" for i in range(12)])
+    diffs = [f"diff --git a/f{i}.c b/f{i}.c\n@@ -0,0 +1,{i} @@\n" + "+int a;\n" * i for i in range(1, 60)]
+    yield Haystack("diff of many files", "".join(diffs), 3_000, [f"f{at}.c +{at} -0", "f59.c +59 -0"])
+    source = "".join(f"def step_{i}(value):\n" + "    value = grow(value)\n" * 99 for i in range(50))
+    yield Haystack("outline of source", source, 3_000, [f"{at * 100 + 1}: def step_{at}("])
+    states = ["Overdue" if i == at * 9 else rng.choice(["Paid", "Sent"]) for i in range(500)]
+    table = "".join(f'  - row [ref=r{i}]:\n    - cell "{state}" [ref=c{i}]\n' for i, state in enumerate(states))
+    snapshot = f'- table [ref=e1]:\n{table}- button "Next page" [ref=e2]\n'
+    yield Haystack("page snapshot", snapshot, 1_500, ["Overdue", "Next page"])
+
+
 def all_haystacks(seed: int) -> Iterator[Haystack]:
-    for shapes in (haystacks, record_shapes, log_shapes, page_shapes):
+    for shapes in (haystacks, record_shapes, log_shapes, page_shapes, outlined_shapes):
         yield from shapes(random.Random(seed))
 
 

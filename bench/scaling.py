@@ -48,6 +48,24 @@ def sentence(i: int) -> str:
     return " ".join(random.Random(i).choices(words, k=14)).capitalize() + (".\n\n" if i % 5 == 0 else ". ")
 
 
+def build_lines(i: int) -> str:
+    """Every line has words of its own, so that no pattern is seen twice."""
+    name = "".join(random.Random(i).choices("abcdefghijklmnop", k=8))
+    level = "error" if i % 20 == 0 else "warning"
+    stamp = "2025-06-01T10:00:00.1234567Z"
+    return f"{stamp} src/{name}.c:{i}:4: {level}: unused '{name}'\n{stamp}   {i} | int {name};\n"
+
+
+def file_diff(i: int) -> str:
+    return f"diff --git a/f{i}.txt b/f{i}.txt\n--- a/f{i}.txt\n+++ b/f{i}.txt\n@@ -1 +1,9 @@\n-old\n" + "+new\n" * 9
+
+
+def snapshot_row(i: int) -> str:
+    order = record(i)
+    cells = "".join(f'    - cell "{value}" [ref=c{i}x{n}]\n' for n, value in enumerate(order.values()))
+    return f'  - row "{order["customer"]}" [ref=r{i}]:\n{cells}    - button "Edit" [ref=b{i}]\n'
+
+
 # What stands before the pieces, each piece, and what stands after them.
 KINDS: dict[str, tuple[str, Callable[[int], str], str]] = {
     "JSON records": ("[", lambda i: json.dumps(record(i)) + ", ", "{}]"),
@@ -62,6 +80,13 @@ KINDS: dict[str, tuple[str, Callable[[int], str], str]] = {
     "prose": ("", sentence, ""),
     "Japanese": ("", lambda i: f"注文{i}は本日の午後に倉庫から発送されました。\n", ""),
     "HTML": ("<!doctype html><html><body>", lambda i: f'<p class="c{i}">{sentence(i)}</p>\n', "</body></html>"),
+    "deep HTML": ("<html><body>", lambda i: f"<div>level&nbsp;{i} &eacute;", "</body></html>"),
+    "failed build": ("", build_lines, "make: *** [all] Error 1\n"),
+    "search output": ("", lambda i: f"src/part{i // 9}/order.py:{i % 700 + 1}:    total = order.total * {i}\n", ""),
+    "diff": ("", file_diff, ""),
+    "list of files": ("", lambda i: f"./src/part{i // 40}/order_{i}.py\n", ""),
+    "page snapshot": ("- Page URL: https://shop.test/\n- table [ref=e1]:\n", snapshot_row, ""),
+    "Markdown": ("", lambda i: f"## Part {i}\n\n{sentence(i)}\n", ""),
     "one line of base64": ("", lambda i: base64.b64encode(random.Random(i).randbytes(300)).decode(), ""),
 }
 
