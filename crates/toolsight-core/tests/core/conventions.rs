@@ -7,9 +7,10 @@ use crate::verdicts::{judge, mcp};
 
 #[test]
 fn each_shape_gets_its_status() {
-    let cases = concat!(include_str!("conventions.txt"), include_str!("wordings.txt"))
-        .lines()
-        .filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let cases =
+        concat!(include_str!("conventions.txt"), include_str!("wordings.txt"), include_str!("structure.txt"))
+            .lines()
+            .filter(|line| !line.is_empty() && !line.starts_with('#'));
     let wrong = cases.filter_map(|line| {
         let (expected, case) = line.split_once(' ').unwrap();
         let (first, rest) = case.split_once(' ').unwrap();

@@ -3,7 +3,10 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use toolsight_core::classify::{Example, Rule, rules};
+use serde_json::json;
+use toolsight_core::classify::{Evidence, Rule, ServerLog, classify, exception_response, rules};
+use toolsight_core::json::RawJson;
+use toolsight_core::{Call, CommandOutput, HttpResponse, Response, Tool, Verdict, decode};
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/verdict-rules.md");
 const INTRODUCTION: &str = "\
@@ -11,33 +14,127 @@ const INTRODUCTION: &str = "\
 
 <!-- Generated from the rule table: UPDATE_DOCS=1 cargo test reference_page -->
 
-Rules are tried in this order, and the first that decides gives the observation its `rule`. The rules up to
-`flagged` see results that the wire calls failures; the others see results that it calls successes. A result
-that no rule decides is `ok`, with the rule `success`. [Statuses](statuses.md) explains the terms and shows how
-to turn a rule off.
+Each rule has a detector, which reads the call and its result and may report a **signal**: a kind, a strength and the
+bytes that it rests on. A strong signal may set the status, and a weak one only adds a warning. The highest kind with a
+strong signal decides, and within a kind the rule that comes first on this page. That rule is the observation's `rule`.
+A result with no strong signal is `ok`, with the rule `success`.
 
-Every example is a test. `⏎` is a line break.
+| Kind, from the highest | Status |
+|---|---|
+| answer: it only looks like a failure | the one that the rule gives |
+| items failed | `partial` |
+| failure | the one for its cause |
+| unusable | `bad_output` |
+| unfinished, incomplete | `partial` |
+| unchanged | `empty` |
+| silent | `ok` |
+| absent | `not_found` |
+| empty | `empty` |
+| mismatch | only a warning |
+
+The rules up to `flagged` read results that the wire calls failures, and the others read results that it calls successes.
+Wrappers are taken off first: a JSON string, a `{\"result\": …}`, a serialised text block, or a gateway's reply beside
+nothing but the call's own arguments. Objects that are sent as one block each are read as a list.
+[Statuses](statuses.md) explains the terms and shows how to turn a rule off.
+
+Every example is a test. `⏎` is a line break, and `¦` is followed by stderr, or by a header of an HTTP response.
 ";
 
-/// Whether turning the rule off changes what the example gets.
-fn is_moved_by(rule: &Rule, example: &Example) -> bool {
-    example.verdict(&[]) != example.verdict(&[rule.name.to_owned()])
+/// A line of a rule's examples: `+` or `-`, the status, the call, ` => ` and the result.
+///
+/// The call is `tool {arguments}`, `METHOD /path` or `$ command line`. The result is a tool's text, unless it opens with
+/// `[isError]`, `[JSON-RPC error]`, `[raised]`, `[result]` for a whole MCP result, `[404]` or `[exit 1]`.
+#[derive(Clone, Copy, Debug)]
+pub struct Example {
+    should_match: bool,
+    status: &'static str,
+    call: &'static str,
+    result: &'static str,
+}
+
+pub fn examples(rule: &Rule) -> impl Iterator<Item = Example> {
+    rule.examples.trim().lines().map(|line| {
+        let (sign, rest) = line.trim().split_once(' ').unwrap();
+        let (status, rest) = rest.split_once(' ').unwrap();
+        let (call, result) = rest.split_once(" =>").unwrap();
+        Example {
+            should_match: sign == "+",
+            status,
+            call,
+            result: result.strip_prefix(' ').unwrap_or(result),
+        }
+    })
+}
+
+impl Example {
+    /// The result, with control codes in place of their pictures.
+    pub fn text(&self) -> String {
+        let plain = |it| match it {
+            '⏎' => '\n',
+            '\u{2400}'..='\u{241f}' => char::from_u32(u32::from(it) - 0x2400).unwrap(),
+            _ => it,
+        };
+        self.result.chars().map(plain).collect()
+    }
+
+    fn exchange(&self) -> (Call, Response, ServerLog) {
+        let text = self.text();
+        let (text, beside) =
+            text.split_once("¦ ").map_or((&*text, ""), |it| (it.0.trim_end_matches(' '), it.1));
+        let tagged = text.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+        let (tag, rest) =
+            tagged.map_or(("", ""), |(tag, rest)| (tag, rest.strip_prefix(' ').unwrap_or(rest)));
+        let (name, operand) = self.call.split_once(' ').unwrap_or((self.call, "{}"));
+        if name == "$" {
+            let argv = ["sh", "-c", operand].map(String::from).to_vec();
+            let (call, exit_code) = (Call::of_command(&argv), Some(tag["exit ".len()..].parse().unwrap()));
+            let (stdout, stderr) = (rest.into(), beside.into());
+            let output = CommandOutput { argv, exit_code, stdout, stderr, ..CommandOutput::default() };
+            return (call, Response::Command(output), ServerLog::default());
+        } else if operand.starts_with('/') {
+            let (method, url) = (name.to_owned(), format!("https://example.com{operand}"));
+            let headers =
+                Vec::from_iter(beside.split_once(": ").map(|(name, value)| (name.into(), value.into())));
+            let (call, status, body) = (Call::of_request(name, &url), tag.parse().unwrap(), rest.into());
+            let response = HttpResponse { method, url, status, headers, body, ..HttpResponse::default() };
+            return (call, Response::Http(response), ServerLog::default());
+        }
+        let mcp = |text, is_error| {
+            json!({"content": [{"type": "text", "text": text}], "isError": is_error}).to_string()
+        };
+        let response = match tag {
+            "isError" => Response::Mcp(mcp(rest, true)),
+            "JSON-RPC error" => Response::RpcError(rest.to_owned()),
+            "raised" => exception_response(&Vec::from_iter(rest.split(':').take(1).map(String::from)), rest),
+            "result" => Response::Mcp(rest.to_owned()),
+            _ => Response::Mcp(mcp(text, false)),
+        };
+        let call = Call::new(Tool::named(name), RawJson::parse(operand).unwrap());
+        (call, response, ServerLog { text: beside.to_owned(), shared: false })
+    }
+
+    fn verdict(&self, disabled_rules: &[String]) -> Verdict {
+        let (call, response, server_log) = &self.exchange();
+        let (body, now) = (&decode(response), jiff::Timestamp::UNIX_EPOCH);
+        classify(&Evidence { call, response, body, server_log, now, disabled_rules }).settle(call)
+    }
 }
 
 #[test]
 fn each_rule_matches_its_examples_and_spares_their_look_alikes() {
     let mut wrong = String::new();
     for rule in rules() {
-        assert!(!rule.matches.is_empty() && !rule.spares.is_empty(), "{} lacks examples", rule.name);
-        let examples =
-            rule.matches.iter().map(|it| (it, true)).chain(rule.spares.iter().map(|it| (it, false)));
-        for (example, should_match) in examples {
+        let sides: HashSet<_> = examples(rule).map(|example| example.should_match).collect();
+        assert_eq!(sides.len(), 2, "{} lacks examples", rule.name);
+        for example @ Example { should_match, status, call, result } in examples(rule) {
             let verdict = example.verdict(&[]);
-            let is_spared = !should_match && verdict.warnings.is_empty() && verdict.rule != rule.name;
-            if verdict.status != example.status || !(is_spared || should_match && is_moved_by(rule, example))
-            {
-                let (call, status) = (example.call(), verdict.status);
-                writeln!(wrong, "{}: {call} => {example}: {status} by {}", rule.name, verdict.rule).unwrap();
+            let is_right = match should_match {
+                true => verdict != example.verdict(&[rule.name.to_owned()]),
+                false => verdict.warnings.is_empty() && verdict.rule != rule.name,
+            };
+            if verdict.status.as_str() != status || !is_right {
+                writeln!(wrong, "{}: {call} => {result}: {} by {}", rule.name, verdict.status, verdict.rule)
+                    .unwrap();
             }
         }
     }
@@ -53,8 +150,8 @@ fn names_are_unique() {
 fn no_setting_clears_a_failure_on_the_wire() {
     let all: Vec<String> = rules().map(|rule| rule.name.to_owned()).collect();
     let last_flagged = rules().position(|rule| rule.name == "flagged").unwrap();
-    for example in rules().take(last_flagged + 1).flat_map(|rule| rule.matches) {
-        assert!(!example.verdict(&all).status.is_ok(), "{example}");
+    for example in rules().take(last_flagged + 1).flat_map(examples).filter(|it| it.should_match) {
+        assert!(!example.verdict(&all).status.is_ok(), "{}", example.call);
     }
 }
 
@@ -65,12 +162,12 @@ fn reference_page_is_current() {
     for rule in rules() {
         writeln!(page, "\n## {}\n\n{}\n", rule.name, rule.explanation).unwrap();
         page.push_str("| | Call | Result | Status |\n|---|---|---|---|\n");
-        for (side, examples) in [("matches", rule.matches), ("spares", rule.spares)] {
-            for example in examples {
-                let warning = if example.verdict(&[]).warnings.is_empty() { "" } else { " with a warning" };
-                let (call, result) = (code(example.call()), code(&example.to_string()));
-                writeln!(page, "| {side} | {call} | {result} | `{}`{warning} |", example.status).unwrap();
-            }
+        for example in examples(rule) {
+            let side = if example.should_match { "matches" } else { "spares" };
+            let warning = if example.verdict(&[]).warnings.is_empty() { "" } else { " with a warning" };
+            let result = if example.result.is_empty() { "nothing".to_owned() } else { code(example.result) };
+            let (call, status) = (code(example.call), example.status);
+            writeln!(page, "| {side} | {call} | {result} | `{status}`{warning} |").unwrap();
         }
     }
     if std::env::var_os("UPDATE_DOCS").is_some() {

@@ -276,8 +276,7 @@ fn encodings_are_decoded_and_named() {
 
 /// Pieces of the rules' own examples, which reach far more branches than random text does.
 fn spliced() -> impl Strategy<Value = String> {
-    let outputs: Vec<String> =
-        rules().flat_map(|rule| rule.matches).map(|it| it.to_string().replace('⏎', "\n")).collect();
+    let outputs: Vec<String> = rules().flat_map(crate::rules::examples).map(|it| it.text()).collect();
     let piece = (prop::sample::select(outputs), 0..40usize, 0..200usize).prop_map(|(text, from, length)| {
         text.chars().skip(from.saturating_sub(20)).take(length).collect::<String>()
     });

@@ -1,0 +1,270 @@
+//! Fields and headers that say that a list goes on.
+
+use keys::{CURSOR_ARGUMENTS, CURSORS, LAST_FLAGS, LIMITS, MORE_FLAGS, OFFSETS, PAGES, TOTALS};
+
+use super::prelude::*;
+
+/// Records are searched for lists up to this size and this depth.
+const LARGEST_RECORD: usize = 256 << 10;
+const DEEPEST: usize = 4;
+
+pub const MORE_PAGES: Rule = Rule {
+    name: "more-pages",
+    explanation: "A flag, cursor, link, page count or header points to a next page. The next step gives the \
+        exact call, with the argument's name from the input schema. A last page is not partial, even if it \
+        has a cursor. Everyday words such as `next` and `is_complete` count only in a result that could be a \
+        page.",
+    examples: r#"
+        + partial list_orders => {"orders":[{"id":1}],"total":42,"next_cursor":"c9"}
+        + partial GET /pots => [200] [1,2] ¦ Link: <https://example.com/pots?page=2>; rel="next"
+        + partial GET /pots => [200] {"pots":[1],"meta":{"page":1,"total_pages":3}}
+        - ok list_orders => {"nodes":[1],"pageInfo":{"hasNextPage":false,"endCursor":"c9"}}
+        - ok get_lesson {"id":1} => {"id":1,"steps":["wedge"],"next":"lesson-2"}
+        - ok get_chore {"id":1} => {"id":1,"is_complete":false,"tags":["clay"]}
+    "#,
+    detector: OnSuccess(more_pages),
+};
+
+fn more_pages(facts: &Facts<'_>) -> Option<Signal> {
+    let (quote, onward) = in_headers(facts).or_else(|| in_xml(facts)).or_else(|| in_fields(facts))?;
+    Some(facts.part(facts.page().unwrap_or(&Listing::default()), onward).signal(facts, &quote))
+}
+
+/// The bytes that point to a next page, and the way there if they give one.
+type Pointer<'a> = (String, Option<Onward<'a>>);
+
+fn in_fields<'a>(facts: &Facts<'a>) -> Option<Pointer<'a>> {
+    let listing @ Listing { around, list, .. } = facts.page()?;
+    // FHIR, OpenStack and Atom's JSON forms list their links.
+    let mut links =
+        facts.object.get("link links").filter(|_| list.is_some()).into_iter().flat_map(Node::items).take(16);
+    if let Some(link) = links.find(|&it| Object::of(it).says("rel relation", "^ next $")) {
+        return Some((
+            link.raw().to_owned(),
+            Some(Onward::Address(Object::of(link).get("url href")?.to_text())),
+        ));
+    }
+    let is_flagged = match listing.says_more() {
+        Some(false) => return None,
+        stated => stated.is_some() && (list.is_some() || around.flag(MORE_FLAGS).is_some()),
+    };
+    let has_later_page = || {
+        let page = around.count(PAGES).map(|page| page + u64::from(around.has("nbpages")));
+        page.zip(around.count(keys::PAGE_COUNTS)).is_some_and(|(page, pages)| page < pages)
+            && (facts.role != Role::Lookup || listing.is_results || around.has(LIMITS))
+    };
+    // Some APIs always send a cursor. A total that is already met outranks it.
+    let is_all_there = || {
+        let total = around.count(TOTALS).or_else(|| around.count("total")).filter(|&total| total > 0);
+        total.is_some()
+            && listing.returned() == total
+            && facts.skipped(around) == Some(0)
+            && around.set(CURSORS).is_none()
+    };
+    let pointer = match facts.cursor(listing) {
+        Some(cursor) if is_flagged || !is_all_there() => {
+            let value = Object::of(cursor.value).get("href url uri").unwrap_or(cursor.value);
+            (cursor.quote(), Some(Onward::token(cursor.name.to_text(), value.to_text())))
+        }
+        None if is_flagged || (list.is_some() && !listing.in_record && has_later_page()) => {
+            let signs = [MORE_FLAGS, LAST_FLAGS, keys::REMAINING, keys::PAGE_COUNTS];
+            (signs.iter().find_map(|&names| around.all(names).next())?.quote(), None)
+        }
+        _ => return None,
+    };
+    (has_clear_sign(around) || is_page(facts, listing)).then_some(pointer)
+}
+
+/// Whether a field speaks of paging in a word that means little else.
+fn has_clear_sign(around: &Object<'_>) -> bool {
+    let signs = [MORE_FLAGS, LAST_FLAGS, CURSORS, keys::WEAK_CURSORS, keys::REMAINING, &["totalpages"]];
+    let is_clear = |it: &Member<'_>| {
+        !it.key.is(keys::EVERYDAY_SIGNS)
+            || ["page=", "cursor=", "offset="].iter().any(|sign| it.value.raw().contains(sign))
+    };
+    signs.iter().any(|&names| around.all(names).any(is_clear)) || around.flag(keys::CUT_FLAGS) == Some(true)
+}
+
+/// Whether the result is of the sort that comes in pages, whatever its everyday words say.
+fn is_page(facts: &Facts<'_>, listing: &Listing<'_>) -> bool {
+    let (around, is_list) = (&listing.around, listing.list.is_some() && !facts.is_one_thing());
+    let is_paging =
+        |name: &String| [CURSOR_ARGUMENTS, OFFSETS, PAGES, LIMITS].iter().any(|&it| Key::of(name).is(it));
+    let holds_records = listing.list.and_then(|list| list.items().next()).is_some_and(is_container);
+    let is_listing = match facts.role {
+        _ if around.has(TOTALS) || around.has(LIMITS) || around.has("count total prev previous") => true,
+        Role::Search | Role::Query | Role::Page => true,
+        // Many APIs take every request as a POST.
+        role => holds_records && (role != Role::Write || facts.http().is_some()),
+    };
+    listing.is_results
+        || (is_list && !listing.in_record && is_listing)
+        || (around.has(PAGES) && !facts.is_one_thing())
+        || ((facts.role != Role::Write || is_list) && facts.argument_names().iter().any(is_paging))
+}
+
+fn in_headers<'a>(facts: &Facts<'a>) -> Option<Pointer<'a>> {
+    let http = facts.http()?;
+    // Sentry always sends a next link, and says beside it whether that has results.
+    let is_next =
+        |link: &(&str, &str)| Words::of(link.1).has("rel next") && !link.1.contains("results=\"false\"");
+    http.headers.iter().filter(|(_, value)| !value.is_empty()).find_map(|(name, value)| {
+        let onward = match &*name.to_ascii_lowercase() {
+            "link" if !markup::is_html(facts.text) => Some(Onward::Address(
+                value.split('<').filter_map(|it| it.split_once('>')).find(is_next)?.0.into(),
+            )),
+            name @ ("x-next-page" | "x-next-cursor" | "x-ms-continuation" | "x-continuation-token") => {
+                Some(Onward::token(name[2..].to_owned().into(), value.into()))
+            }
+            "content-range"
+                if http.status == 206
+                    && Words::of(value).numbers("# # #").is_none_or(|it| it[1] + 1.0 < it[2]) =>
+            {
+                None
+            }
+            _ => return None,
+        };
+        Some((format!("{name}: {value}"), onward))
+    })
+}
+
+fn in_xml<'a>(facts: &Facts<'a>) -> Option<Pointer<'a>> {
+    let text = facts
+        .prose()
+        .filter(|text| text.starts_with('<') && !markup::is_html(text) && !facts.is_content())?;
+    let find = |name| {
+        [head(text, 2000), tail(text, 2000)]
+            .iter()
+            .find_map(|end| markup::element(end, name))
+            .filter(|it| !it.is_empty())
+    };
+    let number = |name| find(name)?.parse::<u64>().ok();
+    // OpenSearch counts from zero or from one, so the last item is given the benefit of the doubt.
+    let end = || Some(number("opensearch:startIndex")?.saturating_add(number("opensearch:itemsPerPage")?));
+    let names = [
+        "NextContinuationToken",
+        "NextMarker",
+        "NextToken",
+        "resumptionToken",
+        "IsTruncated",
+        "opensearch:totalResults",
+    ];
+    names.into_iter().find_map(|name| {
+        let onward = match (name, find(name)?) {
+            ("IsTruncated", flag) => (flag == "true").then_some(None)?,
+            ("opensearch:totalResults", _) => (end()? < number(name)?).then_some(None)?,
+            (_, token) => Some(Onward::token(name.into(), token.into())),
+        };
+        Some((format!("<{name}>{}", find(name)?), onward))
+    })
+}
+
+pub const TOTAL_COUNT: Rule = Rule {
+    name: "total-count",
+    explanation: "The stated total is more than what came back and what came before it. A sum of money is no \
+        such total, nor is a count of other things than the list holds. On a first page, the total outranks \
+        a flag that says that there is no more.",
+    examples: r#"
+        + partial search_issues => {"total":57,"startAt":0,"issues":[{"id":1}]}
+        + partial GET /pots => [200] [1] ¦ X-Total-Count: 9
+        + partial list_pots => {"pots":[1,2],"total_count":9,"has_more":false}
+        - ok search_issues {"offset":56} => {"total":57,"issues":[{"id":57}]}
+        - ok get_cart => {"total":250,"items":[{"sku":"A","price":250}]}
+        - ok import_pots => {"total_rows":90,"imported":90,"skipped":[]}
+    "#,
+    detector: OnSuccess(total_count),
+};
+
+fn total_count(facts: &Facts<'_>) -> Option<Signal> {
+    let listing @ Listing { around, has_siblings, .. } = facts.page().filter(|it| it.list.is_some())?;
+    let (total, skipped, returned) = (facts.total(listing)?, facts.skipped(around)?, listing.returned()?);
+    // No items were asked for, or the aggregates are the answer.
+    let wants_none =
+        || *has_siblings || facts.arguments.count(LIMITS) == Some(0) || around.has("aggregations facets");
+    // With several lists, the total may be any one's, or all of theirs.
+    let lists = || {
+        around
+            .members
+            .iter()
+            .filter(|it| it.value.kind() == Json::Array)
+            .map(|it| it.value.items().count() as u64)
+    };
+    let is_met = *has_siblings && (lists().any(|length| length == total) || lists().sum::<u64>() >= total);
+    let is_denied = listing.says_more() == Some(false)
+        && (skipped > 0 || returned == 0 || around.flag(MORE_FLAGS).is_none());
+    let stated = around.members.iter().find(|it| it.value.to_integer() == Some(total));
+    (skipped.saturating_add(returned) < total && !(is_met || is_denied || (returned == 0 && wants_none())))
+        .then(|| facts.part(listing, None).signal(facts, &stated.map_or(total.to_string(), Member::quote)))
+}
+
+pub const NESTED_LIST: Rule = Rule {
+    name: "nested-list",
+    explanation: "A list inside a record that was read has paging fields of its own, which say that it goes on.",
+    examples: r#"
+        + partial get_pot {"id":4} => {"id":4,"reviews":{"items":[1,2],"offset":0,"total":34}}
+        + partial get_pot {"id":4} => {"id":4,"glazes":{"nodes":[1],"pageInfo":{"hasNextPage":true}}}
+        - ok get_order {"id":4} => {"id":4,"cart":{"lines":[1,2],"total":34}}
+    "#,
+    detector: OnSuccess(|facts| {
+        let may_hold = facts.only_reads && facts.text.len() <= LARGEST_RECORD && facts.text.contains('[');
+        facts
+            .page()
+            .filter(|_| may_hold)
+            .and_then(|_| nested_list(&facts.object, facts.listing().list, DEEPEST))
+    }),
+};
+
+/// `main` is the list that the other rules judge.
+fn nested_list(outer: &Object<'_>, main: Option<Node<'_>>, depth: usize) -> Option<Signal> {
+    outer.members.iter().filter(|it| depth > 0 && it.value.kind() == Json::Object).find_map(|member| {
+        let object = Object::of(member.value);
+        let is_list = |it: &&Member<'_>| {
+            it.value.kind() == Json::Array && !it.value.is_empty() && !it.key.is(keys::SIDE_LISTS)
+        };
+        let mut lists = object.members.iter().filter(is_list).map(|it| it.value);
+        let Some(list) = lists.next().filter(|&list| lists.next().is_none() && Some(list) != main) else {
+            return nested_list(&object, main, depth - 1);
+        };
+        let (listing, count) = (Listing::find(member.value, &object), list.items().count() as u64);
+        let total = object.count(TOTALS).or_else(|| object.count("total").filter(|_| listing.is_paged()));
+        let total = total.filter(|&total| total > count.saturating_add(object.count(OFFSETS).unwrap_or(0)));
+        let sign = listing.around.all(MORE_FLAGS).find(|it| it.value.as_bool() == Some(true));
+        let sign = sign
+            .or_else(|| object.members.iter().find(|it| total.is_some() && it.value.to_integer() == total))?;
+        let all = total.map_or("more".to_owned(), |total| total.to_string());
+        let message =
+            format!("The list in {} has {all} items. Only {count} are here.", quoted(&member.name.to_text()));
+        Some(
+            Signal::new(Kind::Incomplete, &sign.quote())
+                .with_message(message)
+                .with_next("fetch that list on its own if you need all of it."),
+        )
+    })
+}
+
+pub const FULL_PAGE: Rule = Rule {
+    name: "full-page",
+    explanation: "A list is exactly as long as the limit in the call, or the limit's default, and nothing \
+        says that it is complete. This is only a warning. A `LIMIT` that the agent wrote into its own query \
+        gets none.",
+    examples: r#"
+        + ok list_orders {"limit":2} => [{"id":1},{"id":2}]
+        + ok list_orders {"limit":2} => {"id":1}⏎{"id":2}
+        - ok list_orders {"limit":2} => {"orders":[1,2],"has_more":false}
+        - ok query {"sql":"select id from pots limit 2"} => [{"id":1},{"id":2}]
+    "#,
+    detector: OnSuccess(full_page),
+};
+
+fn full_page(facts: &Facts<'_>) -> Option<Signal> {
+    let listing = facts.page().filter(|it| it.list.is_some() && !it.in_record)?;
+    let by_default = || Object::of(facts.parameters()?).get(LIMITS)?.get("default")?.as_u64();
+    let limit = facts.arguments.count(LIMITS).or_else(by_default).filter(|&limit| limit > 1)?;
+    let is_settled = listing.says_more().is_some()
+        || listing.around.flag(keys::CUT_FLAGS).is_some()
+        || facts.total(listing).is_some()
+        || facts.http().is_some_and(|http| http.header("link").is_some());
+    let warning = format!("The list is exactly as long as its limit of {limit}, so there may be more.");
+    (!is_settled && listing.returned() == Some(limit))
+        .then(|| Signal::weak(Kind::Incomplete, &format!("{limit} items"), warning))
+}

@@ -1,0 +1,262 @@
+//! Errors in plain text. Only the opening of a short text speaks for the call.
+
+use super::prelude::*;
+use crate::classify::facts::message::*;
+use crate::classify::facts::wordings::*;
+
+pub const STACK_TRACE: Rule = Rule {
+    name: "stack-trace",
+    explanation: "The result is a stack trace and little else. The trace is stored, and the model gets its \
+        telling line.",
+    examples: r#"
+        + timeout list_orders => Traceback (most recent call last):⏎  File "shop.py", line 9, in orders⏎    db.ask()⏎TimeoutError: no reply
+        + error list_orders => TypeError: rows.map is not a function⏎    at orders (/srv/shop.js:9:14)
+        - ok get_logs => Traceback (most recent call last):⏎  File "shop.py", line 9⏎KeyError: 'id'
+    "#,
+    detector: OnSuccess(stack_trace),
+};
+
+fn stack_trace(facts: &Facts<'_>) -> Option<Signal> {
+    let text = facts.prose().filter(|_| !facts.is_content() && facts.role != Role::Check)?;
+    let trace = Trace::find(text).filter(|trace| trace.is_whole && !is_about_traces(facts))?;
+    Some(Signal::failure(facts.trace_failure(trace, None)))
+}
+
+pub const ERROR_TEXT: Rule = Rule {
+    name: "error-text",
+    explanation: "A short text opens with an error label: \"Error:\", \"Database error:\", \"Failed to …\". \
+        From a tool that returns content, it must also speak of the tool's own work, or name an argument and \
+        a cause. A long text gets a warning, and so does one that a tool may have composed, such as a \
+        translation or a summary.",
+    examples: r#"
+        + not_found read_query {"query":"select * from pots"} => Database error: no such table: pots
+        + invalid_input book_kiln => ❌ Failed to book: not enough free slots
+        + unauthorized read_file {"path":"a.txt"} => Error: a.txt: permission denied
+        + unavailable $ ./fire.sh => [exit 0] Error: connection refused⏎
+        + error shell {"command":"ls -R"} => Policy violation: -R is off limits
+        + ok close_alert => Alert "Kiln connection failed" closed
+        + unavailable get {"id":4} => Error: connection refused
+        + unavailable list_pots => Pots on shelf 4:⏎Error fetching pots: connection refused
+        + unavailable get_forecast => The weather API returned status 502
+        + ok read_file {"path":"error.log"} => Error: cannot open error.log
+        + unauthorized get_page_content {"page_id":"4"} => Error: 401 Unauthorized
+        + unavailable translate => Could not translate: the service is overloaded
+        + ok summarize => Unable to agree on a glaze, the potters went home.
+        + ok get_commit_message {"sha":"a1"} => Error: cope with a cold kiln
+        - ok read_file {"path":"app.log"} => Error: connection refused⏎
+        - ok read_file {"path":"kiln"} => Error: kiln overheated⏎
+        - ok shout {"text":"error: too hot"} => ERROR: TOO HOT
+        - ok console_messages => Error: the icon did not load
+        - ok get_crash => TypeError: pot is null⏎    at fire (/srv/kiln.js:9:14)
+        - ok $ for f in *.log; do cat $f; done => [exit 0] Error: too hot⏎
+        - ok $ find . -name '*.log' | xargs fold => [exit 0] Error: too hot⏎
+        - ok $ python3 -c 'print(open("a.log").read())' => [exit 0] Error: too hot⏎
+        - ok get_chore {"id":4} => ❌ Buy clay
+        - ok fit_curve => Standard error: 0.03
+        - ok get_build {"id":7} => Build failed
+        - ok get_issue {"id":7} => Cannot save a draft⏎State: open⏎Author: ada
+        - ok search_docs {"query":"retries"} => Error handling: how to retry a failed call
+    "#,
+    detector: OnSuccess(error_text),
+};
+
+/// Longer texts are documents and logs, whatever they open with.
+const LONGEST_TEXT: usize = 3000;
+const MOST_ERROR_LINES: usize = 40;
+
+fn is_about_traces(facts: &Facts<'_>) -> bool {
+    facts.tool_words().any_of("trace stacktrace traceback stack exception crash issue event")
+}
+
+/// An envelope written as `status: error` and a message, as YAML would.
+fn is_plain_envelope(facts: &Facts<'_>, text: &str) -> bool {
+    let explains = |line: &str| Words::of(head(line, 20)).has("^ error|message|reason :");
+    facts.opening().has("^ status : error $, ^ success|ok : false $")
+        && lines(text).count() <= 4
+        && lines(text).any(explains)
+}
+
+fn error_text(facts: &Facts<'_>) -> Option<Signal> {
+    let text = facts.prose().filter(|_| !facts.is_printed_rows())?;
+    let opening = facts.opening();
+    let line = lines(head(text, 300)).next()?;
+    if !(is_error_line(facts, line, opening) || is_plain_envelope(facts, text)) {
+        return error_under_heading(facts, text);
+    }
+    if facts.says_nothing_found(text) && !opening.has("^ error ~ing") {
+        return None;
+    }
+    if facts.is_content() {
+        return weigh_content(facts, text);
+    }
+    let verdict = facts.failure(text);
+    // Code may print an error on purpose, and a read that asks for errors may well get one.
+    let was_asked_for = facts.arguments.iter().any(|argument| {
+        argument.value.contains(line)
+            || (facts.only_reads && verdict.status == Error && argument.value.eq_ignore_ascii_case("error"))
+    });
+    // A lone word heads a column, a check's findings are its answer, and a page may be about errors.
+    let is_data = match facts.role {
+        Role::Query | Role::Search if opening.has("^ _ $") => !text.starts_with('#'),
+        Role::Search if facts.tool_words().any_of("log logs") => {
+            !opening.has("^ error :? ~ing, failed|unable to, # client|server error")
+        }
+        Role::Check if facts.finds_faults() => {
+            let is_own = opening.has("@, ^ error :? ~ing, ^ failed|unable to, ^ could not")
+                || (opening.has("^ error in") && names_own_work(facts.tool_words(), opening))
+                || matches!(verdict.status, RateLimited | Unauthorized)
+                || objects_to_parameter(facts, opening);
+            !is_own || lines(text).count() > 3
+        }
+        Role::Page => text.len() > 600 && !facts.preamble.is_empty(),
+        Role::Search => {
+            lines(text).skip(1).take(3).any(|line| is_labelled_error(&Words::of(head(line, 100))))
+                && !opening.has("^ error $")
+        }
+        _ => false,
+    };
+    let is_stored_trace = facts.only_reads && is_about_traces(facts) && Trace::find(text).is_some();
+    if is_data || is_stored_trace || was_asked_for || is_titled_record(facts, text) {
+        None
+    } else if text.len() > LONGEST_TEXT || lines(text).count() > MOST_ERROR_LINES || is_log(text) {
+        (!facts.only_reads).then(|| {
+            Signal::weak(Kind::Failure, text, "The result opens with what looks like an error message.")
+        })
+    } else if facts.role == Role::Page && !facts.preamble.is_empty() && verdict.status == Error {
+        // The page was fetched, so an error with no cause is only about converting it.
+        Some(Signal::weak(Kind::Failure, text, "The page's text could not be extracted."))
+    } else {
+        weigh(facts, verdict)
+    }
+}
+
+/// Many tools write their heading before they do their work, so that the error takes the data's place.
+fn error_under_heading(facts: &Facts<'_>, text: &str) -> Option<Signal> {
+    let mut rest = lines(text).filter(|line| line.contains(char::is_alphanumeric));
+    let heading =
+        rest.next().filter(|line| text.len() < 600 && (line.starts_with('#') || line.ends_with(':')))?;
+    let line = rest.next().filter(|_| rest.next().is_none())?;
+    let words = facts.arguments.mask(line);
+    let is_about_errors = Words::of(heading).any_of("error errors log logs message messages output example");
+    if !is_labelled_error(&words)
+        || is_item(line)
+        || is_about_errors
+        || facts.is_content()
+        || matches!(facts.role, Role::Check | Role::Shell | Role::Page)
+    {
+        return None;
+    }
+    let verdict = facts.failure(line);
+    match words.has("^ error ~ing, ^ failed|unable to fetch|get|retrieve|load")
+        || (verdict.code.is_some() && facts.role != Role::Lookup)
+    {
+        true => weigh(facts, verdict),
+        false => Some(doubt(facts)),
+    }
+}
+
+/// Whether lines after the first begin with a date or a time.
+fn is_log(text: &str) -> bool {
+    let is_stamped = |line: &&str| {
+        let start = head(line.trim_start_matches('['), 8);
+        start.len() == 8
+            && start.bytes().all(|byte| byte.is_ascii_digit() || b"-:/".contains(&byte))
+            && start.contains(['-', ':', '/'])
+    };
+    lines(text).skip(1).filter(is_stamped).count() >= 2
+}
+
+pub const REFUSAL_TEXT: Rule = Rule {
+    name: "refusal-text",
+    explanation: "The first clause of a short text is a refusal with no label: something does not exist, a \
+        limit was reached, an argument is objected to by name, the tool is not set up, a write says that it \
+        did not happen, or a negative statement is followed by what to do about it. From a tool that returns \
+        content, it must name an argument. From a command that exits with 0, or a tool that composes text, \
+        it is only a warning.",
+    examples: r#"
+        + not_found get_document_text {"filename":"plan.docx"} => Document plan.docx does not exist
+        + rate_limited send_sms => Rate limit exceeded. Try again in 2 minutes.
+        + error list_pots => 'NoneType' object has no attribute 'rows'
+        + invalid_input add_row => Invalid row index. The table has 3 rows.
+        + not_found get_pot {"id":4} => No pot with id 4
+        + unauthorized list_pots => Please set the KILN_TOKEN environment variable.
+        + invalid_input fire => No kiln is lit. Light one first.
+        + invalid_input glaze => glaze_id is required for stoneware
+        + invalid_input list_pots => The shelf is too large to list. Please narrow the request.
+        + bad_output list_pots => Unexpected response from the API
+        + invalid_input book_kiln {"kiln":"4"} => Kiln 4 is already booked
+        + error send_note => Note not sent: the inbox is full
+        + ok $ git tag => [exit 0] not-found⏎
+        + ok decrypt => Access denied
+        - ok get {"key":"motd"} => Service unavailable
+        - ok deny_request {"id":4} => Request denied.
+        - ok get_policy => Gift cards cannot be refunded.
+        - ok create_issue => Created issue 12: Page not found
+        - ok create_user => User created, a signature is required
+        - ok cancel_order => The order will not ship.
+        - ok close_issue => The issue is already closed.
+        - empty search_pots => No pots found. Please try another word.
+        - ok file_exists {"path":"a.txt"} => a.txt does not exist
+    "#,
+    detector: OnSuccess(refusal_text),
+};
+
+const LONGEST: usize = 1200;
+
+fn refusal_text(facts: &Facts<'_>) -> Option<Signal> {
+    let text = facts.prose().filter(|_| !facts.is_printed_rows()).filter(|text| text.len() <= LONGEST)?;
+    let (line, opening) = (lines(head(text, 300)).next()?, facts.opening());
+    let is_own = match facts.role {
+        _ if facts.is_content() => {
+            let is_marked = opening.any_of("@") || opening.has(OWN_FAILURES) || facts.role == Role::Shell;
+            is_marked && is_own_text(facts, text)
+        }
+        _ if facts.finds_faults() => opening.has("@ * not found|exist, not found : @"),
+        Role::Query => opening.any_of(
+            "table column database relation query queries statement sql syntax connection mode operations",
+        ),
+        Role::Write | Role::Unknown => true,
+        _ => lines(text).count() == 1 || opening.any_of("@ authentication") || opening.has(MACHINERY),
+    };
+    let is_tagged = text.starts_with('[') && opening.has("^ not found, ^ denied");
+    // "File: a.txt not found" has its verb after the label.
+    let is_absent = opening.has("^ _ : @ not found");
+    if !(is_own && (is_tagged || is_absent || is_refusal(facts, line))) {
+        return None;
+    }
+    let is_answer = facts.tool_words().any_of("exists exist echo")
+        || opening.has("is empty or")
+        || is_titled_record(facts, text);
+    let verdict = facts.failure(line);
+    // A refusal that names no other cause is about what was asked.
+    let is_accident = opening.any_of("error") || opening.has(RAW_EXCEPTIONS);
+    let is_unexplained = opening.has("aborted, not ~ed|sent|written|paid") && !opening.has(REFUSALS);
+    let is_objection = verdict.status == Error && !is_accident && !is_unexplained;
+    let verdict = if is_objection { Verdict { status: InvalidInput, ..verdict } } else { verdict };
+    if is_answer { None } else { weigh(facts, verdict) }
+}
+
+pub const DONE_WITH_CAVEAT: Rule = Rule {
+    name: "done-with-caveat",
+    explanation: "A write opens with a problem that it can work around, and closes by saying that what it is \
+        named for was done. That is a success with a warning, so that it is not made again. After any less \
+        plain report of work, the failure stands and its effect is `unknown`.",
+    examples: r#"
+        + ok create_pot => Could not find glaze "teal". Created pot 12 without it.
+        + ok send_invoice => Rate limited, waited 2s. Invoice sent.
+        - not_found create_pot {"glaze":"teal"} => Could not find glaze "teal". No pot was created.
+        - error send_invoice => Unable to send. Saved as a draft.
+    "#,
+    detector: OnSuccess(done_with_caveat),
+};
+
+fn done_with_caveat(facts: &Facts<'_>) -> Option<Signal> {
+    WorkDone::of(facts).filter(|&done| done == WorkDone::Whole)?;
+    let text = facts.prose()?;
+    let warning =
+        "The result names a problem, but says that the work was done. Read it, and do not repeat the call.";
+    let warnings = facts.says_failure(text).then(|| warning.to_owned());
+    (warnings.is_some() || facts.says_nothing_found(text)).then(|| {
+        Signal::answer(Verdict { warnings: warnings.into_iter().collect(), ..inferred(Status::Ok) }, text)
+    })
+}

@@ -1,0 +1,127 @@
+//! HTTP responses that a tool passes on inside its own success.
+
+use std::borrow::Cow;
+
+use super::prelude::*;
+use crate::HttpResponse;
+
+const STATUS_LINES: &str = "^ http 1.0|1.1|2|3 #, ^ http|response? status code? :? #, ^ response code :? #, ^ http error? :? #, ^ warning : * returned error #";
+/// A code that stands alone or with its reason phrase, as opposed to one in a sentence.
+const BARE_STATUS: &str = "# $, # :? ok|not|bad|unauthorized|payment|forbidden|method|request|conflict|gone|unprocessable|too|internal|service|gateway";
+/// A body is copied out of its string, so larger ones are left as they are.
+const LARGEST_BODY: usize = 8 << 20;
+
+pub const RELAYED_STATUS: Rule = Rule {
+    name: "relayed-status",
+    explanation: "A status line near the top of what a fetcher, a browser or `curl -i` returns is the status \
+        of the request. After redirects the last one counts. So does the status in an HTTP client's \
+        `response` object. A browser tool that was given no URL only shows the page, and gets a warning. So \
+        does the one that a scraper gives in its `metadata`.",
+    examples: r#"
+        + rate_limited $ curl -i example.com => [exit 0] HTTP/2 429␍⏎retry-after: 5␍⏎␍⏎slow down
+        + not_found send_request {"url":"/pots/4"} => {"request":{},"response":{"status":404}}
+        + unavailable fetch {"url":"https://example.com"} => URL: https://example.com⏎Status: 503⏎⏎Back soon
+        + ok browser_snapshot => - Page Title: Oops⏎- HTTP status: 404 Not Found
+        + unauthorized scrape {"url":"https://example.com"} => {"data":{"markdown":"","metadata":{"statusCode":403}}}
+        - ok read_file {"path":"reply.txt"} => HTTP/1.1 404 Not Found⏎
+        - ok get_monitor {"id":3} => Monitor 3⏎Status: 503
+    "#,
+    detector: OnSuccess(relayed_status),
+};
+
+fn relayed_status(facts: &Facts<'_>) -> Option<Signal> {
+    // A pull request or a recorded request that is looked up has a status of its own.
+    let clients = if facts.role == Role::Lookup { "browser http curl" } else { "browser http curl request" };
+    let makes_request = || facts.relays_request || facts.tool_words().any_of(clients);
+    if facts.http().is_some() || facts.is_content() || !(facts.text.starts_with("HTTP/") || makes_request()) {
+        return None;
+    }
+    let Some(text) = facts.prose().map(|text| head(text, 3000)) else {
+        facts.arguments.get("url uri endpoint path").filter(|_| !facts.object.is_record())?;
+        let (code, block) = status_in_fields(&facts.object, 3)?;
+        let verdict = facts.failure_with_code(block.get("body data error").map_or("", Node::raw), Some(code));
+        return Some(Signal::of(Kind::Failure, &format!("status {code}"), verdict));
+    };
+    let (line, code) = match text.starts_with("HTTP/") {
+        true => {
+            lines(text).filter(|line| line.starts_with("HTTP/")).filter_map(status_in_line).next_back()?
+        }
+        false => {
+            lines(text).take(12).filter_map(status_in_line).find(|it| Words::of(it.0).has(BARE_STATUS))?
+        }
+    };
+    let mut verdict = (400..600).contains(&code).then(|| facts.failure_with_code(line, Some(code)))?;
+    if verdict.status.is_transient() {
+        let header = |name: &str| headers(text).find(|it| it.0.eq_ignore_ascii_case(name)).map(|it| it.1);
+        let wait = wait::in_headers(header, verdict.status == RateLimited, facts.evidence.now);
+        verdict.retry_after_s = wait.or(verdict.retry_after_s);
+    }
+    Some(facts.page_failure(verdict))
+}
+
+/// A failure status in the object that describes the response.
+fn status_in_fields<'a>(object: &Object<'a>, depth: usize) -> Option<(u16, Object<'a>)> {
+    object.all("response metadata meta data result").filter(|_| depth > 0).find_map(|member| {
+        let inner = Object::of(member.value);
+        let names = if member.key.is("response") {
+            "status statuscode"
+        } else {
+            "statuscode httpstatus pagestatuscode"
+        };
+        match inner.failure_code(names).filter(|_| !member.key.is("data result")) {
+            Some(code) => Some((code, inner)),
+            None => status_in_fields(&inner, depth - 1),
+        }
+    })
+}
+
+fn status_in_line(line: &str) -> Option<(&str, u16)> {
+    Words::of(head(line, 80)).numbers(STATUS_LINES).map(|[code, ..]| (head(line, 80), code as u16))
+}
+
+fn headers(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    lines(text).filter_map(|line| line.split_once(':')).map(|(name, value)| (name, value.trim()))
+}
+
+pub const RELAYED_BODY: Rule = Rule {
+    name: "relayed-body",
+    explanation: "A tool that makes requests returns a successful status with its headers and body. Those \
+        are judged as if the request had been made directly.",
+    examples: r#"
+        + unauthorized request {"method":"GET","url":"/pots"} => {"status":200,"headers":{},"body":"{\"ok\":false,\"error\":\"invalid_auth\"}"}
+        + partial $ curl -i example.com/pots => [exit 0] HTTP/2 200␍⏎x-total-count: 9␍⏎␍⏎[1,2]
+        - ok request {"method":"GET","url":"/jobs/7"} => {"status":200,"headers":{},"body":{"id":7,"status":"failed"}}
+    "#,
+    detector: Nested(relayed_body),
+};
+
+fn relayed_body<'a>(facts: &Facts<'a>) -> Option<Inner<'a>> {
+    let (status, headers, text) = match facts.prose() {
+        _ if !facts.relays_request || facts.text.len() > LARGEST_BODY => return None,
+        Some(text) => in_text(text)?,
+        None => in_fields(&facts.object).or_else(|| in_fields(&Object::of(facts.object.get("response")?)))?,
+    };
+    let method = facts.arguments.method().unwrap_or(if facts.only_reads { "GET" } else { "POST" }).to_owned();
+    let url = facts.address().unwrap_or_default().to_owned();
+    let response = Some(HttpResponse { method, url, status, headers, ..HttpResponse::default() });
+    // A body that is prose has been converted or left out by the tool, so only data is judged.
+    let is_data = (200..300).contains(&status) && text.trim_start().starts_with(['{', '[', '<']);
+    is_data.then_some(Inner { text, response, admits: |kind| kind != Kind::Silent })
+}
+
+/// A status, headers and a body.
+type Parts<'a> = (u16, Vec<(String, String)>, Cow<'a, str>);
+
+fn in_fields<'a>(object: &Object<'a>) -> Option<Parts<'a>> {
+    let status = object.integer("status statuscode")?.try_into().ok()?;
+    let headers = object.get("headers").into_iter().flat_map(Node::entries).take(100);
+    let headers = headers.map(|(name, value)| (name.into(), value.to_text().into())).collect();
+    Some((status, headers, object.set("body data json text content")?.to_text()))
+}
+
+fn in_text(text: &str) -> Option<Parts<'_>> {
+    let (top, body) =
+        text.split_at(["\r\n\r\n", "\n\n"].iter().filter_map(|gap| head(text, 8000).find(gap)).min()?);
+    let (_, status) = lines(top).take(3).find_map(status_in_line)?;
+    Some((status, headers(top).map(|(name, value)| (name.into(), value.into())).collect(), body.into()))
+}

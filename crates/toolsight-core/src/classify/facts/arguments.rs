@@ -1,0 +1,191 @@
+//! What a call asked for, whether as a tool's arguments or as a URL's query.
+
+use std::borrow::Cow;
+
+use crate::classify::data::keys::{ADDRESSES, NAMING, SEARCHED};
+use crate::classify::parse::{Key, id_in_path, url_query};
+use crate::classify::text::{ECHO, WordList, Words, head};
+use crate::json::{Kind, Node};
+use crate::{Call, HttpResponse, Response, quoted};
+
+const MOST_VALUES: usize = 48;
+const DEEPEST: usize = 3;
+/// Only the start of a long value is kept: enough to read a query's verb or a command's programs.
+const LONGEST_VALUE: usize = 4000;
+/// Each echo that is masked moves the rest of the text.
+const LONGEST_MASKED: usize = 4000;
+
+#[derive(Clone, Debug)]
+pub struct Argument<'a> {
+    pub key: Key,
+    pub name: Cow<'a, str>,
+    pub value: Cow<'a, str>,
+    is_text: bool,
+}
+
+impl Argument<'_> {
+    /// Whether this says which thing is meant.
+    fn is_naming(&self) -> bool {
+        self.key.is(NAMING)
+            || ["id", "key", "name", "number", "identifier"]
+                .iter()
+                .any(|end| self.key.as_str().ends_with(end))
+    }
+}
+
+/// The scalar values in a call, each under the name nearest to it.
+#[derive(Clone, Debug, Default)]
+pub struct Arguments<'a> {
+    values: Vec<Argument<'a>>,
+    /// Whether the call gives an address to a tool that can send any request.
+    pub sends_request: bool,
+}
+
+impl<'a> Arguments<'a> {
+    pub fn of_call(call: &'a Call) -> Self {
+        let mut arguments = Self::default();
+        arguments.collect("".into(), call.arguments.node(), DEEPEST);
+        let name = &call.tool.name;
+        let is_client = || {
+            ["equest", "http", "curl"].iter().any(|word| name.contains(word)) && !name.contains("_request_")
+        };
+        arguments.sends_request =
+            arguments.get(ADDRESSES).is_some_and(|address| address.starts_with(['/', 'h']))
+                && (arguments.method().is_some() || is_client());
+        arguments
+    }
+
+    pub fn of(call: &'a Call, response: &'a Response) -> Self {
+        let mut arguments = Self::of_call(call);
+        if let Response::Http(http) = response {
+            arguments.values.retain(|argument| !argument.key.is("method url"));
+            arguments.add_request(http);
+        }
+        arguments
+    }
+
+    fn add_request(&mut self, http: &'a HttpResponse) {
+        for (name, value) in url_query(&http.url) {
+            self.push(name.into(), value.into(), false);
+        }
+        if let Some(id) = id_in_path(&http.url) {
+            self.push("id".into(), id.into(), true);
+        }
+        if let Some(body) = http.request_body.as_deref().and_then(|body| Node::parse(body).ok()) {
+            self.collect("".into(), body, DEEPEST);
+        }
+    }
+
+    fn collect(&mut self, name: Cow<'a, str>, node: Node<'a>, depth: usize) {
+        match node.kind() {
+            Kind::Object | Kind::Array if depth == 0 => {}
+            Kind::Object => {
+                node.entries()
+                    .take(MOST_VALUES)
+                    .for_each(|(name, value)| self.collect(name, value, depth - 1));
+            }
+            Kind::Array => node
+                .items()
+                .take(MOST_VALUES / 3)
+                .for_each(|item| self.collect(name.clone(), item, depth - 1)),
+            Kind::Null => {}
+            kind => self.push(name, node.to_text(), kind == Kind::String),
+        }
+    }
+
+    fn push(&mut self, name: Cow<'a, str>, value: Cow<'a, str>, is_text: bool) {
+        let value =
+            if value.len() > LONGEST_VALUE { head(&value, LONGEST_VALUE).to_owned().into() } else { value };
+        if self.values.len() < MOST_VALUES && !value.is_empty() {
+            self.values.push(Argument { key: Key::of(&name), name, value, is_text });
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Argument<'a>> {
+        self.values.iter()
+    }
+
+    pub fn find(&self, names: impl WordList) -> Option<&Argument<'a>> {
+        self.iter().find(|argument| argument.key.is(names))
+    }
+
+    pub fn get(&self, names: impl WordList) -> Option<&str> {
+        self.find(names).map(|argument| &*argument.value)
+    }
+
+    /// The command that a shell tool was given, as one line or as a list of words.
+    pub fn command_line(&self) -> Option<String> {
+        let words: Vec<&str> =
+            self.iter().filter(|it| it.key.is("command cmd argv")).map(|it| &*it.value).collect();
+        (!words.is_empty()).then(|| words.join(" "))
+    }
+
+    /// The HTTP method that the call names.
+    pub fn method(&self) -> Option<&'static str> {
+        let method = self.get("method httpmethod")?;
+        ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"]
+            .into_iter()
+            .find(|it| it.eq_ignore_ascii_case(method))
+    }
+
+    pub fn count(&self, names: impl WordList) -> Option<u64> {
+        self.get(names)?.parse().ok()
+    }
+
+    pub fn holds(&self, value: &str) -> bool {
+        self.iter().any(|argument| argument.value == value)
+    }
+
+    /// Whether a name is a word of some argument, such as a table in a query or a file in a command line.
+    pub fn mentions(&self, name: &str) -> bool {
+        let last = name.rsplit(['/', '\\']).next().unwrap_or(name).to_lowercase();
+        self.iter().map(|argument| argument.value.to_lowercase()).any(|value| {
+            value.match_indices(&last).any(|(at, _)| {
+                !value[..at].ends_with(char::is_alphanumeric)
+                    && !value[at + last.len()..].starts_with(char::is_alphanumeric)
+            })
+        })
+    }
+
+    /// The thing that was asked for by name, such as `id 4821`. Of several the last is the most exact.
+    pub fn named(&self) -> Option<String> {
+        self.values.iter().rfind(|argument| argument.is_naming()).map(describe)
+    }
+
+    /// What was searched for, such as `query "kiln"`.
+    pub fn searched(&self) -> Option<String> {
+        self.find(SEARCHED).map(describe).or_else(|| self.named())
+    }
+
+    /// The words of a text's start, with `@` for each argument that it echoes. A search for "timeout" or a file
+    /// named `error.log` then cannot pass for the tool's own words.
+    pub fn mask(&self, text: &str) -> Words {
+        let mut values: Vec<&str> =
+            self.iter().filter(|it| it.is_text || it.is_naming()).map(|it| it.value.trim()).collect();
+        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        let mut text = head(text, LONGEST_MASKED).replace(ECHO, " ");
+        for value in values.into_iter().filter(|value| value.contains(char::is_alphanumeric)) {
+            let mut from = 0;
+            while let Some(start) = text[from..].find(value).map(|offset| from + offset) {
+                from = start + value.len();
+                if !text[..start].ends_with(char::is_alphanumeric)
+                    && !text[from..].starts_with(char::is_alphanumeric)
+                {
+                    text.replace_range(start..from, ECHO.encode_utf8(&mut [0]));
+                    from = start + 1;
+                }
+            }
+        }
+        Words::of(&text)
+    }
+}
+
+fn describe(argument: &Argument<'_>) -> String {
+    format!("{} {}", crate::plain_name(&argument.name), spoken(&argument.value))
+}
+
+/// A value for a sentence: a number as it is, and anything else quoted, such as `007`.
+pub fn spoken(value: &str) -> String {
+    let is_number = value.parse::<u64>().is_ok_and(|number| number.to_string() == value);
+    if is_number { value.to_owned() } else { quoted(value) }
+}

@@ -1,0 +1,40 @@
+//! The one table that turns signals into a status, a warning or nothing.
+
+use super::signal::Kind::{self, *};
+use super::signal::Signal;
+use crate::{Basis, Status, Verdict};
+
+/// The first row with a strong signal decides. A row has the kind, its status (`None` for the one that the signal
+/// names, such as a failure's cause), and the kinds whose warnings would only repeat or contradict it.
+const TABLE: [(Kind, Option<Status>, &[Kind]); 11] = [
+    (Answer, None, &[Failure]),
+    (ItemsFailed, Some(Status::Partial), &[Failure, ItemsFailed, Incomplete, Mismatch]),
+    (Failure, None, &[]),
+    (Unusable, Some(Status::BadOutput), &[]),
+    (Unfinished, Some(Status::Partial), &[Unfinished, Mismatch]),
+    (Incomplete, Some(Status::Partial), &[Incomplete]),
+    (Unchanged, Some(Status::Empty), &[]),
+    (Silent, Some(Status::Ok), &[]),
+    (Absent, Some(Status::NotFound), &[]),
+    (Empty, Some(Status::Empty), &[]),
+    (Mismatch, Some(Status::Ok), &[]),
+];
+
+/// Of several signals of one kind, the first counts. Beside a failure, no weak signal is worth a word.
+pub fn resolve(signals: &[Signal], is_flagged: bool) -> Verdict {
+    let first = |kind, is_strong| signals.iter().find(|it| it.kind == kind && it.is_strong == is_strong);
+    let decided = TABLE.iter().find_map(|&(kind, status, silenced)| {
+        let verdict = first(kind, true)?.verdict.clone();
+        Some((Verdict { status: status.unwrap_or(verdict.status), ..verdict }, silenced))
+    });
+    let by_wire = || {
+        if is_flagged { Verdict::new(Status::Error, Basis::Protocol, "flagged") } else { Verdict::success() }
+    };
+    let (mut verdict, silenced) = decided.unwrap_or_else(|| (by_wire(), &[]));
+    if verdict.status.is_ok() {
+        let weak =
+            TABLE.iter().filter(|row| !silenced.contains(&row.0)).filter_map(|row| first(row.0, false));
+        verdict.warnings.extend(weak.flat_map(|signal| signal.verdict.warnings.iter().cloned()));
+    }
+    verdict
+}
