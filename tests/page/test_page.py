@@ -71,6 +71,7 @@ def test_a_call_shows_the_raw_result_the_exact_text_and_the_reason(page, history
     assert page.locator("#shown pre").text_content() == observation["text"]
     expect(page.locator("#verdict")).to_contain_text(observation["rule"])
     expect(page.locator("#verdict")).to_contain_text("rate limit exceeded")
+    expect(page.locator("#verdict")).to_contain_text('strong failure from error-flag: "ok": false')
 
 
 def test_a_large_result_pages_to_its_end(page, history):

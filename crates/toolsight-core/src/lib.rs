@@ -34,8 +34,8 @@ pub mod tokens;
 pub use fit::Observations;
 pub use model::{
     Basis, Body, Call, CommandOutput, Counts, Data, Effect, ErrorInfo, Fault, HttpResponse, ModelApi,
-    Observation, Response, Section, Stamp, Status, Tool, UnknownModelApi, UnknownStatus, Verdict, data_of,
-    decode, decode_text, portable_name,
+    Observation, Response, Section, SignalRecord, Stamp, Status, Tool, UnknownModelApi, UnknownStatus,
+    Verdict, data_of, decode, decode_text, portable_name,
 };
 pub use review::{prompt, reading};
 pub use text::{plain_name, quoted};

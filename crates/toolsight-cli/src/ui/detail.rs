@@ -44,6 +44,7 @@ fn describe_outcome(call: &Call, outcome: &CallResult) -> Value {
         "rule": verdict.rule,
         "explanation": rule.map(|rule| rule.explanation),
         "evidence": verdict.evidence,
+        "signals": verdict.signals,
         "warnings": observation.warnings,
         "counts": observation.counts,
         "text": observation.text,

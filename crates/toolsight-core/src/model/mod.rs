@@ -26,4 +26,4 @@ pub use observation::{Counts, ErrorInfo, Observation, Stamp};
 pub use response::{Body, CommandOutput, HttpResponse, Response, Section};
 pub use sentence::Sentence;
 pub use status::{Basis, Effect, Status, UnknownStatus};
-pub use verdict::Verdict;
+pub use verdict::{SignalRecord, Verdict};

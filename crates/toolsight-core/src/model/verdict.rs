@@ -1,5 +1,7 @@
 use std::borrow::Cow;
 
+use serde::{Deserialize, Serialize};
+
 use crate::json::RawJson;
 use crate::{Basis, Counts, Effect, Status};
 
@@ -43,6 +45,20 @@ pub struct Verdict {
     pub warnings: Vec<String>,
     /// Whether the data holds text that addresses the model.
     pub carries_instructions: bool,
+    /// All that the classifier's detectors reported, also what was outranked. The model is not shown these.
+    pub signals: Vec<SignalRecord>,
+}
+
+/// What one detector reported, as it is kept to explain a verdict. Histories store it under these names.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SignalRecord {
+    pub rule: Cow<'static, str>,
+    /// What it says of the call, such as `failure` or `incomplete`.
+    pub kind: Cow<'static, str>,
+    /// A strong signal may set the status. A weak one only warns.
+    pub strong: bool,
+    /// The bytes of the result that it rests on.
+    pub quote: String,
 }
 
 impl Verdict {
@@ -66,6 +82,7 @@ impl Verdict {
             cursor: None,
             warnings: Vec::new(),
             carries_instructions: false,
+            signals: Vec::new(),
         }
     }
 

@@ -210,9 +210,11 @@ impl Redactor {
 
     /// Replaces in the sentences of a verdict, and in what it quotes.
     pub fn verdict(&self, verdict: &mut Verdict) -> bool {
-        let Verdict { message, next, code, evidence, excerpt, cursor, warnings, details, .. } = verdict;
+        let Verdict { message, next, code, evidence, excerpt, cursor, warnings, details, signals, .. } =
+            verdict;
         *details = details.take().map(|details| self.json(&details).unwrap_or(details));
-        self.strings([message, next, code, evidence, excerpt, cursor].into_iter().flatten().chain(warnings))
+        let texts = [message, next, code, evidence, excerpt, cursor].into_iter().flatten().chain(warnings);
+        self.strings(texts.chain(signals.iter_mut().map(|signal| &mut signal.quote)))
     }
 
     fn nested(&self, text: &str, depth: usize) -> Option<String> {

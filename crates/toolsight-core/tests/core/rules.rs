@@ -116,7 +116,10 @@ impl Example {
     fn verdict(&self, disabled_rules: &[String]) -> Verdict {
         let (call, response, server_log) = &self.exchange();
         let (body, now) = (&decode(response), jiff::Timestamp::UNIX_EPOCH);
-        classify(&Evidence { call, response, body, server_log, now, disabled_rules }).settle(call)
+        let verdict =
+            classify(&Evidence { call, response, body, server_log, now, disabled_rules }).settle(call);
+        // A signal that changes nothing else does not count as a match.
+        Verdict { signals: Vec::new(), ..verdict }
     }
 }
 

@@ -388,3 +388,58 @@ fn a_caveat_and_a_starved_pipeline_get_a_warning() {
     Only stdout is empty. Read stderr before you say that nothing was found.
     ");
 }
+
+#[test]
+fn a_verdict_keeps_every_signal_with_its_bytes() {
+    let text = r#"{"ok":false,"sent":["a"],"failed":["b"],"has_more":true}"#;
+    let verdict = mcp("send_invites", json!({}), text);
+    let signals =
+        verdict.signals.iter().map(|it| format!("{} {} {} {}", it.rule, it.kind, it.strong, it.quote));
+    assert_eq!((verdict.status, &*verdict.rule), (Status::Partial, "failed-items"));
+    insta::assert_snapshot!(signals.collect::<Vec<_>>().join("\n"), @r#"
+    failed-items items failed true "failed": ["b"]
+    error-flag failure true "ok": false
+    more-pages incomplete true "has_more": true
+    "#);
+}
+
+#[test]
+fn an_ignored_argument_is_named_with_both_values() {
+    let calls = [
+        ("close_issue", json!({"reason": "not planned"}), r#"{"id":4,"reason":"completed"}"#),
+        ("add_issue", json!({"labels": ["bug", "<b>"]}), r#"{"id":4,"labels":[{"name":"Docs"}]}"#),
+        ("update_pot", json!({"id": 4, "size": 30}), r#"{"data":{"id":4,"size":12}}"#),
+        ("update_pot", json!({"due": "2030-03-01"}), r#"{"id":4,"due":"2030-01-01T00:00:00Z"}"#),
+        ("act", json!({"body": r#"{"draft":true}"#}), r#"{"id":4,"draft":false}"#),
+        ("list_pots", json!({"state": "new"}), r#"[{"state":"New"},{"state":"sold"}]"#),
+    ];
+    let warnings = calls.map(|(tool, arguments, text)| mcp(tool, arguments, text).warnings.join(" "));
+    insta::assert_snapshot!(warnings.join("\n"), @r#"
+    reason was sent as "not planned", but the result has "completed".
+    labels was sent with "bug", but the result has ["Docs"].
+    size was sent as 30, but the result has 12.
+    due was sent as "2030-03-01", but the result has "2030-01-01T00:00:00Z".
+    draft was sent as true, but the result has false.
+    The call asked for state "new", but the list also has "sold".
+    "#);
+}
+
+#[test]
+fn a_value_that_was_tidied_resolved_or_withheld_is_not_called_ignored() {
+    for (sent, stored) in [
+        (json!({"state": "close"}), r#""state":"CLOSED""#),
+        (json!({"state": "done"}), r#""state":"completed""#),
+        (json!({"assignee": "me"}), r#""assignee":"Ada Lovelace""#),
+        (json!({"team": "Kilns"}), r#""team":"7f3a-11""#),
+        (json!({"tags": ["t1", "t2"]}), r#""tags":["clay","glaze"]"#),
+        (json!({"start": "2030-01-01T23:30:00-05:00"}), r#""start":"2030-01-02T04:30:00Z""#),
+        (json!({"weight": 1.26}), r#""weight":1.3"#),
+        (json!({"done": "true"}), r#""done":true"#),
+        (json!({"version": 3}), r#""version":4"#),
+        (json!({"client_secret": "swordfish"}), r#""client_secret":null"#),
+        (json!({"status": "shipped"}), r#""status":"success""#),
+    ] {
+        let warnings = mcp("update_pot", sent, &format!(r#"{{"id":4,{stored}}}"#)).warnings;
+        assert_eq!(warnings, [""; 0], "{stored}");
+    }
+}

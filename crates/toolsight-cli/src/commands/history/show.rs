@@ -2,6 +2,7 @@ use std::io::{self, Write};
 
 use clap::Args;
 use toolsight::store::{CallResult, Item, Lookup, Record, to_line};
+use toolsight_core::SignalRecord;
 use toolsight_core::quoted;
 
 use crate::options::StoreOptions;
@@ -106,8 +107,13 @@ fn facts(record: &Record) -> Vec<(&'static str, Option<String>)> {
         ("effect", Some(observation.effect.as_str().to_owned())),
         ("rule", observation.rule.as_ref().map(|rule| format!("{rule} ({})", observation.basis.as_str()))),
         ("evidence", verdict.evidence.clone()),
-        ("tokens", Some(format!("about {before} returned, {after} shown{cut}"))),
     ]);
+    facts.extend(verdict.signals.iter().map(|SignalRecord { rule, kind, strong, quote }| {
+        let strength = if *strong { "strong" } else { "weak" };
+        let colon = if quote.is_empty() { "" } else { ": " };
+        ("signal", Some(format!("{strength} {kind} from {rule}{colon}{quote}")))
+    }));
+    facts.push(("tokens", Some(format!("about {before} returned, {after} shown{cut}"))));
     facts.extend(observation.warnings.iter().map(|warning| ("warning", Some(warning.clone()))));
     facts
 }

@@ -66,13 +66,14 @@ function shown({ text, measures }) {
   return el("section.card", { id: "shown" }, el("div.title", el("h2", title), copier(text)), el("pre.tall", { tabindex: 0 }, text));
 }
 
-function verdict({ status, rule, basis, explanation, evidence, effect, retryable, warnings, counts, measures }) {
+function verdict({ status, rule, basis, explanation, evidence, signals, effect, retryable, warnings, counts, measures }) {
   const amounts = ["total", "returned", "shown"].filter((key) => counts?.[key] != null).map((key) => `${number(counts[key])} ${key}`);
   const withCode = (markdown) => markdown.split("`").map((piece, index) => (index % 2 ? el("code", piece) : piece));
   const facts = [
     ["Status", [badge(status), ` ${BASES[basis]}`]],
     ["Rule", [el("code", rule), explanation && el("p.faint", withCode(explanation))]],
     ["Evidence", evidence && el("code", evidence)],
+    ...signals.map(({ rule, kind, strong, quote }) => ["Signal", [`${strong ? "strong" : "weak"} ${kind} from ${rule}`, quote && [": ", el("code", quote)]]]),
     ["Effect", `${EFFECTS[effect]}${retryable ? "; safe to call again" : ""}`],
     ["Amount", amounts.length > 0 && `${counts.unit}: ${amounts.join(", ")}`],
     ["Cut", measures.cut && "The model saw a part. Lines that it saw whole are marked."],

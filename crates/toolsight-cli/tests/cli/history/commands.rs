@@ -40,6 +40,21 @@ fn follow_prints_calls_as_they_come() {
 }
 
 #[test]
+fn show_explains_a_verdict_by_its_signals() {
+    let sandbox = Sandbox::new();
+    let id = observe(&sandbox, "list_pots", r#"{"ok":false,"error":"no access"}"#);
+    let shown = sandbox.run(&["show", &id]).stdout;
+    let signals = Vec::from_iter(shown.lines().filter_map(|line| line.strip_prefix("signal    ")));
+    assert_eq!(
+        signals,
+        [
+            r#"strong failure from error-flag: "ok": false"#,
+            r#"strong failure from error-field: "error": "no access""#
+        ]
+    );
+}
+
+#[test]
 fn show_tells_unknown_from_expired() {
     let sandbox = Sandbox::new();
     let id = observe(&sandbox, "logs", &long_log());

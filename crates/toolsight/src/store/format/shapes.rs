@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use toolsight_core::json::RawJson;
 use toolsight_core::{
     Basis, Body, CommandOutput, Counts, Effect, ErrorInfo, Fault, HttpResponse, Observation, Response,
-    Section, Status, Tool, Verdict,
+    Section, SignalRecord, Status, Tool, Verdict,
 };
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -61,6 +61,7 @@ shape!(VerdictShape = "Verdict" {
     cursor: Option<String>,
     warnings: Vec<String>,
     carries_instructions: bool,
+    signals: Vec<SignalRecord>,
 });
 
 // The skipped fields have a column or a section of their own.
