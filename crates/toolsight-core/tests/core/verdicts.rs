@@ -308,7 +308,7 @@ fn a_cursor_of_digits_keeps_its_zeros() {
 fn only_the_start_of_a_long_error_is_searched_for_echoes() {
     let status = |echoes: usize| {
         let job = json!({"id": "j7", "error": format!("{}not found", "j7 ".repeat(echoes))});
-        mcp("get_pot", json!({"id": "j7"}), &job.to_string()).status.is_ok()
+        mcp("get_job", json!({"id": "j7"}), &job.to_string()).status.is_ok()
     };
     assert_eq!([1, 2_000].map(status), [false, true]);
 }

@@ -14,12 +14,9 @@ fn given_items<'a>(facts: &Facts<'a>) -> Option<Node<'a>> {
     let is_all = || arguments.entries().nth(1).is_none() && facts.role != Role::Query;
     arguments.entries().filter(|(_, value)| value.kind() == Json::Array).find_map(|(name, list)| {
         let name = Words::of(&name);
-        let is_naming = name.has(
-            "ids|names|keys|paths|files|urls|uris|items|entities|requests|records|sources|symbols|packages $",
-        );
-        let is_filter =
-            name.any_of("label tag field column include exclude filter status assignee project team");
-        ((is_naming || (is_all() && list.items().any(is_container))) && !is_filter).then_some(list)
+        let is_naming = name.iter().next_back().is_some_and(|last| keys::ITEM_LISTS.holds(last));
+        ((is_naming || (is_all() && list.items().any(is_container))) && !name.any_of(keys::ITEM_FILTERS))
+            .then_some(list)
     })
 }
 
@@ -70,11 +67,8 @@ fn failed_items(facts: &Facts<'_>) -> Option<Signal> {
     if facts.is_content() && !is_given_list && !names_argument() {
         return None;
     } else if facts.text.len() > LARGEST {
-        return facts
-            .object
-            .all("errors haserrors")
-            .find(|it| it.value.raw() == "true")
-            .map(|it| some_failed(&it.quote(), None));
+        let flag = facts.object.all("errors haserrors").find(|it| it.value.raw() == "true")?;
+        return Some(some_failed(&flag.quote(), None));
     }
     let is_batch = is_given_list
         || matches!(facts.role, Role::Write | Role::Content | Role::Page)
@@ -108,7 +102,7 @@ fn by_item(facts: &Facts<'_>) -> Option<Signal> {
     let (first, reason, code) = failures.next()?;
     let (failed, total) = (failures.count() as u64 + 1, items.len() as u64);
     // A list of the errors says nothing of the items that went through.
-    let lists_errors = listing.name.is_some_and(|name| name.as_str().ends_with("errors"));
+    let lists_errors = listing.name.is_some_and(|name| name.ends_with("errors"));
     Some(match failed < total || (listing.has_siblings && !is_map(facts)) || lists_errors {
         true => some_failed(first.raw(), (failed < total).then_some((failed, total))),
         false => Signal::failure(facts.failure_with_code(&reason, code)),
@@ -123,9 +117,8 @@ fn by_summary(facts: &Facts<'_>) -> Option<Signal> {
     let counted = around.all("errors").filter(|it| it.value.as_u64().is_some());
     let failures = around.all(FAILED).chain(counted).find(|it| is_set(it.value));
     let failures = failures.filter(|it| it.value.kind() != Json::Bool && !facts.object.has("shards"))?;
-    let is_done = |it: &&Member<'_>| {
-        it.key.is(keys::DONE_ITEMS) || (it.key.as_str().ends_with("ids") && !it.key.is(FAILED))
-    };
+    let is_done =
+        |it: &&Member<'_>| it.key.is(keys::DONE_ITEMS) || (it.key.ends_with("ids") && !it.key.is(FAILED));
     let counts = match (size(failures), around.members.iter().filter(is_done).filter_map(size).max()) {
         (Some(_), Some(0)) => return Some(Signal::failure(facts.failure(failures.value.raw()))),
         (Some(failed), Some(done)) if !around.has("processed") => Some((failed, failed.checked_add(done)?)),

@@ -2,6 +2,8 @@
 
 use super::prelude::*;
 
+const IN_PART: &str = "The tool reports that it succeeded only in part.";
+
 pub const CUT_SHORT: Rule = Rule {
     name: "cut-short",
     explanation: "A field says that the work or the data was cut: `truncated`, `incomplete_results`, \
@@ -58,28 +60,19 @@ fn cut_short(facts: &Facts<'_>) -> Option<Signal> {
     };
     let first_has_stopped =
         |list: Node<'_>| list.items().next().is_some_and(|it| Object::of(it).members.iter().any(has_stopped));
+    let (by_shards, by_length) = (
+        "Part of the index did not answer, so results may be missing.",
+        "The reply stopped at its length limit.",
+    );
+    let is_own = || !(object.is_record() || (facts.role == Role::Lookup && facts.is_looked_up()));
     let reason = |it: &Member<'_>| match it.key.as_str() {
-        "shards" => Object::of(it.value)
-            .set("failed")
-            .map(|_| "Part of the index did not answer, so results may be missing."),
-        "shardfailures" => {
-            is_set(it.value).then_some("Part of the index did not answer, so results may be missing.")
-        }
-        "incompletedetails" => is_set(it.value).then_some("The reply stopped at its length limit."),
-        "choices" | "candidates" => {
-            first_has_stopped(it.value).then_some("The reply stopped at its length limit.")
-        }
-        "status" | "partialsuccess"
-            if !(object.is_record() || (facts.role == Role::Lookup && facts.is_looked_up())) =>
-        {
-            let is_partial = if it.key.is("status") {
-                says(it.value, "^ partial success|failure? $")
-            } else {
-                is_set(it.value)
-            };
-            is_partial.then_some("The tool reports that it succeeded only in part.")
-        }
-        _ => has_stopped(it).then_some("The reply stopped at its length limit."),
+        "shards" => Object::of(it.value).set("failed").map(|_| by_shards),
+        "shardfailures" => is_set(it.value).then_some(by_shards),
+        "incompletedetails" => is_set(it.value).then_some(by_length),
+        "choices" | "candidates" => first_has_stopped(it.value).then_some(by_length),
+        "status" if says(it.value, "^ partial success|failure? $") && is_own() => Some(IN_PART),
+        "partialsuccess" if is_set(it.value) && is_own() => Some(IN_PART),
+        _ => has_stopped(it).then_some(by_length),
     };
     let flag =
         around.members.iter().find(|it| is_cut_flag(facts, it)).filter(|_| facts.cursor(listing).is_none());
@@ -146,27 +139,29 @@ fn unfinished_job(facts: &Facts<'_>) -> Option<Signal> {
     let names_job = |name: &str| Words::of(name).has("job|task|operation|execution id");
     let quote = match facts.prose() {
         _ if facts.text.len() > 600 || matches!(facts.role, Role::Content | Role::Shell) => return None,
-        Some(text) => lines(text)
-            .find(|line| Words::of(line).has(phrases::IN_BACKGROUND) && names_job(text))?
-            .to_owned(),
+        Some(text) if !names_job(text) => return None,
+        Some(text) => lines(text).find(|line| Words::of(line).has(phrases::IN_BACKGROUND))?.to_owned(),
         None => {
             let status = facts.object.all("status state").find(|it| says(it.value, phrases::UNFINISHED))?;
             // A task in a list of chores has a title.
-            facts.payload().find(|it| names_job(&it.name.to_text()) && !facts.object.has("title"))?;
+            facts
+                .payload()
+                .find(|it| names_job(&it.name.to_text()) && !facts.object.has("title name description"))?;
             status.quote()
         }
     };
     let is_asked = facts.watches() || facts.arguments.iter().any(|it| names_job(&it.name));
     let is_about_jobs = facts.tool_words().any_of("job jobs task tasks operation execution");
-    match facts.only_reads {
-        _ if is_asked || (is_about_jobs && facts.only_reads) => None,
-        true => Some(
-            Signal::new(Kind::Unfinished, &quote)
-                .with_message("The work was only started, and this is not its answer.")
-                .with_next("ask for the job's result later. Do not start it again."),
-        ),
-        false => {
-            Some(Signal::weak(Kind::Unfinished, &quote, "The work was accepted, but is not finished yet."))
-        }
+    if is_asked || (is_about_jobs && facts.only_reads) {
+        return None;
+    } else if !facts.only_reads {
+        return Some(Signal::weak(
+            Kind::Unfinished,
+            &quote,
+            "The work was accepted, but is not finished yet.",
+        ));
     }
+    let signal = Signal::new(Kind::Unfinished, &quote)
+        .with_message("The work was only started, and this is not its answer.");
+    Some(signal.with_next("ask for the job's result later. Do not start it again."))
 }

@@ -20,10 +20,8 @@ pub const NO_RECORD: Rule = Rule {
 fn no_record(facts: &Facts<'_>) -> Option<Signal> {
     if facts.role == Role::Write {
         let text = facts.prose().filter(|text| text.len() < 600)?;
-        return facts
-            .opening()
-            .has("^ no match|matching * found, ^ no * : @ not found")
-            .then(|| Signal::new(Kind::Absent, text));
+        let lacks_target = facts.opening().has("^ no match|matching * found, ^ no * : @ not found");
+        return lacks_target.then(|| Signal::new(Kind::Absent, text));
     }
     let is_keyed =
         facts.role == Role::Content && facts.arguments.get("key").is_some() && !facts.text.is_empty();
@@ -43,11 +41,9 @@ fn no_record(facts: &Facts<'_>) -> Option<Signal> {
             facts.opening().has("^ no, ^ there is no") && !facts.opening().has(names_many)
         }
     };
-    let named = is_absent.then(|| facts.arguments.named())??;
-    Some(
-        Signal::new(Kind::Absent, facts.text)
-            .with_message(format!("{} returned no record for {named}.", facts.tool())),
-    )
+    let message =
+        format!("{} returned no record for {}.", is_absent.then(|| facts.tool())?, facts.arguments.named()?);
+    Some(Signal::new(Kind::Absent, facts.text).with_message(message))
 }
 
 pub const EMPTY: Rule = Rule {

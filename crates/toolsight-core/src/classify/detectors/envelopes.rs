@@ -75,6 +75,7 @@ fn is_failure_status(facts: &Facts<'_>, member: &Member<'_>) -> bool {
     let is_declined = || {
         is_write
             && words.has("^ rejected|declined $")
+            && object.has("reason message")
             && !facts.tool_words().any_of("reject decline deny review")
     };
     if !(is_plain_error || words.has(phrases::FAILED_STATUS) || is_declined()) || !is_telling() || is_echo() {
@@ -92,11 +93,11 @@ fn is_failure_status(facts: &Facts<'_>, member: &Member<'_>) -> bool {
     }
     // With an `error` as well there are two signs, and the other fields only say what was tried.
     let is_watched = facts.role == Role::Check && facts.watches();
-    let most_context = object.set("error").map_or(if is_watched { 0 } else { 2 }, |_| 4);
+    let most_context = object.set("error").map_or(if is_watched { 0 } else { 2 }, |_| 8);
     let is_explained = object.members.len() == 1
         || object.has(MESSAGE)
         || object.has(ERROR)
-        || object.has("code data errortype errorcode content summary");
+        || object.has("code data errortype errorcode content summary traceback");
     // A program that prints the status of its own run speaks like a write.
     let is_own_run = facts.role == Role::Shell && !facts.only_reads && is_explained;
     !object.is_record()
@@ -130,14 +131,9 @@ fn error_field(facts: &Facts<'_>) -> Option<Signal> {
         facts.arguments.iter().any(|sent| sent.key.is(ERROR) && sent.value == it.value.to_text())
     };
     // A key such as `fetch_error` counts where it is all that there is.
-    let is_own_name = |it: &Member<'_>| {
-        says(it.name, "fetch|request|api|http|query|search|parse|tool error $")
-            && facts.payload().count() == 1
-    };
-    let mut errors = object
-        .members
-        .iter()
-        .filter(|it| it.key.is(ERROR) || (it.key.as_str().ends_with("error") && is_own_name(it)));
+    let is_named =
+        |it: &&Member<'_>| it.key.is(ERROR) || (it.key.is(keys::STEP_ERRORS) && facts.payload().count() == 1);
+    let mut errors = object.members.iter().filter(is_named);
     let Some(error) = errors.find(|member| is_error(member.value) && !is_echo(member)) else {
         return error_further_down(facts);
     };
@@ -151,23 +147,17 @@ fn error_field(facts: &Facts<'_>) -> Option<Signal> {
     let is_setting = facts.only_reads
         && error.value.as_str().is_some_and(|it| is_word(&it) && sort_error("", &it).status == Error);
     let claims_success = object.flag(SUCCESS_FLAGS) == Some(true) || object.says("status", "^ ok|success $");
-    let lists_nothing = facts.listing().list.is_some_and(Node::is_empty) && !is_setting;
-    Some(
-        if has_data
-            && object.flag(SUCCESS_FLAGS) != Some(false)
-            && (error.value.kind() == Json::Array || object.has("data"))
-        {
-            Signal::new(Kind::ItemsFailed, &error.quote())
-                .with_message("The result holds errors beside its data, so a part failed or is missing.")
-                .with_next("use the data, read the errors, and tell the user what is missing.")
-        } else if claims_success
-            || (!lists_nothing && facts.payload().count() > if is_setting { 1 } else { 3 })
-        {
-            Signal::weak(Kind::Failure, &error.quote(), "The result has an error field that is filled in.")
-        } else {
-            Signal::of(Kind::Failure, &error.quote(), facts.envelope_failure(None))
-        },
-    )
+    let lists_nothing = facts.listing().is_empty() && !is_setting;
+    let is_beside_data = error.value.kind() == Json::Array || object.has("data");
+    Some(if has_data && is_beside_data && object.flag(SUCCESS_FLAGS) != Some(false) {
+        Signal::new(Kind::ItemsFailed, &error.quote())
+            .with_message("The result holds errors beside its data, so a part failed or is missing.")
+            .with_next("use the data, read the errors, and tell the user what is missing.")
+    } else if claims_success || (!lists_nothing && facts.payload().count() > if is_setting { 1 } else { 3 }) {
+        Signal::weak(Kind::Failure, &error.quote(), "The result has an error field that is filled in.")
+    } else {
+        Signal::of(Kind::Failure, &error.quote(), facts.envelope_failure(None))
+    })
 }
 
 /// Whether an error is a checker's answer, a row, a catalogue, or the history of something else.
@@ -180,7 +170,11 @@ fn is_data(facts: &Facts<'_>, error: &Member<'_>) -> bool {
     let is_column = |sql| Words::of(sql).has("^ select * error|errors") && error.value.kind() == Json::Array;
     let by_role = match facts.role {
         Role::Check => is_list || fields > 0,
-        Role::Lookup => object.is_record() && !facts.arguments.mask(error.value.raw()).has("not found|exist"),
+        Role::Lookup => {
+            object.is_record()
+                && (fields > 0 || facts.names_process())
+                && !facts.arguments.mask(error.value.raw()).has("not found|exist")
+        }
         Role::Search => object.is_record() && facts.http().is_none() && !inner.has(MESSAGE),
         Role::Query => !object.has("data") && facts.arguments.get("sql query").is_some_and(is_column),
         _ => false,
@@ -188,7 +182,7 @@ fn is_data(facts: &Facts<'_>, error: &Member<'_>) -> bool {
     by_role
         || object.has(keys::VERDICT)
         || (object.is_record() && fields > 1)
-        || (facts.only_reads && is_map && fields > 0)
+        || (facts.only_reads && is_map && fields > 0 && !facts.listing().is_empty())
         || (has_status && facts.is_about_something_else())
         || facts.has_own_life()
 }
@@ -196,11 +190,8 @@ fn is_data(facts: &Facts<'_>, error: &Member<'_>) -> bool {
 /// Errors further down count if they stand in place of the data: alone, or beside an empty list.
 fn error_further_down(facts: &Facts<'_>) -> Option<Signal> {
     // Only a short result can be all error.
-    if facts.object.members.is_empty()
-        || facts.text.len() >= 8000
-        || !facts.text.contains("rror")
-        || facts.is_content()
-    {
+    let may_be_error = facts.text.len() < 8000 && facts.text.starts_with('{') && facts.text.contains("rror");
+    if !may_be_error || facts.is_content() {
         return None;
     }
     // GraphQL mutations report refusals as data.
@@ -217,7 +208,7 @@ fn error_further_down(facts: &Facts<'_>) -> Option<Signal> {
         listing.around.count("total count returned totalcount rowcount").is_some_and(|it| it > 0);
     let in_list =
         listing.list.filter(|_| listing.is_results && !is_counted).and_then(|list| facts.sole_error(list));
-    let stands_alone = listing.list.is_some_and(Node::is_empty);
-    let beside = listing.around.all("error errors").find(|it| stands_alone && is_error(it.value));
+
+    let beside = listing.around.all("error errors").find(|it| listing.is_empty() && is_error(it.value));
     Some(Signal::failure(facts.failure(in_list.as_deref().or(beside.map(|it| it.value.raw()))?)))
 }

@@ -125,11 +125,7 @@ fn placeholders(facts: &Facts<'_>) -> Option<Signal> {
             values().count() > 1 && values().all(|it| it.starts_with("undefined") || it.starts_with("NaN"))
         }
         (_, [only]) => only.key.is("type") && only.value.spells("text"),
-        _ => {
-            is_negative(&["total"])
-                && is_negative(keys::OFFSETS)
-                && facts.listing().list.is_some_and(Node::is_empty)
-        }
+        _ => is_negative(&["total"]) && is_negative(keys::OFFSETS) && facts.listing().is_empty(),
     };
     is_placeholder.then(|| unusable(text, "The tool returned a placeholder in place of its data."))
 }

@@ -41,10 +41,8 @@ fn ignored_argument(facts: &Facts<'_>) -> Option<Signal> {
         || facts.arguments.method() == Some("DELETE")
         || facts.arguments.get("dryrun preview") == Some("true");
     let request = facts.http().map(|http| http.request_body.as_deref().unwrap_or_default());
-    let arguments = Object::parse(request.unwrap_or(facts.evidence.call.arguments.as_str()))
-        .ok()
-        .filter(|_| !is_relative)?
-        .1;
+    let sent = request.unwrap_or(facts.evidence.call.arguments.as_str());
+    let (_, arguments) = (!is_relative).then(|| Object::parse(sent).ok())??;
     let in_body =
         |body: &Member<'_>| compare(facts, &Object::parse(&body.value.to_text()).ok()?.1, &record, DEEPEST);
     // A tool of unknown kind may be a read, whose arguments are no fields.
@@ -57,8 +55,7 @@ fn record<'a>(object: &Object<'a>, depth: usize) -> Option<Object<'a>> {
     if object.is_record() || object.set("key number").is_some() {
         return Some(object.clone());
     }
-    let mut inner =
-        object.members.iter().filter(|it| it.value.kind() == Json::Object && !it.key.is(keys::PAGING_BLOCKS));
+    let mut inner = object.of_kind(Json::Object).filter(|it| !it.key.is(keys::PAGING_BLOCKS));
     let only =
         inner.next().filter(|it| inner.next().is_none() && !says(it.name, "old|previous|before|original"))?;
     record(&Object::of(only.value), depth.checked_sub(1)?)
@@ -133,11 +130,9 @@ fn is_tidied(facts: &Facts<'_>, sent: Node<'_>, stored: Node<'_>) -> bool {
             && value.raw().len() <= LONGEST_VALUE
             && !value.raw().contains(|it: char| it.is_ascii_digit() || "*@/".contains(it))
     };
-    !(is_words(sent) && is_words(stored))
-        || is_same_word(&one, &other)
-        || other == "ok"
-        || other == "success"
-        || one.len().min(other.len()) <= 3
+    // A short value may be an abbreviation.
+    let is_comparable = is_words(sent) && is_words(stored) && one.len().min(other.len()) > 3;
+    !is_comparable || is_same_word(&one, &other) || other == "success"
 }
 
 fn is_same_word(one: &str, other: &str) -> bool {

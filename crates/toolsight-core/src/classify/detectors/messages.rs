@@ -42,12 +42,19 @@ fn error_code(facts: &Facts<'_>) -> Option<Signal> {
     }
     let is_failure = if matches!(number, Some(400..600)) {
         let is_response = object.has("headers body statustext responsestatus") || facts.role == Role::Page;
+        let is_explained = object.has(MESSAGE)
+            || object.has("statuscode errortype")
+            || (object.members.len() == 1 && code.key.is("status"));
+        let is_refusal = || {
+            object.get("message").is_some_and(|it| facts.says_failure(&it.to_text()))
+                || (object.has("title") && object.has("detail"))
+        };
         is_response
-            || (facts.is_bare()
-                && (object.has(MESSAGE)
-                    || object.has("statuscode errortype")
-                    || (object.members.len() == 1 && code.key.is("status")))
-                && !is_entry(object))
+            || if facts.is_bare() {
+                is_explained && !is_entry(object)
+            } else {
+                is_refusal() && !facts.is_about_something_else() && !facts.is_looked_up()
+            }
     } else {
         // Some APIs say "done" with 1, 1000 or 20000, so the message must agree that it is a failure.
         let message = object.all(MESSAGE).find(|member| is_set(member.value))?;
@@ -129,7 +136,8 @@ fn lone_message(facts: &Facts<'_>) -> Option<Signal> {
     };
     let first = object.members.iter().find(is_message).filter(|_| !object.is_record())?;
     // A zero status and an error's own number leave the message as the only word on what happened.
-    let is_lone = facts.payload().all(|it| it.key.as_str().ends_with("code") && object.has("status"));
+    let is_lone = facts.payload().all(|it| it.key.as_str().ends_with("code") && object.has("status"))
+        || (facts.role == Role::Write && facts.is_labelled_error(&first.value.to_text()));
     let is_definition =
         object.get("code name").is_some_and(|it| facts.arguments.get("code") == Some(&it.to_text()));
     let is_answer = object.has(keys::VERDICT) || object.flag(keys::SUCCESS_FLAGS) == Some(true);
@@ -141,8 +149,8 @@ fn lone_message(facts: &Facts<'_>) -> Option<Signal> {
     {
         return None;
     }
-    let verdict = facts.envelope_failure(None);
-    let names_quota = facts.only_reads && verdict.status == RateLimited && object.members.len() <= 2;
+    let cause = || Cause::of(&facts.arguments.mask(&describe(object, 2)), None).status;
+    let names_quota = facts.only_reads && object.members.len() <= 2 && cause() == RateLimited;
     let names_error = |it: &Member<'_>| {
         says(it.value, "error|exception|denied $, not found $, ^ invalid|unauthorized|forbidden")
             && !says(it.value, "no")
@@ -156,7 +164,7 @@ fn lone_message(facts: &Facts<'_>) -> Option<Signal> {
         let is_negative = || {
             let words = facts.arguments.mask(head(&text, 120));
             words.has(NEGATIVE)
-                && (verdict.status != Error || words.any_of(phrases::SERVICE_WORDS))
+                && (cause() != Error || words.any_of(phrases::SERVICE_WORDS))
                 && !words.has("^ no")
         };
         (!(is_reporter && it.key.is("result")) && facts.says_failure(&text))
@@ -168,7 +176,7 @@ fn lone_message(facts: &Facts<'_>) -> Option<Signal> {
     (names_quota
         || object.all("code errorcode type").any(names_error)
         || object.members.iter().filter(is_message).any(says_so))
-    .then(|| Signal::of(Kind::Failure, &first.quote(), verdict))
+    .then(|| Signal::of(Kind::Failure, &first.quote(), facts.envelope_failure(None)))
 }
 
 fn lone_item(facts: &Facts<'_>, list: Node<'_>) -> Option<Signal> {

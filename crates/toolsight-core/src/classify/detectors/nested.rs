@@ -36,11 +36,12 @@ pub const INNER_ENVELOPE: Rule = Rule {
 
 fn inner_envelope<'a>(facts: &Facts<'a>) -> Option<Inner<'a>> {
     let json = facts.json.ok().filter(|_| facts.text.len() < 8000 && !facts.object.is_record())?;
-    if matches!(facts.role, Role::Content | Role::Check | Role::Query) || facts.watches() {
+    if matches!(facts.role, Role::Content | Role::Check) || facts.watches() {
         return None;
     }
     // A call for one thing gets no list of them, so that a list's only item is its reply.
-    let item = only_item(json).filter(|it| it.kind() == Json::Object && facts.role != Role::Search);
+    let is_for_one = || !matches!(facts.role, Role::Search | Role::Query) && !facts.names_process();
+    let item = only_item(json).filter(|it| it.kind() == Json::Object && is_for_one());
     let (text, is_reply) =
         item.map(|it| (it.to_text(), facts.role == Role::Lookup)).or_else(|| sole_part(facts))?;
     let is_failed = match Object::parse(&text) {
@@ -61,16 +62,25 @@ fn inner_envelope<'a>(facts: &Facts<'a>) -> Option<Inner<'a>> {
 fn sole_part<'a>(facts: &Facts<'a>) -> Option<(Cow<'a, str>, bool)> {
     let is_part = |it: &&Member<'_>| {
         it.value.kind() == Json::Object
-            || it.key.is("data result output body")
-            || it.key.as_str().ends_with("response")
+            || it.key.is("data result results output")
+            || it.key.ends_with("response")
     };
     let part = facts.object.members.iter().filter(is_part).find(|it| is_set(it.value))?;
-    let is_reply = part.key.as_str().ends_with("response");
+    let is_reply = part.key.ends_with("response");
     // A gateway may say beside the reply whom it called.
     let is_label =
-        |it: &Member<'_>| it.value.kind() == Json::String && (is_reply || it.key.as_str().ends_with("name"));
+        |it: &Member<'_>| it.value.kind() == Json::String && (is_reply || it.key.ends_with("name"));
     let is_sole = facts.payload().all(|it| it.name == part.name || is_label(it)) && !part.key.is(keys::ERROR);
-    is_sole.then(|| (part.value.to_text(), is_reply || part.key.is(keys::STATUS_BLOCKS)))
+    // What a read returns under a thing's name may be the thing's own failure, unless it is one of access.
+    let is_thing = || {
+        facts.only_reads
+            && !says(part.name, "data|result|results|output|body|payload")
+            && !facts.arguments.holds(&part.name.to_text())
+    };
+    let is_reply = is_reply || part.key.is(keys::STATUS_BLOCKS);
+    let is_own =
+        || !is_reply && is_thing() && matches!(sort_error("", part.value.raw()).status, Error | InvalidInput);
+    (is_sole && !is_own()).then(|| (part.value.to_text(), is_reply))
 }
 
 /// Whether an object is nothing but a failure, or only wraps another.
@@ -80,12 +90,10 @@ fn is_refusal(object: &Object<'_>) -> bool {
     let is_explained = object.set(keys::ERROR).or(object.set(keys::MESSAGE)).is_some();
     let is_code = object.failure_code("status statuscode").is_some();
     // One word under `error` is as likely a setting or a colour.
-    sole.is_some_and(|it| {
-        it.value.kind() == Json::Object
-            || is_code
-            || (it.key.is(keys::ERROR) && it.value.raw().contains([' ', '_']))
-    }) || (object.flag(keys::SUCCESS_FLAGS) == Some(false)
-        && (is_explained || !object.members.iter().any(|it| is_set(it.value))))
+    let is_error = |it: &Member<'_>| it.key.is(keys::ERROR) && it.value.raw().contains([' ', '_']);
+    let is_hollow = !object.members.iter().any(|it| is_set(it.value));
+    sole.is_some_and(|it| it.value.kind() == Json::Object || is_code || is_error(it))
+        || (object.flag(keys::SUCCESS_FLAGS) == Some(false) && (is_explained || is_hollow))
         || (object.set("error").is_some() && object.failure_code(keys::CODE).is_some())
 }
 

@@ -34,10 +34,8 @@ pub const CUT_NOTICE: Rule = Rule {
 };
 
 fn cut_notice(facts: &Facts<'_>) -> Option<Signal> {
-    let field = facts
-        .object
-        .all("message note notice warning warnings hint")
-        .find_map(|it| only_item(it.value).unwrap_or(it.value).as_str());
+    let mut fields = facts.object.all("message note notice warning warnings hint").map(|it| it.value);
+    let field = fields.find_map(|it| only_item(it).unwrap_or(it).as_str());
     let field = field.filter(|_| !facts.object.is_record() && !facts.is_content());
     let text = facts.prose().or(field.as_deref())?;
     if (facts.is_content() && facts.command().is_some())
@@ -50,10 +48,7 @@ fn cut_notice(facts: &Facts<'_>) -> Option<Signal> {
     let mut ends =
         notices.iter().filter_map(|(_, words)| words.numbers(PAGE_OF_PAGES)).map(|[_, pages, _]| pages);
     let is_per_item = ends.next().is_some_and(|first| ends.any(|other| other != first));
-    let by_count = notices
-        .iter()
-        .filter(|_| !is_per_item)
-        .find_map(|(line, words)| Some((*line, counted(facts, words)?)));
+    let by_count = notices.iter().find_map(|(line, words)| Some((*line, counted(facts, words)?)));
     let is_cut = |(line, words): &&(&str, Words)| {
         let is_asked =
             || line.contains("runcate") && facts.arguments.iter().any(|it| it.value.contains("runcate"));
@@ -62,11 +57,10 @@ fn cut_notice(facts: &Facts<'_>) -> Option<Signal> {
             && !is_asked()
     };
     let by_words = || notices.iter().find(is_cut).map(|(line, _)| (*line, Part::default()));
-    let (line, part) = by_count.or_else(|| short_of_heading(facts, text)).or_else(by_words)?;
-    Some(
-        Part { onward: notices.iter().find_map(|(line, _)| named_argument(facts, line)), ..part }
-            .signal(facts, line),
-    )
+    let (line, part) =
+        by_count.filter(|_| !is_per_item).or_else(|| short_of_heading(facts, text)).or_else(by_words)?;
+    let onward = notices.iter().find_map(|(line, _)| named_argument(facts, line));
+    Some(Part { onward, ..part }.signal(facts, line))
 }
 
 /// The lines at a text's ends that may be the tool's own.
@@ -83,11 +77,8 @@ fn outer_lines<'a>(facts: &'a Facts<'_>, text: &'a str) -> impl Iterator<Item = 
     // A notice may also be glued to the end of the last line.
     let glued = end.rfind(['[', '(']).map(|at| &end[at..]).filter(|end| end.contains("runcated"));
     let (first, last) = if is_verbatim { (2, 2) } else { (5, 3) };
-    let outer = top
-        .take(first)
-        .chain(lines(tail(text, WINDOW)).rev().take(last))
-        .chain(lines(facts.preamble))
-        .chain(glued);
+    let bottom = lines(tail(text, WINDOW)).rev().take(last);
+    let outer = top.take(first).chain(bottom).chain(lines(facts.preamble)).chain(glued);
     outer.filter(move |line| {
         line.len() <= LONGEST_NOTICE
             && (is_set_off(line) || (is_sentence(line) && (!is_verbatim || is_own(line))))
@@ -183,18 +174,10 @@ fn cut_marker(facts: &Facts<'_>) -> Option<Signal> {
     let marker = if facts.json.is_ok() {
         let has_sign = ["]\"", ">\"", "..."].iter().any(|it| tail(text, 200).contains(it));
         let last = facts.page().filter(|_| has_sign)?.list.and_then(|list| list.items().last());
-        let fields = facts
-            .object
-            .members
-            .iter()
-            .filter(|it| it.value.kind() == Json::String)
-            .map(|it| tail(it.value.raw(), 80));
+        let fields = facts.object.of_kind(Json::String).map(|it| tail(it.value.raw(), 80));
         let ends = fields.filter(|end| end.ends_with("]\"")).filter_map(|end| Some(&end[end.rfind('[')?..]));
-        last.filter(|it| it.entries().nth(1).is_none())
-            .map(Node::raw)
-            .into_iter()
-            .chain(ends)
-            .find(is_marker)?
+        let last = last.filter(|it| it.entries().nth(1).is_none()).map(Node::raw);
+        ends.chain(last).find(is_marker)?
     } else {
         // Reports such as "(3 tests skipped)" stand in round brackets.
         let is_bracketed = |line: &&str| is_set_off(line) && !line.starts_with('(');

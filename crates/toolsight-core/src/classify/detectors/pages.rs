@@ -38,7 +38,8 @@ fn error_page(facts: &Facts<'_>) -> Option<Signal> {
     let page = match facts.json {
         _ if facts.role == Role::Content => return None,
         Ok(json) if facts.role == Role::Page && facts.text.len() < WINDOW => {
-            let title = || facts.object.get("title").filter(|_| facts.text.len() <= LONGEST_NOTICE * 2);
+            let title =
+                || facts.listing().around.get("title").filter(|_| facts.text.len() <= LONGEST_NOTICE * 2);
             embedded_page(json, 2).or_else(title)?.as_str()?
         }
         _ => facts.prose()?.into(),

@@ -39,10 +39,8 @@ fn in_fields<'a>(facts: &Facts<'a>) -> Option<Pointer<'a>> {
     let mut links =
         facts.object.get("link links").filter(|_| list.is_some()).into_iter().flat_map(Node::items).take(16);
     if let Some(link) = links.find(|&it| Object::of(it).says("rel relation", "^ next $")) {
-        return Some((
-            link.raw().to_owned(),
-            Some(Onward::Address(Object::of(link).get("url href")?.to_text())),
-        ));
+        let address = Object::of(link).get("url href")?.to_text();
+        return Some((link.raw().to_owned(), Some(Onward::Address(address))));
     }
     let is_flagged = match listing.says_more() {
         Some(false) => return None,
@@ -108,6 +106,7 @@ fn in_headers<'a>(facts: &Facts<'a>) -> Option<Pointer<'a>> {
     // Sentry always sends a next link, and says beside it whether that has results.
     let is_next =
         |link: &(&str, &str)| Words::of(link.1).has("rel next") && !link.1.contains("results=\"false\"");
+    let ends_early = |range| Words::of(range).numbers("# # #").is_none_or(|[_, end, size]| end + 1.0 < size);
     http.headers.iter().filter(|(_, value)| !value.is_empty()).find_map(|(name, value)| {
         let onward = match &*name.to_ascii_lowercase() {
             "link" if !markup::is_html(facts.text) => Some(Onward::Address(
@@ -116,12 +115,7 @@ fn in_headers<'a>(facts: &Facts<'a>) -> Option<Pointer<'a>> {
             name @ ("x-next-page" | "x-next-cursor" | "x-ms-continuation" | "x-continuation-token") => {
                 Some(Onward::token(name[2..].to_owned().into(), value.into()))
             }
-            "content-range"
-                if http.status == 206
-                    && Words::of(value).numbers("# # #").is_none_or(|it| it[1] + 1.0 < it[2]) =>
-            {
-                None
-            }
+            "content-range" if http.status == 206 && ends_early(value) => None,
             _ => return None,
         };
         Some((format!("{name}: {value}"), onward))
@@ -129,33 +123,20 @@ fn in_headers<'a>(facts: &Facts<'a>) -> Option<Pointer<'a>> {
 }
 
 fn in_xml<'a>(facts: &Facts<'a>) -> Option<Pointer<'a>> {
-    let text = facts
-        .prose()
-        .filter(|text| text.starts_with('<') && !markup::is_html(text) && !facts.is_content())?;
-    let find = |name| {
-        [head(text, 2000), tail(text, 2000)]
-            .iter()
-            .find_map(|end| markup::element(end, name))
-            .filter(|it| !it.is_empty())
-    };
+    let text =
+        facts.prose().filter(|it| it.starts_with('<') && !markup::is_html(it) && !facts.is_content())?;
+    let find = |name| [head(text, 2000), tail(text, 2000)].iter().find_map(|end| markup::element(end, name));
     let number = |name| find(name)?.parse::<u64>().ok();
     // OpenSearch counts from zero or from one, so the last item is given the benefit of the doubt.
     let end = || Some(number("opensearch:startIndex")?.saturating_add(number("opensearch:itemsPerPage")?));
-    let names = [
-        "NextContinuationToken",
-        "NextMarker",
-        "NextToken",
-        "resumptionToken",
-        "IsTruncated",
-        "opensearch:totalResults",
-    ];
-    names.into_iter().find_map(|name| {
-        let onward = match (name, find(name)?) {
-            ("IsTruncated", flag) => (flag == "true").then_some(None)?,
-            ("opensearch:totalResults", _) => (end()? < number(name)?).then_some(None)?,
-            (_, token) => Some(Onward::token(name.into(), token.into())),
+    keys::XML_PAGING.iter().find_map(|&name| {
+        let value = find(name).filter(|value| !value.is_empty())?;
+        let onward = match name {
+            "IsTruncated" => (value == "true").then_some(None)?,
+            "opensearch:totalResults" => (end()? < number(name)?).then_some(None)?,
+            _ => Some(Onward::token(name.into(), value.into())),
         };
-        Some((format!("<{name}>{}", find(name)?), onward))
+        Some((format!("<{name}>{value}"), onward))
     })
 }
 
@@ -182,13 +163,7 @@ fn total_count(facts: &Facts<'_>) -> Option<Signal> {
     let wants_none =
         || *has_siblings || facts.arguments.count(LIMITS) == Some(0) || around.has("aggregations facets");
     // With several lists, the total may be any one's, or all of theirs.
-    let lists = || {
-        around
-            .members
-            .iter()
-            .filter(|it| it.value.kind() == Json::Array)
-            .map(|it| it.value.items().count() as u64)
-    };
+    let lists = || around.of_kind(Json::Array).map(|it| it.value.items().count() as u64);
     let is_met = *has_siblings && (lists().any(|length| length == total) || lists().sum::<u64>() >= total);
     let is_denied = listing.says_more() == Some(false)
         && (skipped > 0 || returned == 0 || around.flag(MORE_FLAGS).is_none());
@@ -207,39 +182,37 @@ pub const NESTED_LIST: Rule = Rule {
     "#,
     detector: OnSuccess(|facts| {
         let may_hold = facts.only_reads && facts.text.len() <= LARGEST_RECORD && facts.text.contains('[');
-        facts
-            .page()
-            .filter(|_| may_hold)
-            .and_then(|_| nested_list(&facts.object, facts.listing().list, DEEPEST))
+        nested_list(&facts.object, facts.page().filter(|_| may_hold)?.list, DEEPEST)
     }),
 };
 
 /// `main` is the list that the other rules judge.
 fn nested_list(outer: &Object<'_>, main: Option<Node<'_>>, depth: usize) -> Option<Signal> {
-    outer.members.iter().filter(|it| depth > 0 && it.value.kind() == Json::Object).find_map(|member| {
-        let object = Object::of(member.value);
-        let is_list = |it: &&Member<'_>| {
-            it.value.kind() == Json::Array && !it.value.is_empty() && !it.key.is(keys::SIDE_LISTS)
-        };
-        let mut lists = object.members.iter().filter(is_list).map(|it| it.value);
-        let Some(list) = lists.next().filter(|&list| lists.next().is_none() && Some(list) != main) else {
-            return nested_list(&object, main, depth - 1);
-        };
-        let (listing, count) = (Listing::find(member.value, &object), list.items().count() as u64);
-        let total = object.count(TOTALS).or_else(|| object.count("total").filter(|_| listing.is_paged()));
-        let total = total.filter(|&total| total > count.saturating_add(object.count(OFFSETS).unwrap_or(0)));
-        let sign = listing.around.all(MORE_FLAGS).find(|it| it.value.as_bool() == Some(true));
-        let sign = sign
-            .or_else(|| object.members.iter().find(|it| total.is_some() && it.value.to_integer() == total))?;
-        let all = total.map_or("more".to_owned(), |total| total.to_string());
-        let message =
-            format!("The list in {} has {all} items. Only {count} are here.", quoted(&member.name.to_text()));
-        Some(
-            Signal::new(Kind::Incomplete, &sign.quote())
-                .with_message(message)
-                .with_next("fetch that list on its own if you need all of it."),
-        )
-    })
+    outer.of_kind(Json::Object).filter(|it| depth > 0 && !it.key.is("facets aggregations")).find_map(
+        |member| {
+            let object = Object::of(member.value);
+            let lists = object.of_kind(Json::Array).filter(|it| !it.key.is(keys::SIDE_LISTS));
+            let mut lists = lists.map(|it| it.value).filter(|list| !list.is_empty());
+            let Some(list) = lists.next().filter(|&list| lists.next().is_none() && Some(list) != main) else {
+                return nested_list(&object, main, depth - 1);
+            };
+            let (listing, count) = (Listing::find(member.value, &object), list.items().count() as u64);
+            let total = object.count(TOTALS).or_else(|| object.count("total").filter(|_| listing.is_paged()));
+            let total =
+                total.filter(|&total| total > count.saturating_add(object.count(OFFSETS).unwrap_or(0)));
+            let sign = listing.around.all(MORE_FLAGS).find(|it| it.value.as_bool() == Some(true));
+            let sign = sign.or_else(|| {
+                object.members.iter().find(|it| total.is_some() && it.value.to_integer() == total)
+            })?;
+            let all = total.map_or("more".to_owned(), |total| total.to_string());
+            let message = format!(
+                "The list in {} has {all} items. Only {count} are here.",
+                quoted(&member.name.to_text())
+            );
+            let next = "fetch that list on its own if you need all of it.";
+            Some(Signal::new(Kind::Incomplete, &sign.quote()).with_message(message).with_next(next))
+        },
+    )
 }
 
 pub const FULL_PAGE: Rule = Rule {

@@ -9,6 +9,7 @@ use crate::json::{Kind, Node};
 use crate::{Call, HttpResponse, Response, quoted};
 
 const MOST_VALUES: usize = 48;
+const MOST_ITEMS: usize = 16;
 const DEEPEST: usize = 3;
 /// Only the start of a long value is kept: enough to read a query's verb or a command's programs.
 const LONGEST_VALUE: usize = 4000;
@@ -26,10 +27,7 @@ pub struct Argument<'a> {
 impl Argument<'_> {
     /// Whether this says which thing is meant.
     fn is_naming(&self) -> bool {
-        self.key.is(NAMING)
-            || ["id", "key", "name", "number", "identifier"]
-                .iter()
-                .any(|end| self.key.as_str().ends_with(end))
+        self.key.is(NAMING) || self.key.ends_with("id key name number identifier")
     }
 }
 
@@ -80,14 +78,11 @@ impl<'a> Arguments<'a> {
         match node.kind() {
             Kind::Object | Kind::Array if depth == 0 => {}
             Kind::Object => {
-                node.entries()
-                    .take(MOST_VALUES)
-                    .for_each(|(name, value)| self.collect(name, value, depth - 1));
+                node.entries().take(MOST_VALUES).for_each(|it| self.collect(it.0, it.1, depth - 1))
             }
-            Kind::Array => node
-                .items()
-                .take(MOST_VALUES / 3)
-                .for_each(|item| self.collect(name.clone(), item, depth - 1)),
+            Kind::Array => {
+                node.items().take(MOST_ITEMS).for_each(|it| self.collect(name.clone(), it, depth - 1))
+            }
             Kind::Null => {}
             kind => self.push(name, node.to_text(), kind == Kind::String),
         }
@@ -123,9 +118,7 @@ impl<'a> Arguments<'a> {
     /// The HTTP method that the call names.
     pub fn method(&self) -> Option<&'static str> {
         let method = self.get("method httpmethod")?;
-        ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"]
-            .into_iter()
-            .find(|it| it.eq_ignore_ascii_case(method))
+        "GET HEAD OPTIONS POST PUT PATCH DELETE".split(' ').find(|it| it.eq_ignore_ascii_case(method))
     }
 
     pub fn count(&self, names: impl WordList) -> Option<u64> {

@@ -1,13 +1,13 @@
 //! Whether a JSON object is the call's envelope or data that happens to have the same keys, and what its error says.
 
-use super::{Cause, Facts, Role, is_refused_request};
+use super::{Facts, Role, is_refused_request, sort_error};
 use crate::Status::{BadOutput, InvalidInput, NotFound, RateLimited, Unauthorized};
 use crate::classify::data::keys::{self, CODE, ERROR, MESSAGE, STATUS};
-use crate::classify::data::phrases::{NO_ERROR, OWN_STATE, PROCESSES};
+use crate::classify::data::phrases::{JSON_STORES, NO_ERROR, OWN_STATE, PROCESSES};
 use crate::classify::parse::{
     Member, Object, Trace, holds_something, is_container, is_set, is_vacant, only_item, says,
 };
-use crate::classify::text::{WordList, Words, head};
+use crate::classify::text::{WordList, head};
 use crate::json::{Kind, Node, RawJson};
 use crate::{Effect, Verdict};
 
@@ -17,16 +17,17 @@ impl<'a> Facts<'a> {
         let is_own = || {
             let extension = self.path().and_then(|path| path.rsplit('.').next());
             // A value that is stored under a key often holds that key.
-            let target = if self.arguments.get("key").is_some() {
-                "@ not found, @ does not exist, not found :? @"
-            } else {
-                "@"
+            let is_keyed = self.arguments.get("key").is_some();
+            let target = if is_keyed { "@ not found, @ does not exist, not found :? @" } else { "@" };
+            let may_hold_json = match extension {
+                Some(extension) => "json jsonl ndjson log out har snap".holds(extension),
+                None => is_keyed || self.http().is_some() || self.tool_words().any_of(JSON_STORES),
             };
             extension.is_some_and(|it| "md py rs docx xlsx pdf csv".holds(it))
                 || self.arguments.mask(self.text).has(target)
                 // A stored text comes as itself, so a place for it that was left empty is the tool's.
                 || self.object.get("content").is_some_and(Node::is_null)
-                || (self.is_hosted() && self.is_bare())
+                || (!may_hold_json && self.is_bare())
         };
         let is_short_answer =
             self.role == Role::Content && self.command().is_none() && self.text.len() < 1000;
@@ -66,15 +67,13 @@ impl<'a> Facts<'a> {
     pub fn is_about_something_else(&self) -> bool {
         // "Failed" is what became of the thing that was looked up, where "error" is how envelopes put it.
         let has_failed = || self.is_looked_up() && self.object.says("status state", "^ failed|failure");
-        (self.object.is_record()
-            || self.watches()
-            || self.role == Role::Check
-            || has_failed()
-            || self.has_own_life())
-            && !self
-                .arguments
+        let is_missing = || {
+            self.arguments
                 .mask(&describe(&self.object, 2))
                 .has("@ * not found|exist, not found :? @, no such")
+        };
+        let is_report = self.object.is_record() || self.role == Role::Check || self.watches();
+        (is_report || has_failed() || self.has_own_life()) && !is_missing()
     }
 
     /// Whether a read returned a thing with a life of its own: it is in a state that no envelope reports, or it is
@@ -89,13 +88,10 @@ impl<'a> Facts<'a> {
             self.payload().any(|it| !it.key.is("data items results"))
                 || object.says("status result", "^ failed|failure $")
         };
-        let cause = || Cause::of(&Words::of(&describe(object, 2)), None).status;
-        self.only_reads
-            && !object.has("data jsonrpc")
-            && (has_state
-                || (self.names_process()
-                    && is_described()
-                    && !matches!(cause(), NotFound | Unauthorized | RateLimited)))
+        let is_refusal =
+            || matches!(sort_error("", &describe(object, 2)).status, NotFound | Unauthorized | RateLimited);
+        let is_run = || self.names_process() && is_described() && !is_refusal();
+        self.only_reads && !object.has("data jsonrpc") && (has_state || is_run())
     }
 
     /// Whether the object names itself by the id that a read asked for.
@@ -104,16 +100,14 @@ impl<'a> Facts<'a> {
             self.address().filter(|_| self.only_reads).and_then(|it| it.rsplit_once('/')).map(|it| it.1);
         let is_asked =
             |value: &str| (self.role == Role::Lookup && self.arguments.holds(value)) || last == Some(value);
-        self.object
-            .members
-            .iter()
-            .any(|it| !is_container(it.value) && !is_vacant(it.value) && is_asked(&it.value.to_text()))
+        let mut values = self.object.members.iter().map(|member| member.value);
+        values.any(|it| !is_container(it) && !is_vacant(it) && is_asked(&it.to_text()))
     }
 
     /// The error in a list whose one item holds nothing else, unless the call asked for such items.
     pub fn sole_error(&self, list: Node<'_>) -> Option<String> {
         let mut only = Object::of(only_item(list)?);
-        only.members.retain(|member| is_set(member.value));
+        only.members.retain(|it| is_set(it.value) && !self.arguments.holds(&it.value.to_text()));
         let is_sole = matches!(only.members[..], [it] if it.key.is("error") && is_error(it.value));
         let was_asked_for = || {
             self.tool_words().any_of("log logs")
@@ -130,11 +124,8 @@ impl<'a> Facts<'a> {
         let code =
             inner.all(CODE).chain(outer.all(CODE)).find(|it| !is_container(it.value) && is_set(it.value));
         let numbered = if inner.integer(CODE).is_some() { &inner } else { outer };
-        let message = inner
-            .set(MESSAGE)
-            .or(error.filter(|it| it.kind() == Kind::String))
-            .or_else(|| outer.set(MESSAGE));
-        let message = message.map(Node::to_text);
+        let text = error.filter(|it| it.kind() == Kind::String);
+        let message = inner.set(MESSAGE).or(text).or_else(|| outer.set(MESSAGE)).map(Node::to_text);
         let mut verdict = match message.as_deref().and_then(Trace::find) {
             Some(trace) => self.trace_failure(trace, http_status),
             None => self.failure_with_code(&describe(outer, 3), http_status.or(numbered.failure_code(CODE))),
@@ -199,7 +190,7 @@ pub fn describe(object: &Object<'_>, depth: usize) -> String {
     let is_telling = |it: &&Member<'_>| {
         [ERROR, MESSAGE, CODE, STATUS].iter().any(|&keys| it.key.is(keys))
             || it.key.is("errortype extensions details data body")
-            || it.key.as_str().ends_with("error")
+            || it.key.is(keys::STEP_ERRORS)
             || (it.key.is("content") && it.value.kind() == Kind::Array)
     };
     let part = |member: &Member<'_>| {

@@ -132,11 +132,8 @@ impl<'a> Facts<'a> {
     /// The words of the tool's name, or of the end of a request's path.
     pub fn tool_words(&self) -> &Words {
         self.cache.tool_words.get_or_init(|| {
-            let path = url_path(self.address().unwrap_or_default())
-                .rsplit('/')
-                .take(2)
-                .collect::<Vec<_>>()
-                .join(" ");
+            let segments = url_path(self.address().unwrap_or_default()).rsplit('/');
+            let path = Vec::from_iter(segments.take(2)).join(" ");
             let name = if self.http().is_some() { "" } else { &self.evidence.call.tool.name };
             Words::of(&format!("{name} {path}"))
         })
@@ -196,14 +193,12 @@ impl<'a> Facts<'a> {
 
     /// The words of the text's first line.
     pub fn opening(&self) -> &Words {
-        self.cache
-            .opening
-            .get_or_init(|| self.arguments.mask(lines(head(self.text, 300)).next().unwrap_or_default()))
+        let line = || lines(head(self.text, 300)).next().unwrap_or_default();
+        self.cache.opening.get_or_init(|| self.arguments.mask(line()))
     }
 
     pub fn listing(&self) -> &Listing<'a> {
-        self.cache
-            .listing
-            .get_or_init(|| self.json.map(|json| Listing::find(json, &self.object)).unwrap_or_default())
+        let find = |json| Listing::find(json, &self.object);
+        self.cache.listing.get_or_init(|| self.json.map(find).unwrap_or_default())
     }
 }

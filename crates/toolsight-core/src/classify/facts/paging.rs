@@ -24,9 +24,8 @@ impl<'a> Facts<'a> {
     pub fn total(&self, listing: &Listing<'_>) -> Option<u64> {
         let around = &listing.around;
         let header = self.http().and_then(|http| {
-            let named = ["x-total-count", "x-total", "x-wp-total", "total-count"]
-                .iter()
-                .find_map(|name| http.header(name));
+            let named =
+                "x-total-count x-total x-wp-total total-count".split(' ').find_map(|it| http.header(it));
             let range = || {
                 http.header("content-range").filter(|range| !range.starts_with("bytes"))?.rsplit('/').next()
             };

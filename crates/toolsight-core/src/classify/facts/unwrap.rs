@@ -29,26 +29,16 @@ impl<'a> Facts<'a> {
                 return Some(only.value.to_text());
             }
             _ if self.object.flag("iserror") == Some(false) => self.object.get("content")?,
-            _ => {
-                return self
-                    .passed_on()
-                    .map(Node::to_text)
-                    .or_else(|| json.as_str())
-                    .or_else(|| block_text(json));
-            }
+            _ => return self.passed_on().or_else(|| json.as_str()).or_else(|| block_text(json)),
         };
         // Not `data`: what stands there is the answer, whatever it looks like.
-        inner
-            .as_str()
-            .or_else(|| block_text(inner))
-            .or(self.object.has("result response").then(|| inner.raw().into()))
+        let whole = || self.object.has("result response").then(|| inner.raw().into());
+        inner.as_str().or_else(|| block_text(inner)).or_else(whole)
     }
 
     /// The reply that a gateway passes on, beside nothing but the call's own arguments and an empty error.
-    fn passed_on(&self) -> Option<Node<'a>> {
-        let is_reply =
-            |it: &&Member<'_>| ["result", "response"].iter().any(|end| it.key.as_str().ends_with(end));
-        let reply = self.object.members.iter().find(is_reply)?;
+    fn passed_on(&self) -> Option<Cow<'a, str>> {
+        let reply = self.object.members.iter().find(|it| it.key.ends_with("result response"))?;
         let is_mute = |it: &Member<'_>| match is_vacant(it.value) {
             true => it.key.is(keys::ERROR),
             false => !is_container(it.value) && self.arguments.holds(&it.value.to_text()),
@@ -58,21 +48,16 @@ impl<'a> Facts<'a> {
         let is_relayed = is_data || self.object.has(keys::ERROR);
         let is_own =
             || self.role == Role::Check || self.watches() || (self.only_reads && self.names_process());
-        (is_alone && is_relayed && !is_own()).then_some(reply.value)
+        (is_alone && is_relayed && !is_own()).then(|| reply.value.to_text())
     }
 
     /// Whether a member is the stored text that a look-up is described as fetching, as `content` is from a tool
     /// that gets the "content of" something.
     fn is_promised(&self, member: &Member<'_>) -> bool {
         let opening = head(&self.evidence.call.tool.description, 40).split_once(" of ").map_or("", |it| it.0);
-        self.role == Role::Lookup
-            && member.key.is("content text body")
-            && member.value.kind() == Kind::String
-            && !is_vacant(member.value)
-            && opening
-                .rsplit(' ')
-                .next()
-                .is_some_and(|word| word.trim_end_matches('s') == member.key.as_str())
+        let promised = opening.rsplit(' ').next().unwrap_or_default().trim_end_matches('s');
+        let is_text = member.value.kind() == Kind::String && !is_vacant(member.value);
+        self.role == Role::Lookup && is_text && member.key.is("content text body") && member.key.is(promised)
     }
 }
 
@@ -115,10 +100,8 @@ fn sequence(mut text: &str) -> Option<String> {
 /// Parts the data from a code fence around it and from lines that only introduce it.
 pub(super) fn without_framing(text: &str, role: Role) -> (&str, &str) {
     let opens_object = text.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
-    if role == Role::Content
-        || opens_object
-        || (text.starts_with(['{', '[']) && !head(text, 400).contains('\n'))
-    {
+    let is_one_line = || text.starts_with(['{', '[']) && !head(text, 400).contains('\n');
+    if role == Role::Content || opens_object || is_one_line() {
         return ("", text);
     }
     let mut rest = text;

@@ -76,6 +76,11 @@ impl<'a> Listing<'a> {
         self.list.map(|list| list.items().count() as u64)
     }
 
+    /// Whether there is a list, and it has no items.
+    pub fn is_empty(&self) -> bool {
+        self.list.is_some_and(Node::is_empty)
+    }
+
     /// Whether the result says in so many words that there is more, or that there is none.
     pub fn says_more(&self) -> Option<bool> {
         let around = &self.around;

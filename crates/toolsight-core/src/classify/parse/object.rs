@@ -32,6 +32,11 @@ impl Key {
     pub fn is(&self, names: impl WordList) -> bool {
         names.holds(self.as_str())
     }
+
+    /// Whether it has one of some endings, which are parted by spaces.
+    pub fn ends_with(&self, endings: &str) -> bool {
+        endings.split(' ').any(|end| self.as_str().ends_with(end))
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -83,6 +88,11 @@ impl<'a> Object<'a> {
     /// The members with any of these names.
     pub fn all(&self, names: impl WordList) -> impl Iterator<Item = &Member<'a>> {
         self.members.iter().filter(move |member| member.key.is(names))
+    }
+
+    /// The members whose values are of a kind.
+    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Member<'a>> {
+        self.members.iter().filter(move |member| member.value.kind() == kind)
     }
 
     pub fn get(&self, names: impl WordList) -> Option<Node<'a>> {
