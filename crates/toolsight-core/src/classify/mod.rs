@@ -2,7 +2,7 @@
 //!
 //! [`classify`] works out the facts of a call and its result, lets the detector of each of the [`rules`] report a
 //! signal, and resolves the signals by one table. It never fails, reads bounded parts of large data, and compiles
-//! nothing. Each module uses only those that are declared before it.
+//! patterns only for the output of commands. Each module uses only those that are declared before it.
 
 mod text;
 

@@ -1,6 +1,7 @@
 //! The core, through its public interface.
 
 mod arguments;
+mod commands;
 mod config;
 mod contracts;
 mod conventions;

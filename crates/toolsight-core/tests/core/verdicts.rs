@@ -382,7 +382,7 @@ fn a_caveat_and_a_starved_pipeline_get_a_warning() {
     let caveat = mcp("create_pot", json!({}), "Could not find the glaze. Created pot 12.");
     let response = json!({"exit_code": 0, "stdout": "", "stderr": "Expecting value: line 1"});
     let starved =
-        judge(json!({"kind": "command", "argv": ["sh", "-c", "kiln | head"], "response": response}));
+        judge(json!({"kind": "command", "argv": ["sh", "-c", "kiln list | head"], "response": response}));
     insta::assert_snapshot!([caveat.warnings, starved.warnings].concat().join("\n"), @"
     The result names a problem, but says that the work was done. Read it, and do not repeat the call.
     Only stdout is empty. Read stderr before you say that nothing was found.

@@ -35,6 +35,7 @@ pub static RULES: &[Rule] = &[
     wire::HTTP_STATUS,
     wire::RPC_ERROR,
     exception::EXCEPTION,
+    commands::FLAGGED_EXIT,
     wire::FLAGGED,
     wire::HTTP_OUTCOME,
     wire::ERROR_HEADER,
@@ -72,6 +73,7 @@ pub static RULES: &[Rule] = &[
     batch::MISSING_ITEMS,
     paging::FULL_PAGE,
     server_log::SERVER_LOG,
+    commands::NO_TESTS,
     writes::NOTHING_CHANGED,
     writes::SILENT_WRITE,
     empty::NO_RECORD,
@@ -81,9 +83,7 @@ pub static RULES: &[Rule] = &[
 
 /// What every detector works with.
 mod prelude {
-    pub use crate::Status::{
-        Error, InvalidInput, NotFound, Partial, RateLimited, Timeout, Unauthorized, Unavailable,
-    };
+    pub use crate::Status::{Error, InvalidInput, NotFound, RateLimited, Timeout, Unauthorized, Unavailable};
     pub use crate::classify::data::{keys, phrases};
     pub use crate::classify::facts::*;
     pub use crate::classify::parse::*;

@@ -6,12 +6,10 @@ pub const FLAGGED: Rule = Rule {
     name: "flagged",
     explanation: "An MCP result with `isError` is sorted into a status by its codes and words. Of a stack \
         trace, only the telling line is read and shown. A bug, or a missing thing that the call did not \
-        name, is an `error`. A shell tool that flags `grep` for finding nothing gets `not_found`, since a \
-        flag is never cleared. With this rule off, the status is `error`.",
+        name, is an `error`. With this rule off, the status is `error`.",
     examples: r#"
         + not_found get_invoice {"id":"timeout-7"} => [isError] Invoice timeout-7 does not exist
         + rate_limited send_mail => [isError] Upstream answered with status 429. Retry in 20 seconds.
-        + not_found bash {"command":"grep kiln a.txt"} => [isError] Command failed with exit code 1
         + error build => [isError] The linker gave up
         + error get_invoice {"id":7} => [isError] ENOENT: no such file or directory, open '/etc/shop.json'
         + invalid_input browser_click {"ref":"e7"} => [isError] Ref e7 not found in the current page snapshot
@@ -22,9 +20,7 @@ pub const FLAGGED: Rule = Rule {
 
 fn flagged(facts: &Facts<'_>) -> Option<Signal> {
     let is_mcp = matches!(facts.evidence.response, Response::Mcp(_));
-    is_mcp.then(|| {
-        Signal::failure(command::flagged_answer(facts).unwrap_or_else(|| facts.reported_failure(None)))
-    })
+    is_mcp.then(|| Signal::failure(facts.reported_failure(None)))
 }
 
 pub const RPC_ERROR: Rule = Rule {

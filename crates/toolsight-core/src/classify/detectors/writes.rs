@@ -1,7 +1,6 @@
 //! Writes that changed nothing, or that say nothing.
 
 use super::prelude::*;
-use crate::classify::facts::command::{is_piped_build, unchanged};
 
 pub const NOTHING_CHANGED: Rule = Rule {
     name: "nothing-changed",
@@ -26,12 +25,8 @@ fn nothing_changed(facts: &Facts<'_>) -> Option<Signal> {
         return None;
     }
     // Statements that change the schema touch no rows when they succeed, and one of several may have.
-    let statement = facts.arguments.get("sql query statement");
-    let is_uncounted = |statement: &str| {
-        !Words::of(statement).has("^ update|delete|insert")
-            || statement.trim_end_matches([';', ' ', '\n']).contains(';')
-    };
-    if statement.is_some_and(is_uncounted) {
+    let is_counted = |sql: &Sql| matches!(Vec::from_iter(sql.verbs())[..], ["update" | "delete" | "insert"]);
+    if facts.arguments.sql.as_ref().is_some_and(|sql| !is_counted(sql)) {
         return None;
     }
     let is_unchanged = match facts.json {
@@ -61,17 +56,20 @@ fn nothing_changed(facts: &Facts<'_>) -> Option<Signal> {
             says_none && words.matches("#").all(|[number, ..]| number == 0.0)
         }
     };
-    is_unchanged.then(|| Signal::of(Kind::Unchanged, facts.text, unchanged(facts)))
+    is_unchanged.then(|| Signal::of(Kind::Unchanged, facts.text, facts.unchanged()))
 }
 
 pub const SILENT_WRITE: Rule = Rule {
     name: "silent-write",
-    explanation: "A write returns nothing. It is `ok`, and the model is told that there were no details, so \
+    explanation: "A write or a build returns nothing. It is `ok`, and the model is told that there were no details, so \
         that it neither invents some nor repeats the call.",
     examples: r#"
         + ok delete_pot {"id":4} =>
         + ok PUT /pots/4 => [204]
         + ok glaze_pot => {}
+        + ok execute {"sql":"/* faster */ create index on pots (size)"} => {"rows":[],"rowCount":null}
+        + ok $ go build 2>&1 | head => [exit 0]
+        - empty execute {"sql":"/* any? */ select 'delete' from pots"} => []
         - empty list_pots =>
         - empty all_pots =>
     "#,
@@ -79,17 +77,22 @@ pub const SILENT_WRITE: Rule = Rule {
 };
 
 fn silent_write(facts: &Facts<'_>) -> Option<Signal> {
-    let is_write = match facts.role {
-        _ if !facts.text.is_empty() && facts.role == Role::Shell => false,
+    let asks_for_rows = || facts.arguments.sql.as_ref().is_some_and(Sql::ends_in_query);
+    let is_silent = match facts.role {
         _ if facts.command().is_some() || facts.role == Role::Shell => {
-            let script = facts.script();
-            !script.last().is_some_and(Program::is_silent_when_empty) || is_piped_build(script)
+            let is_blank =
+                facts.run().is_some_and(|run| run.stdout.is_empty() && run.exit_code.unwrap_or(0) == 0);
+            let returned_nothing = facts.script().last().is_none() && facts.is_blank();
+            (is_blank || returned_nothing)
+                && facts.evidence.body.attachments == 0
+                && !facts.script().is_silent_when_empty()
         }
-        Role::Write => true,
-        Role::Query | Role::Unknown => !facts.only_reads,
+        Role::Write => facts.is_blank(),
+        // A driver gives every statement a list of rows.
+        Role::Query => !facts.only_reads && !asks_for_rows() && facts.is_nothing(),
+        Role::Unknown => !facts.only_reads && facts.is_blank(),
         _ => facts.http().is_some_and(|http| http.method == "HEAD"),
     };
-    let is_silent = is_write && (facts.is_blank() || facts.role == Role::Query && facts.text == "[]");
     let message = || format!("{} reported success and gave no details.", facts.tool());
     is_silent.then(|| Signal::of(Kind::Silent, facts.text, Verdict::success()).with_message(message()))
 }

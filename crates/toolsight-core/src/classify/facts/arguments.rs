@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
+use super::script::Script;
 use crate::classify::data::keys::{ADDRESSES, NAMING, SEARCHED};
+use crate::classify::parse::Sql;
 use crate::classify::parse::{Key, id_in_path, url_query};
 use crate::classify::text::{ECHO, WordList, Words, head};
 use crate::json::{Kind, Node};
@@ -37,11 +39,14 @@ pub struct Arguments<'a> {
     values: Vec<Argument<'a>>,
     /// Whether the call gives an address to a tool that can send any request.
     pub sends_request: bool,
+    /// The command that the call runs. It has no programs if there is none.
+    pub script: Script,
+    pub sql: Option<Sql>,
 }
 
 impl<'a> Arguments<'a> {
     pub fn of_call(call: &'a Call) -> Self {
-        let mut arguments = Self::default();
+        let mut arguments = Self { script: Script::of_call(call), ..Self::default() };
         arguments.collect("".into(), call.arguments.node(), DEEPEST);
         let name = &call.tool.name;
         let is_client = || {
@@ -55,7 +60,9 @@ impl<'a> Arguments<'a> {
 
     pub fn of(call: &'a Call, response: &'a Response) -> Self {
         let mut arguments = Self::of_call(call);
-        if let Response::Http(http) = response {
+        if let Response::Command(output) = response {
+            arguments.script = Script::of_argv(&output.argv);
+        } else if let Response::Http(http) = response {
             arguments.values.retain(|argument| !argument.key.is("method url"));
             arguments.add_request(http);
         }
@@ -89,10 +96,14 @@ impl<'a> Arguments<'a> {
     }
 
     fn push(&mut self, name: Cow<'a, str>, value: Cow<'a, str>, is_text: bool) {
+        let key = Key::of(&name);
+        if self.sql.is_none() && key.is("sql query statement cypher") {
+            self.sql = Some(Sql::parse(&value)).filter(|sql| key.is("sql") || sql.is_statement());
+        }
         let value =
             if value.len() > LONGEST_VALUE { head(&value, LONGEST_VALUE).to_owned().into() } else { value };
         if self.values.len() < MOST_VALUES && !value.is_empty() {
-            self.values.push(Argument { key: Key::of(&name), name, value, is_text });
+            self.values.push(Argument { key, name, value, is_text });
         }
     }
 
@@ -106,13 +117,6 @@ impl<'a> Arguments<'a> {
 
     pub fn get(&self, names: impl WordList) -> Option<&str> {
         self.find(names).map(|argument| &*argument.value)
-    }
-
-    /// The command that a shell tool was given, as one line or as a list of words.
-    pub fn command_line(&self) -> Option<String> {
-        let words: Vec<&str> =
-            self.iter().filter(|it| it.key.is("command cmd argv")).map(|it| &*it.value).collect();
-        (!words.is_empty()).then(|| words.join(" "))
     }
 
     /// The HTTP method that the call names.

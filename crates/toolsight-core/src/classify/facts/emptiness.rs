@@ -4,8 +4,10 @@ use super::{Facts, Role};
 use crate::classify::data::keys;
 use crate::classify::data::phrases::{NOTHING_FOUND, OF_LOOK_UP, UNFINISHED};
 use crate::classify::parse::{Listing, Member, Object, is_container, is_set, only_item, says};
+use crate::classify::signal::inferred;
 use crate::classify::text::{Words, head, lines};
 use crate::json::{Kind, Node};
+use crate::{Effect, Status, Verdict};
 
 /// A result that says "nothing" is short.
 const LONGEST: usize = 2000;
@@ -22,6 +24,14 @@ impl<'a> Facts<'a> {
             && (self.evidence.body.attachments == 0
                 && self.section("structured").is_empty()
                 && !names_resource())
+    }
+
+    /// The verdict on a write that found nothing to change.
+    pub fn unchanged(&self) -> Verdict {
+        inferred(Status::Empty)
+            .with_message(format!("{} ran, but changed nothing.", self.tool()))
+            .with_next("check that the target exists and needs the change. Do not say that it was changed.")
+            .with_effect(Effect::None)
     }
 
     /// Whether the text is a file's, in which `null` and `[]` are content like any other.

@@ -5,7 +5,8 @@ use super::cause::{Cause, LONGEST_ERROR, is_misfit};
 use super::wordings::{HALF_DONE, ONLY_WANTED};
 use super::{Facts, Role, WorkDone};
 use crate::Status::{Error, InvalidInput, NotFound, RateLimited, Unauthorized, Unavailable};
-use crate::classify::parse::trace::{Trace, is_diagnostic};
+use crate::classify::parse::Trace;
+use crate::classify::parse::output::is_diagnostic;
 use crate::classify::parse::{markup, wait};
 use crate::classify::signal::inferred;
 use crate::classify::text::{Words, head, lines};
@@ -159,8 +160,8 @@ impl Facts<'_> {
             && cause.http_status.is_none_or(|code| code < 500);
         if self.role == Role::Query && self.command().is_none() {
             // A database applies a statement whole or not at all.
-            let sql = self.arguments.get("sql query statement").unwrap_or_default();
-            return (is_refusal || cause.unreached) && !sql.trim_end_matches([';', ' ', '\n']).contains(';');
+            return (is_refusal || cause.unreached)
+                && self.arguments.sql.as_ref().is_none_or(|sql| sql.verbs().count() == 1);
         }
         (is_refusal && (origin == Origin::Reported || words.has(ARGUMENT_CHECKS)))
             || (cause.unreached && (self.relays_request || self.command().is_some()))

@@ -22,7 +22,7 @@ impl Facts<'_> {
 
     /// Whether the data is what a database's own client printed, which sends its errors elsewhere.
     pub fn is_printed_rows(&self) -> bool {
-        self.role == Role::Query && self.command().is_some() && !self.script().merges_streams
+        self.role == Role::Query && self.command().is_some() && self.script().programs.len() == 1
     }
 
     /// Whether a fault in what the tool was given is its answer. An analyser lists its findings, but does not open with one.

@@ -3,14 +3,17 @@
 mod arguments;
 mod browser;
 mod cause;
-pub mod command;
 mod emptiness;
 mod envelope;
 mod failure;
 pub mod message;
 mod next_call;
 mod paging;
+mod program;
 mod role;
+mod run;
+mod run_failure;
+mod run_signs;
 mod script;
 mod unwrap;
 pub mod wordings;
@@ -24,9 +27,12 @@ pub use cause::{Cause, LONGEST_ERROR, is_defect, is_refused_request, sort_error,
 pub use envelope::{describe, is_error};
 pub use failure::Origin;
 pub use next_call::{Onward, Part};
+pub use program::Output;
 pub(crate) use role::runs_code;
 pub use role::{Reading, Role};
-pub use script::{Program, Script};
+pub use run::Run;
+pub use run_signs::Sign;
+pub use script::Script;
 pub use work_done::WorkDone;
 
 use super::data::keys;
@@ -84,7 +90,7 @@ pub(super) struct Cache<'a> {
     listing: OnceCell<Listing<'a>>,
     opening: OnceCell<Words>,
     tool_words: OnceCell<Words>,
-    script: OnceCell<Script>,
+    run: OnceCell<Option<Run>>,
     is_nothing: OnceCell<bool>,
 }
 
@@ -168,10 +174,12 @@ impl<'a> Facts<'a> {
 
     /// The command that was run, by us or by the tool.
     pub fn script(&self) -> &Script {
-        self.cache.script.get_or_init(|| match self.command() {
-            Some(output) => Script::of_argv(&output.argv),
-            None => Script::of_line(&self.arguments.command_line().unwrap_or_default()),
-        })
+        &self.arguments.script
+    }
+
+    /// How that command ended and what it printed. `None` if the result is no command's.
+    pub fn run(&self) -> Option<&Run> {
+        self.cache.run.get_or_init(|| Run::of(self)).as_ref()
     }
 
     /// What came beside the result: `stderr`, or `structured` content that its text does not repeat.

@@ -1,10 +1,9 @@
 //! What kind of tool was called. The same text is a failure from one kind and data from another.
 
 use super::arguments::Arguments;
-use super::script::Script;
 use crate::classify::data::keys::ADDRESSES;
 use crate::classify::data::verbs::*;
-use crate::classify::parse::{id_in_path, url_path};
+use crate::classify::parse::{Sql, id_in_path, url_path};
 use crate::classify::text::{WordList, Words, head};
 use crate::{Call, HttpResponse, Response, Tool};
 
@@ -51,7 +50,7 @@ impl Reading {
     ) -> Self {
         let reading = match response {
             Response::Http(http) => Self::of_request(http, arguments),
-            Response::Command(output) => Script::of_argv(&output.argv).reading(),
+            Response::Command(_) => arguments.script.reading(),
             _ => return Self::of_tool(&call.tool, arguments),
         };
         Self { only_reads: call.tool.read_only.unwrap_or(reading.only_reads), ..reading }
@@ -68,17 +67,11 @@ impl Reading {
             return Self { role, only_reads: tool.read_only.unwrap_or(only_reads) };
         }
         let name = Words::of(&tool.name);
-        let statement = arguments.get("sql query statement cypher").and_then(statement_only_reads);
-        let statement = statement.or(arguments.get("sql").map(|_| false));
-        let command = arguments.command_line();
         let runs = name.any_of(RUNNING)
-            || (name.any_of("run execute start")
-                && name.has("run|execute|start * command|process|script|code|python|javascript"))
-            || (command.is_some() && name.any_of("run execute command"));
-        let (role, only_reads) = match statement {
-            _ if runs => {
-                (Role::Shell, command.is_some_and(|line| Script::of_line(&line).reading().only_reads))
-            }
+            || name.has("run|execute|start * command|process|script|code|python|javascript, python|code|script execute|interpreter")
+            || (arguments.script.last().is_some() && name.any_of("run execute command"));
+        let (role, only_reads) = match query_only_reads(arguments) {
+            _ if runs => (Role::Shell, arguments.script.reading().only_reads),
             Some(only_reads) if !name.any_of("search") => (Role::Query, only_reads),
             _ => by_verb(tool, &name, arguments),
         };
@@ -95,8 +88,10 @@ impl Reading {
             || http.header("content-disposition").is_some();
         let is_safe = matches!(&*http.method, "GET" | "HEAD" | "OPTIONS");
         let asks = http.method == "POST"
-            && (arguments.get("query").and_then(statement_only_reads))
-                .unwrap_or_else(|| last.any_of("search msearch query count list") && !last.any_of(WRITING));
+            && query_only_reads(arguments).unwrap_or_else(|| {
+                last.any_of("search msearch query queries count list find filter lookup")
+                    && !last.any_of(WRITING)
+            });
         let role = match () {
             () if (is_safe && last.any_of(PROBLEMS)) || last.has("^ validate|verify|lint|check $") => {
                 Role::Check
@@ -128,7 +123,7 @@ impl Role {
 pub(crate) fn runs_code(call: &Call) -> bool {
     let arguments = Arguments::of_call(call);
     matches!(Reading::of_tool(&call.tool, &arguments).role, Role::Shell | Role::Check)
-        || arguments.command_line().is_some()
+        || arguments.script.last().is_some()
         || Words::of(&call.tool.name).has("build|rebuild|compile|pytest, ^ make $")
 }
 
@@ -148,6 +143,8 @@ fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool)
     let described;
     let last = name.iter().next_back().unwrap_or_default();
     let verb = match name.iter().find(is_verb) {
+        // Tools that are made from an API's description have its method in their names.
+        Some("post") if "query search".holds(last) => last,
         Some(noun) if ALSO_NOUNS.holds(noun) && "get list search find show".holds(last) => last,
         Some(verb) => verb,
         None if name.has("^ all _, network requests $") => "list",
@@ -215,19 +212,13 @@ fn returns_content(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> bool
                 .has("contents|text of * file|document|note|object, raw content|contents|text"))
 }
 
-/// Whether an SQL, Cypher or GraphQL text only reads; `None` if it is no such text.
-fn statement_only_reads(statement: &str) -> Option<bool> {
-    let words = Words::of(statement);
-    let changes = "insert update delete merge create drop alter truncate grant revoke into set call copy mutation \
-        nextval setval remove";
-    if words.has(
-        "^ insert|replace|merge * into, ^ update * set, ^ delete from, ^ mutation, ^ grant|revoke * on, ^ begin|vacuum|call, \
-         ^ create|drop|alter|truncate * table|index|view|schema|database",
-    ) {
-        return Some(false);
-    }
-    let reads = statement.trim_start().starts_with('{')
-        || words.has("^ select, ^ with * as, ^ explain, ^ match * return, ^ show tables|databases|columns")
-        || (words.has("^ query") && statement.contains('{'));
-    reads.then(|| !words.any_of(changes))
+/// Whether a call's SQL, Cypher or GraphQL only reads; `None` if it has none.
+fn query_only_reads(arguments: &Arguments<'_>) -> Option<bool> {
+    let graphql = || {
+        let query = arguments.get("query").filter(|query| query.contains('{'))?;
+        let words = Words::of(query);
+        (query.trim_start().starts_with('{') || words.has("^ query|mutation"))
+            .then(|| !words.any_of("mutation"))
+    };
+    arguments.sql.as_ref().map(Sql::only_reads).or_else(graphql)
 }

@@ -1,357 +1,202 @@
-//! The conventions of well-known commands.
+//! A whole command line: whose output it shows, and whose exit code it ends with.
 
+use super::program::{Output, Program};
 use super::role::{Reading, Role};
-use crate::Status;
-use crate::classify::text::{WordList, Words};
+use crate::Call;
+use crate::classify::data::programs::SEARCHERS;
+use crate::classify::parse::shell::{self, Command, Link};
+use crate::json::Kind;
 
-const SHELLS: &str = "sh bash zsh dash ksh";
-const INTERPRETERS: &str = "python python3 node ruby perl php deno bun make";
-/// Programs that run the command that follows their own options.
-const LAUNCHERS: &str = "env sudo time timeout nice nohup command exec stdbuf npx uvx xargs";
-/// Shell words that come before a command.
-const KEYWORDS: &str = "if then elif else while until do";
-/// What may end a script without being the source of its output.
-const CLOSERS: &str = "done fi esac true";
-/// Programs that print stored or given text.
-const PRINTERS: &str = "cat head tail less more echo printf sed awk cut sort uniq tr jq yq tac nl strings zcat \
-    base64 xxd od diff cmp comm tee journalctl dmesg printenv man";
-/// Programs that pass text or names through, and may write files as well.
-const FILTERS: &str = "fold fmt paste join column expand unexpand rev iconv gzip gunzip bzcat xzcat zstdcat tar unzip \
-    pandoc pdftotext xmllint json.tool bat hexdump shuf basename dirname";
-const SEARCHERS: &str =
-    "grep egrep fgrep zgrep rg ag ack find fd ls tree locate pgrep which whereis lsof pidof getent apt-cache";
-const OTHER_READERS: &str = "wc stat file du df ps pwd whoami id uname test [ true false seq cd sleep readlink \
-    realpath basename dirname md5sum sha256sum type";
-/// Version control systems other than git, and their subcommands that print what they store.
-const REPOSITORIES: &str = "svn svnlook hg bzr brz fossil cvs";
-const SHOWING: &str = "cat log diff blame annotate";
-const FETCHERS: &str = "curl wget http https xh";
-const DATABASES: &str = "psql sqlite3 mysql mariadb duckdb";
-/// Programs that go on to their next operand after one fails.
-const PER_OPERAND: &str = "grep egrep fgrep rg find fd ls du cat head tail wc stat md5sum sha256sum tree";
+/// How many shells within shells are read.
+const DEEPEST: usize = 3;
 
-/// Programs that write to stderr only when they fail.
-const TERSE: &str =
-    "sed awk cut sort uniq tr jq grep find cp mv rm mkdir rmdir ln chmod chown touch date expr gzip gunzip";
-
-/// Exit codes that are answers, as programs, code, status with output and status without.
-const ANSWERS: &[(&str, i32, Status, Status)] = &[
-    (
-        "grep egrep fgrep zgrep rg ag ack pgrep pidof lsof locate git-grep git-config",
-        1,
-        Status::Ok,
-        Status::Empty,
-    ),
-    (
-        "diff cmp git-diff git-merge-base git-check-ignore test [ [[ expr jq npm-outdated",
-        1,
-        Status::Ok,
-        Status::Ok,
-    ),
-    // What `xargs` makes of exit code 1.
-    ("grep egrep fgrep rg", 123, Status::Ok, Status::Empty),
-    ("type", 127, Status::Partial, Status::NotFound),
-    ("which type printenv git-rev-parse git-show-ref", 1, Status::Partial, Status::NotFound),
-    ("getent", 2, Status::Partial, Status::NotFound),
-    // With no such process it may still print its heading.
-    ("ps", 1, Status::Empty, Status::Empty),
-    ("pytest", 5, Status::Empty, Status::Empty),
-    ("systemctl-is-active systemctl-status", 3, Status::Ok, Status::Ok),
-    ("jq", 4, Status::Empty, Status::Empty),
-    // An XPath with no match. The code depends on the version.
-    ("xmllint", 10, Status::Empty, Status::Empty),
-    ("xmllint", 11, Status::Empty, Status::Empty),
-];
-
-/// Exit codes that name a cause.
-const CAUSES: &[(&str, &[i32], Status)] = &[
-    ("curl", &[5, 6, 7, 52, 56], Status::Unavailable),
-    ("curl", &[28], Status::Timeout),
-    ("curl", &[1, 2, 3], Status::InvalidInput),
-    ("wget", &[4], Status::Unavailable),
-    ("wget", &[6], Status::Unauthorized),
-    ("pytest", &[4], Status::InvalidInput),
-];
-
-/// One simple command.
-#[derive(Clone, Debug, Default)]
-pub struct Program {
-    pub name: String,
-    arguments: Vec<String>,
-}
-
-/// The simple commands in a command line, in order.
 #[derive(Clone, Debug, Default)]
 pub struct Script {
-    programs: Vec<Program>,
-    /// Whether it redirects output or substitutes commands, and so may do more than its programs tell.
-    is_opaque: bool,
-    /// Whether it sends stderr to stdout.
-    pub merges_streams: bool,
-    /// Whether it says what to do when a step fails, so that it expects one to.
-    pub has_fallback: bool,
-}
-
-impl Program {
-    fn of(words: &[String]) -> Option<Self> {
-        let base =
-            |word: &str| word.rsplit(['/', '\\']).next().unwrap_or(word).trim_end_matches(".exe").to_owned();
-        let is_preamble = |word: &String| {
-            LAUNCHERS.holds(&base(word))
-                || KEYWORDS.holds(word)
-                || word.contains('=')
-                || word.starts_with(|first: char| first == '-' || first.is_ascii_digit())
-        };
-        let start = words.iter().position(|word| !is_preamble(word))?;
-        if matches!(&words[..start], [.., command, flag] if command == "command" && flag.eq_ignore_ascii_case("-v"))
-        {
-            return Some(Self { name: "type".into(), arguments: words[start..].to_vec() });
-        }
-        let start = match &words[start..] {
-            [python, flag, _, ..] if base(python).starts_with("python") && flag == "-m" => start + 2,
-            _ => start,
-        };
-        Some(Self { name: base(&words[start]), arguments: words[start + 1..].to_vec() })
-    }
-
-    /// The first operand, such as git's `diff`.
-    fn subcommand(&self) -> &str {
-        let mut words = self.arguments.iter();
-        while let Some(word) = words.next() {
-            if "-C -c -n".holds(word) {
-                words.next();
-            } else if !word.starts_with('-') {
-                return word;
-            }
-        }
-        ""
-    }
-
-    /// The URL that a fetcher was given.
-    pub fn address(&self) -> Option<&str> {
-        self.arguments.iter().find(|word| word.contains("://") && self.is(FETCHERS)).map(String::as_str)
-    }
-
-    fn is(&self, names: &str) -> bool {
-        names.holds(&self.name) || names.holds(&format!("{}-{}", self.name, self.subcommand()))
-    }
-
-    fn has_option(&self, options: &str) -> bool {
-        self.arguments.iter().any(|word| options.split(' ').any(|option| word.starts_with(option)))
-    }
-
-    /// Whether a one-letter option is given, alone or in a cluster such as `-sSd`.
-    fn has_letter(&self, letters: &[char]) -> bool {
-        self.arguments
-            .iter()
-            .any(|word| word.starts_with('-') && !word.starts_with("--") && word.contains(letters))
-    }
-
-    /// Whether this is a one-liner that reads a file and handles no errors, so that none that it prints is its own.
-    fn prints_file(&self) -> bool {
-        let reads = || {
-            let code = Words::of(&self.arguments.join(" "));
-            code.has("open, read file|text") && !code.any_of("except catch rescue")
-        };
-        (self.is("perl ruby") && self.has_letter(&['p', 'n']))
-            || (self.is(INTERPRETERS) && self.has_letter(&['c', 'e', 'p']) && reads())
-    }
-
-    /// Whether a first operand is a file or a target, as it is for a script, and so no subcommand.
-    fn takes_plain_operands(&self) -> bool {
-        self.is(TERSE) || self.is(OTHER_READERS) || self.is(INTERPRETERS) || self.name.contains('.')
-    }
-
-    /// Whether this is a use of git that only looks, although the subcommand has others.
-    fn looks_in_git(&self) -> bool {
-        let mut rest = self.arguments.iter().skip_while(|word| *word != self.subcommand()).skip(1);
-        self.is("git-merge-base git-check-ignore git-show-ref")
-            || (self.is("git-config") && self.has_option("--get --list -l"))
-            || (self.is("git-branch git-tag git-remote")
-                && rest.all(|word| "-a -r -v -vv -l --all --list --verbose --show-current".holds(word)))
-    }
-
-    fn reading(&self) -> Reading {
-        let (role, only_reads) = if self.is(FETCHERS) {
-            let sends = self.has_letter(&['X', 'd', 'F', 'T', 'o', 'O'])
-                || self.has_option("--request --data --form --json --upload --output --remote-name");
-            (Role::Page, self.is("curl") && !sends)
-        } else if self.is(PRINTERS) || self.is("git-show git-diff git-log git-blame git-cat-file") {
-            let writes = self.is("tee awk")
-                || (self.is("sed yq sort") && (self.has_letter(&['i', 'o']) || self.has_option("--in")));
-            (Role::Content, !writes)
-        } else if self.is(SEARCHERS) || self.is("git-grep git-ls-files") {
-            (Role::Content, !self.has_option("-delete -exec -ok -fprint --exec"))
-        } else if self.is(FILTERS) || self.prints_file() {
-            (Role::Content, self.is(OTHER_READERS))
-        } else if self.is(DATABASES) {
-            let words = Words::of(&self.arguments.join(" "));
-            (
-                Role::Query,
-                words.any_of("select") && !words.any_of("insert update delete create drop alter into f"),
-            )
-        } else if "logs log".holds(self.subcommand()) && self.is("docker podman kubectl") {
-            (Role::Content, true)
-        } else if SHOWING.holds(self.subcommand()) && self.is(REPOSITORIES) {
-            (Role::Content, !self.has_letter(&['o']) && !self.has_option("--output"))
-        } else if "cat logs".holds(self.subcommand()) && !self.takes_plain_operands() {
-            // Of an unknown program, the subcommand tells what the output is, but not that nothing else happens.
-            (Role::Content, false)
-        } else {
-            let asks = self.is("git docker podman kubectl npm pip cargo helm systemctl")
-                && "status ls-remote rev-parse get list ls show describe ps inspect view"
-                    .holds(self.subcommand());
-            (
-                if asks { Role::Search } else { Role::Shell },
-                asks || self.is(OTHER_READERS) || self.looks_in_git(),
-            )
-        };
-        Reading { role, only_reads }
-    }
-
-    /// Whether printing nothing means that nothing was found, rather than that all went well.
-    pub fn is_silent_when_empty(&self) -> bool {
-        let is_quiet = self.is("grep egrep fgrep rg git-grep")
-            && (self.has_letter(&['q']) || self.has_option("--quiet"));
-        self.reading().only_reads
-            && !is_quiet
-            && !self
-                .is("test [ true cd sleep diff cmp echo printf git-merge-base git-check-ignore git-show-ref")
-    }
+    /// In their order, with those of an inner `sh -c` in its place.
+    pub programs: Vec<Program>,
+    /// Those in `$(…)`.
+    substituted: Vec<Program>,
+    has_unread_parts: bool,
 }
 
 impl Script {
     pub fn of_argv(argv: &[String]) -> Self {
-        let Some(program) = Program::of(argv) else { return Self::default() };
-        let flag = program.arguments.iter().position(|word| word.starts_with('-') && word.ends_with('c'));
-        match flag.and_then(|flag| program.arguments.get(flag + 1)) {
-            Some(line) if SHELLS.holds(&program.name) => Self::of_line(line),
-            _ => Self { programs: vec![program], ..Self::default() },
-        }
-    }
-
-    /// Splits a shell line well enough to name its programs.
-    pub fn of_line(line: &str) -> Self {
-        let mut script = Self {
-            programs: Vec::new(),
-            is_opaque: line.contains("$(") || line.contains('`'),
-            merges_streams: line.contains("2>&1") || line.contains("|&"),
-            has_fallback: line.split("||").skip(1).any(|then| !matches!(then.trim(), "true" | ":")),
-        };
-        let line = line.replace("2>&1", "").replace("2>/dev/null", "").replace(">&2", "");
-        let (mut words, mut word, mut quote) = (Vec::new(), String::new(), None);
-        for character in line.chars().chain([';']) {
-            match (character, quote) {
-                ('\'' | '"', None) => quote = Some(character),
-                (_, Some(open)) if character == open => quote = None,
-                (' ' | '\t' | ';' | '|' | '&' | '\n' | '(' | ')', None) => {
-                    words.extend((!word.is_empty()).then(|| std::mem::take(&mut word)));
-                    if !matches!(character, ' ' | '\t') {
-                        script
-                            .programs
-                            .extend(Program::of(&std::mem::take(&mut words)).filter(|it| it.name != "set"));
-                    }
-                }
-                _ => {
-                    script.is_opaque |= character == '>' && quote.is_none();
-                    word.push(character);
-                }
-            }
-        }
-        script.is_opaque |= quote.is_some();
+        let mut script = Self::default();
+        script.add(Command { words: argv.to_vec(), ..Command::default() }, DEEPEST);
         script
     }
 
-    /// The program whose exit code is the script's.
+    /// The command that a shell tool was given, as one line or as a list of words.
+    pub fn of_call(call: &Call) -> Self {
+        let [command, cmd, argv, args] = call.arguments.node().fields(["command", "cmd", "argv", "args"]);
+        let Some(command) = command.or(cmd).or(argv) else { return Self::default() };
+        let listed = command.items().chain(args.into_iter().flat_map(|args| args.items()));
+        let mut words = Vec::from_iter(listed.map(|word| word.to_text().into_owned()));
+        match (command.kind(), words.is_empty()) {
+            (Kind::String, true) => words = ["sh", "-c", &command.to_text()].map(String::from).into(),
+            (Kind::String, false) => words.insert(0, command.to_text().into_owned()),
+            _ => {}
+        }
+        Self::of_argv(&words)
+    }
+
+    fn add(&mut self, command: Command, depth: usize) {
+        let is_substituted = command.is_substituted;
+        let Some(program) = Program::of(command) else { return };
+        match program.inner_line().filter(|_| depth > 0).map(shell::parse) {
+            _ if is_substituted => self.substituted.push(program),
+            Some((commands, is_whole)) if !commands.is_empty() => {
+                self.has_unread_parts |= !is_whole;
+                commands.into_iter().for_each(|command| self.add(command, depth - 1));
+                if let Some(last) = self.programs.last_mut().filter(|_| program.link != Link::End) {
+                    last.link = program.link;
+                }
+                self.programs
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|last| last.files.extend(program.files.clone()));
+            }
+            _ => self.programs.push(program),
+        }
+    }
+
+    /// The program whose exit code is the script's, if all before it succeed.
     pub fn last(&self) -> Option<&Program> {
         self.programs.last()
     }
 
     pub fn runs(&self, names: &str) -> bool {
-        self.programs.iter().any(|program| program.is(names))
+        self.all().any(|program| program.is(names))
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Program> {
+        self.programs.iter().chain(&self.substituted)
     }
 
     pub fn reading(&self) -> Reading {
-        let only_reads = !self.is_opaque && self.programs.iter().all(|program| program.reading().only_reads);
-        let speaker = self.programs.iter().rfind(|program| !CLOSERS.holds(&program.name));
-        let role = speaker.map_or(Role::Shell, |program| program.reading().role);
-        Reading { role, only_reads: only_reads && !self.programs.is_empty() }
+        let printer = self.programs.iter().rfind(|program| program.output != Output::Nothing);
+        let only_reads =
+            !self.has_unread_parts && !self.programs.is_empty() && self.all().all(Program::only_reads);
+        // Output behind another program's exit code is read line by line, and its opening has no special say.
+        let role =
+            if self.masks_exit_code() { Role::Content } else { printer.map_or(Role::Shell, Program::role) };
+        Reading { role, only_reads }
     }
 
-    /// Whether the output is a working program's stdout and stderr, with its exit code hidden by `| tail` or `|| true`.
-    pub fn is_masked(&self) -> bool {
-        self.merges_streams && self.hides_exit_code()
+    fn pipelines(&self) -> impl DoubleEndedIterator<Item = &[Program]> {
+        self.programs.split_inclusive(|program| program.link != Link::Pipe)
     }
 
-    /// The same, wherever stderr goes.
-    pub fn hides_exit_code(&self) -> bool {
-        let hides = |program: &Program| {
-            let is_operand =
-                |word: &String| !word.starts_with(|first: char| first == '-' || first.is_ascii_digit());
-            program.is("true tee")
-                || (program.is("head tail cat") && !program.arguments.iter().any(is_operand))
-        };
-        let works = |program: &Program| {
-            let shows = || Words::of(&program.arguments.join(" ")).any_of("log logs cat view show diff");
-            program.is(INTERPRETERS) || (program.reading().role == Role::Shell && !shows())
-        };
-        let last = self.programs.iter().rposition(|program| !hides(program));
-        last.is_some_and(|last| last + 1 < self.programs.len() && works(&self.programs[last]))
-    }
-
-    /// Whether the output is only what a closing `echo` says whatever happened before.
-    pub fn only_echoes(&self, output: &str) -> bool {
-        self.programs.len() > 1
-            && self.last().is_some_and(|it| it.name == "echo" && it.arguments.join(" ") == output)
-    }
-
-    /// Whether a line of stderr is from one of its programs that write nothing there but errors.
-    pub fn is_terse_speaker(&self, line: &str) -> bool {
-        let speaker = line.split_once(": ").map_or("", |(name, _)| name);
-        let names = if speaker == "gzip" { "gzip gunzip zcat" } else { speaker };
-        TERSE.holds(speaker) && self.runs(names) && !Words::of(line).any_of("warning matches ignored")
-    }
-
-    /// Whether a failure may have come after earlier steps had taken effect.
-    pub fn has_steps(&self) -> bool {
-        self.programs.len() > 1
-            || self.runs(SHELLS)
-            || self.runs(INTERPRETERS)
-            || self.programs.iter().any(|it| it.name.contains('.'))
-    }
-
-    /// Whether a line of stderr is the complaint of a program that went on with its other operands.
-    pub fn skipped_operand(&self, line: &str) -> bool {
-        let speaker = line.split_once(": ").and_then(|(path, _)| path.rsplit('/').next());
-        speaker.is_some_and(|name| PER_OPERAND.holds(name) && self.runs(name))
-            && !line.contains(": WARNING: ")
-    }
-
-    /// The status for which this exit code is an answer rather than a failure.
-    pub fn answer(&self, code: i32, has_output: bool) -> Option<Status> {
-        let program = self.last()?;
-        let row = ANSWERS.iter().find(|(names, answer, ..)| *answer == code && program.is(names));
-        row.map(|&(_, _, with_output, without)| if has_output { with_output } else { without })
-    }
-
-    /// The failure that this exit code stands for.
-    pub fn cause(&self, code: i32) -> Option<Status> {
-        let by_program = |program: &Program| {
-            CAUSES
+    /// What each pipeline prints. A filter passes on what it is given, as does `tail` of a file that the script wrote.
+    pub fn outputs(&self) -> impl DoubleEndedIterator<Item = Output> {
+        let is_own_file = |word: &String| {
+            self.programs
                 .iter()
-                .find(|(names, codes, _)| codes.contains(&code) && program.is(names))
-                .map(|row| row.2)
+                .any(|it| it.files.contains(word) && it.output != Output::Echo && it.name != "cat")
         };
-        // The shell's and `timeout`'s codes, and those of sysexits.h.
-        self.last().and_then(by_program).or(match code {
-            124 => Some(Status::Timeout),
-            126 | 77 => Some(Status::Unauthorized),
-            // A missing program says nothing about what was asked of it.
-            127 => Some(Status::Error),
-            66 => Some(Status::NotFound),
-            64 | 65 => Some(Status::InvalidInput),
-            69 | 75 => Some(Status::Unavailable),
-            _ => None,
+        let output = move |pipeline: &[Program]| match pipeline {
+            _ if pipeline.iter().any(|it| it.output == Output::Report) => Output::Report,
+            [first, ..] if first.output == Output::Content && first.arguments.iter().any(is_own_file) => {
+                Output::Report
+            }
+            [.., last] if !last.files.is_empty() && last.name != "tee" => Output::Nothing,
+            _ => pipeline.iter().map(|it| it.output).find(|&it| it != Output::Echo).unwrap_or(Output::Echo),
+        };
+        self.pipelines().map(output)
+    }
+
+    /// Whether a program that does work can fail while the script ends with 0.
+    pub fn masks_exit_code(&self) -> bool {
+        let sets = |option| {
+            self.programs.iter().any(|it| {
+                it.name == "set" && (it.arguments.iter().any(|word| word == option) || it.has_option(option))
+            })
+        };
+        let is_lost = |(at, program): (usize, &Program)| {
+            let is_echoed = self.programs.get(at + 1).is_some_and(|next| exit_code_template(next).is_some());
+            let mut later = self.programs[at..].iter().map(|it| it.link);
+            program.output == Output::Report
+                && match program.link {
+                    Link::Pipe if !sets("pipefail") => true,
+                    Link::Sequence if is_echoed => false,
+                    _ => later.any(|link| link == Link::Or || (link == Link::Sequence && !sets("-e"))),
+                }
+        };
+        self.programs.iter().enumerate().any(is_lost)
+    }
+
+    /// Whether the script says what to do if a step fails, other than to ignore it.
+    pub fn has_fallback(&self) -> bool {
+        self.programs.windows(2).any(|pair| pair[0].link == Link::Or && !pair[1].is("true :"))
+    }
+
+    /// The code in a line that `echo "exit: $?"` printed, and the program that ended with it.
+    pub fn echoed_exit_code(&self, line: &str) -> Option<(i32, &Program)> {
+        self.programs.iter().enumerate().skip(1).find_map(|(at, echo)| {
+            let (before, variable, after) = exit_code_template(echo)?;
+            let code =
+                line.strip_prefix(before.trim_start())?.strip_suffix(after.trim_end())?.parse().ok()?;
+            let pipeline =
+                self.programs[..at - 1].iter().rposition(|it| it.link != Link::Pipe).map_or(0, |end| end + 1);
+            Some((code, &self.programs[if variable == "$?" { at - 1 } else { pipeline }]))
         })
     }
+
+    /// Whether a line is what an `echo` says whatever happened before.
+    pub fn echoes(&self, line: &str) -> bool {
+        self.programs.iter().any(|it| it.output == Output::Echo && it.arguments.join(" ").trim() == line)
+            || self.echoed_exit_code(line).is_some()
+    }
+
+    /// Whether no output means that nothing was found, rather than that all went well.
+    pub fn is_silent_when_empty(&self) -> bool {
+        let Some(pipeline @ [first, ..]) = self.pipelines().next_back() else { return false };
+        let is_test = |it: &Program| {
+            it.is("diff cmp git-merge-base git-check-ignore git-show-ref")
+                || (it.is(SEARCHERS) && it.has_option("-q --quiet"))
+        };
+        let asks = (pipeline.iter().all(Program::only_reads)
+            && !matches!(first.output, Output::Nothing | Output::Echo))
+            || pipeline.iter().any(|it| it.is(SEARCHERS))
+            || first.has_subcommand("list ls search query view");
+        asks && !pipeline.iter().any(|it| is_test(it) || !it.files.is_empty())
+    }
+
+    /// Whether a text has a word that the command line has too, such as a file's name, apart from `speaker`.
+    pub fn is_named_in(&self, text: &str, speaker: &str) -> bool {
+        let given = || self.all().flat_map(|it| it.arguments.iter().chain([&it.name]));
+        let is_given =
+            |word: &str| given().any(|it| it.split(|it| " /:=;".contains(it)).any(|part| part == word));
+        let words = text
+            .split([' ', ':', '/', '\n'])
+            .map(|word| word.trim_matches(|it: char| "'\"`‘’,".contains(it)));
+        words.filter(|word| word.contains(char::is_alphanumeric) && *word != speaker).any(is_given)
+    }
+
+    pub fn prints(&self, output: Output) -> bool {
+        self.outputs().any(|it| it == output)
+    }
+
+    /// The programs that do work.
+    pub fn workers(&self) -> impl Iterator<Item = &Program> {
+        self.programs.iter().filter(|program| program.output == Output::Report)
+    }
+
+    /// Whether `head`, `tail` or a search may have left out some of this many lines.
+    pub fn may_hide_lines(&self, shown: usize) -> bool {
+        let cuts = |program: &Program| {
+            let mut numbers =
+                program.arguments.iter().filter_map(|it| it.trim_start_matches(['-', 'n']).parse().ok());
+            !program.is("cat tee") && !(program.is("head tail") && shown < numbers.next().unwrap_or(10))
+        };
+        self.programs.iter().any(|program| program.output == Output::Content && cuts(program))
+    }
+}
+
+/// The text before an exit code that a program echoes, the variable, and the text after it.
+fn exit_code_template(echo: &Program) -> Option<(String, &'static str, String)> {
+    let text = Some(echo).filter(|it| it.name == "echo")?.arguments.join(" ");
+    ["$?", "${PIPESTATUS[0]}", "${pipestatus[1]}"].into_iter().find_map(|variable| {
+        text.split_once(variable).map(|(before, after)| (before.to_owned(), variable, after.to_owned()))
+    })
 }

@@ -4,11 +4,16 @@ mod listing;
 pub mod markup;
 mod object;
 pub mod outline;
+pub mod output;
+pub mod shell;
+mod sql;
+mod tally;
 pub mod trace;
 pub mod wait;
 
 pub use listing::Listing;
 pub use object::{Key, Member, Object, holds_something, is_container, is_set, is_vacant, only_item, says};
+pub use sql::Sql;
 pub use trace::Trace;
 
 /// A URL's path, without its host and query.

@@ -20,12 +20,6 @@ impl<'a> Trace<'a> {
         Self::python(text).or_else(|| Self::message_first(text))
     }
 
-    /// Whether nothing follows the trace in this text.
-    pub fn ends(&self, text: &str) -> bool {
-        let last = lines(tail(text, WINDOW)).next_back().unwrap_or_default();
-        last == self.telling || last.starts_with("at ") || last.starts_with("Node.js v")
-    }
-
     fn python(text: &'a str) -> Option<Self> {
         let start = head(text, WINDOW).find(PYTHON);
         let end = tail(text, WINDOW);
@@ -62,15 +56,4 @@ impl<'a> Trace<'a> {
             .any(|line| line.starts_with("at ") || line.contains(".go:"));
         Some(Self { telling, is_whole: before().count() <= 5 && after })
     }
-}
-
-/// Whether a line is a compiler's or a checker's complaint about a place in a source file.
-pub fn is_diagnostic(line: &str) -> bool {
-    let place = line.split(' ').next().unwrap_or_default();
-    let is_placed = place.split_once([':', '(']).is_some_and(|(file, position)| {
-        let is_source = file.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic));
-        let numbers = position.split([':', ',', ')']).filter(|it| it.parse::<u32>().is_ok()).count();
-        is_source && (numbers == 2 || (numbers == 1 && line[place.len()..].starts_with(" error")))
-    });
-    is_placed || line.starts_with("error[E")
 }

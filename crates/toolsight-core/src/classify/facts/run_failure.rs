@@ -1,0 +1,71 @@
+//! The verdict on a command that is known to have failed.
+
+use super::{Facts, Run, sort_error};
+use crate::Status::{Error, NotFound};
+use crate::classify::parse::output::{Form, Line};
+use crate::classify::signal::inferred;
+use crate::{Basis, Effect, Verdict};
+
+/// A stream of no more lines is read as one message.
+const MESSAGE_LINES: usize = 6;
+const MOST_COMPLAINTS: usize = 30;
+
+impl Facts<'_> {
+    /// The verdict on an exit code that is no answer.
+    pub fn exit_failure(&self, run: &Run, code: i32) -> Verdict {
+        let mut verdict = Verdict { code: Some(code.to_string()), ..self.run_failure(run, None) };
+        let by_code = self.script().last().and_then(|program| program.cause(code));
+        if self.command().is_some() && (by_code.is_some() || verdict.status == Error) {
+            verdict.basis = Basis::Protocol;
+        }
+        match by_code {
+            Some(Error) => Verdict { status: Error, ..verdict }
+                .with_message("A program in the command was not found.")
+                .with_next("check its name and that it is installed."),
+            Some(status) => Verdict { status, next: None, ..verdict },
+            None => verdict,
+        }
+    }
+
+    /// `sign` is the line that showed the failure, if the exit code did not.
+    pub fn run_failure(&self, run: &Run, sign: Option<&Line>) -> Verdict {
+        // What a test run, a compiler or a crash quotes is about the code, and no answer about what the caller named.
+        let finding = run.lines().rfind(|line| line.is_finding());
+        let mut verdict = match finding {
+            Some(line) => Verdict { evidence: Some(sign.unwrap_or(line).text.clone()), ..inferred(Error) },
+            None => self.by_complaint(run, sign),
+        };
+        let is_one_step = matches!(&self.script().programs[..], [only] if !only.has_steps());
+        if !self.only_reads && (!is_one_step || verdict.status == Error) {
+            verdict.effect = Some(Effect::Unknown);
+        }
+        match finding {
+            _ if verdict.status != Error || self.only_reads => verdict,
+            Some(line) if line.form != Form::Crash => verdict.with_next("read the output for the cause."),
+            _ => verdict
+                .with_next("read the output for the cause. Steps before the failure may have taken effect."),
+        }
+    }
+
+    fn by_complaint(&self, run: &Run, sign: Option<&Line>) -> Verdict {
+        let complaints = || run.lines().rev().filter(|line| line.is_complaint()).take(MOST_COMPLAINTS);
+        let names_cause = |line: &&Line| sort_error("", &line.text).status != Error;
+        let stream = if run.stderr.is_empty() { &run.stdout } else { &run.stderr };
+        let text = match complaints().find(names_cause).or(sign) {
+            Some(line) => line.text.clone(),
+            None if stream.len() <= MESSAGE_LINES => {
+                Vec::from_iter(stream.iter().map(|it| &*it.text)).join("\n")
+            }
+            None => complaints().next().map(|line| line.text.clone()).unwrap_or_default(),
+        };
+        let verdict = self.failure(&text);
+        // A program that does work may lack a thing of its own, which the command does not name.
+        let is_unnamed = |name| verdict.code.is_none() && !self.script().is_named_in(&text, name);
+        match self.script().workers().last() {
+            Some(worker) if verdict.status == NotFound && is_unnamed(&worker.name) => {
+                Verdict { status: Error, ..verdict }
+            }
+            _ => verdict,
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Finds the line that shows a failure in the output of a command whose exit code shows none.
+
+use super::program::{Output, Program};
+use super::run::BRIEF_LINES;
+use super::{Facts, Run, Script, sort_error};
+use crate::classify::data::programs::LISTERS;
+use crate::classify::parse::output::{Form, Line};
+
+/// A program whose own exit code is 0 is doubted only for what it says this near to its end.
+const CLOSING_LINES: usize = 3;
+
+/// A line that shows a failure. A weak sign only earns a warning.
+#[derive(Clone, Copy, Debug)]
+pub struct Sign<'a> {
+    pub line: &'a Line,
+    pub is_strong: bool,
+}
+
+impl<'a> Sign<'a> {
+    fn strong(line: &'a Line) -> Self {
+        Self { line, is_strong: true }
+    }
+
+    fn strong_if(self, condition: bool) -> Self {
+        Self { is_strong: self.is_strong && condition, ..self }
+    }
+}
+
+impl Facts<'_> {
+    pub fn sign_of_failure<'r>(&'r self, run: &'r Run) -> Option<Sign<'r>> {
+        let script = self.script();
+        // A tool that runs code has no command line.
+        let works = script.programs.is_empty() || script.prints(Output::Report);
+        let is_masked = script.masks_exit_code() || (works && run.exit_code.is_none());
+        let echoed = run.stdout.iter().find(|line| {
+            let is_failure =
+                |(code, program): (i32, &Program)| code != 0 && program.answer(code, true).is_none();
+            script.echoed_exit_code(&line.text).is_some_and(is_failure)
+        });
+        // A program that works and ends with 0 has got over what it complained of.
+        let counts = |&(name, _): &(&str, &Line)| is_masked || !script.workers().any(|it| it.name == name);
+        let complaint = run.own_complaints(script).find(counts).map(|(_, line)| line);
+        let on_stdout = match () {
+            () if is_masked => in_masked_output(run, script),
+            () if works => in_closing(run, script),
+            () => in_place_of_answer(run, script),
+        };
+        let is_provided_for = script.has_fallback()
+            && (run.has_answer(script) || run.stdout.iter().any(|it| script.echoes(&it.text)));
+        let is_meant =
+            |line: &Line| is_provided_for || self.arguments.iter().any(|it| it.value.contains(&line.text));
+        let signs = [on_stderr(run, script, is_masked), on_stdout].into_iter().flatten();
+        let signs = signs.filter(|sign| sign.line.is_finding() || !is_meant(sign.line));
+        echoed
+            .or(complaint.filter(|_| !is_provided_for))
+            .map(Sign::strong)
+            .or(signs.max_by_key(|sign| sign.is_strong))
+    }
+}
+
+fn in_masked_output<'r>(run: &'r Run, script: &Script) -> Option<Sign<'r>> {
+    let sign = last_failure(&run.stdout, script, true)?;
+    let printed =
+        || script.outputs().filter(|it| !matches!(it, Output::Nothing | Output::Echo | Output::Answer));
+    // Beside a file's text, a line may be the file's.
+    match printed().next_back() {
+        None | Some(Output::Report) => Some(sign),
+        _ if !script.prints(Output::Report) => None,
+        _ => sign
+            .is_strong
+            .then(|| sign.strong_if(sign.line.tally().is_some() || sign.line.form == Form::Verdict)),
+    }
+}
+
+/// Some runners end with 0 whatever they found.
+fn in_closing<'r>(run: &'r Run, script: &Script) -> Option<Sign<'r>> {
+    let closing = &run.stdout[run.stdout.len().saturating_sub(CLOSING_LINES)..];
+    let is_verdict = |line: &Line| {
+        matches!(line.form, Form::Verdict | Form::Fatal)
+            || line.tally().is_some_and(|it| it.passed.or(it.tests).is_some())
+    };
+    let is_report = script.outputs().next_back().is_none_or(|it| it == Output::Report);
+    last_failure(closing, script, false).filter(|sign| is_report && sign.is_strong && is_verdict(sign.line))
+}
+
+/// A question that is refused gets the complaint where its answer would start.
+fn in_place_of_answer<'r>(run: &'r Run, script: &Script) -> Option<Sign<'r>> {
+    let asks = script
+        .programs
+        .iter()
+        .any(|it| matches!(it.output, Output::Answer | Output::Rows) && !it.is(LISTERS));
+    let first = run.stdout.iter().find(|line| !script.echoes(&line.text))?;
+    let is_refusal = first.form == Form::Fatal
+        || (first.is_complaint() && sort_error("", &first.text).status != crate::Status::Error);
+    (asks && is_refusal && script.programs.len() > 1).then_some(Sign::strong(first))
+}
+
+fn on_stderr<'r>(run: &'r Run, script: &Script, is_masked: bool) -> Option<Sign<'r>> {
+    let has_answer = run.has_answer(script);
+    let has_passed = run.stdout.iter().any(|line| line.tally().is_some_and(|it| it.is_success()));
+    // `docker logs` and its kin replay another program's stderr.
+    if script.runs("docker-logs podman-logs kubectl-logs") || has_passed {
+        return None;
+    }
+    let is_starved = run.stdout.is_empty() && script.programs.len() > 1;
+    match last_failure(&run.stderr, script, is_masked) {
+        Some(sign) if sign.line.form == Form::Regret => is_starved.then_some(sign),
+        Some(sign) => Some(sign.strong_if(is_masked || !has_answer)),
+        None => {
+            let line = run.stderr.iter().find(|line| is_starved && line.form == Form::Plain)?;
+            let is_strong = sort_error("", &line.text).http_status.is_some();
+            // These report their progress there.
+            let is_doubtful = script.is_silent_when_empty() && !script.runs("curl wget git");
+            (is_strong || is_doubtful).then_some(Sign { line, is_strong })
+        }
+    }
+}
+
+/// The last line of a stream that shows a failure which nothing after it makes good.
+fn last_failure<'l>(stream: &'l [Line], script: &Script, is_masked: bool) -> Option<Sign<'l>> {
+    // Where several programs report, one's success says nothing about another.
+    let has_several_reports = script.workers().count() > 1;
+    let is_script = script.programs.is_empty() || script.workers().any(Program::is_script);
+    let may_go_on = is_script || !is_masked;
+    let (mut has_passed, mut has_gone_on, mut weak) = (false, false, None);
+    for line in stream.iter().rev().filter(|line| !script.echoes(&line.text)) {
+        let is_strong = match line.form {
+            _ if !line.is_bad() => {
+                has_passed |= line.is_good();
+                has_gone_on |= line.form == Form::Plain;
+                continue;
+            }
+            Form::Verdict => true,
+            Form::Tally(tally) if tally.is_of_tests() => true,
+            // A script may be counting errors for its answer.
+            Form::Tally(_) => !is_script && (!has_passed || has_several_reports),
+            Form::Diagnostic => !has_passed || has_several_reports,
+            Form::Crash => !has_passed,
+            Form::Fatal => !has_passed && !(has_gone_on && may_go_on),
+            _ => !has_passed && (!has_gone_on || (!may_go_on && stream.len() <= BRIEF_LINES)),
+        };
+        if is_strong {
+            return Some(Sign::strong(line));
+        }
+        weak = weak.or((!has_passed).then_some(Sign { line, is_strong }));
+    }
+    weak
+}
