@@ -89,7 +89,7 @@ fn python_block(text: &str) -> Option<Cow<'_, str>> {
 /// The list that a server has sent as one block for each item.
 fn sequence(mut text: &str) -> Option<String> {
     let mut items = Vec::new();
-    while text.starts_with('{') {
+    while text.starts_with('{') && text.len() <= LARGEST / 8 {
         let (item, rest) = Node::parse_prefix(text, Dialect::NonFinite).ok()?;
         items.push(item.raw());
         text = rest;

@@ -1,5 +1,7 @@
 //! Finds the list in a JSON result, and the fields around it that describe it.
 
+use std::cell::OnceCell;
+
 use super::object::{Key, Member, Object, is_container, is_set, only_item};
 use crate::classify::data::keys::{self, CURSORS, LIMITS, MORE_FLAGS, OFFSETS, PAGES, PAGING_BLOCKS};
 use crate::classify::text::head;
@@ -21,6 +23,7 @@ pub struct Listing<'a> {
     pub in_record: bool,
     /// Whether other lists or objects with content stand beside it.
     pub has_siblings: bool,
+    length: OnceCell<u64>,
 }
 
 impl<'a> Listing<'a> {
@@ -71,9 +74,9 @@ impl<'a> Listing<'a> {
         }
     }
 
-    /// How many items came back. This reads the whole list.
+    /// How many items came back. This reads the whole list, once.
     pub fn returned(&self) -> Option<u64> {
-        self.list.map(|list| list.items().count() as u64)
+        self.list.map(|list| *self.length.get_or_init(|| list.items().count() as u64))
     }
 
     /// Whether there is a list, and it has no items.
