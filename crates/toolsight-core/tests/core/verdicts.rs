@@ -202,6 +202,7 @@ fn structured_items_outrank_an_empty_text() {
     };
     assert_eq!(status(json!({"items": [1, 2]})), Status::Ok);
     assert_eq!(status(json!({"items": []})), Status::Empty);
+    assert_eq!(status(json!({"result": [{"type": "text", "text": "No pots found"}]})), Status::Empty);
 }
 
 #[test]

@@ -43,11 +43,14 @@ impl<'a> Facts<'a> {
     pub fn is_nothing(&self) -> bool {
         let is_candidate =
             || self.text.len() <= LONGEST && self.evidence.body.attachments == 0 && !self.object.is_record();
+        // Some SDKs repeat the text blocks there.
+        let is_item = |item: Node<'_>| !item.get("text").is_some_and(|text| text.spells(self.text));
         let has_structured_items = || {
             let listing =
                 Object::parse(self.section("structured")).map(|(json, object)| Listing::find(json, &object));
             listing.is_ok_and(|it| {
-                it.list.is_some_and(|list| !list.is_empty()) || it.around.set("nextcursor hasmore").is_some()
+                it.list.and_then(|list| list.items().next()).is_some_and(is_item)
+                    || it.around.set("nextcursor hasmore").is_some()
             })
         };
         *self.cache.is_nothing.get_or_init(|| {
