@@ -45,7 +45,11 @@ pub struct Signal {
 
 impl Signal {
     pub fn of(kind: Kind, quote: &str, verdict: Verdict) -> Self {
-        Self { kind, is_strong: true, quote: head(quote.trim(), LONGEST_QUOTE).to_owned(), verdict }
+        // Half of a token would get past the masks of the history.
+        let is_in_cut_word =
+            |it: char| quote.len() > LONGEST_QUOTE && (it.is_ascii_alphanumeric() || "_-.".contains(it));
+        let quote = head(quote, LONGEST_QUOTE).trim_end_matches(is_in_cut_word).trim().to_owned();
+        Self { kind, is_strong: true, quote, verdict }
     }
 
     pub fn new(kind: Kind, quote: &str) -> Self {

@@ -444,3 +444,9 @@ fn a_value_that_was_tidied_resolved_or_withheld_is_not_called_ignored() {
         assert_eq!(warnings, [""; 0], "{stored}");
     }
 }
+
+#[test]
+fn a_signal_quotes_no_half_of_a_word() {
+    let text = format!(r#"{{"error":"{} key sk-0123456789abcdef0123456789"}}"#, "no ".repeat(57));
+    assert!(mcp("get_pot", json!({}), &text).signals[0].quote.ends_with("no  key"));
+}
