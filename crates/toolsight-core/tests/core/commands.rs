@@ -40,6 +40,7 @@ fn output_is_doubted_only_where_the_exit_code_is_not_the_workers() {
         "docker exec -it box sh -c 'kilnc a | head'",
         "for f in *.c; do kilnc $f; done",
         "kilnc a > log 2>&1; tail log",
+        "kilnc a | tail; sed -n 4p kiln.c",
         "kilnc - <<'END' | tail\nit's a | b\nEND",
     ] {
         assert!(is_failure(line), "{line}");
@@ -49,6 +50,8 @@ fn output_is_doubted_only_where_the_exit_code_is_not_the_workers() {
         "kilnc 'a | b; c'",
         "set -eo pipefail; kilnc a | tail",
         "cat build.log | tail",
+        "kilnc a; cat old.log",
+        "git show v1:ci.txt > a; head a",
         "sudo grep -h error $(kilnc --log-path) | head",
         "ssh box 'tail build.log' | head",
         "kilnctl jobs logs 7 | tail",

@@ -89,7 +89,8 @@ pub const FLAGGED_EXIT: Rule = Rule {
     examples: r#"
         + not_found bash {"command":"grep kiln a.txt"} => [isError] Command failed with exit code 1
         + error bash {"command":"pytest"} => [isError] E   TimeoutError⏎1 failed⏎Exit code: 1
-        - timeout bash {"command":"pytest"} => [isError] Command timed out after 30 seconds
+        + error bash {"command":"pytest"} => [isError] E   Not found: pot⏎1 failed
+        - timeout bash {"command":"pytest"} => [isError] FAILED test_pot⏎Command timed out after 30 seconds
     "#,
     detector: OnFailure(flagged_exit),
 };
@@ -138,7 +139,15 @@ fn relayed_exit(facts: &Facts<'_>) -> Option<Signal> {
 
 fn flagged_exit(facts: &Facts<'_>) -> Option<Signal> {
     let run = facts.run().filter(|_| facts.command().is_none())?;
-    let code = run.exit_code.filter(|&code| code != 0)?;
+    let Some(code) = run.exit_code.filter(|&code| code != 0) else {
+        // With no code, the flag may be about the tool's own deadline or connection.
+        let is_cut_off = run
+            .closing()
+            .iter()
+            .any(|line| line.form == Form::Plain && sort_error("", &line.text).status.is_transient());
+        let has_failed = !is_cut_off && facts.script().last().is_some() && run.lines().any(Line::is_finding);
+        return has_failed.then(|| Signal::failure(facts.run_failure(run, None)));
+    };
     Some(Signal::failure(match answer(facts, run).map(|signal| signal.verdict) {
         Some(verdict) if verdict.status == Status::Empty && facts.script().is_silent_when_empty() => {
             Verdict { status: NotFound, ..verdict }
@@ -199,7 +208,8 @@ fn answer(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
 /// The signal if the only complaints are about some of the paths that were to be read.
 fn skipped_operands(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
     let script = facts.script();
-    let has_steps = script.outputs().filter(|it| !matches!(it, Output::Nothing | Output::Echo)).count() > 1;
+    let has_steps =
+        script.outputs.iter().filter(|it| !matches!(it, Output::Nothing | Output::Echo)).count() > 1;
     let went_on = |(name, line): (&str, &Line)| {
         let Some(reader) = script.all().find(|it| it.name == name && it.is(programs::PER_OPERAND)) else {
             return false;

@@ -71,7 +71,7 @@ impl Run {
         let mut run = Self::new(stated.map(|(code, _)| code), &output, "");
         // A log that is printed may end in such a line too.
         let script = facts.script();
-        let is_log = script.outputs().eq([Output::Content])
+        let is_log = script.outputs == [Output::Content]
             && !facts.evidence.response.is_flagged()
             && run.has_answer(script);
         if is_log && run.answer(script).is_none() && run.own_complaints(script).next().is_none() {
@@ -82,6 +82,11 @@ impl Run {
 
     pub fn lines(&self) -> impl DoubleEndedIterator<Item = &Line> + Clone {
         self.stdout.iter().chain(&self.stderr)
+    }
+
+    /// The last few lines of stdout.
+    pub fn closing(&self) -> &[Line] {
+        &self.stdout[self.stdout.len().saturating_sub(3)..]
     }
 
     /// Whether stdout holds more than complaints, echoes and what a pipeline makes of no input.

@@ -30,9 +30,10 @@ impl Facts<'_> {
     /// `sign` is the line that showed the failure, if the exit code did not.
     pub fn run_failure(&self, run: &Run, sign: Option<&Line>) -> Verdict {
         // What a test run, a compiler or a crash quotes is about the code, and no answer about what the caller named.
-        let finding = run.lines().rfind(|line| line.is_finding());
+        let finding =
+            run.lines().filter(|line| line.is_finding()).max_by_key(|line| line.form != Form::Frame);
         let mut verdict = match finding {
-            Some(line) => Verdict { evidence: Some(sign.unwrap_or(line).text.clone()), ..inferred(Error) },
+            Some(line) => Verdict { evidence: Some(line.text.clone()), ..inferred(Error) },
             None => self.by_complaint(run, sign),
         };
         let is_one_step = matches!(&self.script().programs[..], [only] if !only.has_steps());
@@ -41,7 +42,9 @@ impl Facts<'_> {
         }
         match finding {
             _ if verdict.status != Error || self.only_reads => verdict,
-            Some(line) if line.form != Form::Crash => verdict.with_next("read the output for the cause."),
+            Some(line) if !matches!(line.form, Form::Crash | Form::Frame) => {
+                verdict.with_next("read the output for the cause.")
+            }
             _ => verdict
                 .with_next("read the output for the cause. Steps before the failure may have taken effect."),
         }

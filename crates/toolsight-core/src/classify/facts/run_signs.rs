@@ -6,9 +6,6 @@ use super::{Facts, Run, Script, sort_error};
 use crate::classify::data::programs::LISTERS;
 use crate::classify::parse::output::{Form, Line};
 
-/// A program whose own exit code is 0 is doubted only for what it says this near to its end.
-const CLOSING_LINES: usize = 3;
-
 /// A line that shows a failure. A weak sign only earns a warning.
 #[derive(Clone, Copy, Debug)]
 pub struct Sign<'a> {
@@ -60,27 +57,25 @@ impl Facts<'_> {
 
 fn in_masked_output<'r>(run: &'r Run, script: &Script) -> Option<Sign<'r>> {
     let sign = last_failure(&run.stdout, script, true)?;
-    let printed =
-        || script.outputs().filter(|it| !matches!(it, Output::Nothing | Output::Echo | Output::Answer));
-    // Beside a file's text, a line may be the file's.
-    match printed().next_back() {
-        None | Some(Output::Report) => Some(sign),
-        _ if !script.prints(Output::Report) => None,
-        _ => sign
-            .is_strong
-            .then(|| sign.strong_if(sign.line.tally().is_some() || sign.line.form == Form::Verdict)),
+    if ![Output::Content, Output::Page, Output::Rows].into_iter().any(|it| script.prints(it)) {
+        return Some(sign);
     }
+    // Beside a file's text, a line may be the file's.
+    let is_own = !script.may_print_logs() && (sign.line.is_finding() || sign.line.form == Form::Fatal);
+    (sign.is_strong && script.prints(Output::Report))
+        .then(|| sign.strong_if(is_own || counts_tests(sign.line)))
 }
 
-/// Some runners end with 0 whatever they found.
+fn counts_tests(line: &Line) -> bool {
+    line.tally().is_some_and(|it| it.passed.or(it.tests).is_some())
+}
+
+/// A program whose own exit code is 0 is doubted only for how it closes. Some runners give 0 whatever they found.
 fn in_closing<'r>(run: &'r Run, script: &Script) -> Option<Sign<'r>> {
-    let closing = &run.stdout[run.stdout.len().saturating_sub(CLOSING_LINES)..];
-    let is_verdict = |line: &Line| {
-        matches!(line.form, Form::Verdict | Form::Fatal)
-            || line.tally().is_some_and(|it| it.passed.or(it.tests).is_some())
-    };
-    let is_report = script.outputs().next_back().is_none_or(|it| it == Output::Report);
-    last_failure(closing, script, false).filter(|sign| is_report && sign.is_strong && is_verdict(sign.line))
+    let is_verdict = |line: &Line| matches!(line.form, Form::Verdict | Form::Fatal) || counts_tests(line);
+    let is_report = script.outputs.last().is_none_or(|&it| it == Output::Report);
+    last_failure(run.closing(), script, false)
+        .filter(|sign| is_report && sign.is_strong && is_verdict(sign.line))
 }
 
 /// A question that is refused gets the complaint where its answer would start.

@@ -3,7 +3,7 @@
 use super::program::{Output, Program};
 use super::role::{Reading, Role};
 use crate::Call;
-use crate::classify::data::programs::SEARCHERS;
+use crate::classify::data::programs::{LOG_NAMES, SEARCHERS};
 use crate::classify::parse::shell::{self, Command, Link};
 use crate::json::Kind;
 
@@ -17,13 +17,15 @@ pub struct Script {
     /// Those in `$(…)`.
     substituted: Vec<Program>,
     has_unread_parts: bool,
+    /// What each pipeline prints.
+    pub outputs: Vec<Output>,
 }
 
 impl Script {
     pub fn of_argv(argv: &[String]) -> Self {
         let mut script = Self::default();
         script.add(Command { words: argv.to_vec(), ..Command::default() }, DEEPEST);
-        script
+        Self { outputs: script.pipelines().map(|it| script.output_of(it)).collect(), ..script }
     }
 
     /// The command that a shell tool was given, as one line or as a list of words.
@@ -48,13 +50,10 @@ impl Script {
             Some((commands, is_whole)) if !commands.is_empty() => {
                 self.has_unread_parts |= !is_whole;
                 commands.into_iter().for_each(|command| self.add(command, depth - 1));
-                if let Some(last) = self.programs.last_mut().filter(|_| program.link != Link::End) {
-                    last.link = program.link;
+                if let Some(last) = self.programs.last_mut() {
+                    last.link = if program.link == Link::End { last.link } else { program.link };
+                    last.files.extend(program.files);
                 }
-                self.programs
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|last| last.files.extend(program.files.clone()));
             }
             _ => self.programs.push(program),
         }
@@ -87,22 +86,25 @@ impl Script {
         self.programs.split_inclusive(|program| program.link != Link::Pipe)
     }
 
-    /// What each pipeline prints. A filter passes on what it is given, as does `tail` of a file that the script wrote.
-    pub fn outputs(&self) -> impl DoubleEndedIterator<Item = Output> {
-        let is_own_file = |word: &String| {
-            self.programs
-                .iter()
-                .any(|it| it.files.contains(word) && it.output != Output::Echo && it.name != "cat")
-        };
-        let output = move |pipeline: &[Program]| match pipeline {
+    /// A filter passes on what it is given, as does `tail` of a report that the script has saved.
+    fn output_of(&self, pipeline: &[Program]) -> Output {
+        let saves = |it: &&Program| it.output == Output::Report || it.name == "tee";
+        let is_saved_report = |word| self.programs.iter().filter(saves).any(|it| it.files.contains(word));
+        match pipeline {
             _ if pipeline.iter().any(|it| it.output == Output::Report) => Output::Report,
-            [first, ..] if first.output == Output::Content && first.arguments.iter().any(is_own_file) => {
-                Output::Report
-            }
+            [first, ..] if first.arguments.iter().any(is_saved_report) => Output::Report,
             [.., last] if !last.files.is_empty() && last.name != "tee" => Output::Nothing,
             _ => pipeline.iter().map(|it| it.output).find(|&it| it != Output::Echo).unwrap_or(Output::Echo),
-        };
-        self.pipelines().map(output)
+        }
+    }
+
+    /// Whether a pipeline prints stored text of a kind that quotes other runs, as source code seldom does.
+    pub fn may_print_logs(&self) -> bool {
+        let is_log = |word: &String| LOG_NAMES.iter().any(|part| word.contains(part));
+        self.pipelines().zip(&self.outputs).any(|(pipeline, output)| match output {
+            Output::Content => pipeline[0].arguments.iter().any(is_log),
+            output => matches!(output, Output::Page | Output::Rows),
+        })
     }
 
     /// Whether a program that does work can fail while the script ends with 0.
@@ -174,7 +176,7 @@ impl Script {
     }
 
     pub fn prints(&self, output: Output) -> bool {
-        self.outputs().any(|it| it == output)
+        self.outputs.contains(&output)
     }
 
     /// The programs that do work.

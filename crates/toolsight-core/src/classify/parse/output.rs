@@ -25,6 +25,7 @@ pub enum Form {
     Verdict,
     Diagnostic,
     Crash,
+    Frame,
     Fatal,
     Complaint,
     Regret,
@@ -33,12 +34,13 @@ pub enum Form {
     Plain,
 }
 
-const FORMS: [(Form, Table); 10] = [
+const FORMS: [(Form, Table); 11] = [
     (Form::Remark, REMARKS),
     (Form::NoTests, NO_TESTS),
     (Form::Verdict, VERDICTS),
     (Form::Diagnostic, DIAGNOSTICS),
     (Form::Crash, CRASHES),
+    (Form::Frame, FRAMES),
     (Form::Fatal, FATAL),
     (Form::Complaint, COMPLAINTS),
     (Form::Regret, REGRETS),
@@ -91,7 +93,7 @@ impl Line {
 
     /// Whether the line reports a failure of some code: a test, a build or a crash.
     pub fn is_finding(&self) -> bool {
-        matches!(self.form, Form::Verdict | Form::Diagnostic | Form::Crash)
+        matches!(self.form, Form::Verdict | Form::Diagnostic | Form::Crash | Form::Frame)
             || self.tally().is_some_and(|it| it.has_failures())
     }
 
