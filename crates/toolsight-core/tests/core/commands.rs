@@ -81,6 +81,21 @@ fn counts_are_read_in_either_order_and_not_in_sentences() {
 }
 
 #[test]
+fn a_run_is_empty_only_if_no_test_ran() {
+    let status = |summary: &str| run("kilntest | tail -3", 0, summary).status;
+    for summary in
+        ["0 examples, 0 failures", "Tests: 4 skipped, 4 total", "7 deselected in 0.1s", "Ran 0 tests\nOK"]
+    {
+        assert_eq!(status(summary), Status::Empty, "{summary}");
+    }
+    for summary in
+        ["Tests run: 4, Failures: 0, Skipped: 0", "Ran 5 tests\nOK (skipped=1)", "3 passed, 4 skipped"]
+    {
+        assert_eq!(status(summary), Status::Ok, "{summary}");
+    }
+}
+
+#[test]
 fn an_echoed_exit_code_belongs_to_the_program_before_it() {
     assert_eq!(run("kilnc a | tail; echo ${PIPESTATUS[0]}", 0, "2\n").status, Status::Error);
     assert_eq!(run("kilnc a; echo \"[$?]\"", 0, "[0]\n").status, Status::Ok);

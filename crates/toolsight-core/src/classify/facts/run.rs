@@ -151,5 +151,7 @@ fn speaker<'l>(script: &Script, line: &'l Line) -> Option<&'l str> {
         && rest.starts_with(' ')
         && line.form != Form::Remark
         && !rest.ends_with("file matches");
-    (line.is_bad() && SHELLS.holds(name) || (line.is_bad() || is_terse) && script.runs(name)).then_some(name)
+    (line.is_bad() && (SHELLS.holds(name) || name == "ssh")
+        || (line.is_bad() || is_terse) && script.runs(name))
+    .then_some(name)
 }

@@ -1,6 +1,6 @@
 //! Reads the line of counts with which test runners, compilers and linters close.
 
-use crate::classify::data::output::{FAILED, FAULTS, PASSED, SKIPPED, TALLY_WORDS, TESTS};
+use crate::classify::data::output::*;
 
 const LONGEST_LINE: usize = 200;
 
@@ -29,7 +29,7 @@ impl Tally {
         let is_known = |word: &&&str| {
             !word.starts_with(char::is_alphabetic)
                 || word.contains(['.', '/'])
-                || [PASSED, FAILED, FAULTS, SKIPPED, TESTS, TALLY_WORDS]
+                || [PASSED, FAILED, FAULTS, SKIPPED, TESTS, WARNINGS, TALLY_WORDS]
                     .iter()
                     .any(|list| list.contains(word))
         };
@@ -37,7 +37,8 @@ impl Tally {
         let counts =
             [tally.passed, tally.failed, tally.faults, tally.skipped, tally.tests].iter().flatten().count();
         // A runner that nobody has heard of has words of its own, but then it gives several counts.
-        (counts > 0 && strangers <= 3 * (counts - 1) && !line.contains("0 remaining")).then_some(tally)
+        let allowed = 3 * (counts + usize::from(all().any(|word| WARNINGS.contains(word)))).saturating_sub(1);
+        (counts > 0 && strangers <= allowed && !line.contains("0 remaining")).then_some(tally)
     }
 
     fn add(&mut self, clause: &[&str]) {
@@ -92,10 +93,11 @@ impl Tally {
 
     /// Whether any test ran, if the line tells.
     pub fn ran_tests(&self) -> Option<bool> {
-        match (self.passed, self.tests.or(self.skipped)) {
+        match (self.passed, self.tests) {
             _ if self.has_failures() => Some(true),
             (Some(passed), _) => Some(passed > 0),
-            (None, tests) => Some(tests? > self.skipped.unwrap_or(0)),
+            (None, Some(tests)) => Some(tests > self.skipped.unwrap_or(0)),
+            (None, None) => (self.skipped > Some(0) && self.failed.is_none()).then_some(false),
         }
     }
 }
