@@ -96,6 +96,13 @@ fn a_run_is_empty_only_if_no_test_ran() {
 }
 
 #[test]
+fn git_gives_up_in_the_users_language() {
+    for complaint in ["致命错误：坏的版本", "fatal\u{a0}: mauvaise révision"] {
+        assert_eq!(run("git show v9 2>&1 | head", 0, complaint).status, Status::Error, "{complaint}");
+    }
+}
+
+#[test]
 fn an_echoed_exit_code_belongs_to_the_program_before_it() {
     assert_eq!(run("kilnc a | tail; echo ${PIPESTATUS[0]}", 0, "2\n").status, Status::Error);
     assert_eq!(run("kilnc a; echo \"[$?]\"", 0, "[0]\n").status, Status::Ok);

@@ -137,14 +137,14 @@ impl Run {
 
 /// The shell or the program of the script whose complaint a line is, as in `ls: cannot access …`.
 fn speaker<'l>(script: &Script, line: &'l Line) -> Option<&'l str> {
-    let (label, rest) = line.text.split_once(':')?;
+    let (label, rest) = line.text.split_once([':', '：'])?;
     let name = match base_name(label).trim_start_matches('-') {
         // These sign with another name than their own.
-        "fatal" => "git",
         "parse error" => "jq",
         "gzip" if script.runs("zcat gunzip") => return Some("gzip").filter(|_| line.form != Form::Remark),
         "(eval)" => return Some("(eval)"),
         _ if rest.starts_with(" cannot open `") => "file",
+        _ if output::has_gits_label(&line.text) => "git",
         name => name,
     };
     let is_terse = TERSE.holds(name)

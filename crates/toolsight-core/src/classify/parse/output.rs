@@ -113,9 +113,15 @@ impl Line {
 fn form_of(line: &str) -> Option<Form> {
     let by_pattern = PATTERNS.iter().position(|it| it.is_match(line.as_bytes())).map(|at| FORMS[at].0);
     match (by_pattern, Tally::of(line)) {
+        _ if has_gits_label(line) => Some(Form::Fatal),
         (Some(Form::Verdict), Some(tally)) if tally.failed.is_none() => by_pattern,
         (_, tally) => tally.map(Form::Tally).or(by_pattern),
     }
+}
+
+pub fn has_gits_label(line: &str) -> bool {
+    let label = line.split_once([':', '：']).and_then(|(label, _)| label.split_whitespace().next());
+    label.is_some_and(|label| GIT_FATAL.contains(&label)) && !line.starts_with([' ', '\t'])
 }
 
 /// Whether a line is a compiler's or a checker's complaint about a place in a source file.
