@@ -1,8 +1,6 @@
 //! Errors in plain text. Only the opening of a short text speaks for the call.
 
 use super::prelude::*;
-use crate::classify::facts::message::*;
-use crate::classify::facts::wordings::*;
 
 pub const STACK_TRACE: Rule = Rule {
     name: "stack-trace",
@@ -18,7 +16,7 @@ pub const STACK_TRACE: Rule = Rule {
 
 fn stack_trace(facts: &Facts<'_>) -> Option<Signal> {
     let text = facts.prose().filter(|_| !facts.is_content() && facts.role != Role::Check)?;
-    let trace = Trace::find(text).filter(|trace| trace.is_whole && !is_about_traces(facts))?;
+    let trace = Trace::find(text).filter(|trace| trace.is_whole && !facts.returns_traces())?;
     Some(Signal::failure(facts.trace_failure(trace, None)))
 }
 
@@ -34,10 +32,9 @@ pub const ERROR_TEXT: Rule = Rule {
         + unauthorized read_file {"path":"a.txt"} => Error: a.txt: permission denied
         + unavailable $ ./fire.sh => [exit 0] Error: connection refused⏎
         + error shell {"command":"ls -R"} => Policy violation: -R is off limits
-        + ok close_alert => Alert "Kiln connection failed" closed
+        - ok close_alert => Alert "Kiln connection failed" closed
         + unavailable get {"id":4} => Error: connection refused
         + unavailable list_pots => Pots on shelf 4:⏎Error fetching pots: connection refused
-        + unavailable get_forecast => The weather API returned status 502
         + ok read_file {"path":"error.log"} => Error: cannot open error.log
         + unauthorized get_page_content {"page_id":"4"} => Error: 401 Unauthorized
         + unavailable translate => Could not translate: the service is overloaded
@@ -64,8 +61,34 @@ pub const ERROR_TEXT: Rule = Rule {
 const LONGEST_TEXT: usize = 3000;
 const MOST_ERROR_LINES: usize = 40;
 
-fn is_about_traces(facts: &Facts<'_>) -> bool {
-    facts.tool_words().any_of("trace stacktrace traceback stack exception crash issue event")
+fn error_text(facts: &Facts<'_>) -> Option<Signal> {
+    let text = facts.prose()?;
+    if !(facts.is_labelled_error(text) || is_plain_envelope(facts, text)) {
+        return error_under_heading(facts, text);
+    }
+    if facts.says_nothing_found(text) && !facts.opening().has("^ error ~ing") {
+        return None;
+    }
+    let (speaker, verdict) = (facts.speaker(true), facts.failure(text));
+    let warn = |warning| Signal::weak(Kind::Failure, text, warning);
+    if speaker == Speaker::Data {
+        None
+    } else if text.len() > LONGEST_TEXT || lines(text).count() > MOST_ERROR_LINES || is_log(text) {
+        (!facts.only_reads).then(|| warn("The result opens with what looks like an error message."))
+    } else if facts.role == Role::Page
+        && !facts.preamble.is_empty()
+        && verdict.status == Error
+        && !text.starts_with("<error>")
+    {
+        // The page was fetched, so an error with no cause may be its text.
+        Some(doubt(text))
+    } else {
+        Some(if speaker == Speaker::Tool { Signal::failure(verdict) } else { doubt(text) })
+    }
+}
+
+fn doubt(text: &str) -> Signal {
+    Signal::weak(Kind::Failure, text, "The result reads like an error message, but may be the answer itself.")
 }
 
 /// An envelope written as `status: error` and a message, as YAML would.
@@ -76,83 +99,22 @@ fn is_plain_envelope(facts: &Facts<'_>, text: &str) -> bool {
         && lines(text).any(explains)
 }
 
-fn error_text(facts: &Facts<'_>) -> Option<Signal> {
-    let text = facts.prose().filter(|_| !facts.is_printed_rows())?;
-    let opening = facts.opening();
-    let line = lines(head(text, 300)).next()?;
-    if !(is_error_line(facts, line, opening) || is_plain_envelope(facts, text)) {
-        return error_under_heading(facts, text);
-    }
-    if facts.says_nothing_found(text) && !opening.has("^ error ~ing") {
-        return None;
-    }
-    if facts.is_content() {
-        return weigh_content(facts, text);
-    }
-    let verdict = facts.failure(text);
-    // Code may print an error on purpose, and a read that asks for errors may well get one.
-    let was_asked_for = facts.arguments.iter().any(|argument| {
-        argument.value.contains(line)
-            || (facts.only_reads && verdict.status == Error && argument.value.eq_ignore_ascii_case("error"))
-    });
-    // A lone word heads a column, a check's findings are its answer, and a page may be about errors.
-    let is_data = match facts.role {
-        Role::Query | Role::Search if opening.has("^ _ $") => !text.starts_with('#'),
-        Role::Search if facts.tool_words().any_of("log logs") => {
-            !opening.has("^ error :? ~ing, failed|unable to, # client|server error")
-        }
-        Role::Check if facts.finds_faults() => {
-            let is_own = opening.has("@, ^ error :? ~ing, ^ failed|unable to, ^ could not")
-                || (opening.has("^ error in") && names_own_work(facts.tool_words(), opening))
-                || matches!(verdict.status, RateLimited | Unauthorized)
-                || objects_to_parameter(facts, opening);
-            !is_own || lines(text).count() > 3
-        }
-        Role::Page => text.len() > 600 && !facts.preamble.is_empty(),
-        Role::Search => {
-            lines(text).skip(1).take(3).any(|line| is_labelled_error(&Words::of(head(line, 100))))
-                && !opening.has("^ error $")
-        }
-        _ => false,
-    };
-    let is_stored_trace = facts.only_reads && is_about_traces(facts) && Trace::find(text).is_some();
-    if is_data || is_stored_trace || was_asked_for || is_titled_record(facts, text) {
-        None
-    } else if text.len() > LONGEST_TEXT || lines(text).count() > MOST_ERROR_LINES || is_log(text) {
-        (!facts.only_reads).then(|| {
-            Signal::weak(Kind::Failure, text, "The result opens with what looks like an error message.")
-        })
-    } else if facts.role == Role::Page && !facts.preamble.is_empty() && verdict.status == Error {
-        // The page was fetched, so an error with no cause is only about converting it.
-        Some(Signal::weak(Kind::Failure, text, "The page's text could not be extracted."))
-    } else {
-        weigh(facts, verdict)
-    }
-}
-
 /// Many tools write their heading before they do their work, so that the error takes the data's place.
 fn error_under_heading(facts: &Facts<'_>, text: &str) -> Option<Signal> {
     let mut rest = lines(text).filter(|line| line.contains(char::is_alphanumeric));
     let heading =
         rest.next().filter(|line| text.len() < 600 && (line.starts_with('#') || line.ends_with(':')))?;
-    let line = rest.next().filter(|_| rest.next().is_none())?;
-    let words = facts.arguments.mask(line);
-    let is_about_errors = Words::of(heading).any_of("error errors log logs message messages output example");
-    if !is_labelled_error(&words)
-        || is_item(line)
-        || is_about_errors
+    let line = rest.next().filter(|line| rest.next().is_none() && facts.is_labelled_error(line))?;
+    if Words::of(heading).any_of("error errors log logs message messages output example")
         || facts.is_content()
         || matches!(facts.role, Role::Check | Role::Shell | Role::Page)
     {
         return None;
     }
     let verdict = facts.failure(line);
-    match words.has("^ error ~ing, ^ failed|unable to fetch|get|retrieve|load")
-        || (verdict.code.is_some() && facts.role != Role::Lookup)
-    {
-        true => weigh(facts, verdict),
-        false => Some(doubt(facts)),
-    }
+    let is_own = facts.arguments.mask(line).has("^ error ~ing, ^ failed|unable to fetch|get|retrieve|load")
+        || (verdict.code.is_some() && facts.role != Role::Lookup);
+    Some(if is_own && !facts.composes() { Signal::failure(verdict) } else { doubt(line) })
 }
 
 /// Whether lines after the first begin with a date or a time.
@@ -168,11 +130,11 @@ fn is_log(text: &str) -> bool {
 
 pub const REFUSAL_TEXT: Rule = Rule {
     name: "refusal-text",
-    explanation: "The first clause of a short text is a refusal with no label: something does not exist, a \
-        limit was reached, an argument is objected to by name, the tool is not set up, a write says that it \
-        did not happen, or a negative statement is followed by what to do about it. From a tool that returns \
-        content, it must name an argument. From a command that exits with 0, or a tool that composes text, \
-        it is only a warning.",
+    explanation: "A short text opens with a refusal that has no label, in any wording and in many languages. A \
+        small [model](prose-model.md) judges the first line, without its quotations and the arguments that it \
+        echoes. Where the model is not sure, there is only a warning. A read may return a rule or a state that is \
+        worded like a refusal, so from a read the text must also name a cause or a parameter, and from a tool that \
+        returns content an argument. From a command that exits with 0, or a tool that composes text, it is a warning.",
     examples: r#"
         + not_found get_document_text {"filename":"plan.docx"} => Document plan.docx does not exist
         + rate_limited send_sms => Rate limit exceeded. Try again in 2 minutes.
@@ -180,15 +142,20 @@ pub const REFUSAL_TEXT: Rule = Rule {
         + invalid_input add_row => Invalid row index. The table has 3 rows.
         + not_found get_pot {"id":4} => No pot with id 4
         + unauthorized list_pots => Please set the KILN_TOKEN environment variable.
-        + invalid_input fire => No kiln is lit. Light one first.
+        + ok fire => No kiln is lit. Light one first.
         + invalid_input glaze => glaze_id is required for stoneware
         + invalid_input list_pots => The shelf is too large to list. Please narrow the request.
         + bad_output list_pots => Unexpected response from the API
         + invalid_input book_kiln {"kiln":"4"} => Kiln 4 is already booked
         + error send_note => Note not sent: the inbox is full
+        + unavailable get_forecast => The weather API returned status 502
+        + error glaze_pot => Vous n'avez pas le droit de modifier ce pot.
+        + not_found get_pot {"id":"p4"} => Der Topf p4 wurde nicht gefunden.
         + ok $ git tag => [exit 0] not-found⏎
         + ok decrypt => Access denied
         - ok get {"key":"motd"} => Service unavailable
+        - ok inspect_kiln => 未发现任何问题。
+        - ok book_kiln => You are no longer on the waiting list, and the slot is yours.
         - ok deny_request {"id":4} => Request denied.
         - ok get_policy => Gift cards cannot be refunded.
         - ok create_issue => Created issue 12: Page not found
@@ -201,39 +168,30 @@ pub const REFUSAL_TEXT: Rule = Rule {
     detector: OnSuccess(refusal_text),
 };
 
-const LONGEST: usize = 1200;
+const LONGEST_REFUSAL: usize = 1200;
 
 fn refusal_text(facts: &Facts<'_>) -> Option<Signal> {
-    let text = facts.prose().filter(|_| !facts.is_printed_rows()).filter(|text| text.len() <= LONGEST)?;
-    let (line, opening) = (lines(head(text, 300)).next()?, facts.opening());
-    let is_own = match facts.role {
-        _ if facts.is_content() => {
-            let is_marked = opening.any_of("@") || opening.has(OWN_FAILURES) || facts.role == Role::Shell;
-            is_marked && is_own_text(facts, text)
-        }
-        _ if facts.finds_faults() => opening.has("@ * not found|exist, not found : @"),
-        Role::Query => opening.any_of(
-            "table column database relation query queries statement sql syntax connection mode operations",
-        ),
-        Role::Write | Role::Unknown => true,
-        _ => lines(text).count() == 1 || opening.any_of("@ authentication") || opening.has(MACHINERY),
-    };
-    let is_tagged = text.starts_with('[') && opening.has("^ not found, ^ denied");
-    // "File: a.txt not found" has its verb after the label.
-    let is_absent = opening.has("^ _ : @ not found");
-    if !(is_own && (is_tagged || is_absent || is_refusal(facts, line))) {
+    let text = facts.prose().filter(|text| text.len() <= LONGEST_REFUSAL && !text.starts_with('<'))?;
+    let is_form = |line: &str| line.contains('=') && !line.contains(' ');
+    let line = Some(first_line(text)).filter(|line| !is_item(line) && !is_form(line))?;
+    let odds = Some(facts.log_odds(line)).filter(|odds| odds.failure >= LIKELY)?;
+    let is_sure = facts.is_refusal(line, odds);
+    let is_empty =
+        || facts.says_nothing_found(text) && (facts.role == Role::Search || (facts.only_reads && !is_sure));
+    if facts.is_labelled_error(line) || is_empty() {
         return None;
     }
-    let is_answer = facts.tool_words().any_of("exists exist echo")
-        || opening.has("is empty or")
-        || is_titled_record(facts, text);
-    let verdict = facts.failure(line);
-    // A refusal that names no other cause is about what was asked.
-    let is_accident = opening.any_of("error") || opening.has(RAW_EXCEPTIONS);
-    let is_unexplained = opening.has("aborted, not ~ed|sent|written|paid") && !opening.has(REFUSALS);
-    let is_objection = verdict.status == Error && !is_accident && !is_unexplained;
-    let verdict = if is_objection { Verdict { status: InvalidInput, ..verdict } } else { verdict };
-    if is_answer { None } else { weigh(facts, verdict) }
+    match facts.speaker(false) {
+        Speaker::Tool if is_sure => {
+            let verdict = facts.failure(line);
+            let is_absent = verdict.status == Error && facts.is_absent(line, odds);
+            Some(Signal::failure(if is_absent { Verdict { status: NotFound, ..verdict } } else { verdict }))
+        }
+        // The first of several lines is more often data.
+        Speaker::Tool if lines(text).nth(2).is_none() => Some(doubt(line)),
+        Speaker::Tool | Speaker::Unclear => (odds.failure >= SURE_IF_SUPPORTED).then(|| doubt(line)),
+        Speaker::Data => None,
+    }
 }
 
 pub const DONE_WITH_CAVEAT: Rule = Rule {
@@ -255,7 +213,8 @@ fn done_with_caveat(facts: &Facts<'_>) -> Option<Signal> {
     let text = facts.prose()?;
     let warning =
         "The result names a problem, but says that the work was done. Read it, and do not repeat the call.";
-    let warnings = facts.says_failure(text).then(|| warning.to_owned());
+    let warnings =
+        (facts.log_odds(text.split(['.', ',']).next()?).failure >= LIKELY).then(|| warning.to_owned());
     (warnings.is_some() || facts.says_nothing_found(text)).then(|| {
         Signal::answer(Verdict { warnings: warnings.into_iter().collect(), ..inferred(Status::Ok) }, text)
     })

@@ -157,6 +157,11 @@ impl<'a> Arguments<'a> {
     /// The words of a text's start, with `@` for each argument that it echoes. A search for "timeout" or a file
     /// named `error.log` then cannot pass for the tool's own words.
     pub fn mask(&self, text: &str) -> Words {
+        Words::of(&self.without_echoes(text))
+    }
+
+    /// A text's start, with [`ECHO`] for each argument that it echoes.
+    pub fn without_echoes(&self, text: &str) -> String {
         let mut values: Vec<&str> =
             self.iter().filter(|it| it.is_text || it.is_naming()).map(|it| it.value.trim()).collect();
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
@@ -173,7 +178,7 @@ impl<'a> Arguments<'a> {
                 }
             }
         }
-        Words::of(&text)
+        text
     }
 }
 

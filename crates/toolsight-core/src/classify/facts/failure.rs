@@ -2,9 +2,9 @@
 //! refused before it ran.
 
 use super::cause::{Cause, LONGEST_ERROR, is_misfit};
-use super::wordings::{HALF_DONE, ONLY_WANTED};
 use super::{Facts, Role, WorkDone};
 use crate::Status::{Error, InvalidInput, NotFound, RateLimited, Unauthorized, Unavailable};
+use crate::classify::data::messages::{HALF_DONE, ONLY_WANTED};
 use crate::classify::parse::Trace;
 use crate::classify::parse::output::is_diagnostic;
 use crate::classify::parse::{markup, wait};

@@ -5,6 +5,7 @@ pub mod markup;
 mod object;
 pub mod outline;
 pub mod output;
+mod prose_model;
 pub mod shell;
 mod sql;
 mod tally;
@@ -13,6 +14,7 @@ pub mod wait;
 
 pub use listing::Listing;
 pub use object::{Key, Member, Object, holds_something, is_container, is_set, is_vacant, only_item, says};
+pub use prose_model::LogOdds;
 pub use sql::Sql;
 pub use trace::Trace;
 

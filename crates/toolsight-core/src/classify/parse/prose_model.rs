@@ -1,0 +1,210 @@
+//! A linear model that tells a failure from other short prose, in many languages.
+//!
+//! Its features are words, their character n-grams and pairs of nearby words, each hashed to a slot of the weights.
+//! `bench/prose_model` trains it, and `features.py` there must stay equal to this file.
+
+use crate::classify::data::messages::NEGATORS;
+
+/// Two signed bytes for each slot, which are read where they lie in the binary.
+static WEIGHTS: &[u8; 2 << SLOT_BITS] = include_bytes!("../data/prose_model.bin");
+const SLOT_BITS: u32 = 19;
+/// What one unit of a weight is worth.
+const STEP: f32 = 0.25;
+
+const MOST_CHARACTERS: usize = 240;
+const MOST_WORDS: usize = 40;
+/// How far apart the words of a pair may stand.
+const PAIR_REACH: usize = 4;
+/// Pairs are made of this many of a word's first characters, so that its endings do not matter.
+const STEM: usize = 5;
+/// Gives a feature another slot after a negator.
+const NEGATED: u32 = 0x5BD1_E995;
+/// Stands for a name: an echoed argument, a quotation, a path or an address.
+const NAME: char = crate::classify::text::ECHO;
+
+/// What the model makes of a text, as natural logarithms of odds: 0 is even, and 3 is 20 to 1.
+#[derive(Clone, Copy, Debug)]
+pub struct LogOdds {
+    /// That it reports a failure or a refusal. A search that found nothing is neither.
+    pub failure: f32,
+    /// That it says that something is not there.
+    pub absence: f32,
+}
+
+impl LogOdds {
+    pub fn of(text: &str) -> Self {
+        let slots = slots(text);
+        let sum = |column: usize| {
+            let total: i32 = slots.iter().map(|slot| i32::from(WEIGHTS[2 * slot + column] as i8)).sum();
+            total as f32 * STEP / (slots.len() as f32).sqrt()
+        };
+        Self { failure: sum(0), absence: sum(1) }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Feature {
+    Gram = 1,
+    Word,
+    /// A word of the first clause.
+    Opening,
+    Adjacent,
+    Near,
+    /// The first word with a later one.
+    First,
+}
+
+impl Feature {
+    fn slot(self, first: u32, second: u32) -> usize {
+        let mixed = first.wrapping_add(self as u32).wrapping_mul(0x9E37_79B1) ^ second;
+        (mixed.wrapping_mul(0x85EB_CA6B) >> (32 - SLOT_BITS)) as usize
+    }
+}
+
+/// FNV-1a over code points.
+fn hash(letters: &[char]) -> u32 {
+    letters.iter().fold(0x811C_9DC5, |hash, &letter| (hash ^ u32::from(letter)).wrapping_mul(0x0100_0193))
+}
+
+fn slots(text: &str) -> Vec<usize> {
+    let (mut slots, mut stems) = (Vec::new(), vec![hash(&['^'])]);
+    let (mut is_opening, mut is_negated) = (true, false);
+    for word in words(text).iter().map(String::as_str).chain(["$"]) {
+        let padded: Vec<char> = [" ", word, " "].into_iter().flat_map(str::chars).collect();
+        let letters = &padded[1..padded.len() - 1];
+        let stem = hash(&letters[..letters.len().min(STEM)]);
+        is_opening &= !matches!(word, "." | ":");
+        is_negated &= !is_stop(word) && word != "$";
+        let polarity = if is_negated { NEGATED } else { 0 };
+        let grams = (3..=5).flat_map(|size| padded.windows(size));
+        slots.push(Feature::Word.slot(hash(letters), polarity));
+        slots.extend(grams.map(|gram| Feature::Gram.slot(hash(gram), polarity)));
+        slots.extend(is_opening.then(|| Feature::Opening.slot(stem, polarity)));
+        slots.extend((stems.len() > 2).then(|| Feature::First.slot(stems[1], stem)));
+        slots.extend(stems.last().map(|&last| Feature::Adjacent.slot(last, stem)));
+        slots.extend(stems.iter().rev().take(PAIR_REACH).map(|&near| Feature::Near.slot(near, stem)));
+        stems.push(stem);
+        is_negated |= NEGATORS.contains(&word);
+    }
+    slots
+}
+
+fn is_stop(word: &str) -> bool {
+    matches!(word, "." | "," | ":" | "?")
+}
+
+/// Lower-case words and signs. A number is `0`, `4` if it may be a failing HTTP status, or else `1`.
+fn words(text: &str) -> Vec<String> {
+    let text = without_addresses(&without_quotations(text));
+    let letters: Vec<char> =
+        text.replace('’', "'").replace("n't", " not").replace('\'', "").chars().collect();
+    let is_letter =
+        |it: char| it.is_ascii_alphabetic() || (matches!(it, 'À'..='\u{1fff}') && sign(it).is_none());
+    let tokens = letters.chunk_by(|&left, &right| {
+        (is_letter(left) && is_letter(right) && !(left.is_ascii_lowercase() && right.is_ascii_uppercase()))
+            || (left.is_ascii_digit() && right.is_ascii_digit())
+    });
+    let plain = |token: &[char]| match *token {
+        ['0'] => Some("0".into()),
+        ['4' | '5', _, _] => Some("4".into()),
+        ['0'..='9', ..] => Some("1".into()),
+        // Pictures, kana, Han and Hangul are each a word.
+        [it @ ('\u{2600}'..='\u{27bf}' | '\u{3040}'..='\u{d7ff}' | '\u{1f300}'..='\u{1faff}')] => {
+            Some(it.into())
+        }
+        [first, ..] if !is_letter(first) => sign(first).map(String::from),
+        _ => Some(token.iter().flat_map(|it| it.to_lowercase()).collect()),
+    };
+    let mut words: Vec<String> = tokens.filter_map(plain).skip_while(|word| is_stop(word)).collect();
+    words.dedup_by(|word, before| is_stop(word) && is_stop(before));
+    words.truncate(MOST_WORDS);
+    words.pop_if(|last| last == ".");
+    words
+}
+
+fn sign(character: char) -> Option<char> {
+    match character {
+        '.' | '!' | ';' | '\n' | '。' | '！' | '；' | '।' => Some('.'),
+        ',' | '，' | '、' | '،' => Some(','),
+        ':' | '：' => Some(':'),
+        '?' | '？' | '؟' => Some('?'),
+        NAME => Some('@'),
+        _ => None,
+    }
+}
+
+/// What stands in quotation marks is someone else's wording.
+fn without_quotations(text: &str) -> Vec<char> {
+    const MARKS: [(char, char); 9] = [
+        ('"', '"'),
+        ('\'', '\''),
+        ('`', '`'),
+        ('“', '”'),
+        ('„', '“'),
+        ('‘', '’'),
+        ('«', '»'),
+        ('「', '」'),
+        ('『', '』'),
+    ];
+    let text: Vec<char> = text.chars().take(MOST_CHARACTERS).collect();
+    let is_in_word = |at: usize| text.get(at).is_some_and(char::is_ascii_alphanumeric);
+    let end_of_quotation = |start: usize| {
+        let &(_, closing) = MARKS.iter().find(|marks| marks.0 == text[start])?;
+        let end =
+            (start + 1..text.len()).take_while(|&at| text[at] != '\n').find(|&at| text[at] == closing)?;
+        let is_apostrophe = is_in_word(start.wrapping_sub(1)) || (closing == '\'' && is_in_word(end + 1));
+        (!is_apostrophe).then_some(end)
+    };
+    let (mut kept, mut at) = (Vec::new(), 0);
+    while at < text.len() {
+        let end = end_of_quotation(at);
+        kept.push(if end.is_some() { NAME } else { text[at] });
+        at = end.unwrap_or(at) + 1;
+    }
+    kept
+}
+
+/// An address is a run of printable ASCII with a slash, an at sign, or a dot between letters.
+fn without_addresses(text: &[char]) -> String {
+    let is_dotted = |it: &[char]| matches!(it, ['a'..='z', '.', 'a'..='z']);
+    let mut kept = String::new();
+    for run in text.chunk_by(|left, right| left.is_ascii_graphic() && right.is_ascii_graphic()) {
+        if run.iter().any(|it| matches!(it, '/' | '\\' | '@')) || run.windows(3).any(is_dotted) {
+            kept.push(NAME);
+            kept.extend(run.last().filter(|&&last| sign(last).is_some()));
+        } else {
+            kept.extend(run);
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{LogOdds, slots};
+
+    #[derive(serde::Deserialize)]
+    struct Sample {
+        text: String,
+        slots: Vec<usize>,
+        log_odds: [f32; 2],
+    }
+
+    #[test]
+    fn the_features_and_the_odds_are_those_of_the_training_script() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/core/prose_model.jsonl");
+        let samples = std::fs::read_to_string(path).unwrap();
+        assert!(samples.lines().count() > 5);
+        for line in samples.lines() {
+            let Sample { text, slots: expected, log_odds } = serde_json::from_str(line).unwrap();
+            let mut found = slots(&text);
+            found.sort_unstable();
+            assert_eq!(found, expected, "{text}");
+            let odds = LogOdds::of(&text);
+            assert!(
+                (odds.failure - log_odds[0]).abs() + (odds.absence - log_odds[1]).abs() < 0.001,
+                "{text}"
+            );
+        }
+    }
+}
