@@ -1,7 +1,7 @@
 //! Runs the detectors on a result and on the data inside it.
 
 use super::detectors::RULES;
-use super::facts::{Arguments, Evidence, Facts, Reading};
+use super::facts::{Arguments, CallKind, Evidence, Facts};
 use super::parse::wait;
 use super::rule::{Detector, Inner};
 use super::signal::Signal;
@@ -45,7 +45,7 @@ fn inner_signals(outer: &Facts<'_>, inner: Inner<'_>) -> Vec<Signal> {
         Some(response) => {
             let evidence = Evidence { response: &response, ..*outer.evidence };
             let arguments = Arguments::of(evidence.call, &response);
-            let reading = Reading::of_exchange(evidence.call, &response, &arguments);
+            let reading = CallKind::of_exchange(evidence.call, &response, &arguments);
             let facts = Facts::new(&evidence, &arguments, reading, &inner.text);
             signals(&Facts { depth: outer.depth + 1, is_inner: true, ..facts })
         }

@@ -24,7 +24,7 @@ pub(crate) mod wording;
 
 pub use detectors::{exception_response, logged_failure};
 use facts::{Arguments, Facts};
-pub use facts::{Cause, Evidence, Reading, Role, ServerLog, sort_error};
+pub use facts::{CallKind, Cause, Evidence, Role, ServerLog, sort_error};
 pub(crate) use facts::{is_browser, is_page_failure, runs_code};
 pub use parse::wait::asked_wait;
 pub use rule::Rule;
@@ -49,7 +49,7 @@ pub fn classify(evidence: &Evidence<'_>) -> Verdict {
         _ => {}
     }
     let arguments = Arguments::of(call, response);
-    let reading = Reading::of_exchange(call, response, &arguments);
+    let reading = CallKind::of_exchange(call, response, &arguments);
     let signals = engine::signals(&Facts::new(evidence, &arguments, reading, &body.main));
     let mut verdict = resolve::resolve(&signals, response.is_flagged());
     // A request or a command that succeeded and does not evidently read is left to the tool's name.

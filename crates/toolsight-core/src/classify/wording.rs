@@ -1,6 +1,6 @@
 //! The sentences, effect and retry advice that follow from a status.
 
-use crate::classify::Reading;
+use crate::classify::CallKind;
 use crate::{Basis, Call, Counts, Effect, Status, Verdict, plain_name};
 
 const CHECK_FIRST: &str =
@@ -14,7 +14,7 @@ impl Verdict {
     #[must_use]
     pub fn settle(mut self, call: &Call) -> Self {
         let status = self.status;
-        let only_reads = || call.tool.is_read_only() || Reading::of(call).only_reads;
+        let only_reads = || call.tool.is_read_only() || CallKind::of(call).only_reads;
         let effect = *self.effect.get_or_insert_with(|| effect_of(status, call, only_reads()));
         let is_safe = effect == Effect::None || call.tool.is_repeatable();
         self.retryable.get_or_insert(status.is_transient() && is_safe);

@@ -52,6 +52,7 @@ pub struct Verdict {
 /// What one detector reported, as it is kept to explain a verdict. Histories store it under these names.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SignalRecord {
+    /// The rule whose detector reported it.
     pub rule: Cow<'static, str>,
     /// What it says of the call, such as `failure` or `incomplete`.
     pub kind: Cow<'static, str>,

@@ -1,7 +1,7 @@
 //! Which calls a tool gets.
 
 use toolsight_core::Tool;
-use toolsight_core::classify::{Reading, Role};
+use toolsight_core::classify::{CallKind, Role};
 
 use super::made_up::{self, Variant};
 use super::parameter::{Arguments, Parameter, Sense};
@@ -38,7 +38,7 @@ pub(super) struct Plan {
 impl Plan {
     pub fn of(tool: &Tool) -> Self {
         let only_reads =
-            Reading::of(&toolsight_core::Call::new(tool.clone(), serde_json::json!({}))).only_reads;
+            CallKind::of(&toolsight_core::Call::new(tool.clone(), serde_json::json!({}))).only_reads;
         let may_create = !only_reads && Role::of(tool) == Role::Write && !mentions(&tool.name, CHANGING);
         Self { parameters: Parameter::all(tool), only_reads, may_create }
     }

@@ -31,7 +31,7 @@ pub use message::{LIKELY, SURE_IF_SUPPORTED, first_line, is_item};
 pub use next_call::{Onward, Part};
 pub use program::Output;
 pub(crate) use role::runs_code;
-pub use role::{Reading, Role};
+pub use role::{CallKind, Role};
 pub use run::Run;
 pub use run_signs::Sign;
 pub use script::Script;
@@ -100,10 +100,10 @@ impl<'a> Facts<'a> {
     pub fn new(
         evidence: &'a Evidence<'a>,
         arguments: &'a Arguments<'a>,
-        reading: Reading,
+        reading: CallKind,
         text: &'a str,
     ) -> Self {
-        let Reading { role, only_reads } = reading;
+        let CallKind { role, only_reads } = reading;
         let (preamble, text) = unwrap::without_framing(text.trim_start_matches('\u{feff}').trim(), role);
         let (json, object) =
             Object::parse(text).map_or_else(|it| (Err(it), Object::default()), |it| (Ok(it.0), it.1));
@@ -128,7 +128,7 @@ impl<'a> Facts<'a> {
 
     /// The facts of the layer inside this one.
     pub fn with_text<'b>(&'b self, text: &'b str) -> Facts<'b> {
-        let reading = Reading { role: self.role, only_reads: self.only_reads };
+        let reading = CallKind { role: self.role, only_reads: self.only_reads };
         let facts = Facts::new(self.evidence, self.arguments, reading, text);
         Facts { depth: self.depth + 1, is_inner: self.is_inner, ..facts }
     }

@@ -31,14 +31,14 @@ pub enum Role {
 
 /// What a call is, and whether it evidently changes nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Reading {
+pub struct CallKind {
     pub role: Role,
     /// True if the tool says so, or if its verb, method, query or program leaves little doubt. This
     /// chooses wording. It is no licence to repeat a call: only [`Tool::is_repeatable`] is.
     pub only_reads: bool,
 }
 
-impl Reading {
+impl CallKind {
     pub fn of(call: &Call) -> Self {
         Self::of_tool(&call.tool, &Arguments::of_call(call))
     }
@@ -115,14 +115,14 @@ impl Role {
             let value = if name == "sql" { "select 1 from t" } else { "x" };
             (name.into_owned(), value.into())
         });
-        Reading::of(&Call::new(tool.clone(), serde_json::Value::Object(sample.collect()))).role
+        CallKind::of(&Call::new(tool.clone(), serde_json::Value::Object(sample.collect()))).role
     }
 }
 
 /// Whether a call runs a command, a build, tests or other code, which is made again as it was after each edit.
 pub(crate) fn runs_code(call: &Call) -> bool {
     let arguments = Arguments::of_call(call);
-    matches!(Reading::of_tool(&call.tool, &arguments).role, Role::Shell | Role::Check)
+    matches!(CallKind::of_tool(&call.tool, &arguments).role, Role::Shell | Role::Check)
         || arguments.script.last().is_some()
         || Words::of(&call.tool.name).has("build|rebuild|compile|pytest, ^ make $")
 }

@@ -1,7 +1,7 @@
 //! A whole command line: whose output it shows, and whose exit code it ends with.
 
 use super::program::{Output, Program};
-use super::role::{Reading, Role};
+use super::role::{CallKind, Role};
 use crate::Call;
 use crate::classify::data::programs::{LOG_NAMES, SEARCHERS};
 use crate::classify::parse::shell::{self, Command, Link};
@@ -72,14 +72,14 @@ impl Script {
         self.programs.iter().chain(&self.substituted)
     }
 
-    pub fn reading(&self) -> Reading {
+    pub fn reading(&self) -> CallKind {
         let printer = self.programs.iter().rfind(|program| program.output != Output::Nothing);
         let only_reads =
             !self.has_unread_parts && !self.programs.is_empty() && self.all().all(Program::only_reads);
         // Output behind another program's exit code is read line by line, and its opening has no special say.
         let role =
             if self.masks_exit_code() { Role::Content } else { printer.map_or(Role::Shell, Program::role) };
-        Reading { role, only_reads }
+        CallKind { role, only_reads }
     }
 
     fn pipelines(&self) -> impl DoubleEndedIterator<Item = &[Program]> {

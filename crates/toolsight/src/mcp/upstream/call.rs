@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolsight_core::classify::{Reading, ServerLog};
+use toolsight_core::classify::{CallKind, ServerLog};
 use toolsight_core::{Call, Fault, Response};
 
 use super::deadline::{InFlight, Timeouts};
@@ -81,7 +81,7 @@ impl Upstream {
 fn kind_of(call: &Call) -> RequestKind {
     match call.tool.read_only {
         Some(true) => RequestKind::Read,
-        None if Reading::of(call).only_reads => RequestKind::LikelyRead,
+        None if CallKind::of(call).only_reads => RequestKind::LikelyRead,
         _ => RequestKind::Write,
     }
 }
