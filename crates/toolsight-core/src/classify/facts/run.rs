@@ -128,10 +128,10 @@ impl Run {
         // Go and Cargo give no total, so a line that was cut away may be the one that counts.
         let may_be_part =
             self.lines().any(|line| line.text.starts_with("ok ") || line.text.starts_with("test result"));
-        let is_whole =
-            !(may_be_part && script.may_hide_lines(self.line_count)) && !script.prints(Output::Content);
+        let is_unclear =
+            (may_be_part && script.may_hide_lines(self.line_count)) || script.prints(Output::Content);
         let none = self.lines().find(|line| ran_tests(line) == Some(false));
-        none.filter(|_| runs_tests && is_whole && !self.lines().any(|line| ran_tests(line) == Some(true)))
+        none.filter(|_| runs_tests && !is_unclear && !self.lines().any(|line| ran_tests(line) == Some(true)))
     }
 }
 

@@ -131,7 +131,7 @@ fn last_failure<'l>(stream: &'l [Line], script: &Script, is_masked: bool) -> Opt
             Form::Tally(_) => !is_script && (!has_passed || has_several_reports),
             Form::Diagnostic => !has_passed || has_several_reports,
             Form::Crash => !has_passed,
-            Form::Fatal => !has_passed && !(has_gone_on && may_go_on),
+            Form::Fatal => !(has_passed || (has_gone_on && may_go_on)),
             _ => !has_passed && (!has_gone_on || (!may_go_on && stream.len() <= BRIEF_LINES)),
         };
         if is_strong {

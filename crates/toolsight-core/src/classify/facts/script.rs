@@ -189,7 +189,7 @@ impl Script {
         let cuts = |program: &Program| {
             let mut numbers =
                 program.arguments.iter().filter_map(|it| it.trim_start_matches(['-', 'n']).parse().ok());
-            !program.is("cat tee") && !(program.is("head tail") && shown < numbers.next().unwrap_or(10))
+            !(program.is("cat tee") || (program.is("head tail") && shown < numbers.next().unwrap_or(10)))
         };
         self.programs.iter().any(|program| program.output == Output::Content && cuts(program))
     }
