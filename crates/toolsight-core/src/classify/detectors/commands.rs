@@ -61,6 +61,7 @@ pub const STDERR_FAILURE: Rule = Rule {
         + error $ ./fire > log; echo "rc=$?" => [exit 0] rc=3⏎
         + ok $ ./sync.sh => [exit 0] 12 copied⏎ ¦ Error: could not reach the mirror
         - ok $ ./sync.sh => [exit 0] ¦ warning: config not found, using defaults
+        - ok $ kilnctl show 2>&1 | tail => [exit 0] Name: Ada⏎Topic: error budgets⏎
         - ok $ npm test 2>&1 | tail => [exit 0] TypeError: expected in this test⏎4 passing⏎
         - ok $ grep -h error build.log | tail => [exit 0] kiln.c:1: error: too hot⏎
     "#,
