@@ -61,7 +61,7 @@ static WARNING: LazyLock<Regex> = LazyLock::new(|| {
 /// Marks after which the words of an error are only mentioned: a quiet level, or a script's own text.
 static QUIET: LazyLock<Regex> = LazyLock::new(|| {
     regex(&[
-        r"\b(DEBUG|TRACE)\b|level=(debug|trace|info)|\b(note|help|hint): ",
+        r"\b(DEBUG|TRACE)\b|level=(debug|trace|info)|(^|\W)(note|help|hint): ",
         r"\b(echo|printf) |^\s*(except|catch) ",
     ])
 });
