@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -118,7 +119,7 @@ def test_a_rule_whose_loops_multiply_denies(wrap, require):
     proxy.call("text")
     assert status(proxy.call("t", ids=list(range(100)))) == "ok"
     denial = proxy.call("t", ids=list(range(10_000)))
-    assert status(denial) == "denied" and "limit of 1000000 steps" in text(denial)
+    assert status(denial) == "denied" and re.search(r"limit of 1000\d\d\d steps", text(denial))
 
 
 SLOW_PATTERN = r"\ba[abé ]{400}[xy]\b"

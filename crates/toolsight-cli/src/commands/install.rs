@@ -26,7 +26,7 @@ pub struct Install {
     #[arg(long)]
     hook: bool,
     /// The budget of each observation [default: one that suits the host]
-    #[arg(long, value_name = "N|Nb|none", value_parser = budget)]
+    #[arg(long, value_name = "N|Nb|auto|none", value_parser = budget)]
     budget: Option<String>,
     /// The deadline of each call [default: just under the host's own]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]

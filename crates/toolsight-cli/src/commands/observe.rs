@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 use toolsight::{Call, Reply, Run, Tool};
+use toolsight_core::classify::{CallKind, Role};
 use toolsight_core::json::RawJson;
 use toolsight_core::review::recorded;
 
@@ -42,8 +43,11 @@ impl Observe {
             return observe_records(&run, input::open(file)?, self.format.unwrap_or(Format::Json));
         }
         let response = recorded::saved_result(input::read(file)?);
-        let call =
-            Call::new(Tool { read_only: Some(true), ..Tool::named(self.tool) }, RawJson::empty_object());
+        let mut call = Call::new(Tool::named(&self.tool), RawJson::empty_object());
+        // A saved result is mostly a read's, but a write's timeout must not be called safe to repeat.
+        if CallKind::of(&call).role != Role::Write {
+            call.tool = Tool::named(self.tool).read_only().into();
+        }
         Ok(self.format.unwrap_or_default().print(&run.observe(call, response).observation)?)
     }
 }

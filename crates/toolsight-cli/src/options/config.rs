@@ -14,7 +14,7 @@ pub struct ConfigOptions {
     #[arg(long, value_name = "FILE", value_parser = input::path())]
     config: Option<PathBuf>,
     /// The most that one observation may take: tokens, bytes (8000b), auto or none [default: auto]
-    #[arg(long, value_name = "N|Nb|none")]
+    #[arg(long, value_name = "N|Nb|auto|none")]
     budget: Option<Budget>,
     /// How long a call may go without an answer or progress [default: 55]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]

@@ -25,6 +25,15 @@ fn a_healthy_result_keeps_its_bytes() {
 }
 
 #[test]
+fn a_saved_timeout_is_safe_to_repeat_unless_the_tool_is_named_as_a_write() {
+    for (tool, effect, retryable) in [("result", "none", true), ("create_booking", "unknown", false)] {
+        let done = Sandbox::new().pipe(&["observe", "--tool", tool, "--format=json"], "Error: timed out");
+        let seen = &done.json_lines()[0];
+        assert_eq!((&seen["effect"], &seen["retryable"]), (&json!(effect), &json!(retryable)), "{tool}");
+    }
+}
+
+#[test]
 fn a_bad_line_gets_an_error_in_its_place() {
     let call = recorded_call();
     let done = Sandbox::new()

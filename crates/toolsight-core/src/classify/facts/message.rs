@@ -55,6 +55,7 @@ impl Facts<'_> {
             && (words.has(LABELS)
                 || LABEL_MARKS.iter().any(has_mark)
                 || label.is_some_and(is_label)
+                || (!self.only_reads && words.has(FAILED_COMMAND))
                 || (may_be_label && self.log_odds(line).failure >= LIKELY))
             && !words.has(NOT_LABELS)
     }
