@@ -12,7 +12,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, duplex};
 use tokio::sync::{Mutex, mpsc};
 use tokio::time::{sleep, timeout};
 use toolsight::mcp::{Boxed, Frame, Link, Relay, RelayOptions, Transport};
-use toolsight::{Run, RunOptions};
+use toolsight::{Mode, Run, RunOptions};
 use toolsight_core::json::{Dialect, Node};
 
 #[derive(Debug)]
@@ -55,7 +55,8 @@ fn assert_json(line: &[u8]) {
 async fn play(input: &[u8]) {
     let (to_server, lines) = mpsc::unbounded_channel();
     let ((mut client_writes, reads), (writes, mut client_reads)) = (duplex(7), duplex(1 << 16));
-    let run = Run::new(RunOptions { dry_run: input.starts_with(b" "), ..RunOptions::default() });
+    let mode = if input.starts_with(b" ") { Mode::DryRun } else { Mode::Active };
+    let run = Run::new(RunOptions { mode, ..RunOptions::default() });
     let options = RelayOptions { keep_structured: input.starts_with(b"\t"), ..RelayOptions::default() };
     let server = Arc::new(Script(Mutex::new(lines)));
     let relay = Relay::serve_streams(run, server, options, (reads, writes), std::future::pending());

@@ -101,6 +101,31 @@ fn in_text(text: &str, is_secret: IsSecret) -> Vec<String> {
     found
 }
 
+/// The passwords after the short options of well-known programs, which mean something else to others.
+fn in_short_options(text: &str) -> Vec<String> {
+    let mut found = Vec::new();
+    for command in text.split(['\n', ';', '|', '&']) {
+        let words = Vec::from_iter(command.split_whitespace().map(|word| word.trim_matches(['"', '\''])));
+        let runs =
+            |programs: &[&str]| words.iter().any(|word| programs.iter().any(|it| word.starts_with(it)));
+        let after = |options: &[&str]| {
+            Vec::from_iter(words.windows(2).filter(|it| options.contains(&it[0])).map(|it| it[1]))
+        };
+        if runs(&["curl"]) {
+            found.extend(after(&["-u", "--user"]).into_iter().filter_map(|it| Some(it.split_once(':')?.1)));
+        } else if runs(&["sshpass"]) {
+            found.extend(after(&["-p"]).first());
+        } else if runs(&["docker", "podman"]) {
+            found.extend(after(&["-p"]).into_iter().filter(|_| words.contains(&"login")));
+        } else if runs(&["mysql", "mariadb"]) {
+            // With its option too, since a short password is only found as a whole word.
+            let attached = words.iter().filter(|word| word.starts_with("-p") && !word.contains('$'));
+            found.extend(attached.flat_map(|word| [*word, word[2..].trim_start_matches(['"', '\''])]));
+        }
+    }
+    found.into_iter().filter(|password| !password.starts_with('$')).map(str::to_owned).collect()
+}
+
 /// The passwords in statements such as `CREATE USER … PASSWORD 'x'`, also where a string doubles their quotes.
 fn in_sql(text: &str) -> Vec<String> {
     let lower = text.to_ascii_lowercase();
@@ -134,7 +159,9 @@ impl Passwords {
                 self.values.extend(form_password(node));
                 for (key, value) in node.entries() {
                     if is_password(&key, value) {
-                        self.values.extend(value.as_str().map(Into::into));
+                        // A short number elsewhere in the result is more likely an amount than an echo of a PIN.
+                        let is_short_number = |text: &str| text.len() < 6 && text.parse::<u32>().is_ok();
+                        self.values.extend(value.as_str().filter(|it| !is_short_number(it)).map(Into::into));
                         self.keys.push(key.into_owned());
                     }
                     self.search(value, depth - 1);
@@ -157,6 +184,7 @@ impl Passwords {
             {
                 let text = node.to_text();
                 self.values.extend(in_text(&text, is_typed_password).into_iter().chain(in_sql(&text)));
+                self.values.extend(in_short_options(&text));
             }
             _ => {}
         }

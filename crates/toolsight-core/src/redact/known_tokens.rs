@@ -56,6 +56,13 @@ fn secret_part(text: &[u8], found: Match<'_>) -> Option<Range<usize>> {
             token.iter().any(u8::is_ascii_digit).then_some(end - token.len()..end)
         }
         [b'-', ..] => Some(start..end),
+        // A slug such as `sk-learn-…` has only short words in lower case.
+        [b's', b'k', b'-', rest @ ..]
+            if !rest.iter().any(u8::is_ascii_uppercase)
+                && rest.split(|&byte| byte == b'-').all(|word| word.len() < 20) =>
+        {
+            None
+        }
         _ => match text[..start] {
             [.., b'\\', b'n' | b'r' | b't'] => Some(start..end),
             [.., before] if before.is_ascii_alphanumeric() => None,

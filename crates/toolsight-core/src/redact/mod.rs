@@ -89,7 +89,14 @@ impl Redactor {
         keys.extend(self.keys.iter().cloned());
         keys.sort_unstable();
         keys.dedup();
-        let patterns = self.patterns.iter().cloned().chain((!values.is_empty()).then(|| finder(&values)));
+        // The password `test` is no reason to mask a part of `latest`.
+        let is_word =
+            |value: &String| value.len() < 8 && value.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        let (words, others): (Vec<_>, Vec<_>) = values.into_iter().partition(is_word);
+        let whole_words =
+            || Regex::new(&format!(r"(?-u)\b(?:{})\b", words.join("|"))).expect("words are valid");
+        let finders = [(!others.is_empty()).then(|| finder(&others)), (!words.is_empty()).then(whole_words)];
+        let patterns = self.patterns.iter().cloned().chain(finders.into_iter().flatten());
         // Compiled here, it is shared by every copy.
         self.credential_finder();
         Some(Self { patterns: patterns.collect(), key_finder: KeyFinder::new(&keys), keys, ..self.clone() })

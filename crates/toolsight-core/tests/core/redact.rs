@@ -209,3 +209,35 @@ fn well_known_forms_are_masked_and_lines_keep_their_numbers() {
         assert_eq!(redactor.text(text), text);
     }
 }
+
+fn masked(arguments: &str, text: &str) -> String {
+    let (known, arguments) =
+        (Redactor::of_known_tokens(), toolsight_core::json::RawJson::parse(arguments).unwrap());
+    known.with_passwords_in(&arguments).unwrap_or(known).text(text).into_owned()
+}
+
+#[test]
+fn a_short_password_is_not_masked_inside_other_data() {
+    assert_eq!(masked(r#"{"password":"port"}"#, "imported with port"), "imported with [masked]");
+    assert_eq!(
+        masked(r#"{"pin":"2500"}"#, r#"{"pin":"2500","due":2500}"#),
+        r#"{"pin":"[masked]","due":2500}"#
+    );
+    let slug = "sk-learn-pipelines-for-beginners-part-two";
+    assert_eq!(masked("{}", slug), slug);
+    assert_eq!(masked("{}", &format!("sk-{}", "0f3a".repeat(8))), "[masked]");
+}
+
+#[test]
+fn passwords_after_short_options_are_masked_only_for_programs_that_take_them_so() {
+    for (line, expected) in [
+        ("mysqldump -u app -pkiln9 shop", "mysqldump -u app [masked] shop"),
+        ("cd a && curl -u 'ada:Gl4ze-red' $URL", "cd a && curl -u 'ada:[masked]' $URL"),
+        ("sshpass -p kiln9 ssh -p 2222 host", "sshpass -p [masked] ssh -p 2222 host"),
+        ("docker login -u ada -p kiln9", "docker login -u ada -p [masked]"),
+        ("docker run -u 1000:1000 -p 3306:3306 mysql", "docker run -u 1000:1000 -p 3306:3306 mysql"),
+        ("mkdir -p build; cp -pr src out", "mkdir -p build; cp -pr src out"),
+    ] {
+        assert_eq!(masked(&serde_json::json!({ "command": line }).to_string(), line), expected);
+    }
+}

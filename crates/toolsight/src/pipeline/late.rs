@@ -105,8 +105,10 @@ impl Run {
         let mut answer = {
             let calls = &mut lock(&self.0.late_calls).0;
             let fingerprint = (!calls.is_empty()).then(|| self.fingerprint(call))?;
-            // A write may outdate what a read has found.
-            let may_write = !call.tool.is_read_only();
+            // A write may outdate what a read has found, unless it only fetches its own late answer.
+            let is_answered =
+                |late: &LateCall| late.fingerprint == fingerprint && late.answer.borrow().is_some();
+            let may_write = !call.tool.is_read_only() && !calls.iter().any(is_answered);
             calls.retain(|late| late.is_of_use() && !(late.is_read && may_write));
             let is_same = |late: &&mut LateCall| late.fingerprint == fingerprint;
             let same = calls.iter_mut().filter(is_same);

@@ -61,6 +61,15 @@ pub const STDERR_FAILURE: Rule = Rule {
         + error $ ./fire > log; echo "rc=$?" => [exit 0] rc=3⏎
         + ok $ ./sync.sh => [exit 0] 12 copied⏎ ¦ Error: could not reach the mirror
         - ok $ ./sync.sh => [exit 0] ¦ warning: config not found, using defaults
+        + ok $ python3 -c "import glaze" || echo absent => [exit 0] absent⏎ ¦ ModuleNotFoundError: No module named 'glaze'
+        - ok $ python3 pots.py | head -1 => [exit 0] pot 1⏎ ¦ BrokenPipeError: [Errno 32] Broken pipe
+        - ok $ ! ls lock => [exit 0] ¦ ls: cannot access 'lock': No such file or directory
+        - ok $ for i in 1 2; do cat up && break; sleep 1; done => [exit 0] up⏎ ¦ cat: up: No such file or directory
+        - ok $ python3 -m unittest 2>&1 | tail => [exit 0] Ran 2 tests in 0.1s⏎OK⏎error: no such glaze⏎
+        - ok $ make 2>&1 | tail => [exit 0] rm: cannot remove 'a.o': No such file or directory⏎make: [all] Error 1 (ignored)⏎built⏎
+        + ok $ python3 note.py; cat ci.txt => [exit 0] noted⏎== 1 failed, 3 passed in 0.1s ==⏎
+        - ok $ while read l; do echo "$l"; done < ci.txt => [exit 0] == 1 failed, 3 passed in 0.1s ==⏎
+        - ok $ tee copy < ci.txt | head => [exit 0] == 1 failed, 3 passed in 0.1s ==⏎
         - ok $ kilnctl show 2>&1 | tail => [exit 0] Name: Ada⏎Topic: error budgets⏎
         - ok $ npm test 2>&1 | tail => [exit 0] TypeError: expected in this test⏎4 passing⏎
         - ok $ grep -h error build.log | tail => [exit 0] kiln.c:1: error: too hot⏎

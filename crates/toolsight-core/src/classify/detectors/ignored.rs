@@ -19,6 +19,8 @@ pub const IGNORED_ARGUMENT: Rule = Rule {
         + ok update_issue {"id":4,"state_reason":"not_planned"} => {"id":4,"stateReason":"completed"}
         + ok create_issue {"labels":["bug","kiln"]} => {"issue":{"id":4,"labels":[{"name":"Bug"}]}}
         + ok update_pot {"id":4,"fields":{"owner":"ada"}} => {"id":4,"owner":null}
+        + ok update_pot {"id":4,"owner":"grace"} => {"id":4,"owner":{"login":"alice"}}
+        - ok update_pot {"id":4,"owner":"grace"} => {"id":4,"owner":{"name":"G. Hopper","email":"grace@example.com"}}
         + ok list_orders {"status":"paid"} => [{"id":1,"status":"paid"},{"id":2,"status":"refunded"}]
         - ok update_pot {"id":4,"glaze":"Sea Green","due":"2030-01-31"} => {"id":4,"glaze":"sea_green","due":"31/01/2030"}
         - ok update_pot {"id":4,"owner":7,"price":"19.9"} => {"id":4,"owner":{"id":7},"price":1990}
@@ -89,6 +91,14 @@ fn compare<'a>(facts: &Facts<'_>, sent: &Object<'a>, record: &Object<'a>, depth:
                     shown(lost),
                     if count > 3 { ", …" } else { "" }
                 )
+            }
+            (Json::String, Json::Object) => {
+                let label = Object::of(stored.value).get("login username name")?;
+                let is_there = letters(stored.value.raw()).contains(&letters(sent.value.raw()));
+                if is_there || is_tidied(facts, sent.value, label) {
+                    return None;
+                }
+                format!("{name} was sent as {}, but the result has {}.", shown(sent.value), shown(label))
             }
             (Json::Array | Json::Object, _) | (_, Json::Array | Json::Object) => return None,
             _ if is_tidied(facts, sent.value, stored.value) || holds_elsewhere(record, sent.value) => {

@@ -6,6 +6,8 @@ use super::{Facts, Run, Script, sort_error};
 use crate::classify::data::programs::LISTERS;
 use crate::classify::parse::output::{Form, Line};
 
+const BROKEN_PIPE: [&str; 3] = ["Broken pipe", "broken pipe", "EPIPE"];
+
 /// A line that shows a failure. A weak sign only earns a warning.
 #[derive(Clone, Copy, Debug)]
 pub struct Sign<'a> {
@@ -26,6 +28,11 @@ impl<'a> Sign<'a> {
 impl Facts<'_> {
     pub fn sign_of_failure<'r>(&'r self, run: &'r Run) -> Option<Sign<'r>> {
         let script = self.script();
+        // `head` stops reading once it has enough, and some programs take that for a crash.
+        if script.runs("head") && run.lines().any(|line| BROKEN_PIPE.iter().any(|it| line.text.contains(it)))
+        {
+            return None;
+        }
         // A tool that runs code has no command line.
         let works = script.programs.is_empty() || script.prints(Output::Report);
         let is_masked = script.masks_exit_code() || (works && run.exit_code.is_none());
@@ -42,12 +49,16 @@ impl Facts<'_> {
             () if works => in_closing(run, script),
             () => in_place_of_answer(run, script),
         };
-        let is_provided_for = script.has_fallback()
-            && (run.has_answer(script) || run.stdout.iter().any(|it| script.echoes(&it.text)));
+        let is_provided_for = script.expects_failure()
+            || (script.has_fallback()
+                && (run.has_answer(script) || run.stdout.iter().any(|it| script.echoes(&it.text))));
         let is_meant =
             |line: &Line| is_provided_for || self.arguments.iter().any(|it| it.value.contains(&line.text));
         let signs = [on_stderr(run, script, is_masked), on_stdout].into_iter().flatten();
         let signs = signs.filter(|sign| sign.line.is_finding() || !is_meant(sign.line));
+        // A probe such as `python -c "import x" || …` answers by crashing.
+        let is_probe = |line: &Line| is_provided_for && matches!(line.form, Form::Crash | Form::Frame);
+        let signs = signs.map(|sign| sign.strong_if(!is_probe(sign.line)));
         echoed
             .or(complaint.filter(|_| !is_provided_for))
             .map(Sign::strong)
@@ -62,8 +73,9 @@ fn in_masked_output<'r>(run: &'r Run, script: &Script) -> Option<Sign<'r>> {
     }
     // Beside a file's text, a line may be the file's.
     let is_own = !script.may_print_logs() && (sign.line.is_finding() || sign.line.form == Form::Fatal);
+    let may_run_tests = !script.may_print_logs() || !script.workers().all(Program::is_script);
     (sign.is_strong && script.prints(Output::Report))
-        .then(|| sign.strong_if(is_own || counts_tests(sign.line)))
+        .then(|| sign.strong_if(is_own || (may_run_tests && counts_tests(sign.line))))
 }
 
 fn counts_tests(line: &Line) -> bool {
@@ -118,10 +130,13 @@ fn last_failure<'l>(stream: &'l [Line], script: &Script, is_masked: bool) -> Opt
     let is_script = script.programs.is_empty() || script.workers().any(Program::is_script);
     let may_go_on = is_script || !is_masked;
     let (mut has_passed, mut has_gone_on, mut weak) = (false, false, None);
+    // Behind a pipe, what passing tests have printed may be flushed after their runner's `Ran 3 tests`, `OK`.
+    let verdict = stream.windows(2).rposition(|pair| pair[0].text.starts_with("Ran ") && pair[1].is_good());
+    let stream = verdict.filter(|_| !has_several_reports).map_or(stream, |at| &stream[..at + 2]);
     for line in stream.iter().rev().filter(|line| !script.echoes(&line.text)) {
         let is_strong = match line.form {
             _ if !line.is_bad() => {
-                has_passed |= line.is_good();
+                has_passed |= line.is_good() || line.text.ends_with("(ignored)");
                 has_gone_on |= line.form == Form::Plain;
                 continue;
             }

@@ -17,6 +17,7 @@ pub struct Script {
     /// Those in `$(…)`.
     substituted: Vec<Program>,
     has_unread_parts: bool,
+    has_negation: bool,
     /// What each pipeline prints.
     pub outputs: Vec<Output>,
 }
@@ -44,6 +45,7 @@ impl Script {
 
     fn add(&mut self, command: Command, depth: usize) {
         let is_substituted = command.is_substituted;
+        self.has_negation |= command.is_negated;
         let Some(program) = Program::of(command) else { return };
         match program.inner_line().filter(|_| depth > 0).map(shell::parse) {
             _ if is_substituted => self.substituted.push(program),
@@ -92,7 +94,9 @@ impl Script {
         let is_saved_report = |word| self.programs.iter().filter(saves).any(|it| it.files.contains(word));
         match pipeline {
             _ if pipeline.iter().any(|it| it.output == Output::Report) => Output::Report,
-            [first, ..] if first.arguments.iter().any(is_saved_report) => Output::Report,
+            [first, ..] if first.name != "tee" && first.arguments.iter().any(is_saved_report) => {
+                Output::Report
+            }
             [.., last] if !last.files.is_empty() && last.name != "tee" => Output::Nothing,
             _ => pipeline.iter().map(|it| it.output).find(|&it| it != Output::Echo).unwrap_or(Output::Echo),
         }
@@ -130,6 +134,11 @@ impl Script {
     /// Whether the script says what to do if a step fails, other than to ignore it.
     pub fn has_fallback(&self) -> bool {
         self.programs.windows(2).any(|pair| pair[0].link == Link::Or && !pair[1].is("true :"))
+    }
+
+    /// Whether a step is meant to fail, at least at first: after `!`, or in a loop that tries until it can `break`.
+    pub fn expects_failure(&self) -> bool {
+        self.has_negation || self.runs("break")
     }
 
     /// The code in a line that `echo "exit: $?"` printed, and the program that ended with it.

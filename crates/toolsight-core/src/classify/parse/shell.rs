@@ -36,13 +36,15 @@ pub struct Command {
     pub link: Link,
     /// Whether it stands in `$(…)` or `<(…)`, so that neither its output nor its exit code is the line's.
     pub is_substituted: bool,
+    /// Whether `!` stands before it.
+    pub is_negated: bool,
 }
 
 /// The commands of a line in their order, and whether all of the line was understood.
 pub fn parse(line: &str) -> (Vec<Command>, bool) {
     let Some(tree) = syntax_tree(line) else { return (Vec::new(), false) };
     let mut commands: Vec<Command> = Vec::new();
-    let (mut link, mut substitution_end) = (Link::Sequence, 0);
+    let (mut link, mut negates, mut substitution_end) = (Link::Sequence, false, 0);
     // The grammar hangs `a && b 2>&1 | c` together as `(a && b) | c`, so only the order of its nodes is used.
     for node in in_order(&tree) {
         let text = line.get(node.byte_range()).unwrap_or_default();
@@ -54,7 +56,8 @@ pub fn parse(line: &str) -> (Vec<Command>, bool) {
                     let link = std::mem::replace(&mut link, Link::Sequence);
                     last.into_iter().for_each(|last| last.link = link);
                 }
-                commands.push(Command { words: words(node, line), is_substituted, ..Command::default() });
+                let (words, is_negated) = (words(node, line), std::mem::take(&mut negates));
+                commands.push(Command { words, is_substituted, is_negated, ..Command::default() });
                 if node.kind() == "test_command" {
                     substitution_end = substitution_end.max(node.end_byte());
                 }
@@ -65,6 +68,7 @@ pub fn parse(line: &str) -> (Vec<Command>, bool) {
             ("file_redirect", Some(last)) => last.outputs.extend(written_file(node, line)),
             ("heredoc_body", Some(last)) => last.input = text.to_owned(),
             _ if is_substituted => {}
+            ("negated_command", _) => negates = true,
             ("|" | "|&", _) => link = Link::Pipe,
             ("&&", _) => link = Link::And,
             ("||" | "then", _) => link = Link::Or,
