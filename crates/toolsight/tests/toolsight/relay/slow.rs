@@ -138,6 +138,19 @@ async fn a_late_read_is_given_only_while_nothing_can_have_outdated_it() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn fetching_a_late_writes_answer_outdates_no_read() {
+    let mut stage = Stage::new().await;
+    stage.time_out(same(1, "pay")).await;
+    stage.time_out(same(2, "get_user")).await;
+    stage.server_answers_late(1, text_result("Paid.")).await;
+    stage.server_answers_late(2, user()).await;
+    for (id, tool) in [(3, "pay"), (4, "get_user")] {
+        stage.client_says(same(id, tool));
+        assert_eq!(status(&stage.client_hears().await["result"]), "ok", "{tool}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_read_that_the_server_has_lost_is_sent_again_after_one_wait() {
     let mut stage = Stage::new().await;
     stage.time_out(same(1, "get_user")).await;
