@@ -128,3 +128,14 @@ fn a_history_of_format_1_takes_new_calls_and_gives_old_results_back() {
     let page = run(&["read", cut["id"].as_str().unwrap(), "--jq", "length", "--format", "json"]);
     assert_eq!(page.json()["data"], 2900);
 }
+
+/// Version 0.1 guessed a text's encoding, and joined MCP blocks with no marks. These files must never be made again.
+#[test]
+fn a_result_keeps_the_data_that_its_own_release_decoded() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old.db", include_bytes!("history/decoded.db"));
+    assert_eq!(sandbox.run(&["export", "--store", "old.db"]).stdout, include_str!("history/decoded.jsonl"));
+    let menu = sandbox.run(&["log", "--tool", "read_menu", "--format", "json", "--store", "old.db"]).json();
+    let page = sandbox.run(&["read", menu["id"].as_str().unwrap(), "--store", "old.db"]);
+    assert!(page.stdout.contains("très réputé"), "{page:?}");
+}

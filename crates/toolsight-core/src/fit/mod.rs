@@ -21,7 +21,7 @@ mod view;
 
 pub use budget::{BadBudget, Budget, Keep};
 pub use observations::Observations;
-pub use render::REMINDER;
+pub use render::{REMINDER, shown_data};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

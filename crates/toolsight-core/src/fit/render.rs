@@ -163,3 +163,9 @@ fn imitates_tags(text: &str) -> bool {
     memchr::memchr2_iter(b'<', "＜".as_bytes()[0], text.as_bytes())
         .any(|at| text[at..].strip_prefix(['<', '＜']).is_some_and(names_a_tag))
 }
+
+/// The content of a text form's main data element.
+pub fn shown_data(text: &str) -> Option<&str> {
+    let (suffix, rest) = text.split_once("\n<data")?.1.split_once(">\n")?;
+    Some(rest.split_once(&format!("\n</data{suffix}>"))?.0)
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use toolsight_core::classify::ServerLog;
 use toolsight_core::config::Config;
 use toolsight_core::contract::Contract;
+use toolsight_core::fit::shown_data;
 use toolsight_core::json::{Dialect, Kind, Node};
 use toolsight_core::model::mcp::OBSERVATION_KEY;
 use toolsight_core::{Basis, Body, Call, Data, Fault, Response, Status, Verdict, decode, plain_name};
@@ -94,7 +95,7 @@ impl Sample {
         let mut body = decode(&reply.response);
         if let Some(status) = observed_status(&reply.response) {
             let Reply { response, server_log: log, .. } = reply;
-            body.main = observed_data(&body.main).to_owned();
+            body.main = shown_data(&body.main).unwrap_or_default().to_owned();
             let plain = Verdict::new(status, Basis::Protocol, "observation");
             return Self {
                 purpose,
@@ -237,13 +238,4 @@ fn observed_status(response: &Response) -> Option<Status> {
     let mark = Node::parse_as(result, Dialect::NonFinite).ok()?.at(&["_meta", OBSERVATION_KEY])?;
     let status: Status = mark.get_str("status")?.parse().ok()?;
     (status.is_ok() != response.is_flagged()).then_some(status)
-}
-
-/// The content of a text form's first data element.
-fn observed_data(text: &str) -> &str {
-    let element = || {
-        let (suffix, rest) = text.split_once("\n<data")?.1.split_once(">\n")?;
-        Some(rest.split_once(&format!("\n</data{suffix}>"))?.0)
-    };
-    element().unwrap_or_default()
 }

@@ -11,6 +11,7 @@ use row::{Header, Kind, column_text};
 use sections::{Content, Sections, Tag, to_json};
 use serde::{Deserialize, Serialize};
 use shapes::{BodyShape, Envelope, ObservationShape, ToolShape, VerdictShape};
+use toolsight_core::fit::shown_data;
 use toolsight_core::json::RawJson;
 use toolsight_core::{Body, Call, Observation, Response, Stamp, Tool, data_of, decode, tokens};
 
@@ -227,7 +228,12 @@ fn read_outcome(header: &Header, stamp: &Stamp, call: &Call, bytes: Vec<u8>) -> 
     drop(bytes);
 
     let body_is_decoded = changed.is_none();
-    let body = changed.unwrap_or_else(|| decode(&response));
+    let mut body = changed.unwrap_or_else(|| decode(&response));
+    // Another release may have decoded the response otherwise. If all of it was shown, the text has its reading.
+    let whole = shown.as_deref().filter(|_| body_is_decoded && data.is_none()).and_then(shown_data);
+    if let Some(whole) = whole.filter(|whole| whole.trim() != body.main.trim()) {
+        body.main = whole.to_owned();
+    }
     let observation = Observation {
         id: stamp.id.clone(),
         tool: call.tool.name.clone(),
