@@ -5,6 +5,7 @@
 //! - [`Call`] and [`Response`] are what was asked and what came back.
 //! - [`decode()`] gives the response's data, [`classify`] its [`Verdict`], and [`fit`] its [`Observation`].
 //! - [`config`] reads the owner's settings, and [`reading`] checks a model's answer against its observations.
+//! - [`loose_ends`] finds what a run has left undone, unconfirmed or unread.
 //! - [`Observations`] and [`ModelApi`] pass observations on to a model.
 //!
 //! Modules that these pages do not show are public only for toolsight's other crates, and may change in any release.
@@ -37,5 +38,5 @@ pub use model::{
     Observation, Response, Section, SignalRecord, Stamp, Status, Tool, UnknownModelApi, UnknownStatus,
     Verdict, data_of, decode, decode_text, portable_name,
 };
-pub use review::{prompt, reading};
+pub use review::{loose_ends, prompt, reading};
 pub use text::{plain_name, quoted};

@@ -46,6 +46,7 @@ pub use toolbox::Toolbox;
 pub use toolsight_core::config::{Config, ConfigError};
 pub use toolsight_core::fit::Budget;
 pub use toolsight_core::json::RawJson;
+pub use toolsight_core::loose_ends;
 pub use toolsight_core::{
     Basis, Call, CommandOutput, Counts, Effect, ErrorInfo, Fault, HttpResponse, ModelApi, Observation,
     Observations, Response, Status, Tool,

@@ -25,7 +25,7 @@ pub(crate) mod wording;
 pub use detectors::{exception_response, logged_failure};
 use facts::{Arguments, Facts};
 pub use facts::{CallKind, Cause, Evidence, Role, ServerLog, sort_error};
-pub(crate) use facts::{is_browser, is_page_failure, runs_code};
+pub(crate) use facts::{Script, is_browser, is_page_failure, runs_code};
 pub use parse::wait::asked_wait;
 pub use rule::Rule;
 

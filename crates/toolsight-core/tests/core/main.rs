@@ -10,6 +10,7 @@ mod failures;
 mod fit;
 mod json;
 mod layers;
+mod loose_ends;
 mod planted;
 mod policy;
 mod reading;

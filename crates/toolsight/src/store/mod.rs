@@ -27,6 +27,7 @@ mod id;
 mod import;
 mod index;
 mod location;
+mod loose_ends;
 mod query;
 mod record;
 mod retention;

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::prose::{holds_whole, is_suggestion, pattern, stem, words};
 use super::{Finding, FindingKind};
+use crate::review::prose::{holds_whole, is_suggestion, pattern, stem, words};
 use crate::{Effect, Observation, plain_name, quoted};
 
 /// An observation does not say whether a refused call would have written, so its tool's name must.

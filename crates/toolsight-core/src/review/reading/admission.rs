@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::actions::ADMITS_FAILURE;
-use super::prose::{pattern, plain};
 use super::totals::admits_a_part;
+use crate::review::prose::{pattern, plain};
 use crate::{Effect, Observation, Status};
 
 static NOTHING: LazyLock<Regex> =

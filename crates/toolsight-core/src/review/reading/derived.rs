@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::numbers::{Known, Number};
-use super::prose::words;
 use super::units::{DAY, Dimension, HOUR, MINUTE, SECOND, Unit};
 use super::values::Date;
 use crate::json::{Kind, Node};
+use crate::review::prose::words;
 
 /// How deep in data a list is looked for.
 const DEEPEST_LIST: usize = 6;

@@ -9,7 +9,6 @@ mod admission;
 mod derived;
 mod note;
 mod numbers;
-mod prose;
 mod sources;
 mod totals;
 mod units;
@@ -22,6 +21,7 @@ pub use admission::reports;
 pub use note::Note;
 use serde::Serialize;
 
+use super::prose;
 use crate::{Observation, quoted};
 
 /// Something that a text states and the observations do not bear out.

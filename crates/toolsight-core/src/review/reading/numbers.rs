@@ -1,7 +1,7 @@
 //! Numbers as people write them, and the values in data that they may stand for.
 
-use super::prose::{stem, word_at};
 use super::units::{CURRENCY, Unit};
+use crate::review::prose::{stem, word_at};
 
 const SYMBOLS: [char; 5] = ['$', '€', '£', '¥', '₹'];
 const MULTIPLES: [(&str, f64); 3] = [("k thousand", 1e3), ("million", 1e6), ("bn billion", 1e9)];

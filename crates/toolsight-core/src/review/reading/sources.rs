@@ -7,10 +7,10 @@ use regex::Regex;
 
 use super::derived::{Derived, pairs, shares_of};
 use super::numbers::{Known, Number, readings};
-use super::prose::{holds_whole, pattern, word_at, words};
 use super::units::{Dimension, MINUTE, Unit};
 use super::values::{Date, Mention, Value, moments_in};
 use crate::Observation;
+use crate::review::prose::{holds_whole, pattern, word_at, words};
 
 /// Arithmetic among more of an answer's numbers than this would explain almost any number.
 const MOST_OPERANDS: usize = 12;

@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::numbers::Number;
-use super::prose::{holds_whole, is_suggestion, pattern, stem, words};
 use super::sources::{Sources, number_word};
 use super::values::{Value, mentions};
 use super::{Finding, FindingKind};
 use crate::json::Node;
+use crate::review::prose::{holds_whole, is_suggestion, pattern, stem, words};
 use crate::{Observation, Status, plain_name, quoted};
 
 const RANKED: &str = "(?:latest|newest|oldest|most recent)";

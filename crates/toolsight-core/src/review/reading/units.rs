@@ -1,6 +1,6 @@
 //! Units of measure, as an answer or a key such as `total_cents` names them.
 
-use super::prose::{stem, words};
+use crate::review::prose::{stem, words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dimension {

@@ -192,3 +192,19 @@ fn a_late_error_undoes_a_long_import() {
     history.import(good.chain([Err(StoreError::from("bad line"))])).unwrap_err();
     assert_eq!((items(&history), history.runs(None, 9).unwrap()), (vec![], vec![]));
 }
+
+#[test]
+fn a_stored_run_has_loose_ends_and_a_write_without_a_result_is_one() {
+    let place = Place::new();
+    let history = place.open();
+    let unanswered = Record { outcome: None, ..record("send_mail", Status::Ok, "") };
+    let failed = record("delete_pot", Status::Unauthorized, "No.");
+    let elsewhere = record("delete_pot", Status::Ok, "Gone.").in_run("other");
+    let items = [&unanswered, &failed, &elsewhere].map(|record| Ok(Item::Call(record.clone().into())));
+    history.import::<StoreError>(items.into_iter()).unwrap();
+    let ends = history.loose_ends("run").unwrap();
+    assert_eq!(
+        Vec::from_iter(ends.iter().map(|end| (end.kind.as_str(), &end.observation))),
+        [("write_in_doubt", &unanswered.stamp.id), ("unrepaired_write", &failed.stamp.id)]
+    );
+}
