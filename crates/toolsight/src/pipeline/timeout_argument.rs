@@ -50,8 +50,12 @@ pub(super) fn deadline_asked_by(call: &Call) -> Option<Duration> {
 
 /// `None` unless this is the name of a timeout, and then the unit that it states, if any.
 fn unit_in_name(name: &str) -> Option<Option<f64>> {
-    let name = name.to_ascii_lowercase().replace(['_', '-'], "");
-    let is_timeout = |stem: &str| NAMES.iter().any(|known| stem.trim_end_matches("in").ends_with(known));
+    let name: String =
+        name.chars().filter(char::is_ascii_alphanumeric).map(|it| it.to_ascii_lowercase()).collect();
+    let is_timeout = |stem: &str| {
+        let stem = stem.strip_suffix("in").unwrap_or(stem);
+        NAMES.iter().any(|known| stem.ends_with(known))
+    };
     let unit = UNITS.iter().find(|(spelling, _)| name.strip_suffix(spelling).is_some_and(is_timeout));
     (unit.is_some() || is_timeout(&name)).then(|| unit.map(|&(_, seconds)| seconds))
 }
