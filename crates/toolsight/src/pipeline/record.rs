@@ -75,7 +75,13 @@ impl Run {
     }
 
     fn intent<'a>(&'a self, stamp: &'a Stamp, call: &'a Call) -> Intent<'a> {
-        Intent { run: self.id(), server: self.server_name(), stamp, call }
+        Intent {
+            run: self.id(),
+            is_own_run: self.options().name.is_none(),
+            server: self.server_name(),
+            stamp,
+            call,
+        }
     }
 }
 

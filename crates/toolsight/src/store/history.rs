@@ -53,7 +53,8 @@ impl History {
 
     /// Notes that a call which may write is about to be sent. After an error the note is kept for later.
     pub fn record_intent(&self, intent: &Intent<'_>) -> Result<()> {
-        self.append_or_defer(NewRow::intent(intent))
+        let row = NewRow::intent(intent);
+        if self.is_batched(intent, &row) { self.waking(Ok(())) } else { self.append_or_defer(row) }
     }
 
     /// Like [`record_intent`](Self::record_intent), for a call that is sent only if the database has it.
@@ -69,7 +70,8 @@ impl History {
     /// Keeps a finished call, in place of any intent or earlier result with its id. After `Ok`, any process
     /// can load it.
     pub fn save(&self, entry: &Entry<'_>) -> Result<()> {
-        self.waking(self.writer.append(&NewRow::call(entry, Measures::of(entry), None)))
+        let row = NewRow::call(entry, Measures::of(entry), None);
+        self.waking(if self.is_batched(&entry.intent, &row) { Ok(()) } else { self.writer.append(&row) })
     }
 
     /// Takes a call that could not be saved, to keep if the store recovers while this process lives.
@@ -94,6 +96,11 @@ impl History {
     pub fn try_lock_run(&self, run: &str) -> Result<Option<RunLock>> {
         self.writer.try_flush()?;
         self.writer.pool.try_lock(rows::hash(run.as_bytes())).map_err(|error| self.writer.named(error))
+    }
+
+    /// The rules of a shared run go by the order of all its processes' rows, which batches would lose.
+    fn is_batched(&self, intent: &Intent<'_>, row: &NewRow<'_>) -> bool {
+        intent.is_own_run && self.writer.try_batch(row)
     }
 
     fn append_or_defer(&self, row: NewRow<'_>) -> Result<()> {

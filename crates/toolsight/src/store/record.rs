@@ -13,6 +13,8 @@ pub(crate) const AIECS_RUN_PREFIX: &str = "aiecs:";
 pub struct Intent<'a> {
     /// The id of the run.
     pub run: &'a str,
+    /// Whether no other process adds to the run.
+    pub is_own_run: bool,
     /// The name of the server, if it has one.
     pub server: Option<&'a str>,
     /// The call's id and time.
@@ -179,13 +181,24 @@ impl Record {
             aiecs: None,
         };
         let (stamp, call) = (Stamp { id, timestamp, elapsed_ms }, Call::new(Tool::named(tool), arguments));
-        outcome.measures =
-            Measures::of(&outcome.entry(Intent { run, server: None, stamp: &stamp, call: &call }));
+        outcome.measures = Measures::of(&outcome.entry(Intent {
+            run,
+            is_own_run: false,
+            server: None,
+            stamp: &stamp,
+            call: &call,
+        }));
         Self { run: run.to_owned(), server: None, stamp, call, outcome: Some(outcome) }
     }
 
     pub(super) fn intent(&self) -> Intent<'_> {
-        Intent { run: &self.run, server: self.server.as_deref(), stamp: &self.stamp, call: &self.call }
+        Intent {
+            run: &self.run,
+            is_own_run: false,
+            server: self.server.as_deref(),
+            stamp: &self.stamp,
+            call: &self.call,
+        }
     }
 
     pub(super) fn into_stored(self) -> Option<Stored> {

@@ -1,8 +1,9 @@
 //! Appending for the call path, which must go on whatever state the database is in.
 //!
-//! A row goes straight into the database. If a SQLite file is locked, it goes into the [`spool`] beside it.
-//! After any other failure it waits in memory, in the backlog. [`maintenance`] empties both.
+//! A row goes straight into the database. If a SQLite file is locked, or small rows come in a burst, it goes into
+//! the [`spool`] beside it. After any other failure it waits in memory, in the backlog. [`maintenance`] empties both.
 
+mod batch;
 pub mod maintenance;
 mod spool;
 mod spool_format;
@@ -28,6 +29,8 @@ pub const SHORT_TIMEOUT: Duration = Duration::from_millis(100);
 const TIMEOUT: Duration = Duration::from_secs(1);
 /// A cut result and a call under a rule are worth a longer wait.
 const LONG_TIMEOUT: Duration = Duration::from_secs(2);
+/// A larger row takes longer to copy twice than to commit.
+const LARGEST_BATCHED_ROW: i64 = 32 << 10;
 const BACKLOG_BYTES: i64 = 4 << 20;
 /// Each commit adds a page or more to SQLite's log. Row by row, a backlog would take ten times its size of a
 /// disk that has just been full.
@@ -94,8 +97,22 @@ impl Writer {
         if db.is_new {
             // It may lead to another database than the last one did.
             self.definitions.forget();
+            self.spool.iter().for_each(|spool| _ = lock(&spool.batch).close());
         }
         Ok(db)
+    }
+
+    /// Spools a small row that is part of a burst, and tells whether it did. Such rows may reach the database
+    /// after another process's later ones.
+    pub fn try_batch(&self, row: &NewRow<'_>) -> bool {
+        let Some(spool) = &self.spool else { return false };
+        let is_small = row.header.size <= LARGEST_BATCHED_ROW && !row.header.measures.cut;
+        let takes_it = is_small && lock(&spool.batch).takes_next_row();
+        let append = || -> Result<()> {
+            let definition = self.definitions.store(&*self.connect(SHORT_TIMEOUT)?, row)?;
+            Ok(spool.append_to_batch(row, definition)?)
+        };
+        takes_it && !spool.has_met_lock() && self.failure().is_none() && append().is_ok()
     }
 
     /// Writes a row to the database or the spool, or fails soon. Only the first call of an outage waits.
@@ -119,7 +136,7 @@ impl Writer {
         let write = |timeout| db.set_timeout(timeout).and_then(|()| self.write(&*db, row));
         let Some(spool) = &self.spool else { return write(timeout) };
         // While earlier rows are in the spool, this one follows them there.
-        let written = if spool.has_own_rows() { Err(LOCKED.into()) } else { write(SHORT_TIMEOUT) };
+        let written = if spool.has_met_lock() { Err(LOCKED.into()) } else { write(SHORT_TIMEOUT) };
         match written {
             Err(error) if error.0 == LOCKED => spool.append(row).or_else(|_| write(timeout)),
             written => written,
@@ -132,6 +149,9 @@ impl Writer {
     }
 
     fn write(&self, db: &dyn Connection, row: &NewRow<'_>) -> Result<()> {
+        if self.spool.as_ref().is_some_and(|spool| lock(&spool.batch).has_undrained_rows()) {
+            self.drain(db)?;
+        }
         rows::append(db, self.definitions.store(db, row)?, row)
     }
 

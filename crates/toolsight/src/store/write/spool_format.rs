@@ -12,16 +12,21 @@ const INT: u8 = 1;
 const TEXT: u8 = 2;
 const BYTES: u8 = 3;
 const PREFIX_BYTES: usize = 12;
+/// Enough for the usual columns other than the content.
+const HEADER_ROOM: usize = 320;
 
-/// The row carries its tool's definition, which the database may not have.
-pub fn encode(row: &NewRow<'_>) -> Vec<u8> {
+/// Without the key under which the database has its tool's definition, the row carries that.
+pub fn encode(row: &NewRow<'_>, definition_key: Option<i64>) -> Vec<u8> {
     let (mut content, _) = row.sections.split(usize::MAX);
-    if let Some(definition) = row.definition_json() {
+    if definition_key.is_none()
+        && let Some(definition) = row.definition_json()
+    {
         write_section(&mut content, Tag::Definition as u8, &definition);
     }
     let header = Header { size: content.len() as i64, ..row.header.clone() };
-    let mut columns = vec![0; 8];
-    for value in header.values(None, None, &content) {
+    let mut columns = Vec::with_capacity(content.len() + HEADER_ROOM);
+    columns.extend([0; 8]);
+    for value in header.values(definition_key, None, &content) {
         match value {
             Value::Null => write_section(&mut columns, NULL, &[]),
             Value::Int(number) => write_section(&mut columns, INT, &number.to_le_bytes()),
@@ -75,7 +80,7 @@ mod tests {
 
     #[test]
     fn a_row_that_is_cut_short_or_damaged_anywhere_ends_the_file() {
-        let one = encode(&NewRow::withdrawal("zoë"));
+        let one = encode(&NewRow::withdrawal("zoë"), None);
         let two = one.repeat(2);
         assert_eq!((&*decode(&two).0[1].header.id, decode(&two).1), ("zoë", two.len()));
         for place in one.len()..two.len() {

@@ -127,7 +127,13 @@ impl Edit for Record {
 }
 
 fn intent(record: &Record) -> Intent<'_> {
-    Intent { run: &record.run, server: record.server.as_deref(), stamp: &record.stamp, call: &record.call }
+    Intent {
+        run: &record.run,
+        is_own_run: false,
+        server: record.server.as_deref(),
+        stamp: &record.stamp,
+        call: &record.call,
+    }
 }
 
 fn entry(record: &Record) -> Entry<'_> {

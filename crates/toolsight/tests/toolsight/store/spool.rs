@@ -1,4 +1,4 @@
-//! The files in which rows wait while SQLite is locked.
+//! The files in which rows wait for SQLite.
 
 use std::fs;
 
@@ -53,6 +53,51 @@ fn calls_made_during_a_lock_read_back_at_once_and_outlive_their_processes() {
     assert_eq!(place.open().run("run").unwrap().unwrap().totals.read_backs, 1);
     assert_readable();
     assert!(!has_spool(&place));
+}
+
+/// Makes quick calls in a run of its own, each twentieth with a result that is cut, and returns their ids.
+fn burst(run: &Run, calls: usize) -> Vec<String> {
+    let tool = Arc::new(Tool { description: "Lists them.".into(), ..Tool::named("list") });
+    let text = |number| Response::Text("row\n".repeat(if number % 20 == 19 { 30_000 } else { 1 }));
+    (0..calls).map(|it| run.observe(Call::new(tool.clone(), json!({})), text(it)).observation.id).collect()
+}
+
+fn own_run(place: &Place) -> Run {
+    Run::new(RunOptions { store: Some(place.open().into()), ..RunOptions::default() })
+}
+
+fn stored_calls(place: &Place, run: &str) -> Vec<Record> {
+    place.open().run_history(run, 0, 999).unwrap().into_iter().map(|(_, record)| record).collect()
+}
+
+#[test]
+fn a_burst_is_stored_whole_and_in_order_and_leaves_no_spool() {
+    let place = sqlite();
+    let run = own_run(&place);
+    let mut made = Vec::new();
+    wait_until(|| {
+        made.extend(burst(&run, 35));
+        has_spool(&place)
+    });
+    assert_eq!(found(&place.open(), made.last().unwrap()).call.tool.description, "Lists them.");
+    made.extend(while_locked(&place, || burst(&run, 35)));
+    made.extend(burst(&run, 35));
+    let id = run.id().to_owned();
+    drop(run);
+    assert!(!has_spool(&place));
+    let stored = stored_calls(&place, &id);
+    assert!(stored.iter().all(|record| record.call.tool.description == "Lists them."));
+    assert_eq!(stored.into_iter().map(|record| record.stamp.id).collect::<Vec<_>>(), made);
+}
+
+#[test]
+fn a_burst_that_goes_on_after_the_history_is_deleted_is_kept_from_there() {
+    let place = sqlite();
+    let run = own_run(&place);
+    burst(&run, 15);
+    delete_database(&place);
+    let made = burst(&run, 15);
+    assert_eq!(stored_calls(&place, run.id()).into_iter().map(|it| it.stamp.id).collect::<Vec<_>>(), made);
 }
 
 #[test]
