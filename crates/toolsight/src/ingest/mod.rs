@@ -1,6 +1,7 @@
 //! Results that were obtained elsewhere.
 
 mod aiecs;
+pub mod hosts;
 mod records;
 
 pub use aiecs::to_aiecs;

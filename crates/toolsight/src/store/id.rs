@@ -21,7 +21,16 @@ pub(crate) fn id_at(at: i64) -> String {
     let mut random = [0; 16];
     getrandom::fill(&mut random).expect("the system gives random bytes");
     let random = u128::from_le_bytes(random) >> (u128::BITS as usize - RANDOM_BITS);
-    let mut number = ((at / TICK_MS) as u128) << RANDOM_BITS | random;
+    spelled(((at / TICK_MS) as u128) << RANDOM_BITS | random)
+}
+
+/// The id that every process makes of these parts. It tells no time, so once expired it counts as unknown.
+pub(crate) fn derived_id(parts: &[&str]) -> String {
+    let digest = ring::digest::digest(&ring::digest::SHA256, parts.join("\0").as_bytes());
+    spelled(digest.as_ref()[..16].iter().fold(0, |number, &byte| number << 8 | u128::from(byte)))
+}
+
+fn spelled(mut number: u128) -> String {
     let mut digits = [0; LENGTH];
     for digit in digits[..LENGTH - 1].iter_mut().rev() {
         (*digit, number) = (number as u8 % 32, number >> 5);

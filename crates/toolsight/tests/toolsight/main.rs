@@ -1,5 +1,6 @@
 //! The library, through its public interface.
 
+mod host_results;
 #[cfg(feature = "listen")]
 mod http;
 mod passing_on;
