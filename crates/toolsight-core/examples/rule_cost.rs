@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::json;
 use toolsight_core::config::Config;
-use toolsight_core::policy::{CallResult, Decision, Ledger};
+use toolsight_core::policy::{CallResult, Decision, Ledger, Situation};
 use toolsight_core::{Body, Call, Effect, Status, Tool};
 
 const REQUIRE: &str = r#"history.exists(o, o.tool == "get_enrollment" && o.status == "ok"
@@ -25,11 +25,16 @@ fn main() -> Result<(), Box<dyn Error>> {
         let record = median_micros(length - entries, || {
             let arguments = json!({"email": format!("student{entries}@example.com")});
             let call = Call::new(Tool::named("get_enrollment"), &arguments);
-            ledger
-                .record(&call, CallResult { status: Status::Ok, effect: Effect::None, flagged: false, body });
+            ledger.record(
+                &call,
+                0,
+                CallResult { status: Status::Ok, effect: Effect::None, flagged: false, body },
+            );
             entries += 1;
         });
-        let check = median_micros(9, || assert_ne!(ledger.decide(&refund, &refund), Decision::Allow));
+        let check = median_micros(9, || {
+            assert_ne!(ledger.decide(&refund, &refund, Situation::default()), Decision::Allow)
+        });
         println!("{length:>12}  {record:>9.0}  {check:>8.0}");
     }
     Ok(())

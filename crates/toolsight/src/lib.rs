@@ -39,7 +39,9 @@ mod toolbox;
 pub mod web;
 
 pub use backends::function::{Outcome, Returned, observe};
-pub use pipeline::{Mode, Observed, Pending, Run, RunOptions, Secrets};
+#[doc(hidden)]
+pub use pipeline::Roster;
+pub use pipeline::{Approver, Check, FrontEnd, Mode, Observed, Pending, Run, RunOptions, Secrets};
 pub use router::ToolboxError;
 pub use source::{MESSAGE_LIMIT, Overdue, Reply, Source};
 pub use toolbox::Toolbox;
@@ -47,6 +49,7 @@ pub use toolsight_core::config::{Config, ConfigError};
 pub use toolsight_core::fit::Budget;
 pub use toolsight_core::json::RawJson;
 pub use toolsight_core::loose_ends;
+pub use toolsight_core::policy::Question;
 pub use toolsight_core::{
     Basis, Call, CommandOutput, Counts, Effect, ErrorInfo, Fault, HttpResponse, ModelApi, Observation,
     Observations, Response, Status, Tool,

@@ -12,9 +12,9 @@ use toolsight_core::{Observation, Observations, Tool};
 
 use crate::backends::declared::DeclaredTools;
 use crate::backends::function::{Function, schema};
-use crate::mcp::Client;
+use crate::mcp::{Client, ConfiguredServer};
 use crate::router::{OneTool, Router};
-use crate::{Outcome, Returned, Run, RunOptions, Source, ToolboxError};
+use crate::{Approver, Outcome, Returned, Run, RunOptions, Source, ToolboxError};
 
 /// An agent's tools. Every call gives an [`Observation`], whatever goes wrong.
 ///
@@ -38,7 +38,8 @@ impl Toolbox {
         Self::default()
     }
 
-    /// A toolbox with contracts and rules. It starts with the tools that the config declares.
+    /// A toolbox with contracts and rules. It starts with the tools that the config declares, and
+    /// [`start_servers`](Self::start_servers) adds those of its servers.
     pub fn with_config(config: Config) -> Result<Self, ToolboxError> {
         Self::with_options(RunOptions { config: Arc::new(config), ..RunOptions::default() })
     }
@@ -48,7 +49,7 @@ impl Toolbox {
         let mut toolbox = Self::empty(Run::new(options));
         let declared = DeclaredTools::load(toolbox.run())?;
         toolbox.router.offer_read_back("toolsight", |_| false);
-        toolbox.router.add("", Arc::new(declared))?;
+        toolbox.router.add(Arc::new(declared))?;
         Ok(toolbox)
     }
 
@@ -91,7 +92,7 @@ impl Toolbox {
         tool: impl Into<Tool>,
         source: impl Source<Interim = Infallible> + Send + 'static,
     ) -> Result<&mut Self, ToolboxError> {
-        self.router.add("", Arc::new(OneTool { tool: Arc::new(tool.into()), source }))?;
+        self.router.add(Arc::new(OneTool { tool: Arc::new(tool.into()), source }))?;
         Ok(self)
     }
 
@@ -102,9 +103,45 @@ impl Toolbox {
 
     /// The same, with `prefix` before each name: `"crm_"` makes `crm_search`, also for contracts and rules.
     pub fn add_server_as(&mut self, prefix: &str, client: Client) -> Result<&mut Self, ToolboxError> {
-        self.router.add(prefix, Arc::new(client.clone()))?;
+        self.add_client(client.clone().server_name(), prefix, client)
+    }
+
+    fn add_client(&mut self, name: &str, prefix: &str, client: Client) -> Result<&mut Self, ToolboxError> {
+        self.router.add_server(name, prefix, Arc::new(client.clone()))?;
         self.servers.push(client);
         Ok(self)
+    }
+
+    /// Starts the config's `[servers]` side by side, and adds their tools. One that cannot be used costs only its
+    /// own tools; the result has a sentence about each of those.
+    pub async fn start_servers(&mut self) -> Vec<String> {
+        let run = self.run().clone();
+        let (config, secrets) = (&run.options().config, run.secrets());
+        let start = |name: String| async move {
+            let server = ConfiguredServer::load(config, &name).map_err(|error| error.to_string())?;
+            server.transport.add_secrets_to(secrets);
+            let client = Client::connect(server.transport).await.map_err(|error| error.to_string())?;
+            Ok::<_, String>((server.prefix, client))
+        };
+        let mut failures = Vec::new();
+        for (name, started) in
+            config.servers.keys().zip(join_all(config.servers.keys().cloned().map(start)).await)
+        {
+            let add = |(prefix, client): (String, _)| {
+                self.add_client(name, &prefix, client).map(drop).map_err(|it| it.to_string())
+            };
+            if let Err(reason) = started.and_then(add) {
+                self.router.add_absent_server(name, &config.servers[name].prefix_for(name));
+                failures.push(format!("the server {name} cannot be used: {}", secrets.redact(&reason)));
+            }
+        }
+        failures
+    }
+
+    /// Says who is asked when a rule with `ask = true` would deny a call. Without an approver, it is denied.
+    pub fn set_approver(&mut self, approver: Approver) -> &mut Self {
+        self.router.set_approver(approver);
+        self
     }
 
     /// The tools as a model should see them. [`ModelApi::tools`](crate::ModelApi::tools) takes the list.

@@ -4,9 +4,9 @@ use anyhow::ensure;
 use clap::Args;
 use toolsight::agent::{Ending, Report, Step};
 
-use crate::options::Options;
 use crate::options::agent::{self, AgentOptions};
 use crate::options::server::ServerOptions;
+use crate::options::{Options, approval};
 use crate::output::{Exit, Format};
 use crate::terminal;
 
@@ -42,11 +42,12 @@ impl RunAgent {
         let options = self.options.resolve()?;
         let server = self.server.transport()?;
         ensure!(
-            server.is_some() || options.config.declared_names().next().is_some(),
-            "the agent has no tools; name a server (toolsight agent TASK -- SERVER…), or declare tools in toolsight.toml"
+            server.is_some() || options.config.offers_tools(),
+            "the agent has no tools; name a server (toolsight agent TASK -- SERVER…), or declare tools or servers in toolsight.toml"
         );
         let work = async {
-            let toolbox = agent::toolbox(&agent, options, server).await?;
+            let mut toolbox = agent::toolbox(&agent, options, server).await?;
+            toolbox.set_approver(approval::at_terminal());
             let report = agent.run(&self.task, &toolbox, print_step).await;
             toolbox.close().await;
             Ok(report)

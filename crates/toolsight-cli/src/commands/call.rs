@@ -4,7 +4,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use clap::Args;
 use toolsight::backends::declared::DeclaredTools;
-use toolsight::mcp::{Client, Transport};
+use toolsight::mcp::{Client, ConfiguredServer, Transport};
 use toolsight::router::{ReadScope, Route, Router};
 use toolsight::{Call, Observation, Run, Tool, read_back};
 use toolsight_core::json::{Kind, Node, ObjectEdit, RawJson};
@@ -12,8 +12,8 @@ use toolsight_core::text::suggest::closest;
 use toolsight_core::{Fault, plain_name};
 
 use super::HOW_TO_DECLARE;
-use crate::options::Options;
 use crate::options::server::ServerOptions;
+use crate::options::{Options, approval};
 use crate::output::{Exit, Format};
 use crate::terminal::remark;
 
@@ -26,7 +26,8 @@ const TIME_TO_START: Duration = Duration::from_secs(10);
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:
   toolsight call get_contact id=4821 -- toolsight demo-server
-  toolsight call get_contact id=4821    # a tool that toolsight.toml declares")]
+  toolsight call get_contact id=4821    # a tool that toolsight.toml declares
+  toolsight call desk_get_ticket id=7   # a tool of its [servers.desk]")]
 pub struct CallTool {
     /// The tool's name
     tool: String,
@@ -53,15 +54,27 @@ impl CallTool {
             // A run of one call cannot see a repeat, so its refusal must not invite one.
             Arc::make_mut(&mut options.config).validate_arguments.get_or_insert(true);
         }
+        let config = options.config.clone();
         let mut router = Router::new(Run::new(options));
+        router.set_approver(approval::at_terminal());
         let warning = format!("interrupted; if {} writes, it may have taken effect", self.tool);
-        if let Some(transport) = self.server.transport()? {
-            let calling = async { Ok(self.call_server(router, transport).await) };
+        let mut server = self.server.transport()?.map(|transport| (transport, None));
+        if server.is_none() {
+            // Only the server that has the tool is started.
+            for (name, own) in &config.servers {
+                router.add_absent_server(name, &own.prefix_for(name));
+            }
+            let own =
+                config.server_of(&self.tool).map(|name| ConfiguredServer::load(&config, name)).transpose()?;
+            server = own.map(|own| (own.transport.clone(), Some(own)));
+        }
+        if let Some((transport, own)) = server {
+            let calling = async { Ok(self.call_server(router, transport, own).await) };
             return Ok(self.format.print(&crate::block_on_or_stop(calling, &warning)?)?);
         }
-        router.push("", Arc::new(DeclaredTools::load_needing(router.run(), |name| name == self.tool)?));
+        router.push(Arc::new(DeclaredTools::load_needing(router.run(), |name| name == self.tool)?));
         let known = router.find(&self.tool).or_else(|| self.read_back());
-        let route = known.clone().unwrap_or_else(|| router.route(&self.tool));
+        let route = known.clone().unwrap_or_else(|| router.refuse(&self.tool, Vec::new()));
         let observation = crate::block_on_or_stop(async { Ok(self.call(&router, route).await) }, &warning)?;
         let exit = self.format.print(&observation)?;
         ensure!(
@@ -72,9 +85,15 @@ impl CallTool {
         Ok(exit)
     }
 
-    async fn call_server(&self, mut router: Router, transport: Arc<dyn Transport>) -> Observation {
+    async fn call_server(
+        &self,
+        mut router: Router,
+        transport: Arc<dyn Transport>,
+        own: Option<ConfiguredServer>,
+    ) -> Observation {
         let run = &router.run().clone();
         transport.add_secrets_to(run.secrets());
+        own.iter().for_each(|own| run.name_server(&own.name));
         let timeout = run.options().config.for_tool(&self.tool).timeout + TIME_TO_START;
         let client = match Client::connect_within(transport, timeout).await {
             Ok(client) => client.for_one_call(),
@@ -86,14 +105,16 @@ impl CallTool {
             }
         };
         run.name_server(client.server_name());
-        run.warn_of_misspelt_tools(&client.tools().iter().map(|tool| &tool.name).collect::<Vec<_>>());
-        router.push("", Arc::new(client.clone()));
+        let (name, prefix) = own.as_ref().map_or((client.server_name(), ""), |own| (&own.name, &own.prefix));
+        let listed: Vec<_> = client.tools().iter().map(|tool| format!("{prefix}{}", tool.name)).collect();
+        run.warn_of_misspelt_tools(&listed);
+        router.push_server(name, prefix, Arc::new(client.clone()));
         let known = router.find(&self.tool).or_else(|| self.read_back());
         // A server may answer to a name that it does not list, so the call is made all the same.
-        let unlisted = || Route::new("", Tool::named(&self.tool).into(), Arc::new(client.clone()));
-        let observation = self.call(&router, known.clone().unwrap_or_else(unlisted)).await;
-        if known.is_none() && !observation.ok && !client.tools().is_empty() {
-            self.suggest_listed(&client.tools());
+        let unlisted = Route::new(Tool::named(&self.tool[prefix.len()..]).into(), Arc::new(client.clone()));
+        let observation = self.call(&router, known.clone().unwrap_or(unlisted.on_server(name, prefix))).await;
+        if known.is_none() && !observation.ok && !listed.is_empty() {
+            self.suggest_listed(&listed);
         }
         client.close().await;
         observation
@@ -104,8 +125,8 @@ impl CallTool {
         router.call(route, arguments, ReadScope::Store).await
     }
 
-    fn suggest_listed(&self, tools: &[Arc<Tool>]) {
-        let meant = closest(&self.tool, tools.iter().map(|tool| &*tool.name));
+    fn suggest_listed(&self, tools: &[String]) {
+        let meant = closest(&self.tool, tools.iter().map(String::as_str));
         let fix = meant.map(|meant| format!("; did you mean {}?", plain_name(meant))).unwrap_or_default();
         remark(format_args!("the server lists no tool {}{fix}", plain_name(&self.tool)));
     }

@@ -34,6 +34,9 @@ pub(super) fn merge(user: ConfigFile, project: ConfigFile) -> anyhow::Result<Con
         let is_replaced = |name: &&str| project.is_chosen || !user.config.declares(name);
         project.config.declared_names().filter(is_replaced).for_each(|name| _ = tools.remove(name));
     }
+    if let Some(servers) = merged.get_mut("servers").and_then(Item::as_table_like_mut) {
+        project.config.servers.keys().filter(|_| project.is_chosen).for_each(|name| _ = servers.remove(name));
+    }
     // The top level, `tools`, and a tool's table.
     overlay(merged.as_table_mut(), upper.as_table(), 3);
     let merged: Config =
@@ -71,6 +74,9 @@ fn protect(user: &Config, project: &ConfigFile, document: &mut DocumentMut) {
     let guards_history = !project.is_chosen && user.rules.iter().any(|rule| rule.reads_history());
     if guards_history {
         document.remove("disabled_rules");
+    }
+    if let Some(servers) = document.get_mut("servers").and_then(Item::as_table_like_mut) {
+        user.servers.keys().filter(|_| !project.is_chosen).for_each(|name| _ = servers.remove(name));
     }
     let Some(tools) = document.get_mut("tools").and_then(Item::as_table_like_mut) else { return };
     if !project.is_chosen {

@@ -82,7 +82,10 @@ impl ConfigFile {
             (declared, "declared tool"),
         ];
         let [rules, contracts, tools] = parts.map(|(number, thing)| count(number, thing));
-        format!("{rules}, {contracts} and {tools}")
+        match self.config.servers.len() {
+            0 => format!("{rules}, {contracts} and {tools}"),
+            servers => format!("{rules}, {contracts}, {tools} and {}", count(servers, "server")),
+        }
     }
 }
 

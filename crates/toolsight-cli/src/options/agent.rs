@@ -6,6 +6,8 @@ use toolsight::agent::{Agent, Model};
 use toolsight::mcp::{Client, Transport};
 use toolsight::{Budget, RunOptions, Toolbox};
 
+use crate::terminal::{block, remark};
+
 const NO_MODEL: &str = "no model is named. Pass --model, or set TOOLSIGHT_MODEL:
   on this machine    install Ollama (https://ollama.com), run `ollama pull qwen3`, pass --model ollama:qwen3
   OpenAI             set OPENAI_API_KEY, pass --model openai:NAME
@@ -67,7 +69,7 @@ fn temperature(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|value| (0.0..=2.0).contains(value)).ok_or("give a number from 0 to 2")
 }
 
-/// The config's tools and the server's, for one run of an agent.
+/// The tools of the config, of its servers and of `server`, for one run of an agent.
 pub async fn toolbox(
     agent: &Agent,
     mut options: RunOptions,
@@ -79,6 +81,11 @@ pub async fn toolbox(
         Arc::make_mut(&mut options.config).budget.get_or_insert(Budget::Tokens(share));
     }
     let mut toolbox = Toolbox::with_options(options)?;
+    toolbox
+        .start_servers()
+        .await
+        .iter()
+        .for_each(|failure| remark(format_args!("warning: {}", block(failure))));
     if let Some(server) = server {
         let secrets = toolbox.run().secrets();
         server.add_secrets_to(secrets);

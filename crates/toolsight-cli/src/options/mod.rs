@@ -1,6 +1,7 @@
 //! The options that commands share.
 
 pub mod agent;
+pub mod approval;
 mod config;
 pub mod listen;
 pub mod server;
@@ -12,10 +13,11 @@ use anyhow::ensure;
 use clap::{Arg, Args};
 pub use config::ConfigOptions;
 pub use store::StoreOptions;
-use toolsight::RunOptions;
+use toolsight::{Roster, RunOptions};
 use toolsight_core::policy::Rule;
 
 use crate::config::StartedBy;
+use crate::terminal::remark;
 
 /// The options of every command that makes observations.
 #[derive(Debug, Args)]
@@ -27,6 +29,9 @@ pub struct Options {
     /// Join the run with this id, so that rules see the calls of other processes in it
     #[arg(long, env = "TOOLSIGHT_RUN", hide_env_values = true, value_name = "ID")]
     run: Option<String>,
+    /// Be one run with the other servers that the same host process has started, unless --run names one
+    #[arg(long)]
+    host_run: bool,
 }
 
 impl Options {
@@ -43,7 +48,17 @@ impl Options {
             name.is_none() || store.is_some() || !config.rules.iter().any(Rule::reads_history),
             "the rules of a named run read its history from the store; remove `--store none`"
         );
-        Ok(RunOptions { config, store, name, ..RunOptions::default() })
+        // Left on its own, this process still works, and the rules that need the others deny.
+        let (name, roster) =
+            match store.as_deref().filter(|_| self.host_run && name.is_none()).map(Roster::of_host) {
+                Some(Ok((name, roster))) => (Some(name), Some(roster)),
+                Some(Err(error)) => {
+                    remark(format_args!("warning: cannot join the host's run: {error}"));
+                    (None, None)
+                }
+                None => (name, None),
+            };
+        Ok(RunOptions { config, store, name, roster, ..RunOptions::default() })
     }
 }
 

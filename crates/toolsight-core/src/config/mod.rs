@@ -5,6 +5,7 @@ mod case;
 pub mod declared;
 mod error;
 mod regression;
+mod server;
 mod tool;
 mod values;
 
@@ -17,8 +18,10 @@ pub use error::{ConfigError, explain_toml};
 pub use regression::{Expected, Regression, RegressionServer};
 use schemars::JsonSchema;
 use serde::Deserialize;
+pub use server::ServerConfig;
 pub use tool::{Condition, ToolConfig};
 
+use crate::Tool;
 use crate::fit::{Budget, Keep, Reminder};
 use crate::policy::{Decision, Example, Rule};
 pub use crate::redact::RedactConfig;
@@ -43,6 +46,10 @@ pub struct Config {
     #[serde(deserialize_with = "values::seconds")]
     #[schemars(schema_with = "values::positive_schema")]
     pub timeout: Option<Duration>,
+    /// How many seconds a person has to approve a call. The default is `timeout` if that is set, and else 300.
+    #[serde(deserialize_with = "values::seconds")]
+    #[schemars(schema_with = "values::positive_schema")]
+    pub ask_timeout: Option<Duration>,
     /// When the data is followed by a reminder that it is not instructions.
     pub reminder: Reminder,
     /// The names of classification rules to turn off.
@@ -67,6 +74,8 @@ pub struct Config {
     pub regressions: Vec<Regression>,
     /// The servers of those calls, by name.
     pub regression_servers: BTreeMap<String, RegressionServer>,
+    /// MCP servers, by name. Their tools are offered beside the declared ones.
+    pub servers: BTreeMap<String, ServerConfig>,
     /// Settings and contracts, by the name of the tool.
     pub tools: BTreeMap<String, ToolConfig>,
     /// The file that this was read from.
@@ -149,7 +158,9 @@ impl Config {
 
     /// What the rule at `place` decides on one of its examples, with no other rule.
     pub fn decide_example(&self, place: usize, example: &Example) -> Decision {
-        example.decide(&self.rules[place], place, |name| self.tool(name).declared_tool(name))
+        let server = |name: &str| self.server_of(name).map(str::to_owned);
+        let tool = |name: &str| Tool { server: server(name), ..self.tool(name).declared_tool(name) };
+        example.decide(&self.rules[place], place, tool)
     }
 
     /// The tool's table, which is empty if the config does not name the tool.

@@ -88,6 +88,30 @@ pub fn present(
     observation(stamp, call, frame, text, shown)
 }
 
+/// The observation whose text is the tool's data, whole and bare, as it would be without toolsight.
+pub fn unfitted(stamp: &Stamp, call: &Call, verdict: &Verdict, body: &Body) -> Observation {
+    let parts = [&body.main].into_iter().chain(body.extras.iter().map(|section| &section.text));
+    let mut text = parts.filter(|part| !part.is_empty()).cloned().collect::<Vec<_>>().join("\n");
+    if text.is_empty() {
+        text = verdict.message.clone().unwrap_or_else(|| verdict.status.to_string());
+    }
+    let frame = Frame {
+        id: &stamp.id,
+        tool: &call.tool.name,
+        verdict,
+        notes: &[],
+        reminds: false,
+        sentence_bytes: usize::MAX,
+    };
+    observation(
+        stamp,
+        call,
+        frame,
+        text,
+        Shown { joined_blocks: Some(body.main.clone()), ..Shown::default() },
+    )
+}
+
 /// What a text form shows, for the JSON form to say the same.
 #[derive(Debug, Default)]
 struct Shown<'a> {

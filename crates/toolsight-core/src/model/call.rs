@@ -19,6 +19,8 @@ pub struct Tool {
     pub read_only: Option<bool>,
     /// Whether a second identical call has no further effect. `None` if the tool does not say.
     pub idempotent: Option<bool>,
+    /// The name of its server, for rules and the history. Without one, that of the run counts.
+    pub server: Option<String>,
 }
 
 impl Tool {
@@ -44,6 +46,13 @@ impl Tool {
         Self { idempotent: Some(true), ..self }
     }
 
+    /// The tool as it is offered beside those of other servers: with its server's name, and `prefix` before its own.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn on_server(&self, server: &str, prefix: &str) -> Self {
+        Self { name: format!("{prefix}{}", self.name), server: Some(server.to_owned()), ..self.clone() }
+    }
+
     /// Reads an entry of an MCP `tools/list`. Anything but the name may be missing or misshapen.
     pub fn from_mcp(definition: Node<'_>) -> Option<Self> {
         let [name, description, input, output, annotations] =
@@ -57,6 +66,7 @@ impl Tool {
             output_schema: schema(output),
             read_only: hint("readOnlyHint"),
             idempotent: hint("idempotentHint"),
+            server: None,
         })
     }
 

@@ -1,11 +1,13 @@
 //! What expressions see of a call and its result.
 
+use super::requirement::Requirement;
 use super::shape::Shape;
 use crate::json::{RawJson, quote};
-use crate::{Body, Call, Data, Effect, Status, Verdict};
+use crate::{Body, Call, Data, Effect, Status, Tool, Verdict};
 
 /// The fields of an entry of `history`.
-pub(super) const FIELDS: [&str; 6] = ["tool", "arguments", "status", "data", "effect", "flagged"];
+pub(super) const FIELDS: [&str; 8] =
+    ["tool", "server", "time", "arguments", "status", "data", "effect", "flagged"];
 /// Those that a call in flight lacks.
 pub(super) const RESULT_FIELDS: [&str; 3] = ["status", "data", "effect"];
 
@@ -42,7 +44,9 @@ impl<'a> CallResult<'a> {
 /// One entry of `history`.
 #[derive(Debug)]
 pub(super) struct Entry<'a> {
-    tool: &'a str,
+    tool: &'a Tool,
+    /// When the call began, in seconds since 1970. `None` if the history no longer has it.
+    time: Option<i64>,
     /// `None` if the history no longer has them.
     arguments: Option<&'a RawJson>,
     /// `None` while the call is in flight.
@@ -52,28 +56,37 @@ pub(super) struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    pub fn in_flight(call: &'a Call) -> Self {
-        Self { tool: &call.tool.name, arguments: Some(&call.arguments), outcome: None, data: None }
+    pub fn in_flight(call: &'a Call, time: i64) -> Self {
+        Self {
+            tool: &call.tool,
+            time: Some(time),
+            arguments: Some(&call.arguments),
+            outcome: None,
+            data: None,
+        }
     }
 
-    pub fn ended(call: &'a Call, outcome: CallResult<'a>) -> Self {
-        Self { outcome: Some(outcome), data: Some(Data::new(outcome.body)), ..Self::in_flight(call) }
+    pub fn ended(call: &'a Call, time: i64, outcome: CallResult<'a>) -> Self {
+        Self { outcome: Some(outcome), data: Some(Data::new(outcome.body)), ..Self::in_flight(call, time) }
     }
 
-    pub fn expired(tool: &'a str, outcome: CallResult<'a>) -> Self {
-        Self { tool, arguments: None, outcome: Some(outcome), data: None }
+    pub fn expired(tool: &'a Tool, outcome: CallResult<'a>) -> Self {
+        Self { tool, time: None, arguments: None, outcome: Some(outcome), data: None }
     }
 
     pub fn without_data(&self) -> Self {
         Self { data: None, ..*self }
     }
 
-    /// The parts that `shape` reads and that are known, as a JSON object.
-    pub fn project(&self, shape: &Shape) -> String {
+    /// The parts that `requirement` reads and that are known, as a JSON object. `None` if it reads no entry.
+    pub fn project(&self, requirement: &Requirement) -> Option<String> {
+        let shape = requirement.entry.as_ref()?;
         let member = |field| {
             let inner = shape.field(field)?;
             let value = match field {
-                "tool" => quote(self.tool),
+                "tool" => quote(&requirement.names.respell(&self.tool.name)),
+                "server" => quote(self.tool.server.as_deref().unwrap_or_default()),
+                "time" => self.time?.to_string(),
                 "arguments" => inner.project(self.arguments?.node()),
                 // A result that has not arrived cannot have swayed the model.
                 "flagged" => self.outcome.is_some_and(|outcome| outcome.flagged).to_string(),
@@ -83,6 +96,6 @@ impl<'a> Entry<'a> {
             };
             Some(format!("\"{field}\":{value}"))
         };
-        format!("{{{}}}", FIELDS.into_iter().filter_map(member).collect::<Vec<_>>().join(","))
+        Some(format!("{{{}}}", FIELDS.into_iter().filter_map(member).collect::<Vec<_>>().join(",")))
     }
 }

@@ -5,7 +5,8 @@ use cel::common::value::{CowVal, Val};
 use cel::context::VariableResolver;
 
 use super::entry::Entry;
-use super::requirement::{HISTORY, Requirement};
+use super::names::HISTORY;
+use super::requirement::Requirement;
 use super::shape::value_of;
 use super::steps::Steps;
 use super::syntax::{context, truth};
@@ -38,8 +39,8 @@ impl History {
     }
 
     /// Adds a call in flight. Its entry has no result, so an expression that reads the result fails.
-    pub fn begin(&mut self, requirement: &Requirement, ticket: u64, call: &Call) {
-        if let Some(entry) = unless_dismissed(requirement, &Entry::in_flight(call)) {
+    pub fn begin(&mut self, requirement: &Requirement, ticket: u64, entry: &Entry<'_>) {
+        if let Some(entry) = unless_dismissed(requirement, entry) {
             self.insert(self.entries.len(), entry);
             self.in_flight.push(ticket);
         }
@@ -56,8 +57,8 @@ impl History {
     /// Adds a call that has ended.
     pub fn add(&mut self, requirement: &Requirement, entry: &Entry<'_>) {
         // Most entries are dismissed without their data, which then need not be parsed.
-        let shape = unless_dismissed(requirement, &entry.without_data()).and(requirement.entry.as_ref());
-        let Some(text) = shape.map(|shape| entry.project(shape)) else { return };
+        let may_matter = unless_dismissed(requirement, &entry.without_data());
+        let Some(text) = may_matter.and_then(|_| entry.project(requirement)) else { return };
         let entry = value_of(&text);
         if requirement.depends_on(&entry) {
             self.bytes += text.len();
@@ -65,7 +66,15 @@ impl History {
         }
     }
 
-    pub fn evaluate(&self, requirement: &Requirement, call: &Call) -> Evaluation {
+    /// The same history, and a call of which nothing is known. What holds even so does not depend on unseen calls.
+    pub fn with_unknown_call(&self) -> Self {
+        let entries = self.entries.iter().map(|entry| entry.clone_as_boxed()).collect::<Vec<_>>().into();
+        let mut history = Self { entries, in_flight: Vec::new(), bytes: self.bytes };
+        history.insert(0, value_of("{}"));
+        history
+    }
+
+    pub fn evaluate(&self, requirement: &Requirement, call: &Call, now: i64) -> Evaluation {
         let Requirement { expression, arguments, sees_absent_results, .. } = requirement;
         if let Some(field) = arguments.ambiguous_field(call.arguments.node()) {
             return Evaluation::Failed(format!("the argument {field} is given twice"));
@@ -73,7 +82,8 @@ impl History {
         let variable = Variable { history: self, steps: Steps::new(self.bytes) };
         let mut context = context(&variable.steps);
         context.add_variable_from_value("arguments", value_of(&arguments.project(call.arguments.node())));
-        context.add_variable_from_value("tool", call.tool.name.as_str());
+        context.add_variable_from_value("now", now);
+        requirement.name_tool(&call.tool, &mut context);
         context.set_variable_resolver(&variable);
         match truth(expression, &context) {
             outcome if !self.in_flight.is_empty() && (outcome.is_err() || *sees_absent_results) => {
@@ -103,7 +113,7 @@ impl History {
 
 /// An entry that lacks some fields; `None` if no value of those could make it matter.
 fn unless_dismissed(requirement: &Requirement, entry: &Entry<'_>) -> Option<cel::Value> {
-    let entry = value_of(&entry.project(requirement.entry.as_ref()?));
+    let entry = value_of(&entry.project(requirement)?);
     (requirement.sees_absent_results || requirement.depends_on(&entry)).then_some(entry)
 }
 

@@ -6,8 +6,12 @@
 mod condition;
 mod entry;
 mod example;
+mod functions;
 mod history;
+mod names;
 mod patterns;
+mod question;
+mod reach;
 pub mod repeats;
 mod requirement;
 mod rule;
@@ -20,10 +24,15 @@ pub use entry::CallResult;
 use entry::Entry;
 pub use example::Example;
 use history::{Evaluation, History};
+pub use question::Question;
+pub use reach::Reach;
 pub use requirement::Requirement;
 pub use rule::{Rule, ToolNames};
 
-use crate::{Call, Tool, Verdict, quoted};
+use crate::{Call, Tool, Verdict, plain_name, quoted};
+
+const HOW_TO_SHARE: &str = "tell the user to make the servers one run, with `toolsight install --config FILE` \
+    or one `toolsight serve`, or to correct the name in the rule.";
 
 /// What the rules say of a call.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,12 +41,27 @@ pub enum Decision {
     Deny(Box<Verdict>),
     /// The answer depends on a call in flight. Ask again when one ends, or give up with this denial.
     Wait(Box<Verdict>),
+    /// These denials stand unless a person allows the call. There is at least one.
+    Ask(Vec<Verdict>),
+}
+
+/// What a decision rests on, beside the call and the history.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Situation<'a> {
+    /// The time, in seconds since 1970.
+    pub now: i64,
+    /// The calls that the run can see; `None` if its owner vouches that it sees all.
+    pub reach: Option<&'a Reach>,
+    /// The names of the rules that a person has waived for this call.
+    pub approved: &'a [String],
 }
 
 /// The rules, and their memory of one run.
 #[derive(Debug, Default)]
 pub struct Ledger {
     rules: Vec<RuleState>,
+    /// The tools that have answered, which the run sees although no list may have them.
+    answered: Reach,
 }
 
 #[derive(Debug)]
@@ -60,26 +84,35 @@ impl Ledger {
             history: History::new(),
             calls: 0,
         });
-        Self { rules: rules.collect() }
+        Self { rules: rules.collect(), answered: Reach::default() }
     }
 
     /// Decides on `call`. Messages quote from `shown`, which is the same call with its secrets hidden.
-    pub fn decide(&self, call: &Call, shown: &Call) -> Decision {
-        let mut decision = Decision::Allow;
+    pub fn decide(&self, call: &Call, shown: &Call, situation: Situation<'_>) -> Decision {
+        let (mut wait, mut asking) = (None, Vec::new());
         for state in self.rules.iter().filter(|state| state.rule.is_for(&call.tool)) {
-            match state.decide(call, shown) {
+            if state.rule.ask && situation.approved.contains(&state.rule.label(state.place)) {
+                continue;
+            }
+            match state.decide(call, shown, situation, &self.answered) {
                 Decision::Allow => {}
-                wait @ Decision::Wait(_) => decision = wait,
+                Decision::Wait(denial) => wait = Some(denial),
+                Decision::Deny(denial) if state.rule.ask => asking.push(*denial),
                 denial => return denial,
             }
         }
-        decision
+        match wait {
+            Some(denial) => Decision::Wait(denial),
+            None if asking.is_empty() => Decision::Allow,
+            None => Decision::Ask(asking),
+        }
     }
 
     /// Notes that a call is being sent. `ticket` names it until it [ends](Self::end).
-    pub fn begin(&mut self, ticket: u64, call: &Call) {
+    pub fn begin(&mut self, ticket: u64, call: &Call, time: i64) {
         self.count(&call.tool);
-        self.histories().for_each(|(history, require)| history.begin(require, ticket, call));
+        let entry = Entry::in_flight(call, time);
+        self.histories().for_each(|(history, require)| history.begin(require, ticket, &entry));
     }
 
     /// Notes that a call is no longer in flight.
@@ -97,14 +130,17 @@ impl Ledger {
         self.rules.iter_mut().filter(|it| it.rule.is_for(tool)).for_each(|state| state.calls -= 1);
     }
 
-    /// Adds an observation to `history`.
-    pub fn record(&mut self, call: &Call, outcome: CallResult<'_>) {
-        let entry = Entry::ended(call, outcome);
+    /// Adds an observation to `history`. Its call began at `time`, in seconds since 1970.
+    pub fn record(&mut self, call: &Call, time: i64, outcome: CallResult<'_>) {
+        if outcome.status.is_ok() && self.rules.iter().any(|state| state.rule.searches_history()) {
+            self.answered.add(call.tool.server.as_deref().unwrap_or_default(), [call.tool.name.clone()]);
+        }
+        let entry = Entry::ended(call, time, outcome);
         self.histories().for_each(|(history, require)| history.add(require, &entry));
     }
 
-    /// Adds an observation whose arguments and data were deleted. A rule that needs them fails, and so denies.
-    pub fn record_expired(&mut self, tool: &str, outcome: CallResult<'_>) {
+    /// Adds an observation whose time, arguments and data were deleted. A rule that needs them fails, and so denies.
+    pub fn record_expired(&mut self, tool: &Tool, outcome: CallResult<'_>) {
         let entry = Entry::expired(tool, outcome);
         self.histories().for_each(|(history, require)| history.add(require, &entry));
     }
@@ -115,7 +151,7 @@ impl Ledger {
 }
 
 impl RuleState {
-    fn decide(&self, call: &Call, shown: &Call) -> Decision {
+    fn decide(&self, call: &Call, shown: &Call, situation: Situation<'_>, answered: &Reach) -> Decision {
         let denial = |reason: &str| Box::new(self.rule.denial(self.place, shown, reason));
         let with_warning = |warning| {
             let mut denial = denial("a rule could not be checked");
@@ -128,12 +164,19 @@ impl RuleState {
         if let Some(most) = self.rule.max_calls.filter(|most| self.calls >= *most) {
             return Decision::Deny(denial(&format!("its limit of calls in this run, {most}, is reached")));
         }
-        match self
-            .rule
-            .require
-            .as_ref()
-            .map_or(Evaluation::True, |require| self.history.evaluate(require, call))
-        {
+        let Some(require) = &self.rule.require else { return Decision::Allow };
+        let evaluation = self.history.evaluate(require, call, situation.now);
+        let unseen =
+            situation.reach.and_then(|reach| require.unseen(&call.tool, [reach, answered])).filter(|_| {
+                self.history.with_unknown_call().evaluate(require, call, situation.now) != evaluation
+            });
+        match evaluation {
+            Evaluation::True | Evaluation::False if let Some(unseen) = unseen => {
+                let tool = plain_name(&call.tool.name);
+                let message =
+                    format!("{tool} was not called: a rule depends on {unseen}, which this run cannot see.");
+                Decision::Deny(Box::new(denial("").with_message(message).with_next(HOW_TO_SHARE)))
+            }
             Evaluation::True => Decision::Allow,
             Evaluation::False => Decision::Deny(denial("a rule forbids it")),
             Evaluation::Undecided => {

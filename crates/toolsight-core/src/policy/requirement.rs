@@ -1,23 +1,22 @@
 //! A rule's `require`: a CEL expression, and what it needs to know of earlier calls.
 
 use cel::common::ast::{Expr, operators};
-use cel::{IdedExpr, Value};
+use cel::{Context, IdedExpr, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::entry::{FIELDS, RESULT_FIELDS};
+use super::names::{HISTORY, Names};
 use super::shape::Shape;
 use super::steps::{self, Steps};
 use super::syntax::{self, children, context, descendants, is_variable, operands, string_literal};
-use crate::Status;
 use crate::text::suggest::unknown_name;
-
-pub(super) const HISTORY: &str = "history";
+use crate::{Status, Tool};
 
 /// Stands for `history` in a loop that is tried on one entry.
 const ENTRIES: &str = "@entries";
 
-/// A CEL expression over `arguments`, `tool` and `history`.
+/// A CEL expression over `arguments`, `tool`, `server`, `now` and `history`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
@@ -31,38 +30,49 @@ pub struct Requirement {
     /// Whether it can tell that an entry lacks a result, and would take a call in flight for one that has none.
     pub(super) sees_absent_results: bool,
     /// Its loops over `history`; `None` if it also uses `history` in another way.
-    loops: Option<Vec<IdedExpr>>,
+    pub(super) loops: Option<Vec<IdedExpr>>,
+    pub(super) names: Names,
 }
 
 impl TryFrom<String> for Requirement {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
-        let mut expression = syntax::compile(&source, &["arguments", HISTORY, "tool"])?;
+        let mut expression = syntax::compile(&source, &["arguments", HISTORY, "now", "server", "tool"])?;
         let parts = descendants(&expression);
         parts.iter().try_for_each(|part| check_entry_use(part))?;
         let (arguments, entry) = (Shape::read_by(&expression, "arguments"), entry_shape(&expression));
         let sees_absent_results = parts.into_iter().any(tests_for_a_result);
-        let loops = loops_over_history(&expression);
+        let (loops, names) = (loops_over_history(&expression), Names::of(&expression));
         steps::count_in(&mut expression);
-        Ok(Self { source, expression, arguments, entry, sees_absent_results, loops })
+        Ok(Self { source, expression, arguments, entry, sees_absent_results, loops, names })
     }
 }
 
 impl Requirement {
     /// Whether this entry could change the answer for any call.
-    ///
-    /// Each loop is run on the entry alone, with the call's variables unset. CEL's `false && error` is
-    /// false, so a loop that ends as it would on an empty list has dismissed the entry whatever the call is.
     pub(super) fn depends_on(&self, entry: &Value) -> bool {
-        let run = |looping, entries: Vec<Value>| {
+        self.loops.as_ref().is_none_or(|loops| loops.iter().any(|looping| self.notices(looping, entry, None)))
+    }
+
+    /// Whether this entry could change what one of the loops gives, for a call of `tool` or else of any.
+    ///
+    /// The loop is run on the entry alone, with the call's variables unset. CEL's `false && error` is
+    /// false, so a loop that ends as it would on an empty list has dismissed the entry whatever the call is.
+    pub(super) fn notices(&self, looping: &IdedExpr, entry: &Value, tool: Option<&Tool>) -> bool {
+        let run = |entries: Vec<Value>| {
             let mut context = context(&Steps::new(0));
             context.add_variable_from_value(ENTRIES, entries);
+            tool.into_iter().for_each(|tool| self.name_tool(tool, &mut context));
             context.resolve(looping).ok()
         };
-        let notices =
-            |looping| run(looping, vec![entry.clone()]).is_none_or(|it| Some(it) != run(looping, Vec::new()));
-        self.loops.as_ref().is_none_or(|loops| loops.iter().any(notices))
+        run(vec![entry.clone()]).is_none_or(|it| Some(it) != run(Vec::new()))
+    }
+
+    /// Sets `tool` and `server`.
+    pub(super) fn name_tool(&self, tool: &Tool, context: &mut Context<'_, '_>) {
+        context.add_variable_from_value("tool", self.names.respell(&tool.name));
+        context.add_variable_from_value("server", tool.server.as_deref().unwrap_or_default());
     }
 }
 

@@ -27,6 +27,9 @@ pub struct Rule {
     /// Takes these tools off the list, and denies calls to them.
     #[serde(default)]
     pub hide: bool,
+    /// Puts a call that the rule would deny to a person, who may allow it.
+    #[serde(default)]
+    pub ask: bool,
     /// Tells the model why it was denied.
     pub message: Option<Sentence>,
     /// Tells the model what to do instead.
@@ -79,12 +82,21 @@ impl ToolNames {
         self.patterns().iter().any(|name| name.contains(',') || name.trim() != name)
     }
 
-    fn include(&self, name: &str) -> bool {
-        self.patterns().iter().any(|pattern| matches_pattern(pattern, name))
+    fn include(&self, name: &str, matches: fn(&str, &str) -> bool) -> bool {
+        self.patterns().iter().any(|pattern| matches(pattern, name))
     }
 }
 
-fn matches_pattern(pattern: &str, name: &str) -> bool {
+/// Whether `name` fits in any case, since a server may take it in any.
+pub(super) fn matches_pattern(pattern: &str, name: &str) -> bool {
+    let may_differ = |text: &str| text.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii());
+    match may_differ(pattern) || may_differ(name) {
+        true => matches_exactly(&pattern.to_lowercase(), &name.to_lowercase()),
+        false => matches_exactly(pattern, name),
+    }
+}
+
+fn matches_exactly(pattern: &str, name: &str) -> bool {
     let Some((start, end)) = pattern.rsplit_once('*') else { return pattern == name };
     let mut pieces = start.split('*');
     let rest = name.strip_suffix(end).and_then(|name| name.strip_prefix(pieces.next()?));
@@ -94,9 +106,14 @@ fn matches_pattern(pattern: &str, name: &str) -> bool {
 impl Rule {
     fn mistake(&self) -> Option<&'static str> {
         if self.require.is_none() && self.max_calls.is_none() && !self.hide {
-            Some("this rule decides nothing; add `require`, `max_calls` or `hide = true`")
+            Some(match self.ask {
+                true => "`ask` needs a condition; to ask about every call, add `require = \"false\"`",
+                false => "this rule decides nothing; add `require`, `max_calls` or `hide = true`",
+            })
         } else if self.hide && (self.require.is_some() || self.max_calls.is_some() || self.only_writes) {
             Some("`hide` goes by name alone; move `require`, `max_calls` or `only_writes` to another rule")
+        } else if self.hide && self.ask {
+            Some("a hidden tool cannot be approved; to ask about every call, write `require = \"false\"`")
         } else if self.tool.patterns().iter().all(String::is_empty) {
             Some("`tool` names no tool; give a name, or \"*\" for all")
         } else if [&self.tool].into_iter().chain(&self.except).any(ToolNames::has_stray_marks) {
@@ -115,7 +132,8 @@ impl Rule {
 
     /// Whether the rule is for a tool of this name, if that tool writes.
     pub fn names(&self, tool: &str) -> bool {
-        self.tool.include(tool) && !self.except.as_ref().is_some_and(|except| except.include(tool))
+        self.tool.include(tool, matches_pattern)
+            && !self.except.as_ref().is_some_and(|except| except.include(tool, matches_exactly))
     }
 
     pub fn is_for(&self, tool: &Tool) -> bool {
@@ -124,7 +142,12 @@ impl Rule {
 
     /// Whether the rule's answer depends on earlier calls.
     pub fn reads_history(&self) -> bool {
-        self.max_calls.is_some() || self.require.as_ref().is_some_and(|require| require.entry.is_some())
+        self.max_calls.is_some() || self.searches_history()
+    }
+
+    /// Whether `require` uses `history`.
+    pub fn searches_history(&self) -> bool {
+        self.require.as_ref().is_some_and(|require| require.entry.is_some())
     }
 
     /// Whether the text of `require` holds this word.

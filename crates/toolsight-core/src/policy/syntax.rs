@@ -6,8 +6,8 @@ use std::sync::{Arc, LazyLock};
 use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators};
 use cel::{Context, Env, ExecutionError, IdedExpr, ParseErrors, Value, extensions};
 
-use super::patterns;
 use super::steps::Steps;
+use super::{functions, names, patterns};
 use crate::text::saved;
 use crate::text::suggest::unknown_name;
 
@@ -17,7 +17,7 @@ const DEEPEST_NESTING: u16 = 16;
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut environment = Env::stdlib();
-    for extension in [extensions::strings, extensions::lists, patterns::extension] {
+    for extension in [extensions::strings, extensions::lists, patterns::extension, functions::extension] {
         environment.add_extension(extension).expect("the extensions declare different names");
     }
     Arc::new(environment)
@@ -35,7 +35,7 @@ pub(super) fn compile(source: &str, variables: &[&str]) -> Result<IdedExpr, Stri
     if operator_count(source) > MOST_OPERATORS {
         return Err(format!("the expression has over {MOST_OPERATORS} operators; split it into several"));
     }
-    let expression = parse(source).map_err(|errors| match errors.errors.first() {
+    let mut expression = parse(source).map_err(|errors| match errors.errors.first() {
         Some(error) if error.msg.contains("Recursion limit") => format!(
             "the expression has over {DEEPEST_NESTING} levels of brackets, or of operators in a row; split it into several"
         ),
@@ -53,8 +53,11 @@ pub(super) fn compile(source: &str, variables: &[&str]) -> Result<IdedExpr, Stri
     {
         return Err(unknown_name("variable", name, variables));
     }
+    names::ignore_case_in_patterns(&mut expression, &mut Vec::new());
+    functions::extend_sums(&mut expression);
     for part in descendants(&expression) {
         check_names(part, variables)?;
+        functions::check_duration(part)?;
         patterns::prepare(part)?;
     }
     if is_never_boolean(&expression) {
@@ -119,7 +122,7 @@ fn is_never_boolean(expression: &IdedExpr) -> bool {
             CONDITIONAL | LOGICAL_AND | LOGICAL_NOT | LOGICAL_OR => call.args.iter().any(is_never_boolean),
             ADD | DIVIDE | MODULO | MULTIPLY | NEGATE | SUBSTRACT => true,
             name => {
-                matches!(name, "size" | "int" | "uint" | "double" | "string" | "lowerAscii" | "upperAscii")
+                ["size", "sum", "int", "uint", "double", "string", "lowerAscii", "upperAscii"].contains(&name)
             }
         },
         Expr::Select(_) | Expr::Unspecified => false,
@@ -133,6 +136,8 @@ fn operator_count(source: &str) -> usize {
 
 fn check_names(expression: &IdedExpr, variables: &[&str]) -> Result<(), String> {
     match &expression.expr {
+        // Nothing is worked out from the uses of these two, so a loop may take their names.
+        Expr::Comprehension(looping) if matches!(&*looping.iter_var, "now" | "server") => Ok(()),
         Expr::Comprehension(looping) if variables.contains(&&*looping.iter_var) => {
             Err(format!("`{}` is taken; give the loop's variable another name", looping.iter_var))
         }
@@ -151,10 +156,11 @@ fn check_names(expression: &IdedExpr, variables: &[&str]) -> Result<(), String> 
     }
 }
 
-const COMMON_FUNCTIONS: [&str; 14] = [
+const COMMON_FUNCTIONS: [&str; 16] = [
     "all",
     "contains",
     "double",
+    "duration",
     "endsWith",
     "exists",
     "filter",
@@ -166,6 +172,7 @@ const COMMON_FUNCTIONS: [&str; 14] = [
     "size",
     "startsWith",
     "string",
+    "sum",
 ];
 
 /// The value of an expression that must be true or false.

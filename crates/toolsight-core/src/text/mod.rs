@@ -5,6 +5,7 @@ pub(crate) mod quoting;
 pub mod saved;
 pub mod suggest;
 
+pub(crate) use quoting::visible;
 pub use quoting::{plain_name, quoted};
 
 /// The whole characters within the first `bytes`.

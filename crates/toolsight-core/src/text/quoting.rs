@@ -17,15 +17,24 @@ pub fn quoted(value: &str) -> String {
             '"' | '\\' => text.extend(['\\', character]),
             '\n' => text.push_str("\\n"),
             '\t' => text.push_str("\\t"),
-            _ if character == '<' || is_invisible(character) => {
-                for unit in character.encode_utf16(&mut [0; 2]) {
-                    let _ = write!(text, "\\u{unit:04x}");
-                }
-            }
+            _ if character == '<' || is_invisible(character) => push_escaped(&mut text, character),
             _ => text.push(character),
         }
     }
     text + if value.chars().nth(LONGEST_VALUE).is_some() { "…\"" } else { "\"" }
+}
+
+/// All of `text` for a person, with JSON's escapes for the characters that would hide or reorder some of it.
+pub(crate) fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    text.chars().for_each(|it| if is_invisible(it) { push_escaped(&mut shown, it) } else { shown.push(it) });
+    shown
+}
+
+fn push_escaped(text: &mut String, character: char) {
+    for unit in character.encode_utf16(&mut [0; 2]) {
+        let _ = write!(text, "\\u{unit:04x}");
+    }
 }
 
 /// Whether [`quoted`] keeps all of a value, as it must for one that is to be sent back.

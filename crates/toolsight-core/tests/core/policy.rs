@@ -3,7 +3,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use toolsight_core::config::Config;
 use toolsight_core::json::RawJson;
-use toolsight_core::policy::{CallResult, Decision, Ledger};
+use toolsight_core::policy::{CallResult, Decision, Ledger, Situation};
 use toolsight_core::{Body, Call, Effect, Status, Tool};
 
 fn config(require: &str) -> Config {
@@ -14,12 +14,12 @@ fn record(ledger: &mut Ledger, entry: &Value) {
     let call = Call::new(Tool::named(entry["tool"].as_str().unwrap()), &entry["arguments"]);
     let status: Status = entry["status"].as_str().unwrap().parse().unwrap();
     let body = &Body::of(entry["data"].to_string());
-    ledger.record(&call, CallResult { status, effect: Effect::None, flagged: false, body });
+    ledger.record(&call, 0, CallResult { status, effect: Effect::None, flagged: false, body });
 }
 
 fn decide(ledger: &Ledger, arguments: impl Into<RawJson>) -> Decision {
     let call = Call::new(Tool::named("act"), arguments);
-    ledger.decide(&call, &call)
+    ledger.decide(&call, &call, Situation::default())
 }
 
 /// Ways to read `history`, each of which keeps other entries and fields.
@@ -138,7 +138,7 @@ fn a_call_waits_only_for_one_whose_result_could_change_the_answer() {
             format!("!history.exists(o, o.tool == 'act' && {test} && o.arguments.k == arguments.k)");
         let mut ledger = Ledger::new(&config(&require).rules);
         for (ticket, tool, k) in [(1, "act", 1), (2, "look", 2), (3, "act", 3)] {
-            ledger.begin(ticket, &Call::new(Tool::named(tool), json!({"k": k})));
+            ledger.begin(ticket, &Call::new(Tool::named(tool), json!({"k": k})), 0);
         }
         let waits =
             |ledger: &Ledger| [1, 2, 3].map(|k| matches!(decide(ledger, json!({"k": k})), Decision::Wait(_)));
@@ -159,9 +159,9 @@ fn an_expired_call_denies_only_where_its_arguments_could_matter() {
         Ledger::new(&config("!history.exists(o, o.tool == 'act' && o.arguments.k == arguments.k)").rules);
     let outcome =
         CallResult { status: Status::Ok, effect: Effect::Applied, flagged: false, body: &Body::default() };
-    ledger.record_expired("look", outcome);
+    ledger.record_expired(&"look".into(), outcome);
     assert_eq!(decide(&ledger, json!({"k": 1})), Decision::Allow);
-    ledger.record_expired("act", outcome);
+    ledger.record_expired(&"act".into(), outcome);
     assert!(matches!(decide(&ledger, json!({"k": 1})), Decision::Deny(_)));
 }
 
@@ -195,7 +195,7 @@ fn long_ids_that_round_to_one_float_stay_apart() {
     for id in ["9007199254740993", "123456789012345678901234567891"] {
         let outcome =
             CallResult { status: Status::Ok, effect: Effect::None, flagged: false, body: &Body::of(id) };
-        ledger.record(&Call::new(Tool::named("a"), json!({})), outcome);
+        ledger.record(&Call::new(Tool::named("a"), json!({})), 0, outcome);
         let allows = |id: &str| {
             decide(&ledger, RawJson::parse(&format!(r#"{{"id":{id}}}"#)).unwrap()) == Decision::Allow
         };

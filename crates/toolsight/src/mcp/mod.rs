@@ -6,6 +6,7 @@
 pub mod basics;
 mod catalog;
 mod client;
+mod configured;
 mod framing;
 pub mod http;
 mod message;
@@ -19,6 +20,7 @@ mod trace;
 mod upstream;
 
 pub use client::{Client, ConnectError};
+pub use configured::ConfiguredServer;
 pub use framing::Frame;
 use message::Incoming;
 pub use message::{Id, Message, Unreadable};

@@ -1,5 +1,6 @@
 //! Everything that differs between operating systems.
 
+mod ancestry;
 mod data;
 mod files;
 mod limits;
@@ -21,6 +22,7 @@ use std::io;
 use std::process::ExitStatus;
 use std::time::Duration;
 
+pub(crate) use ancestry::{has_ended, host_process};
 pub use data::{data_folder, file_identity, free_bytes, is_ours_alone, open_private};
 pub use files::{config_folder, copy_access, has_other_names, settings_folder};
 pub(crate) use limits::limit_this_process;

@@ -6,7 +6,7 @@ use std::time::Instant;
 use toolsight_core::{Call, Observation, Response};
 
 use super::judge::Judged;
-use super::{Pending, Run};
+use super::{FrontEnd, Pending, Run};
 use crate::{Reply, Source};
 
 /// A larger reply is judged on another thread, so that it does not hold up the calls beside it.
@@ -25,12 +25,22 @@ impl Run {
     /// Makes one call. An interim answer comes back with the call, to [`finish`](Self::finish) or
     /// [`withdraw`](Self::withdraw) later.
     pub async fn call<S: Source>(&self, source: &S, call: Call) -> Result<Observed, (S::Interim, Pending)> {
+        self.call_from(FrontEnd::default(), source, call).await
+    }
+
+    /// The same, for a front end that can ask a person.
+    pub async fn call_from<S: Source>(
+        &self,
+        front: FrontEnd,
+        source: &S,
+        call: Call,
+    ) -> Result<Observed, (S::Interim, Pending)> {
         if let Some(observed) = self.join_late_call(&call).await {
             return Ok(observed);
         }
         let mut pending = Pending::begin(self, call, Some(Instant::now()));
         // 1. Validate the arguments and check the rules.
-        if let Err(refusal) = self.admit(source, &mut pending).await {
+        if let Err(refusal) = self.admit(&front, source, &mut pending).await {
             return Ok(self.finish(pending, Response::Stated(refusal, None).into()).await);
         }
         loop {
@@ -75,7 +85,13 @@ impl Run {
     /// Observes a result that was obtained elsewhere: contracts apply, and nothing is refused. It blocks,
     /// and needs no runtime.
     pub fn observe(&self, call: Call, reply: impl Into<Reply>) -> Observed {
+        self.observe_approved(call, reply, &[])
+    }
+
+    /// The same, for a call that a person has allowed when these rules [asked](super::Check::Ask).
+    pub fn observe_approved(&self, call: Call, reply: impl Into<Reply>, rules: &[String]) -> Observed {
         let mut pending = Pending::begin(self, call, None);
+        pending.note_approval(rules);
         pending.ticket.mark_made_elsewhere();
         self.observe_reply(pending, reply.into())
     }

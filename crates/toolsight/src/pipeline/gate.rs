@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::Notify;
 use toolsight_core::policy::repeats::{LOST_STATE_RULE, OBSERVED_RULE, REPEATED_WRITE_RULE, Repeats};
-use toolsight_core::policy::{CallResult, Decision, Ledger, Rule};
+use toolsight_core::policy::{CallResult, Decision, Ledger, Rule, Situation};
 use toolsight_core::{Body, Call, Effect, Status, Verdict};
 
 use super::lock;
@@ -39,9 +39,9 @@ impl Gate {
 
 impl Memory {
     /// Returns how many times in a row this call has failed.
-    pub fn record(&mut self, call: &Call, verdict: &Verdict, body: &Body) -> u32 {
+    pub fn record(&mut self, call: &Call, time: i64, verdict: &Verdict, body: &Body) -> u32 {
         let outcome = CallResult::of(verdict, body);
-        self.ledger.record(call, outcome);
+        self.ledger.record(call, time, outcome);
         if [REPEATED_WRITE_RULE, LOST_STATE_RULE, OBSERVED_RULE].contains(&&*verdict.rule) {
             return 0;
         }
@@ -49,10 +49,11 @@ impl Memory {
     }
 
     /// Records a call that was sent and whose result nobody saw.
-    pub fn record_abandoned(&mut self, call: &Call) {
+    pub fn record_abandoned(&mut self, call: &Call, time: i64) {
         let effect = if call.tool.is_read_only() { Effect::None } else { Effect::Unknown };
         self.ledger.record(
             call,
+            time,
             CallResult { status: Status::Error, effect, flagged: false, body: &Body::default() },
         );
         self.repeats.record_abandoned(call);
@@ -72,14 +73,16 @@ enum Stage {
 pub(super) struct Ticket {
     gate: Arc<Gate>,
     call: Call,
+    /// When it was entered, or else begun, in seconds since 1970.
+    time: i64,
     stage: Stage,
     /// Keeps other processes of the run from deciding until this call is stored.
     pub run_lock: Option<RunLock>,
 }
 
 impl Ticket {
-    pub fn new(gate: Arc<Gate>, call: Call) -> Self {
-        Self { gate, call, stage: Stage::Unsent, run_lock: None }
+    pub fn new(gate: Arc<Gate>, call: Call, time: i64) -> Self {
+        Self { gate, call, time, stage: Stage::Unsent, run_lock: None }
     }
 
     /// The call to send.
@@ -99,11 +102,16 @@ impl Ticket {
         self.stage = Stage::MadeElsewhere;
     }
 
+    /// Asks the rules.
+    pub fn decide(&self, shown: &Call, situation: Situation<'_>) -> Decision {
+        lock(&self.gate.memory).ledger.decide(&self.call, shown, situation)
+    }
+
     /// Asks the rules, and enters the call if they allow it. `shown` is the call without its secrets, and `recorded`
     /// the form in which we know the calls of other processes.
-    pub fn try_to_enter(&mut self, shown: &Call, recorded: &Call) -> Decision {
+    pub fn try_to_enter(&mut self, shown: &Call, recorded: &Call, situation: Situation<'_>) -> Decision {
         let mut memory = lock(&self.gate.memory);
-        let decision = match memory.ledger.decide(&self.call, shown) {
+        let decision = match memory.ledger.decide(&self.call, shown, situation) {
             Decision::Allow => {
                 let repeat =
                     memory.repeats.hold_back(&self.call).or_else(|| memory.repeats.hold_back(recorded));
@@ -112,30 +120,32 @@ impl Ticket {
             refusal => refusal,
         };
         if decision == Decision::Allow {
-            self.stage = enter(&mut memory, &self.call);
+            self.time = situation.now;
+            self.stage = enter(&mut memory, &self.call, self.time);
         }
         decision
     }
 
     pub fn enter_unchecked(&mut self) {
-        self.stage = enter(&mut lock(&self.gate.memory), &self.call);
+        self.stage = enter(&mut lock(&self.gate.memory), &self.call, self.time);
     }
 
     /// Records how the call ended, and returns how many times in a row it has now failed.
     pub fn settle(&mut self, verdict: &Verdict, body: &Body) -> u32 {
+        let time = self.time;
         self.leave(|memory, call, stage| match stage {
             // Saved results are often unrelated, so they are no repeats of each other.
             Stage::MadeElsewhere => {
                 memory.ledger.count(&call.tool);
-                memory.ledger.record(call, CallResult::of(verdict, body));
+                memory.ledger.record(call, time, CallResult::of(verdict, body));
                 0
             }
             // Its source has refused it, so it takes nothing from a cap.
             Stage::InFlight(_) if verdict.status == Status::Denied && verdict.rule == LOST_STATE_RULE => {
                 memory.ledger.uncount(&call.tool);
-                memory.record(call, verdict, body)
+                memory.record(call, time, verdict, body)
             }
-            _ => memory.record(call, verdict, body),
+            _ => memory.record(call, time, verdict, body),
         })
     }
 
@@ -157,16 +167,17 @@ impl Ticket {
     }
 }
 
-fn enter(memory: &mut Memory, call: &Call) -> Stage {
+fn enter(memory: &mut Memory, call: &Call, time: i64) -> Stage {
     memory.tickets += 1;
-    memory.ledger.begin(memory.tickets, call);
+    memory.ledger.begin(memory.tickets, call, time);
     Stage::InFlight(memory.tickets)
 }
 
 impl Drop for Ticket {
     fn drop(&mut self) {
         if matches!(self.stage, Stage::InFlight(_)) {
-            self.leave(|memory, call, _| memory.record_abandoned(call));
+            let time = self.time;
+            self.leave(|memory, call, _| memory.record_abandoned(call, time));
         }
     }
 }

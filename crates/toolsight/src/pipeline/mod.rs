@@ -1,6 +1,7 @@
 //! The call path, which every front end shares. [`Run::call`], in `call.rs`, has its six steps.
 
 mod admit;
+mod approval;
 mod call;
 mod decode;
 mod gate;
@@ -14,6 +15,7 @@ mod panics;
 mod pending;
 mod record;
 mod retry;
+mod roster;
 mod secrets;
 mod shared_history;
 mod span;
@@ -22,15 +24,19 @@ mod timeout_argument;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
+pub use admit::{Check, FrontEnd};
+pub use approval::Approver;
 pub use call::Observed;
 use gate::Gate;
 pub(crate) use judge::verdict_of;
 pub(crate) use masking::MASKED_NOTE;
 pub use options::{Mode, RunOptions};
 pub use pending::Pending;
+pub use roster::Roster;
 pub use secrets::Secrets;
-use toolsight_core::contract::Contract;
+use toolsight_core::contract::{ArgumentCheck, Contract};
 use toolsight_core::fit::ReadBack;
+use toolsight_core::json::RawJson;
 use toolsight_core::{Call, Observation, Tool};
 
 use crate::locking::lock;
@@ -87,8 +93,17 @@ impl Run {
         self.0.server.get_or_init(|| self.secrets().redact(name).into_owned());
     }
 
-    pub(crate) fn server_name(&self) -> Option<&str> {
+    fn server_name(&self) -> Option<&str> {
         self.0.server.get().map(String::as_str)
+    }
+
+    /// The name of a tool's server: its own, or else the run's.
+    pub(crate) fn server_of<'a>(&'a self, tool: &'a Tool) -> Option<&'a str> {
+        tool.server.as_deref().or_else(|| self.server_name())
+    }
+
+    pub(crate) fn is_dry_run(&self) -> bool {
+        self.options().mode == Mode::DryRun
     }
 
     /// Says how this run's reader can get what is cut. The first way stays.
@@ -101,10 +116,9 @@ impl Run {
         self.options().config.rules.iter().any(|rule| rule.hide && rule.names(tool_name))
     }
 
-    /// Whether a call's arguments would be sent as they are.
-    pub(crate) fn accepts_arguments(&self, call: &Call) -> bool {
-        let checked = self.contract(&call.tool).check_arguments(&call.arguments);
-        checked.refusal.is_none() && checked.repaired.is_none()
+    /// What would be said of a call's arguments, for a front end that must know before it makes the call.
+    pub(crate) fn preview_arguments(&self, tool: &Arc<Tool>, arguments: &RawJson) -> ArgumentCheck {
+        self.contract(tool).check_arguments(arguments)
     }
 
     /// Gives a span to a call that no source answers, such as one that reads a stored result.

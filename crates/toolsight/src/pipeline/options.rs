@@ -4,8 +4,8 @@ use std::time::Duration;
 use toolsight_core::Call;
 use toolsight_core::config::{Config, ToolSettings};
 
-use super::Secrets;
 use super::timeout_argument::deadline_asked_by;
+use super::{Roster, Secrets};
 use crate::store::History;
 
 /// How a [`Run`](super::Run) behaves.
@@ -19,6 +19,9 @@ pub struct RunOptions {
     pub mode: Mode,
     /// The run's id. Processes that share it and the store are one run to the rules.
     pub name: Option<String>,
+    /// The members of a named run that its owner has not named, and so does not vouch for.
+    #[doc(hidden)]
+    pub roster: Option<Roster>,
     /// What is hidden from observations and the store. The config's secrets are added to it.
     pub secrets: Secrets,
 }

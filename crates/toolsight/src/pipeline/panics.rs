@@ -3,13 +3,11 @@
 use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use toolsight_core::json::RawJson;
 use toolsight_core::redact::Redactor;
-use toolsight_core::{Basis, Body, Effect, ErrorInfo, Observation, Response, Status, Verdict};
+use toolsight_core::{Basis, Body, Effect, Response, Status, Verdict};
 
 use super::Pending;
 use super::decode::Decoded;
-use super::judge::Judged;
 
 const RULE: &str = "unchecked";
 const UNCHECKED: &str = "toolsight hit a bug, and could not check this result.";
@@ -60,43 +58,11 @@ fn verdict_by_flag(response: &Response) -> Verdict {
     Verdict { warnings: vec![UNCHECKED.to_owned()], ..verdict }
 }
 
-/// An observation whose text is the tool's data, whole and bare, as it would be without toolsight.
-pub(super) fn unfitted(pending: &Pending, judged: &Judged) -> Observation {
-    let (Pending { call, stamp, .. }, Judged { body, verdict, .. }) = (pending, judged);
-    let parts = [&body.main].into_iter().chain(body.extras.iter().map(|section| &section.text));
-    let data = parts.filter(|part| !part.is_empty()).cloned().collect::<Vec<_>>().join("\n");
-    let (status, message) = (verdict.status, verdict.message.clone());
-    let sentence = message.clone().unwrap_or_else(|| status.to_string());
-    let error = ErrorInfo { code: status.to_string(), message: sentence.clone(), details: None };
-    Observation {
-        version: Observation::VERSION,
-        id: stamp.id.clone(),
-        tool: call.tool.name.clone(),
-        arguments: call.arguments.clone(),
-        status,
-        ok: status.is_ok(),
-        message,
-        next: verdict.next.clone(),
-        retryable: verdict.retryable.unwrap_or(false),
-        retry_after_s: verdict.retry_after_s,
-        effect: verdict.effect.unwrap_or(Effect::Unknown),
-        basis: verdict.basis,
-        rule: Some(verdict.rule.to_string()),
-        error: (!status.is_ok()).then_some(error),
-        counts: verdict.counts.clone(),
-        cursor: verdict.cursor.clone(),
-        warnings: verdict.warnings.clone(),
-        data: Some(RawJson::string(&body.main)),
-        text: if data.is_empty() { sentence } else { data },
-        elapsed_ms: stamp.elapsed_ms,
-        timestamp: stamp.timestamp.clone(),
-    }
-}
-
 #[cfg(test)]
 pub(super) mod tests {
     use serde_json::json;
-    use toolsight_core::Call;
+    use toolsight_core::json::RawJson;
+    use toolsight_core::{Call, Observation};
 
     use super::*;
     use crate::{Config, Run, RunOptions, Tool};

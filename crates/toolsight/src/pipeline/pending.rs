@@ -37,7 +37,10 @@ pub struct Pending {
 impl Pending {
     pub(super) fn begin(run: &Run, call: Call, started: Option<Instant>) -> Self {
         let contract = run.contract(&call.tool);
-        let call = Call { tool: contract.tool().clone(), ..call };
+        let mut call = Call { tool: contract.tool().clone(), ..call };
+        if call.tool.server.is_none() && !run.options().config.rules.is_empty() {
+            Arc::make_mut(&mut call.tool).server = run.server_name().map(str::to_owned);
+        }
         let settings = run.options().settings_for(&call);
         let now = clock::now();
         let stamp = Stamp { id: id_at(now), timestamp: clock::timestamp(now), elapsed_ms: None };
@@ -47,7 +50,7 @@ impl Pending {
             span: started.map(|_| Span::start(run, &recorded.call)).unwrap_or_default(),
             call: shown,
             recorded,
-            ticket: Ticket::new(run.0.gate.clone(), call),
+            ticket: Ticket::new(run.0.gate.clone(), call, now / 1_000),
             attempts: Attempts::new(settings.retries),
             overdue: None,
             contract,

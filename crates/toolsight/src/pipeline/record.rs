@@ -6,7 +6,7 @@ use toolsight_core::{Call, Observation, Stamp, Verdict};
 
 use super::judge::Judged;
 use super::shared_history::denial;
-use super::{Mode, Pending, Run, panics};
+use super::{Pending, Run, panics};
 use crate::store::{Entry, Intent};
 
 impl Run {
@@ -59,7 +59,7 @@ impl Run {
             body_is_decoded: kept.body_is_decoded,
             verdict: &kept.verdict,
             observation: recorded.as_ref().unwrap_or(&shown),
-            dry_run: self.0.options.mode == Mode::DryRun,
+            dry_run: self.is_dry_run(),
         };
         self.claim(&pending.stamp.id);
         if panics::catch(|| store.save(&entry)).is_some_and(|saved| saved.is_ok()) {
@@ -78,7 +78,7 @@ impl Run {
         Intent {
             run: self.id(),
             is_own_run: self.options().name.is_none(),
-            server: self.server_name(),
+            server: self.server_of(&call.tool),
             stamp,
             call,
         }
@@ -99,8 +99,5 @@ fn present(pending: &Pending, call: &Call, judged: &Judged, read_back: ReadBack)
         panics::tests::panic_if_named("panics_in_cutting", call);
         fit::present(stamp, call, &judged.verdict, &judged.body, &how)
     });
-    fitted.unwrap_or_else(|| Observation {
-        arguments: call.arguments.clone(),
-        ..panics::unfitted(pending, judged)
-    })
+    fitted.unwrap_or_else(|| fit::unfitted(stamp, call, &judged.verdict, &judged.body))
 }

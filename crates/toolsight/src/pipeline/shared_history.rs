@@ -6,10 +6,10 @@ use std::time::Duration;
 use toolsight_core::contract::ARGUMENTS_RULE;
 use toolsight_core::policy::repeats::REPEATED_WRITE_RULE;
 use toolsight_core::policy::{CallResult, Ledger, Rule};
-use toolsight_core::{Basis, Body, Effect, Status, Tool, Verdict, plain_name};
+use toolsight_core::{Basis, Body, Call, Effect, Status, Tool, Verdict, plain_name};
 
 use super::gate::Memory;
-use super::{Mode, Pending, Run, lock};
+use super::{Pending, Run, lock};
 use crate::store::{ExpiredCalls, History, Position, Record, RunLock, StoreError};
 
 /// Records come with their whole results, so few are held at once.
@@ -53,11 +53,14 @@ impl Run {
     /// Brings the gate up to date. A call whose rules read history keeps the run's lock, and is denied if
     /// that history cannot be had. For any other write it is a best effort, to notice a repeat.
     pub(super) async fn catch_up_with_peers(&self, pending: &mut Pending) -> Result<(), Box<Verdict>> {
+        if self.shared_store().is_none() {
+            return Ok(());
+        }
         let tool = pending.call.tool.clone();
         let rules =
             self.options().config.rules.iter().filter(|rule| rule.is_for(&tool) && rule.reads_history());
         let rules: Vec<_> = rules.collect();
-        if rules.is_empty() || self.options().mode == Mode::DryRun {
+        if rules.is_empty() || self.is_dry_run() {
             let is_due = || (lock(&self.0.gate.peers).own.len() + 1).is_multiple_of(MOST_UNREAD);
             if !rules.is_empty() || !tool.is_repeatable() || is_due() {
                 let _ = self.blocking(Self::lock_and_read).await;
@@ -119,7 +122,7 @@ impl Peers {
     }
 
     fn learn(&mut self, position: Position, record: &Record, memory: &mut Memory) {
-        let Record { stamp, call, outcome, .. } = record;
+        let Record { server, stamp, call, outcome, .. } = record;
         self.position = position;
         // A result that comes late is stored under the same id again.
         let is_final = outcome.as_ref().is_some_and(|outcome| outcome.verdict.status != Status::Timeout);
@@ -127,18 +130,22 @@ impl Peers {
         if is_own {
             return;
         }
+        let tool = Tool { server: server.clone(), ..Tool::clone(&call.tool) };
+        let call = &Call::new(tool, call.arguments.clone());
+        // A time that cannot be read counts as now, so that no window leaves the call out.
+        let time = stamp.timestamp.parse().unwrap_or_else(|_| jiff::Timestamp::now()).as_second();
         let was_open =
             if is_final { self.open.remove(&stamp.id) } else { !self.open.insert(stamp.id.clone()) };
         let verdict = outcome.as_ref().map(|outcome| &outcome.verdict);
         if !was_open && was_sent(verdict) {
             memory.ledger.count(&call.tool);
         }
-        let Some(outcome) = outcome else { return memory.record_abandoned(call) };
+        let Some(outcome) = outcome else { return memory.record_abandoned(call, time) };
         if was_open || outcome.verdict.rule == REPEATED_WRITE_RULE {
             // The doubt over this write has been settled, or the model has been told of it.
             memory.repeats.hold_back(call);
         }
-        memory.record(call, &outcome.verdict, &outcome.body);
+        memory.record(call, time, &outcome.verdict, &outcome.body);
     }
 }
 
@@ -155,10 +162,7 @@ fn ledger_of(rules: &[Rule], expired: &[ExpiredCalls]) -> Ledger {
             if was_sent(verdict.as_ref()) {
                 ledger.count(tool);
             }
-            ledger.record_expired(
-                &tool.name,
-                verdict.as_ref().map_or(unanswered, |it| CallResult::of(it, body)),
-            );
+            ledger.record_expired(tool, verdict.as_ref().map_or(unanswered, |it| CallResult::of(it, body)));
         }
     }
     ledger

@@ -15,6 +15,11 @@ pub trait Backend: Debug + Send + Sync {
     /// The tools that it has now.
     fn tools(&self) -> Vec<Arc<Tool>>;
 
+    /// The tool with this name.
+    fn find(&self, name: &str) -> Option<Arc<Tool>> {
+        self.tools().into_iter().find(|tool| tool.name == name)
+    }
+
     /// Sends a call once, as [`Source::invoke`] does.
     fn send<'a>(&'a self, call: &'a Call, timeout: Duration) -> BoxFuture<'a, Reply>;
 
@@ -33,6 +38,10 @@ pub(crate) struct OneTool<S> {
 impl<S: Source<Interim = Infallible> + Send> Backend for OneTool<S> {
     fn tools(&self) -> Vec<Arc<Tool>> {
         vec![self.tool.clone()]
+    }
+
+    fn find(&self, name: &str) -> Option<Arc<Tool>> {
+        (self.tool.name == name).then(|| self.tool.clone())
     }
 
     fn checks_its_arguments(&self) -> bool {

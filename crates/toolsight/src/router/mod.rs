@@ -20,16 +20,20 @@ use toolsight_core::config::ConfigError;
 use toolsight_core::contract::{self, Contract};
 use toolsight_core::fit::ReadBack;
 use toolsight_core::json::RawJson;
+use toolsight_core::policy::Reach;
 use toolsight_core::{Call, Observation, Response, Tool, portable_name};
 
-use crate::{Mode, Run, read_back};
+use crate::{Approver, FrontEnd, Run, read_back};
 
 /// A run's tools. A clone has the backends added so far, and shares the run.
 #[derive(Clone, Debug)]
 pub struct Router {
     run: Run,
-    /// Each with the prefix of its tools' names. Of two tools with one name, the first is called.
-    backends: Vec<(String, Arc<dyn Backend>)>,
+    /// Of two tools with one name, the first is called.
+    mounts: Vec<Mount>,
+    /// The servers that belong here, and are not running.
+    absent: Reach,
+    approver: Option<Approver>,
     read_tool: OnceLock<Option<Arc<Tool>>>,
 }
 
@@ -60,15 +64,45 @@ pub enum ReadScope {
     Run,
 }
 
+/// A backend, and how its tools are named.
+#[derive(Clone, Debug)]
+struct Mount {
+    backend: Arc<dyn Backend>,
+    /// The name of its server, and the prefix of its tools' names.
+    server: Option<(String, String)>,
+}
+
+impl Mount {
+    fn route(&self, tool: Arc<Tool>) -> Route {
+        let route = Route::new(tool, self.backend.clone());
+        match &self.server {
+            Some((name, prefix)) => route.on_server(name, prefix),
+            None => route,
+        }
+    }
+
+    fn find(&self, name: &str) -> Option<Route> {
+        let prefix = self.server.as_ref().map_or("", |(_, prefix)| prefix);
+        Some(self.route(self.backend.find(name.strip_prefix(prefix)?)?))
+    }
+
+    /// A server that lists a tool twice still has only one.
+    fn routes(&self) -> impl Iterator<Item = Route> {
+        let mut seen = HashSet::new();
+        let tools = self.backend.tools().into_iter().filter(move |tool| seen.insert(tool.name.clone()));
+        tools.map(|tool| self.route(tool))
+    }
+}
+
 impl Router {
     /// A router with no tools.
     pub fn new(run: Run) -> Self {
-        Self { run, backends: Vec::new(), read_tool: OnceLock::new() }
+        Self { run, mounts: Vec::new(), absent: Reach::default(), approver: None, read_tool: OnceLock::new() }
     }
 
     /// The same backends, for another run.
     pub(crate) fn for_run(&self, run: Run) -> Self {
-        Self { backends: self.backends.clone(), ..Self::new(run) }
+        Self { mounts: self.mounts.clone(), ..Self::new(run) }
     }
 
     /// The run that every call goes through.
@@ -76,10 +110,34 @@ impl Router {
         &self.run
     }
 
-    /// Adds every tool of a backend with `prefix` before its name, or none if one's name is taken.
-    pub fn add(&mut self, prefix: &str, backend: Arc<dyn Backend>) -> Result<(), ToolboxError> {
+    /// Says who is asked when a rule with `ask` would deny a call.
+    pub fn set_approver(&mut self, approver: Approver) {
+        self.approver = Some(approver);
+    }
+
+    /// Adds every tool of a backend, or none if one's name is taken.
+    pub fn add(&mut self, backend: Arc<dyn Backend>) -> Result<(), ToolboxError> {
+        self.mount(Mount { backend, server: None })
+    }
+
+    /// The same for the server `name`, with `prefix` before the names of its tools.
+    pub(crate) fn add_server(
+        &mut self,
+        name: &str,
+        prefix: &str,
+        backend: Arc<dyn Backend>,
+    ) -> Result<(), ToolboxError> {
+        self.mount(Mount { backend, server: Some((name.to_owned(), prefix.to_owned())) })
+    }
+
+    /// Notes a server that belongs here and is not running. It makes no calls, so no rule can miss any.
+    pub fn add_absent_server(&mut self, name: &str, prefix: &str) {
+        self.absent.add(name, [format!("{prefix}*")]);
+    }
+
+    fn mount(&mut self, mount: Mount) -> Result<(), ToolboxError> {
         let mut taken: HashSet<_> = self.routes().map(|route| portable_name(&route.tool.name)).collect();
-        for Route { tool, .. } in routes_to(prefix, &backend) {
+        for Route { tool, .. } in mount.routes() {
             if tool.name.is_empty() {
                 return Err(ToolboxError::Nameless);
             }
@@ -87,37 +145,32 @@ impl Router {
                 return Err(ToolboxError::NameTaken(portable_name(&tool.name)));
             }
         }
-        self.push(prefix, backend);
+        self.mounts.push(mount);
         Ok(())
     }
 
     /// Adds a backend whose names are known to be sound, or need not suit a model API.
-    pub fn push(&mut self, prefix: &str, backend: Arc<dyn Backend>) {
-        self.backends.push((prefix.to_owned(), backend));
+    pub fn push(&mut self, backend: Arc<dyn Backend>) {
+        self.mounts.push(Mount { backend, server: None });
+    }
+
+    /// The same for the server `name`, with `prefix` before the names of its tools.
+    pub fn push_server(&mut self, name: &str, prefix: &str, backend: Arc<dyn Backend>) {
+        self.mounts.push(Mount { backend, server: Some((name.to_owned(), prefix.to_owned())) });
     }
 
     /// Gives the tool of this name a fixed response. A tool that is here already keeps its own definition.
     pub(crate) fn fix_response(&mut self, tool: Tool, response: Response) {
-        let fixed = |tool| Arc::new(OneTool { tool, source: Fixed(response.clone()) });
-        let mut backends: Vec<Arc<dyn Backend>> = Vec::new();
-        for Route { tool: listed, target } in self.backend_routes() {
-            match target {
-                Target::Backend(source) if listed.name != tool.name => {
-                    backends.push(Arc::new(OneTool { tool: listed, source }));
-                }
-                _ => backends.push(fixed(listed)),
-            }
-        }
-        backends.push(fixed(tool.into()));
-        self.backends = backends.into_iter().map(|backend| (String::new(), backend)).collect();
+        let tool = self.find_exact(&tool.name).map_or_else(|| tool.into(), |route| route.tool);
+        self.mounts
+            .insert(0, Mount { backend: Arc::new(OneTool { tool, source: Fixed(response) }), server: None });
     }
 
     /// The tool that reads stored results, if there are any to read. The first call names it after `server`,
     /// avoiding the router's names and those for which `is_taken` holds.
     pub fn offer_read_back(&self, server: &str, is_taken: impl Fn(&str) -> bool) -> Option<&Arc<Tool>> {
         let make = || {
-            let options = self.run.options();
-            if options.store.is_none() || options.mode == Mode::DryRun {
+            if self.run.options().store.is_none() || self.run.is_dry_run() {
                 return None;
             }
             let mut tool = read_back::tool(server);
@@ -156,63 +209,75 @@ impl Router {
         contract::describe(tool, self.run.options().config.tool(&tool.name))
     }
 
-    /// The route of the tool with this name, or of the one that model APIs know by it.
-    pub fn find(&self, name: &str) -> Option<Route> {
-        let exact = self.backends.iter().find_map(|(prefix, backend)| {
-            let own_name = name.strip_prefix(prefix)?;
-            let tool = backend.tools().into_iter().find(|tool| tool.name == own_name)?;
-            Some(Route::new(prefix, tool, backend.clone()))
-        });
-        let is_named = |route: &Route| route.tool.name == name || portable_name(&route.tool.name) == name;
-        exact.or_else(|| self.routes().find(is_named))
+    /// The route of the tool with exactly this name.
+    pub(crate) fn find_exact(&self, name: &str) -> Option<Route> {
+        let read_tool =
+            || self.read_tool.get()?.clone().filter(|tool| tool.name == name).map(Route::read_back);
+        self.mounts.iter().find_map(|mount| mount.find(name)).or_else(read_tool)
     }
 
-    /// The same, and for any other name a route that refuses it and suggests one that exists.
-    pub fn route(&self, name: &str) -> Route {
-        self.find(name).unwrap_or_else(|| Route::refusing(name, refusal::unknown_tool(name, &self.tools())))
+    /// The same, or else that of the tool which model APIs know by this name.
+    pub fn find(&self, name: &str) -> Option<Route> {
+        self.find_exact(name).or_else(|| self.routes().find(|route| portable_name(&route.tool.name) == name))
+    }
+
+    /// A route that refuses a name which nothing has, and suggests one of ours or of the `others`.
+    pub fn refuse(&self, name: &str, others: Vec<String>) -> Route {
+        let names = self.routes().map(|route| route.tool.name.clone()).chain(others);
+        let offered: Vec<_> = names.filter(|name| !self.run.is_hidden(name)).collect();
+        Route::refusing(name, refusal::unknown_tool(name, &offered))
+    }
+
+    /// The router's tools, as the rules know them.
+    pub(crate) fn reach(&self) -> Reach {
+        let mut reach = self.absent.clone();
+        for Route { tool, .. } in self.routes() {
+            reach.add(self.run.server_of(&tool).unwrap_or_default(), [tool.name.clone()]);
+        }
+        reach
     }
 
     /// Makes one call.
     pub async fn call(&self, route: Route, arguments: RawJson, scope: ReadScope) -> Observation {
+        let reach = self.run.needs_reach(&route.tool).then(|| self.run.with_members(self.reach()));
+        let front = FrontEnd { approver: self.approver.clone(), reach, has_checked_arguments: false };
+        self.call_from(front, route, arguments, scope).await
+    }
+
+    /// The same, for a front end that has more tools or its own way to a person.
+    pub(crate) async fn call_from(
+        &self,
+        front: FrontEnd,
+        route: Route,
+        arguments: RawJson,
+        scope: ReadScope,
+    ) -> Observation {
         let (run, call) = (&self.run, Call::new(route.tool, arguments));
-        match route.target {
-            Target::ReadBack => {
-                let may_read = |owner: &str| scope == ReadScope::Store || owner == run.id();
-                run.traced(call, |call| read_back::answer_within(run, call, may_read)).await
-            }
-            Target::Backend(source) => {
-                let Ok(observed) = run.call(&source, call).await;
-                observed.observation
-            }
-        }
+        let Target::Backend(source) = route.target else {
+            let may_read = |owner: &str| scope == ReadScope::Store || owner == run.id();
+            return run.traced(call, |call| read_back::answer_within(run, call, may_read)).await;
+        };
+        let Ok(observed) = run.call_from(front, &source, call).await;
+        observed.observation
     }
 
     /// Makes one call from a model's own text. An unknown name and malformed arguments are observations too.
     pub async fn call_with_text(&self, name: &str, text: &str) -> Observation {
-        let (route, arguments) = match (refusal::read_arguments(text), self.find(name)) {
-            (Ok(arguments), found) => (found.unwrap_or_else(|| self.route(name)), arguments),
-            (Err(refusal), Some(route)) => {
-                (Route::refusing(&route.tool.name, *refusal), RawJson::parse_or_string(text))
-            }
-            (Err(_), None) => (self.route(name), RawJson::parse_or_string(text)),
+        let read = refusal::read_arguments(text);
+        let route = match (self.find(name), &read) {
+            (None, _) => self.refuse(name, Vec::new()),
+            (Some(route), Ok(_)) => route,
+            (Some(route), Err(refusal)) => Route::refusing(&route.tool.name, Response::clone(refusal)),
         };
-        self.call(route, arguments, ReadScope::Store).await
+        self.call(route, read.unwrap_or_else(|_| RawJson::parse_or_string(text)), ReadScope::Store).await
     }
 
     fn backend_routes(&self) -> impl Iterator<Item = Route> {
         let mut seen = HashSet::new();
-        let routes = self.backends.iter().flat_map(|(prefix, backend)| routes_to(prefix, backend));
-        routes.filter(move |route| seen.insert(route.tool.name.clone()))
+        self.mounts.iter().flat_map(Mount::routes).filter(move |route| seen.insert(route.tool.name.clone()))
     }
 
     fn routes(&self) -> impl Iterator<Item = Route> {
         self.backend_routes().chain(self.read_tool.get().cloned().flatten().map(Route::read_back))
     }
-}
-
-/// A server that lists a tool twice still has only one.
-fn routes_to(prefix: &str, backend: &Arc<dyn Backend>) -> impl Iterator<Item = Route> {
-    let mut seen = HashSet::new();
-    let tools = backend.tools().into_iter().filter(move |tool| seen.insert(tool.name.clone()));
-    tools.map(move |tool| Route::new(prefix, tool, backend.clone()))
 }

@@ -9,8 +9,8 @@ use toolsight_core::{Basis, Effect, Response, Status, Tool, Verdict, plain_name,
 /// More names than this are of no help in one sentence.
 const MOST_NAMES: usize = 20;
 
-pub(super) fn unknown_tool(name: &str, offered: &[Tool]) -> Response {
-    let names = || offered.iter().map(|tool| &*tool.name);
+pub(super) fn unknown_tool(name: &str, offered: &[String]) -> Response {
+    let names = || offered.iter().map(String::as_str);
     let next = match closest(name, names()) {
         Some(meant) => format!("call {} if you meant that.", plain_name(meant)),
         None if offered.is_empty() => "answer without tools, since there are none.".to_owned(),

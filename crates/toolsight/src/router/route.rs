@@ -29,18 +29,25 @@ pub(super) enum Target {
 #[derive(Clone, Debug)]
 pub(super) struct BackendTool {
     backend: Arc<dyn Backend>,
-    /// `None` if the name has no prefix.
-    unprefixed: Option<Arc<Tool>>,
+    /// The tool as its server lists it, if it has one.
+    listed: Option<Arc<Tool>>,
 }
 
 impl Route {
-    /// The route to a backend's tool, with `prefix` before its name.
-    pub fn new(prefix: &str, tool: Arc<Tool>, backend: Arc<dyn Backend>) -> Self {
-        let (tool, unprefixed) = match prefix {
-            "" => (tool, None),
-            _ => (Tool { name: format!("{prefix}{}", tool.name), ..Tool::clone(&tool) }.into(), Some(tool)),
-        };
-        Self { tool, target: Target::Backend(BackendTool { backend, unprefixed }) }
+    /// The route to a backend's tool.
+    pub fn new(tool: Arc<Tool>, backend: Arc<dyn Backend>) -> Self {
+        Self { tool, target: Target::Backend(BackendTool { backend, listed: None }) }
+    }
+
+    /// The same route for a tool of the server `name`, which is known here with `prefix` before its own name.
+    #[must_use]
+    pub fn on_server(mut self, name: &str, prefix: &str) -> Self {
+        let tool = self.tool.on_server(name, prefix).into();
+        let own = std::mem::replace(&mut self.tool, tool);
+        if let Target::Backend(source) = &mut self.target {
+            source.listed = Some(own);
+        }
+        self
     }
 
     /// The route of a tool that reads stored results.
@@ -49,9 +56,9 @@ impl Route {
     }
 
     /// A route that calls nothing. Its tool has no schema, so no other refusal comes first.
-    pub(super) fn refusing(name: &str, refusal: Response) -> Self {
+    pub fn refusing(name: &str, refusal: Response) -> Self {
         let tool = Arc::new(Tool::named(name).read_only());
-        Self::new("", tool.clone(), Arc::new(OneTool { tool, source: Fixed(refusal) }))
+        Self::new(tool.clone(), Arc::new(OneTool { tool, source: Fixed(refusal) }))
     }
 }
 
@@ -63,7 +70,7 @@ impl Source for BackendTool {
     }
 
     async fn invoke(&self, call: &Call, timeout: Duration) -> Result<Reply, Infallible> {
-        let renamed = self.unprefixed.clone().map(|tool| Call::new(tool, call.arguments.clone()));
+        let renamed = self.listed.clone().map(|tool| Call::new(tool, call.arguments.clone()));
         let sending = self.backend.send(renamed.as_ref().unwrap_or(call), timeout);
         let reply = AssertUnwindSafe(sending).catch_unwind().await;
         Ok(reply.unwrap_or_else(|panic| refusal::panicked(&call.tool, &*panic).into()))

@@ -40,9 +40,10 @@ impl History {
                 return Ok(Vec::new());
             }
             let groups = db.all(sql, &[hash(column_text(run).as_bytes()).into()], |row| {
-                let Facts { tool, verdict, .. } = from_json(row.bytes(0), |json| Facts::deserialize(json))?;
+                let Facts { server, tool, verdict } =
+                    from_json(row.bytes(0), |json| Facts::deserialize(json))?;
                 Ok(ExpiredCalls {
-                    tool,
+                    tool: Tool { server, ..tool },
                     verdict: verdict.map(|it| it.0),
                     count: row.int(1),
                     last_position: row.int(2),

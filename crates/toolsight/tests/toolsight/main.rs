@@ -5,6 +5,7 @@ mod host_results;
 mod http;
 mod passing_on;
 mod relay;
+mod rules;
 mod run;
 mod store;
 mod toolbox;

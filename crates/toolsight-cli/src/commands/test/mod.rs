@@ -95,11 +95,11 @@ fn rule_examples(config: &Config) -> Vec<Checked> {
 }
 
 fn mismatch(must_allow: bool, decision: Decision) -> Option<String> {
-    match decision {
-        Decision::Allow => (!must_allow).then(|| "it was allowed".to_owned()),
-        Decision::Deny(denial) | Decision::Wait(denial) => must_allow.then(|| {
-            let reasons: Vec<_> = denial.message.into_iter().chain(denial.warnings).collect();
-            format!("it was denied: {}", reasons.join(" "))
-        }),
-    }
+    let (outcome, denial) = match decision {
+        Decision::Allow => return (!must_allow).then(|| "it was allowed".to_owned()),
+        Decision::Deny(denial) | Decision::Wait(denial) => ("was denied", *denial),
+        Decision::Ask(mut denials) => ("needs approval", denials.swap_remove(0)),
+    };
+    let reasons: Vec<_> = denial.message.into_iter().chain(denial.warnings).collect();
+    must_allow.then(|| format!("it {outcome}: {}", reasons.join(" ")))
 }

@@ -24,7 +24,7 @@ use crate::{Call, Tool};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct KeyPath(Vec<String>);
 
-/// A mistake in a declared tool, which no single value shows by itself.
+/// A mistake in a declared tool or server, which no single value shows by itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mistake {
     key: KeyPath,
@@ -34,6 +34,10 @@ pub struct Mistake {
 impl KeyPath {
     pub fn of_tool(name: &str) -> Self {
         Self::default().key("tools").key(name)
+    }
+
+    pub fn of_server(name: &str) -> Self {
+        Self::default().key("servers").key(name)
     }
 
     #[must_use]
@@ -90,6 +94,7 @@ impl Config {
     }
 
     pub(super) fn check_declared(&self) -> Result<(), Mistake> {
+        self.servers.iter().try_for_each(|(name, server)| server.check(name))?;
         self.tools.iter().try_for_each(|(name, own)| own.check_declaration(name))
     }
 }

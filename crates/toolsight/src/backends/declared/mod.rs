@@ -23,6 +23,8 @@ use variables::Variables;
 
 use crate::{Reply, Run, Secrets, Source};
 
+const UNDECLARED: &str = "add `http` or `command`";
+
 /// A tool from the config, with its environment variables read.
 pub struct DeclaredTool {
     tool: Arc<Tool>,
@@ -39,8 +41,9 @@ enum Action {
 impl DeclaredTool {
     /// One tool, which loads even if another's variables are not set.
     pub fn load(run: &Run, name: &str) -> Result<Self, ConfigError> {
-        DeclaredTools::load_needing(run, |_| false)?;
-        Self::new(run, name, Arc::default()).map_err(|mistake| run.options().config.locate(mistake))
+        let tools = DeclaredTools::load_needing(run, |other| other == name)?.tools;
+        let undeclared = || run.options().config.locate(KeyPath::of_tool(name).mistake(UNDECLARED));
+        tools.into_iter().find(|declared| declared.tool.name == name).ok_or_else(undeclared)
     }
 
     /// An HTTP tool aimed at a stand-in for its server; `None` for any other name. It reads no
@@ -72,7 +75,7 @@ impl DeclaredTool {
                 }
                 Action::Command(command.clone())
             }
-            (None, None) => return Err(KeyPath::of_tool(name).mistake("add `http` or `command`")),
+            (None, None) => return Err(KeyPath::of_tool(name).mistake(UNDECLARED)),
         };
         Ok(Self { tool: own.declared_tool(name).into(), inputs: own.inputs.clone(), variables, action })
     }

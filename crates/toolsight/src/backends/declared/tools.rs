@@ -15,7 +15,7 @@ use crate::{Reply, Run, Source};
 /// The HTTP endpoints and commands of a config.
 #[derive(Debug)]
 pub struct DeclaredTools {
-    tools: Vec<DeclaredTool>,
+    pub(super) tools: Vec<DeclaredTool>,
     is_halted: watch::Sender<bool>,
 }
 
@@ -52,6 +52,10 @@ impl DeclaredTools {
 impl Backend for DeclaredTools {
     fn tools(&self) -> Vec<Arc<Tool>> {
         self.tools.iter().map(|declared| declared.tool.clone()).collect()
+    }
+
+    fn find(&self, name: &str) -> Option<Arc<Tool>> {
+        self.tools.iter().map(DeclaredTool::tool).find(|tool| tool.name == name).cloned()
     }
 
     fn send<'a>(&'a self, call: &'a Call, timeout: Duration) -> BoxFuture<'a, Reply> {

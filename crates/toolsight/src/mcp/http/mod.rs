@@ -8,6 +8,7 @@ mod marks;
 mod mirror;
 mod remote;
 
+pub(super) use remote::expand_variables;
 pub use remote::{AddressError, ServerUrl};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName};
 

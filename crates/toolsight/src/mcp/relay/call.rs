@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use toolsight_core::Tool;
 use toolsight_core::json::{Node, ObjectEdit, RawJson};
-use toolsight_core::{Call, Tool};
+use toolsight_core::policy::Reach;
 
 use super::{Responder, Shared, rewrite};
 use crate::mcp::catalog::Listed;
@@ -63,7 +64,8 @@ impl Shared {
             }
         }
         self.read_tool();
-        let route = self.router.route(&asked.name);
+        let route =
+            self.router.find(&asked.name).unwrap_or_else(|| self.router.refuse(&asked.name, Vec::new()));
         responder.send(self.answer_by_router(&request, route, asked.arguments).await);
     }
 
@@ -81,7 +83,8 @@ impl Shared {
             .get(&asked.name)
             .filter(|known| known.tool.input_schema.is_some() && self.rewrites() && !self.catalog.is_proxy());
         if known.is_some_and(|known| {
-            !self.run().accepts_arguments(&Call::new(known.tool, asked.arguments.clone()))
+            let checked = self.run().preview_arguments(&known.tool, &asked.arguments);
+            checked.refusal.is_some() || checked.repaired.is_some()
         }) {
             let meta = borrowed_meta(request);
             let has_changed =
@@ -91,6 +94,13 @@ impl Shared {
             }
         }
         self.find_tool(&asked.name, request).await
+    }
+
+    /// The tools whose calls pass through here.
+    pub(super) fn reach(&self) -> Reach {
+        let mut reach = self.router.reach();
+        reach.add(self.server_name(), self.catalog.names());
+        reach
     }
 
     fn listing_timeout(&self, tool: &str) -> Duration {

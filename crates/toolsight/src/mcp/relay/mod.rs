@@ -23,8 +23,8 @@ use super::catalog::Catalog;
 use super::message::{INVALID_REQUEST, NO_RESULT, TOOLS_CHANGED};
 use super::upstream::{EventHandler, RpcResult, Upstream};
 use super::{Boxed, Frame, Id, Incoming, Message, Outbox, Shutdown, Transport, Unreadable, basics};
+use crate::Run;
 use crate::router::{Backend, ReadScope, Router};
-use crate::{Mode, Run};
 
 /// What a [`Relay`] offers to its client.
 #[derive(Clone, Debug)]
@@ -119,7 +119,7 @@ impl Relay {
         let transport = match served {
             Served::Server(transport) => Some(transport),
             Served::Tools(backend) => {
-                router.push("", backend);
+                router.push(backend);
                 None
             }
         };
@@ -211,7 +211,9 @@ impl Shared {
                 let is_first_page =
                     message.param("cursor").is_none_or(|cursor| cursor.is_null() || cursor.raw() == r#""""#);
                 self.forward(message, responder, move |relay, answer| {
-                    relay.rewrite_listing(answer, is_first_page)
+                    let rewritten = relay.rewrite_listing(answer, is_first_page);
+                    relay.run().publish(|| relay.reach());
+                    rewritten
                 });
             }
             _ => self.forward(message, responder, |_, _| None),
@@ -252,7 +254,7 @@ impl Shared {
 
     /// Whether the client gets observations, and not the server's own answers.
     fn rewrites(&self) -> bool {
-        self.run().options().mode == Mode::Active
+        !self.run().is_dry_run()
     }
 }
 

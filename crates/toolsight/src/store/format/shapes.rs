@@ -34,6 +34,9 @@ macro_rules! shape {
 
 shape!(ToolShape = "Tool" {
     name: String,
+    // The record has it.
+    #[serde(skip)]
+    server: Option<String>,
 } optional {
     description: String,
     input_schema: Option<RawJson>,

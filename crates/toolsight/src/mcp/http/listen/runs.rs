@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::http::HeaderName;
 
 use super::table::Table;
-use crate::{Run, RunOptions};
+use crate::{Roster, Run, RunOptions};
 
 /// The header by which a client names its run.
 pub(super) const RUN_HEADER: HeaderName = HeaderName::from_static("toolsight-run");
@@ -50,6 +50,8 @@ pub(super) struct Runs {
 
 impl Runs {
     pub fn new(mut options: RunOptions, scope: RunScope) -> Self {
+        // Unless the operator has named the runs, nothing says that other servers record in them.
+        options.roster = options.name.is_none().then(Roster::default);
         let prefix = options.name.take().unwrap_or_else(|| "http".to_owned());
         Self { options, prefix, scope, known: Table::new(|_| false) }
     }

@@ -104,7 +104,7 @@ fn is_key(part: &str) -> bool {
 }
 
 /// Replaces each `${NAME}`, `${env:NAME}` and `${NAME:-default}`, and notes the values that it found.
-fn expand(
+pub(in crate::mcp) fn expand(
     mut text: &str,
     place: &str,
     variable: Variables<'_>,

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use address::Address;
 pub use address::AddressError;
+pub(in crate::mcp) use address::expand as expand_variables;
 use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Client, StatusCode};
 use tokio::sync::OnceCell;

@@ -37,7 +37,7 @@ pub(super) struct Sessions {
     open: Table<Session>,
     /// One for each server that is running.
     places: Arc<Semaphore>,
-    /// Set at shutdown. Each running server's keeper holds a receiver.
+    /// Set at shutdown. The task that stops each running server holds a receiver.
     stopping: watch::Sender<Option<Shutdown>>,
 }
 
@@ -119,7 +119,7 @@ impl Sessions {
     }
 
     /// Stops a session's server when the session is over, and only then frees its place.
-    fn keep(&self, session: &Session, place: OwnedSemaphorePermit) {
+    fn stop_when_over(&self, session: &Session, place: OwnedSemaphorePermit) {
         let (relay, mut stopping, ended) =
             (session.relay.clone(), self.stopping.subscribe(), session.ended());
         tokio::spawn(async move {
@@ -164,7 +164,7 @@ impl Service {
             has_ended: watch::Sender::new(false),
             _run: run,
         });
-        self.sessions.keep(&session, place);
+        self.sessions.stop_when_over(&session, place);
         let (outbox, mut answers) = Outbox::channel();
         session.relay.receive_parsed(Incoming::One(Ok(request)), &outbox);
         let Ok(Some(answer)) = timeout(START_TIMEOUT, answers.next()).await else {
