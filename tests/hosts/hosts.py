@@ -146,6 +146,7 @@ class Codex(Host):
         return [NODE, MODULES / "@openai/codex/bin/codex.js", "exec", "--strict-config", *options, task]
 
     def add_entry(self, name: str, entry: Json, key: str = "mcp_servers") -> None:
+        entry = {**entry, "default_tools_approval_mode": "approve"}
         lines = "".join(f"{setting} = {toml(value)}\n" for setting, value in entry.items())
         self.config.write_text(f"{self.config.read_text()}\n[{key}.{name}]\n{lines}")
 
