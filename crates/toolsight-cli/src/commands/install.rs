@@ -1,9 +1,12 @@
-use anyhow::ensure;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
 use clap::Args;
 use toolsight_core::fit::{BadBudget, Budget};
 
-use crate::config;
+use crate::config::{self, ConfigFile};
 use crate::hosts::{self, Consent, Goal, Selection, Wrapper};
+use crate::input;
 use crate::output::Exit;
 
 /// Parts of the paths from which `uvx`, `pipx run` and `npx` run a program, and which they later clear.
@@ -19,13 +22,16 @@ pub struct Install {
     selection: Selection,
     #[command(flatten)]
     consent: Consent,
-    /// Also wrap remote servers, which then cannot use the host's OAuth login
+    /// Also wrap the remote servers that let toolsight in
     #[arg(long)]
     remote: bool,
     /// Also record and judge the results of Claude Code's built-in tools
     #[arg(long)]
     hook: bool,
-    /// The budget of each observation [default: one that suits the host]
+    /// A config for every server, whose rules then see all calls of one host process
+    #[arg(long, value_name = "FILE", value_parser = input::path())]
+    config: Option<PathBuf>,
+    /// The budget of each observation [default: auto, within the host's limit]
     #[arg(long, value_name = "N|Nb|auto|none", value_parser = budget)]
     budget: Option<String>,
     /// The deadline of each call [default: just under the host's own]
@@ -35,7 +41,7 @@ pub struct Install {
     #[arg(long, value_name = "PATH", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     program: Option<String>,
     /// Change nothing: start each wrapped server, and say what works
-    #[arg(long, conflicts_with_all = ["dry_run", "remote", "hook", "budget", "timeout", "program"])]
+    #[arg(long, conflicts_with_all = ["dry_run", "remote", "hook", "config", "budget", "timeout", "program"])]
     check: bool,
 }
 
@@ -48,10 +54,23 @@ impl Install {
         }
         let program = self.program.map_or_else(lasting_path, Ok)?;
         let timeout = self.timeout.map(|seconds| seconds.to_string());
-        let wrapper = Wrapper { program, budget: self.budget, timeout, remote: self.remote };
+        // Every wrapped server would stop at a mistake in either file.
+        config::with_users(self.config.as_deref().map(ConfigFile::read).transpose()?)?;
+        let config = self.config.as_deref().map(full_path).transpose()?;
+        let unusable = crate::block_on(hosts::unusable_remotes(if self.remote { &targets } else { &[] }))?;
+        let wrapper =
+            Wrapper { program, budget: self.budget, timeout, config, remote: self.remote, unusable };
         self.consent.yes |= self.selection.file.is_some();
         hosts::apply(&Goal::Install(wrapper), &targets, &self.consent)
     }
+}
+
+fn full_path(path: &Path) -> anyhow::Result<String> {
+    ensure!(path.is_file(), "hosts read --config at each start, so it must be a file");
+    let path = std::path::absolute(path)?;
+    let text = path.to_str().filter(|text| !text.contains("${"));
+    text.map(str::to_owned)
+        .with_context(|| format!("hosts cannot be given the path {}; move the file", path.display()))
 }
 
 fn lasting_path() -> anyhow::Result<String> {

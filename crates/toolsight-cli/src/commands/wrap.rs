@@ -1,3 +1,5 @@
+use std::ffi::OsString;
+
 use anyhow::Context;
 use clap::Args;
 use toolsight::mcp::RelayOptions;
@@ -29,6 +31,15 @@ pub struct Wrap {
     options: Options,
     #[command(flatten)]
     server: ServerOptions,
+    /// A header for the remote server, whose value is in the variable of the same name
+    #[arg(long, value_name = "NAME", requires = "url")]
+    header_env: Vec<String>,
+    /// Variables that the server does not inherit
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
+    hide_env: Vec<OsString>,
+    /// The keys that `install` has replaced in a remote entry, for `uninstall` to read
+    #[arg(long = "replaces", hide = true)]
+    _replaces: Option<String>,
     #[command(flatten)]
     listen: ListenOptions,
 }
@@ -37,7 +48,7 @@ impl Wrap {
     pub fn run(self) -> anyhow::Result<Exit> {
         let transport = self
             .server
-            .transport()?
+            .transport_with(&self.header_env, self.hide_env)?
             .context("name the server: toolsight wrap -- SERVER…, or toolsight wrap --url URL")?;
         let mode = if self.dry_run { Mode::DryRun } else { Mode::Active };
         let run = RunOptions { mode, ..self.options.resolve_as(self.listen.started_by())? };

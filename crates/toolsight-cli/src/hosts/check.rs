@@ -12,14 +12,14 @@ use toolsight_core::json::Node;
 use toolsight_core::redact::REDACTED;
 
 use super::apply::{report, say};
-use super::document::{Document, Syntax, Value};
+use super::document::Value;
+use super::forwarding::withheld;
 use super::selection::Target;
 use super::server::{Server, Wrapping, servers};
 use super::shell::is_command_line;
 use super::variables::expand;
 use crate::output::Exit;
 use crate::terminal::count;
-use crate::text_file::TextFile;
 
 /// How many servers start at once. More would slow each other past the deadline for starting.
 const AT_ONCE: usize = 4;
@@ -72,19 +72,18 @@ pub fn project_folders(targets: &[Target]) -> BTreeSet<PathBuf> {
 }
 
 fn trials(target: &Target) -> anyhow::Result<Vec<Trial>> {
-    let file = TextFile::read(&target.path)?;
-    let document = Document::parse(
-        file.text.as_deref().unwrap_or_default(),
-        Syntax::of(&target.path, file.text.as_deref()),
-    )?;
     let workspace = target.project_folder().map_or_else(env::current_dir, Ok)?;
     let trial = |server: Server<'_>| (server.label(), command_of(&server, &workspace));
-    Ok(servers(&document, target.host).into_iter().map(trial).collect())
+    target.with_document(|document| servers(document, target.host).into_iter().map(trial).collect())
 }
 
 fn command_of(server: &Server<'_>, workspace: &Path) -> Result<ServerCommand, String> {
     let wrapping = server.wrapping();
-    let (_, command) = server.command().filter(|_| wrapping != Wrapping::None).ok_or("it is not wrapped")?;
+    let command = server
+        .program()
+        .and_then(Value::text)
+        .filter(|_| wrapping != Wrapping::None)
+        .ok_or("it is not wrapped")?;
     let workspace = server.project.map_or(workspace, Path::new);
     if server.is_disabled() {
         return Err("it is disabled".to_owned());
@@ -95,8 +94,9 @@ fn command_of(server: &Server<'_>, workspace: &Path) -> Result<ServerCommand, St
     if !workspace.is_dir() {
         return Err("its project's folder is gone".to_owned());
     }
-    let fill =
-        |text: &str| expand(text, workspace).map_err(|name| format!("only its host can fill in {name}"));
+    let fill = |text: &str| {
+        expand(text, server.host, workspace).map_err(|name| format!("only its host can fill in {name}"))
+    };
     let mut words = if matches!(wrapping, Wrapping::InLine(_)) || is_command_line(command) {
         shlex::split(command).ok_or("its command line has an open quote")?
     } else {
@@ -104,13 +104,13 @@ fn command_of(server: &Server<'_>, workspace: &Path) -> Result<ServerCommand, St
     };
     words.extend(server.words().into_iter().map(str::to_owned));
     let words = words.iter().map(|word| fill(word)).collect::<Result<Vec<_>, _>>()?;
-    let variables = server.launch().get("env").map(Value::entries).unwrap_or_default();
-    let variables = variables.into_iter().filter_map(|(name, value)| Some((name, value.text()?)));
+    let variables = server.variables().into_iter();
     let cwd = server.entry.get("cwd").and_then(Value::text).map(fill).transpose()?;
     Ok(ServerCommand {
         env: variables
             .map(|(name, value)| Ok((name.into(), fill(value)?.into())))
             .collect::<Result<_, String>>()?,
+        hidden_env: withheld(server).into_iter().map(Into::into).collect(),
         directory: Some(cwd.map_or_else(|| PathBuf::from(workspace), |cwd| workspace.join(cwd))),
         ..ServerCommand::new(words)
     })

@@ -1,4 +1,4 @@
-//! What is known of each host: where its configs are, and how much and how long it takes.
+//! What is known of each host: where its configs are, and how long it waits for a call.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -23,6 +23,9 @@ pub enum Host {
     Codex,
     #[value(alias = "gemini-cli")]
     Gemini,
+    #[value(name = "opencode")]
+    OpenCode,
+    Copilot,
     #[value(alias = "devin")]
     Windsurf,
     Zed,
@@ -39,21 +42,17 @@ impl Host {
             Self::VsCode => "VS Code",
             Self::Codex => "Codex",
             Self::Gemini => "Gemini CLI",
+            Self::OpenCode => "OpenCode",
+            Self::Copilot => "Copilot CLI",
             Self::Windsurf => "Windsurf",
             Self::Zed => "Zed",
             Self::Unknown => "Config",
         }
     }
 
-    /// Just under the size at which the host cuts a result or moves it to a file, if it has one.
-    pub fn budget(self) -> &'static str {
-        match self {
-            Self::ClaudeCode => "40000b",
-            Self::Gemini => "36000b",
-            Self::Codex => "9000b",
-            Self::VsCode | Self::Unknown => "8000b",
-            Self::ClaudeDesktop | Self::Cursor | Self::Windsurf | Self::Zed => "auto",
-        }
+    /// The key of an entry's variables.
+    pub fn env_key(self) -> &'static str {
+        if self == Self::OpenCode { "environment" } else { "env" }
     }
 
     /// Just under the time that the host gives a call to this entry's server.
@@ -61,7 +60,17 @@ impl Host {
         let setting = |table: &Value, key| table.get(key)?.number().filter(|it| it.is_normal() && *it > 0.0);
         let milliseconds = setting(entry, "timeout").filter(|&it| it >= 1000.0).map(|it| it / 1000.0);
         let limit = match self {
-            Self::ClaudeCode => milliseconds.unwrap_or(100_000.0),
+            Self::ClaudeCode => milliseconds.unwrap_or(1800.0),
+            Self::OpenCode => {
+                let paths: [(_, &[_]); 4] = [
+                    (entry, &["timeout"]),
+                    (entry, &["timeout", "request"]),
+                    (root, &["mcp", "timeout", "request"]),
+                    (root, &["experimental", "mcp_timeout"]),
+                ];
+                let mut given = paths.into_iter().filter_map(|(table, keys)| table.at(keys)?.number());
+                given.find(|&it| it >= 1000.0).map_or(60.0, |it| it / 1000.0)
+            }
             Self::Gemini => milliseconds.unwrap_or(600.0),
             Self::Codex => setting(entry, "tool_timeout_sec").unwrap_or(300.0),
             // Older versions of Zed counted in milliseconds.
@@ -84,7 +93,12 @@ impl Host {
         let home = |file: &str| Some(env::home_dir()?.join(file));
         let settings = |file: &str| Some(toolsight::os::settings_folder()?.join(file));
         let files = match self {
-            Self::ClaudeDesktop => vec![settings("Claude/claude_desktop_config.json")],
+            Self::ClaudeDesktop => {
+                let store = folders_in(moved("LOCALAPPDATA", "Packages"), "Claude_").into_iter();
+                let folders = store.map(|package| package.join("LocalCache/Roaming"));
+                let folders = toolsight::os::settings_folder().into_iter().chain(folders);
+                return folders.map(|folder| folder.join("Claude/claude_desktop_config.json")).collect();
+            }
             Self::ClaudeCode => {
                 vec![moved("CLAUDE_CONFIG_DIR", ".claude.json").or(home(".claude.json")), claude_settings()]
             }
@@ -96,6 +110,17 @@ impl Host {
             Self::Codex => vec![moved("CODEX_HOME", "config.toml").or(home(".codex/config.toml"))],
             Self::Gemini => {
                 vec![moved("GEMINI_CLI_HOME", ".gemini/settings.json").or(home(".gemini/settings.json"))]
+            }
+            Self::OpenCode => {
+                let folder = moved("XDG_CONFIG_HOME", "opencode").or(home(".config/opencode"));
+                let folders =
+                    [folder, home(".opencode"), moved("OPENCODE_CONFIG_DIR", "")].into_iter().flatten();
+                let names = ["config.json", "opencode.json", "opencode.jsonc"];
+                let named = env::var_os("OPENCODE_CONFIG").map(PathBuf::from);
+                return folders.flat_map(|folder| names.map(|name| folder.join(name))).chain(named).collect();
+            }
+            Self::Copilot => {
+                vec![moved("COPILOT_HOME", "mcp-config.json").or(home(".copilot/mcp-config.json"))]
             }
             Self::Windsurf => vec![
                 home(".codeium/windsurf/mcp_config.json"),
@@ -110,17 +135,20 @@ impl Host {
         files.into_iter().flatten().collect()
     }
 
-    /// The config that a project shares, from the project's folder.
-    pub fn project_file(self) -> Option<&'static str> {
+    /// The configs that a project shares, from the project's folder.
+    pub fn project_files(self) -> &'static [&'static str] {
         match self {
-            Self::ClaudeCode => Some(".mcp.json"),
-            Self::Cursor => Some(".cursor/mcp.json"),
-            Self::VsCode => Some(".vscode/mcp.json"),
-            Self::Codex => Some(".codex/config.toml"),
-            Self::Gemini => Some(".gemini/settings.json"),
-            Self::Windsurf => Some(".devin/mcp_config.json"),
-            Self::Zed => Some(".zed/settings.json"),
-            Self::ClaudeDesktop | Self::Unknown => None,
+            Self::ClaudeCode => &[".mcp.json"],
+            Self::Cursor => &[".cursor/mcp.json"],
+            Self::VsCode => &[".vscode/mcp.json"],
+            Self::Codex => &[".codex/config.toml"],
+            Self::Gemini => &[".gemini/settings.json"],
+            Self::OpenCode => {
+                &[".opencode/opencode.json", ".opencode/opencode.jsonc", "opencode.json", "opencode.jsonc"]
+            }
+            Self::Windsurf => &[".devin/mcp_config.json"],
+            Self::Zed => &[".zed/settings.json"],
+            Self::ClaudeDesktop | Self::Copilot | Self::Unknown => &[],
         }
     }
 
@@ -128,7 +156,7 @@ impl Host {
     pub fn of_file(path: &Path) -> Self {
         let path = std::path::absolute(path).unwrap_or(path.to_owned());
         let reads = |host: &Self| {
-            host.project_file().is_some_and(|file| path.ends_with(file)) || host.user_files().contains(&path)
+            host.project_files().iter().any(|file| path.ends_with(file)) || host.user_files().contains(&path)
         };
         match path.file_name().and_then(|name| name.to_str()) {
             Some("claude_desktop_config.json") => Self::ClaudeDesktop,
@@ -145,13 +173,20 @@ pub fn claude_settings() -> Option<PathBuf> {
 }
 
 /// A file in the folder that a variable names.
-fn moved(variable: &str, file: &str) -> Option<PathBuf> {
+pub fn moved(variable: &str, file: &str) -> Option<PathBuf> {
     env::var_os(variable).filter(|folder| !folder.is_empty()).map(|folder| Path::new(&folder).join(file))
 }
 
 fn vs_code_files(user: PathBuf) -> Vec<PathBuf> {
-    let profiles = fs::read_dir(user.join("profiles")).into_iter().flatten().flatten();
-    let mut profiles: Vec<_> = profiles.map(|profile| profile.path().join("mcp.json")).collect();
-    profiles.sort();
+    let profiles = folders_in(Some(user.join("profiles")), "").into_iter().map(|it| it.join("mcp.json"));
     [user.join("mcp.json"), user.join("settings.json")].into_iter().chain(profiles).collect()
+}
+
+/// What a folder holds whose name starts with `start`, in order.
+fn folders_in(parent: Option<PathBuf>, start: &str) -> Vec<PathBuf> {
+    let entries = parent.and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten();
+    let entries = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(start));
+    let mut folders: Vec<_> = entries.map(|entry| entry.path()).collect();
+    folders.sort();
+    folders
 }

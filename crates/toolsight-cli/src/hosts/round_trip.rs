@@ -12,7 +12,12 @@ use super::server::{Wrapping, servers};
 use super::wrap::Wrapper;
 
 fn run(goal: Goal, text: Option<&str>, syntax: Syntax, takes_hook: bool) -> Option<String> {
-    let target = Target { path: "config".into(), host: Host::Cursor, takes_hook };
+    let host = match (syntax, text) {
+        (Syntax::Toml, _) => Host::Codex,
+        (_, Some(text)) if text.starts_with(r#"{"mcp":"#) => Host::OpenCode,
+        _ => Host::Cursor,
+    };
+    let target = Target { path: "config".into(), host, takes_hook };
     goal.plan(&target, text, syntax).unwrap_or_else(|error| panic!("{error:#} in {text:?}")).text
 }
 
@@ -67,10 +72,14 @@ fn entry(syntax: Syntax) -> impl Strategy<Value = Vec<(&'static str, &'static st
     )
     .prop_map(|rest| [vec![("url", r#""https://example.com/mcp""#)], rest].concat());
     let allowed = select(&["[§]", r#"[§"a"¿§]"#, r#"[§"s0_read_result",§"b"§]"#][..]);
-    let others =
-        allowed.prop_flat_map(move |it| subsequence(vec![("env", env), ("includeTools", it)], 0..=2));
-    (prop_oneof![3 => local, 1 => remote], others)
-        .prop_map(|(first, others): (Vec<_>, _)| [first, others].concat())
+    let forwarded = select(&["[§]", r#"[§"A"¿§]"#, r#"[§"XDG_DATA_HOME"§]"#][..]);
+    let variables =
+        forwarded.prop_flat_map(move |it| subsequence(vec![("env", env), ("env_vars", it)], 0..=2));
+    let local = (local, variables).prop_map(|(first, variables): (Vec<_>, _)| [first, variables].concat());
+    (prop_oneof![3 => local, 1 => remote], prop::option::of(allowed))
+        .prop_map(|(first, allowed)| {
+            first.into_iter().chain(allowed.map(|it| ("includeTools", it))).collect::<Vec<_>>()
+        })
         .prop_shuffle()
 }
 
@@ -86,6 +95,17 @@ fn json_config(gaps: &'static [&'static str]) -> impl Strategy<Value = String> {
         });
         laid_out(shell.replace('@', &entries.collect::<Vec<_>>().join(",")), gaps)
     })
+}
+
+fn opencode_config() -> impl Strategy<Value = String> {
+    let entries = [
+        r#""type":§"local",§"command":§[§"npx"§¿§]"#,
+        r#""command":§[§"/opt/My App/a"§,§"--",§"b"§]§,"type":"local","environment":{§}"#,
+        r#""type":§"remote"§,§"url":§"{env:URL}""#,
+        r#""headers":§{§"A": "b"¿§},§"url":"https://example.com","type":"remote""#,
+    ];
+    select(entries.to_vec())
+        .prop_flat_map(|entry| laid_out(format!(r#"{{"mcp":§{{§"s0":§{{§{entry}¿§}}¿§}}}}"#), JSON_GAPS))
 }
 
 fn toml_config() -> impl Strategy<Value = String> {
@@ -121,6 +141,11 @@ fn obeys_the_laws(original: &str, syntax: Syntax) -> Result<(), TestCaseError> {
     prop_assert_eq!(uninstall(&installed, syntax), original);
     let moved = run(installing("/new/toolsight"), Some(&installed), syntax, false).unwrap();
     prop_assert_eq!(&moved, &installed.replace("/bin/toolsight", "/new/toolsight"));
+    let ruled =
+        Wrapper { program: "toolsight".into(), config: Some("/rules.toml".into()), ..Wrapper::default() };
+    let ruled = run(Goal::Install(ruled), Some(&installed), syntax, false).unwrap();
+    prop_assert_eq!(ruled.matches("--host-run").count(), installed.matches("--budget").count());
+    prop_assert_eq!(uninstall(&ruled, syntax), original);
     Ok(())
 }
 
@@ -148,6 +173,11 @@ fn settings() -> impl Strategy<Value = String> {
 proptest! {
     #[test]
     fn json_comes_back_byte_for_byte(original in json_config(JSON_GAPS)) {
+        obeys_the_laws(&original, Syntax::Json)?;
+    }
+
+    #[test]
+    fn a_command_that_is_a_list_comes_back_byte_for_byte(original in opencode_config()) {
         obeys_the_laws(&original, Syntax::Json)?;
     }
 

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
 
+use super::document::{Document, Syntax};
 use super::host::{Host, claude_settings};
+use crate::text_file::TextFile;
 
 #[derive(Debug, Args)]
 pub struct Selection {
@@ -37,9 +39,15 @@ impl Target {
 
     /// The folder of the project that shares this file.
     pub fn project_folder(&self) -> Option<PathBuf> {
-        let (path, file) = (std::path::absolute(&self.path).ok()?, Path::new(self.host.project_file()?));
-        let is_shared = path.ends_with(file) && !self.host.user_files().contains(&path);
-        path.ancestors().nth(file.components().count()).filter(|_| is_shared).map(Path::to_owned)
+        let path = std::path::absolute(&self.path).ok().filter(|it| !self.host.user_files().contains(it))?;
+        let file = self.host.project_files().iter().find(|file| path.ends_with(file))?;
+        path.ancestors().nth(Path::new(file).components().count()).map(Path::to_owned)
+    }
+
+    pub fn with_document<T>(&self, read: impl FnOnce(&Document<'_>) -> T) -> anyhow::Result<T> {
+        let text = TextFile::read(&self.path)?.text;
+        let syntax = Syntax::of(&self.path, text.as_deref());
+        Ok(read(&Document::parse(text.as_deref().unwrap_or_default(), syntax)?))
     }
 }
 
@@ -55,7 +63,7 @@ impl Selection {
         let mut seen = HashSet::new();
         let mut targets = Vec::new();
         for &host in hosts {
-            let shared = host.project_file().filter(|_| self.project).map(PathBuf::from);
+            let shared = host.project_files().iter().filter(|_| self.project).map(PathBuf::from);
             for path in host.user_files().into_iter().chain(shared) {
                 let takes_hook = hook_file.as_ref() == Some(&path);
                 let identity = fs::canonicalize(&path).unwrap_or(path.clone());

@@ -1,62 +1,30 @@
 //! The servers of a config, and whether toolsight already stands before each.
 
-use super::document::{Document, Kind, Member, Value};
+use super::document::{Document, Member, Value};
 use super::host::Host;
+use super::prefix::Prefix;
 
 /// Where hosts list their servers, and the host that each place suggests.
-const LISTS: [(&[&str], Host); 6] = [
+const LISTS: [(&[&str], Host); 7] = [
     (&["mcpServers"], Host::Unknown),
     (&["servers"], Host::VsCode),
     (&["mcp", "servers"], Host::VsCode),
     (&["mcp.servers"], Host::VsCode),
     (&["context_servers"], Host::Zed),
     (&["mcp_servers"], Host::Codex),
+    (&["mcp"], Host::OpenCode),
 ];
 
 /// Lists outside which a host hides every tool, so that ours must be in them.
-const ALLOW_LISTS: [&str; 2] = ["includeTools", "enabled_tools"];
+const ALLOW_LISTS: [&str; 3] = ["includeTools", "enabled_tools", "tools"];
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Server<'d> {
     pub name: &'d str,
     /// The folder of the one project that it serves.
     pub project: Option<&'d str>,
     pub host: Host,
     pub entry: &'d Value,
-}
-
-/// The options that `install` writes, always first and in this order. That is how we know our own work.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Prefix {
-    pub name: String,
-    pub budget: String,
-    pub timeout: String,
-    /// Whether the entry had no `args`. It is spelled `--name=NAME`, so that it outlasts reformatting.
-    pub made_args: bool,
-}
-
-impl Prefix {
-    pub fn words(&self) -> Vec<String> {
-        let joined = format!("--name={}", self.name);
-        let name = if self.made_args { vec![&*joined] } else { vec!["--name", &self.name] };
-        let words = [&["wrap"], &*name, &["--budget", &self.budget, "--timeout", &self.timeout]].concat();
-        words.into_iter().map(str::to_owned).collect()
-    }
-
-    /// The name of the wrapped server's read-back tool.
-    pub fn read_tool(&self) -> String {
-        toolsight::read_back::tool(&self.name).name
-    }
-
-    fn read(words: &[&str]) -> Option<Self> {
-        let (name, made_args, rest) = match words {
-            ["wrap", "--name", name, rest @ ..] => (*name, false, rest),
-            ["wrap", joined, rest @ ..] => (joined.strip_prefix("--name=")?, true, rest),
-            _ => return None,
-        };
-        let ["--budget", budget, "--timeout", timeout, ..] = *rest else { return None };
-        Some(Self { name: name.into(), budget: budget.into(), timeout: timeout.into(), made_args })
-    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -82,14 +50,19 @@ pub fn servers<'d>(document: &'d Document<'_>, host: Host) -> Vec<Server<'d>> {
     let is_claude_code = projects.iter().any(|(_, project)| project.get("mcpServers").is_some());
     let host = if host == Host::Unknown && is_claude_code { Host::ClaudeCode } else { host };
     let general = LISTS.into_iter().filter_map(|(keys, suggested)| {
-        let list = keys.iter().try_fold(root, |table, key| table.get(key))?;
-        Some((list, None, if host == Host::Unknown { suggested } else { host }))
+        Some((root.at(keys)?, None, if host == Host::Unknown { suggested } else { host }))
     });
     let local = projects.into_iter().filter_map(|(path, it)| Some((it.get("mcpServers")?, Some(path), host)));
     let in_list = |(list, project, host): (&'d Value, _, _)| {
         list.entries().into_iter().map(move |(name, entry)| Server { name, project, host, entry })
     };
-    general.chain(local).flat_map(in_list).filter(|server| server.entry.is_table()).collect()
+    // `mcp` also holds settings, and the list `mcp.servers`.
+    let is_server = |server: &Server<'_>| {
+        let is_setting = root.at(&["mcp", server.name]).is_some_and(|it| std::ptr::eq(it, server.entry))
+            && server.entry.get("type").and_then(Value::text).is_none();
+        server.entry.is_table() && !is_setting
+    };
+    general.chain(local).flat_map(in_list).filter(is_server).collect()
 }
 
 impl<'d> Server<'d> {
@@ -103,25 +76,54 @@ impl<'d> Server<'d> {
         self.entry.get("command").filter(|command| command.is_table()).unwrap_or(self.entry)
     }
 
-    /// The member that names the program, and its text.
-    pub fn command(&self) -> Option<(&'d Member, &'d str)> {
+    /// The member that holds the program. OpenCode's is a list, which goes on with the arguments.
+    pub fn command(&self) -> Option<&'d Member> {
         let outer = self.entry.member("command")?;
-        let member = if outer.value.is_table() { outer.value.member("path")? } else { outer };
-        Some((member, member.value.text().filter(|text| !text.trim().is_empty())?))
+        if outer.value.is_table() { outer.value.member("path") } else { Some(outer) }
+    }
+
+    pub fn command_list(&self) -> Option<&'d Value> {
+        self.entry.get("command").filter(|command| command.is_list() && self.host == Host::OpenCode)
+    }
+
+    /// The string that names the program.
+    pub fn program(&self) -> Option<&'d Value> {
+        let program =
+            self.command_list().map_or(Some(&self.command()?.value), |list| list.items().first())?;
+        program.text().filter(|text| !text.trim().is_empty()).map(|_| program)
     }
 
     pub fn args(&self) -> Option<&'d Value> {
         self.launch().get("args")
     }
 
-    /// One word for each item of `args`, empty if it is no string.
+    pub fn arguments(&self) -> &'d [Value] {
+        match self.command_list() {
+            Some(list) => list.items().get(1..).unwrap_or_default(),
+            None => self.args().map_or(&[], Value::items),
+        }
+    }
+
+    /// One word for each argument, empty if it is no string.
     pub fn words(&self) -> Vec<&'d str> {
-        self.args().map_or(&[][..], Value::items).iter().map(|it| it.text().unwrap_or_default()).collect()
+        self.arguments().iter().map(|it| it.text().unwrap_or_default()).collect()
+    }
+
+    /// The words before `--`, which in a wrapped entry are toolsight's.
+    pub fn options(&self) -> Vec<&'d str> {
+        self.words().into_iter().take_while(|word| *word != "--").collect()
+    }
+
+    /// The variables that the entry sets.
+    pub fn variables(&self) -> Vec<(&'d str, &'d str)> {
+        let variables = self.launch().get(self.host.env_key()).map(Value::entries).unwrap_or_default();
+        variables.into_iter().filter_map(|(name, value)| Some((name, value.text()?))).collect()
     }
 
     pub fn allow_lists(&self) -> impl Iterator<Item = &'d Value> {
         let lists = ALLOW_LISTS.into_iter().filter_map(|key| self.entry.get(key));
-        lists.filter(|list| matches!(&list.kind, Kind::List(tools) if !tools.is_empty()))
+        let lists = lists.filter(|list| !list.items().is_empty());
+        lists.filter(|list| list.items().iter().all(|tool| tool.text() != Some("*")))
     }
 
     pub fn is_disabled(&self) -> bool {
@@ -130,7 +132,7 @@ impl<'d> Server<'d> {
     }
 
     pub fn wrapping(&self) -> Wrapping {
-        let Some((_, command)) = self.command() else { return Wrapping::None };
+        let Some(command) = self.program().and_then(Value::text) else { return Wrapping::None };
         let (line, args): (Vec<_>, _) = (command.split_whitespace().collect(), self.words());
         if let Some(prefix) = Prefix::read(&args) {
             return Wrapping::InArgs(prefix);

@@ -3,10 +3,18 @@
 use std::env;
 use std::path::{MAIN_SEPARATOR_STR, Path};
 
+use super::host::Host;
+
 /// Fails with the name of a variable that only the host can fill. An unset one stays as it is written,
 /// since `wrap` may find it in the entry's own `env`.
-pub fn expand(mut text: &str, workspace: &Path) -> Result<String, String> {
-    let mut expanded = String::new();
+pub fn expand(text: &str, host: Host, workspace: &Path) -> Result<String, String> {
+    let usual = match host {
+        Host::OpenCode => text.replace("{env:", "${env:").replace("{file:", "${file:"),
+        // It fills in nothing, and `wrap` takes its variables from the environment.
+        Host::Codex => return Ok(text.to_owned()),
+        _ => text.to_owned(),
+    };
+    let (mut text, mut expanded) = (&*usual, String::new());
     if let (true, Some(home)) = (text.starts_with("~/"), value("userHome", workspace)) {
         (expanded, text) = (home, &text[1..]);
     }
@@ -41,7 +49,7 @@ mod tests {
 
     #[test]
     fn known_variables_are_filled_and_prompts_are_named() {
-        let expand = |text| expand(text, Path::new("/src/app"));
+        let expand = |text| expand(text, Host::Cursor, Path::new("/src/app"));
         assert_eq!(
             expand("${workspaceFolder}/a ${workspaceFolderBasename} ${").unwrap(),
             "/src/app/a app ${"

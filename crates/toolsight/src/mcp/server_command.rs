@@ -43,6 +43,8 @@ pub struct ServerCommand {
     pub arguments: Vec<OsString>,
     /// Set on top of our own environment.
     pub env: Vec<(OsString, OsString)>,
+    /// Variables of our own environment that it does not inherit.
+    pub hidden_env: Vec<OsString>,
     /// Its working directory, if not ours.
     pub directory: Option<PathBuf>,
 }
@@ -63,6 +65,7 @@ impl ServerCommand {
 
     fn spawn(&self, with_terminal: bool) -> io::Result<(ProcessTree, ChildStdin, ChildStdout, ChildStderr)> {
         let mut command = os::command(&self.program);
+        self.hidden_env.iter().for_each(|name| _ = command.env_remove(name));
         command.args(&self.arguments).envs(self.env.iter().map(|(name, value)| (name, value)));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(directory) = &self.directory {

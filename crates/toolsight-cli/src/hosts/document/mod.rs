@@ -116,6 +116,10 @@ impl Value {
         self.member(key).map(|member| &member.value)
     }
 
+    pub fn at(&self, keys: &[&str]) -> Option<&Self> {
+        keys.iter().try_fold(self, |table, key| table.get(key))
+    }
+
     /// The members that no later duplicate overrides.
     pub fn entries(&self) -> Vec<(&str, &Self)> {
         let mut seen = std::collections::HashSet::new();

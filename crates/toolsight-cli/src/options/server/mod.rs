@@ -26,12 +26,24 @@ pub struct ServerOptions {
 impl ServerOptions {
     /// The way to the server, if one was named.
     pub fn transport(&self) -> anyhow::Result<Option<Arc<dyn Transport>>> {
+        self.transport_with(&[], Vec::new())
+    }
+
+    /// The same, with a header for each variable in `header_env`, and for a command that does not get `hidden_env`.
+    pub fn transport_with(
+        &self,
+        header_env: &[String],
+        hidden_env: Vec<OsString>,
+    ) -> anyhow::Result<Option<Arc<dyn Transport>>> {
         if let Some(url) = &self.url {
-            return Ok(Some(Arc::new(ServerUrl::new(url, &self.headers, |name| std::env::var(name).ok())?)));
+            let more = header_env.iter().map(|name| format!("{name}: ${{{name}:-}}"));
+            let headers: Vec<_> = self.headers.iter().cloned().chain(more).collect();
+            return Ok(Some(Arc::new(ServerUrl::new(url, &headers, |name| std::env::var(name).ok())?)));
         }
         // The token of our own clients is not the server's to know.
         let env = std::env::var_os(TOKEN_VARIABLE).map(|_| (TOKEN_VARIABLE.into(), OsString::new()));
-        let command = ServerCommand { env: Vec::from_iter(env), ..ServerCommand::new(&self.command) };
+        let command =
+            ServerCommand { env: Vec::from_iter(env), hidden_env, ..ServerCommand::new(&self.command) };
         Ok((!self.command.is_empty()).then(|| Arc::new(command) as _))
     }
 }

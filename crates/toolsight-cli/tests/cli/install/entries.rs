@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{ONE_SERVER, read, read_json, round_trip, succeed};
+use super::{ONE_SERVER, read, read_json, round_trip, run, succeed};
 use crate::support::Sandbox;
 
 fn installed_entry(file: &str, entry: Value, options: &str) -> (Value, String) {
@@ -33,14 +33,14 @@ fn comments_and_layout_stay() {
 		"db": {
 			"command": "/bin/toolsight", // built by make
 			"args": [
-				"wrap", "--name", "db", "--budget", "8000b", "--timeout", "3600", "--", "${workspaceFolder}/db",
+				"wrap", "--name", "db", "--budget", "auto", "--timeout", "3600", "--", "${workspaceFolder}/db",
 				// Careful.
 				"--write",
 			],
 		},
 		"time": {
 			"command": "/bin/toolsight",
-			"args": ["wrap", "--name=time", "--budget", "8000b", "--timeout", "3600", "--", "mcp-time"]
+			"args": ["wrap", "--name=time", "--budget", "auto", "--timeout", "3600", "--", "mcp-time"]
 		},
 	},
 }"#;
@@ -48,11 +48,12 @@ fn comments_and_layout_stay() {
 }
 
 #[test]
-fn codex_keeps_its_own_timeout_and_may_read_back() {
+fn codex_keeps_its_own_timeout_may_read_back_and_passes_our_variables_on() {
     let original = "[mcp_servers.db]\ncommand = 'C:\\db.exe' # mine\ntool_timeout_sec = 900\nenabled_tools = ['query']\n";
     let expected = r#"[mcp_servers.db]
 command = "/bin/toolsight" # mine
-args = ["wrap", "--name=db", "--budget", "9000b", "--timeout", "895", "--", 'C:\db.exe']
+env_vars = [ "TOOLSIGHT_STORE", "TOOLSIGHT_RUN", "XDG_DATA_HOME", "XDG_CONFIG_HOME" ]
+args = ["wrap", "--name=db", "--budget", "auto", "--timeout", "895", "--hide-env", "TOOLSIGHT_STORE,TOOLSIGHT_RUN,XDG_DATA_HOME,XDG_CONFIG_HOME", "--", 'C:\db.exe']
 tool_timeout_sec = 900
 enabled_tools = ["db_read_result", 'query']
 "#;
@@ -114,6 +115,7 @@ fn what_cannot_be_wrapped_is_left_with_the_reason() {
         (json!({"command": "a", "enabled": false}), "disabled"),
         (json!({"command": "a", "args": "-y"}), "not a list"),
         (json!({"command": ""}), "no command"),
+        (json!({"command": "a", "experimental_environment": "remote"}), "another machine"),
         (json!({"command": "cd x && a"}), "command line"),
         (json!({"command": "KEY=1 a"}), "command line"),
         (json!({"url": "https://example.com"}), "--remote"),
@@ -136,29 +138,37 @@ fn of_duplicate_keys_the_one_that_hosts_use_is_wrapped() {
 }
 
 #[test]
-fn a_remote_entry_becomes_a_local_one_on_request() {
-    let remote = json!({"type": "http", "url": "https://example.com/mcp", "headers": {"Key": "${KEY}"}});
-    let (entry, _) = installed_entry(".mcp.json", remote, "--remote");
+fn opencode_has_the_program_and_its_arguments_in_one_list() {
+    let original = r#"{"mcp": {"a": {"type": "local", "command": ["npx", "a"], "timeout": 200000}, "b": {"enabled": false}}}"#;
+    let (installed, report) = round_trip("any.json", original, "");
+    let ours =
+        r#"["/bin/toolsight", "wrap", "--name", "a", "--budget", "auto", "--timeout", "195", "--", "npx""#;
+    assert_eq!(installed, original.replace(r#"["npx""#, ours));
+    assert_eq!(report.lines().count(), 3, "{report}");
+}
+
+#[test]
+fn a_config_makes_the_servers_one_run() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.json", ONE_SERVER);
+    sandbox.write("rules.toml", "retries = 'many'");
+    let refused = run(&sandbox, "install --file a.json --config rules.toml");
+    assert!(refused.code == 2 && refused.stderr.contains("rules.toml:1"), "{refused:?}");
+    assert_eq!(read(&sandbox, "a.json"), ONE_SERVER);
+
+    let rules = sandbox.write("rules.toml", "retries = 1");
+    succeed(&sandbox, "install --file a.json --config rules.toml");
+    succeed(&sandbox, "install --file a.json --timeout 9");
+    let args = read_json(&sandbox, "a.json")["mcpServers"]["files"]["args"].take();
     assert_eq!(
-        entry["args"].as_array().unwrap()[6..],
-        ["--url", "https://example.com/mcp", "--header", "Key: ${KEY}"]
+        args.as_array().unwrap()[6..11],
+        [json!("9"), json!("--config"), json!(rules), json!("--host-run"), json!("--")]
     );
-    assert_eq!([&entry["type"], &entry["url"], &entry["headers"]], [&Value::Null; 3]);
 
-    let codex = "[mcp_servers.a]\nurl = 'https://example.com'\nbearer_token_env_var = 'T'\n\n\
-        [mcp_servers.a.http_headers]\nRegion = 'eu'\n";
-    let (installed, _) = round_trip("config.toml", codex, "--remote");
-    let passed = r#""--header", "Region: eu", "--header", "Authorization: Bearer ${T}"]"#;
-    assert!(installed.contains(&format!("{passed}\nenv_vars = [\"T\"]")), "{installed}");
-
-    let dotted = "[mcp_servers.a]\nurl = 'https://example.com'\nhttp_headers.A = 'a'\nhttp_headers.B = 'b'\n";
-    assert_eq!(round_trip("config.toml", dotted, "--remote").0, dotted);
-
-    let strict_host = json!({"httpUrl": "https://example.com"});
-    assert_eq!(installed_entry(".gemini/settings.json", strict_host.clone(), "--remote").0, strict_host);
-
-    let login = json!({"url": "https://example.com", "oauth": {}});
-    assert_eq!(installed_entry(".mcp.json", login.clone(), "--remote").0, login);
+    sandbox.write("a.json", read(&sandbox, "a.json").replace(r#" "--host-run","#, ""));
+    assert!(succeed(&sandbox, "install --file a.json --config rules.toml").contains("take that out first"));
+    succeed(&sandbox, "uninstall --file a.json");
+    assert_eq!(read(&sandbox, "a.json"), ONE_SERVER);
 }
 
 #[test]
@@ -166,7 +176,7 @@ fn the_report_shows_no_secret() {
     let original = json!({"mcpServers": {
         "a": {"command": "a", "args": ["--token", "SECRET"], "env": {"KEY": "SECRET"}},
         "b": {"command": "b --token SECRET"},
-        "c": {"url": "https://me:SECRET@example.com/SECRET?key=SECRET", "headers": {"Key": "SECRET"}},
+        "c": {"url": "https://me:SECRET@127.0.0.1:1/SECRET?key=SECRET", "headers": {"Authorization": "SECRET"}},
     }});
     let (_, report) = round_trip("a.json", &original.to_string(), "--remote");
     assert_eq!(report.matches("  wrap ").count(), 3);

@@ -10,7 +10,7 @@ use crate::support::{Finished, Sandbox, TOOLSIGHT};
 const CURSOR: &str = ".cursor/mcp.json";
 
 #[test]
-fn each_host_gets_its_own_budget_and_timeout() {
+fn each_host_gets_its_own_timeout() {
     let settings = match std::env::consts::OS {
         "macos" => "Library/Application Support",
         "windows" => "AppData/Roaming",
@@ -19,22 +19,24 @@ fn each_host_gets_its_own_budget_and_timeout() {
     let under = |key| ONE_SERVER.replace("mcpServers", key);
     let (usual, in_project) = (under("mcpServers"), format!(r#"{{"projects": {{"/a": {ONE_SERVER}}}}}"#));
     let configs = [
-        (&*format!("{settings}/Claude/claude_desktop_config.json"), &*usual, "auto", 3600),
-        (".claude.json", &in_project, "40000b", 99995),
-        (CURSOR, &usual, "auto", 3600),
-        (&format!("{settings}/Code/User/mcp.json"), &under("servers"), "8000b", 3600),
-        (&format!("{settings}/Code/User/profiles/1f/mcp.json"), &under("servers"), "8000b", 3600),
-        (".codex/config.toml", "[mcp_servers.files]\ncommand = 'npx'", "9000b", 295),
-        (".gemini/settings.json", &usual, "36000b", 595),
-        (".codeium/windsurf/mcp_config.json", &usual, "auto", 3600),
-        (".config/devin/mcp_config.json", &usual, "auto", 3600),
-        (".config/zed/settings.json", &under("context_servers"), "auto", 55),
+        (&*format!("{settings}/Claude/claude_desktop_config.json"), &*usual, 3600),
+        (".claude.json", &in_project, 1795),
+        (CURSOR, &usual, 3600),
+        (&format!("{settings}/Code/User/mcp.json"), &under("servers"), 3600),
+        (&format!("{settings}/Code/User/profiles/1f/mcp.json"), &under("servers"), 3600),
+        (".codex/config.toml", "[mcp_servers.files]\ncommand = 'npx'", 295),
+        (".gemini/settings.json", &usual, 595),
+        (".config/opencode/opencode.jsonc", r#"{"mcp": {"a": {"type": "local", "command": ["a"]}}}"#, 55),
+        (".copilot/mcp-config.json", &usual, 3600),
+        (".codeium/windsurf/mcp_config.json", &usual, 3600),
+        (".config/devin/mcp_config.json", &usual, 3600),
+        (".config/zed/settings.json", &under("context_servers"), 55),
     ];
     let sandbox = Sandbox::new();
     configs.iter().for_each(|(name, text, ..)| _ = sandbox.write(name, text));
-    assert!(succeed(&sandbox, "install --yes").contains("Changed 10 files"));
-    for (name, _, budget, timeout) in configs {
-        let options = format!(r#""--budget", "{budget}", "--timeout", "{timeout}""#);
+    assert!(succeed(&sandbox, "install --yes").contains("Changed 12 files"));
+    for (name, _, timeout) in configs {
+        let options = format!(r#""--budget", "auto", "--timeout", "{timeout}""#);
         assert!(read(&sandbox, name).contains(&options), "{name}");
     }
     assert_eq!(read_json(&sandbox, CURSOR)["mcpServers"]["files"]["command"], TOOLSIGHT);
@@ -63,6 +65,15 @@ fn a_moved_home_is_followed() {
     sandbox.write("elsewhere/config.toml", "mcp_servers.a.command = 'a'");
     finish(isolated(&sandbox, "install --yes").env("CODEX_HOME", sandbox.path("elsewhere")).spawn().unwrap());
     assert!(read(&sandbox, "elsewhere/config.toml").contains("\nmcp_servers.a.args = [\"wrap\""));
+}
+
+#[test]
+fn claude_desktop_from_the_microsoft_store_is_found() {
+    let sandbox = Sandbox::new();
+    let file = "Local/Packages/Claude_x1/LocalCache/Roaming/Claude/claude_desktop_config.json";
+    sandbox.write(file, ONE_SERVER);
+    finish(isolated(&sandbox, "install --yes").env("LOCALAPPDATA", sandbox.path("Local")).spawn().unwrap());
+    assert_ne!(read(&sandbox, file), ONE_SERVER);
 }
 
 #[cfg(unix)]

@@ -4,6 +4,7 @@ mod check;
 mod entries;
 mod files;
 mod hosts;
+mod remote;
 
 use std::fs;
 use std::process::{Child, Command};
