@@ -168,6 +168,30 @@ class Replicas(unittest.TestCase):
                 self.assertIn(refusal or "no calls", done.stderr)
                 self.assertNotRegex(done.stderr, "p@ss|p%40ss")
 
+    def test_what_connects_psql_connects_us(self):
+        port, name = re.search(r":(\d+)/(\w+)", self.url).groups()
+        home = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        lines = ["# the team's", "localhost:1:*:postgres:wrong", rf"localhost:{port}:*:postgres:p\@ss word"]
+        for file, mode in [("private", 0o600), ("shared", 0o644)]:
+            (home / file).write_text("\r\n".join(lines))
+            (home / file).chmod(mode)
+        place = {"PGHOST": "localhost", "PGPORT": port, "PGUSER": "postgres", "PGDATABASE": name}
+        options = "gssencmode=disable&client_encoding=UTF8&sslsni=0&keepalives_count=3"
+        for url, variables, connects in [
+            ("postgres://", {**place, "PGPASSFILE": f"{home}/private"}, True),
+            ("postgres://", {**place, "PGPASSFILE": f"{home}/shared"}, False),
+            (self.url, {"PGHOST": "/nowhere", "PGUSER": "nobody", "PGCHANNELBINDING": "require"}, True),
+            (self.url, {"PGCHANNELBINDING": "always"}, False),
+            (f"{self.url}&{options}&target_session_attrs=primary", {}, True),
+            (f"{self.url}&target_session_attrs=standby", {}, False),
+            (f"{self.url}&gssencmode=require", {}, False),
+        ]:
+            env = {"PATH": os.environ["PATH"], "HOME": str(home), **variables}
+            for command in [["psql", "-w", url, "-c", "SELECT 1"], [TOOLSIGHT, "log", "--store", url]]:
+                with self.subTest(command=command, variables=variables):
+                    done = subprocess.run(command, env=env, capture_output=True, text=True)
+                    self.assertEqual(done.returncode == 0, connects, done.stderr)
+
 
 if __name__ == "__main__":
     unittest.main()

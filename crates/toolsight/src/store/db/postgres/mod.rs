@@ -1,6 +1,7 @@
 //! PostgreSQL, for replicas that share one history. The tables are in a schema of their own, `toolsight`.
 
 mod locks;
+mod options;
 mod session;
 mod settings;
 mod tls;

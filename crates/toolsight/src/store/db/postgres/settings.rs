@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 use tokio_postgres::config::SslMode;
 
+use super::options::{self, Options};
 use crate::store::Result;
 
 const CONNECT_TIME: Duration = Duration::from_secs(3);
@@ -28,30 +28,20 @@ pub struct Settings {
     pub roots: Option<PathBuf>,
     /// The files of the client's certificate and key.
     pub identity: Option<(PathBuf, PathBuf)>,
+    /// Whether the TLS handshake names the server (SNI).
+    pub names_server: bool,
 }
 
 impl Settings {
     pub fn parse(url: &str) -> Result<Self> {
-        let (base, query) = url.split_once('?').unwrap_or((url, ""));
-        if base.matches('@').count() > 1 || query.contains('@') {
-            return Err("in a user name or password, write @ as %40 and ? as %3F".into());
-        }
-        // The client library knows neither the files of TLS nor the modes that verify.
-        let mut options: Vec<&str> = query.split('&').filter(|option| !option.is_empty()).collect();
-        let mut take = |name: &str| {
-            let given = options.extract_if(.., |option| option.split('=').next() == Some(name)).last();
-            let given = given.and_then(|option| option.split_once('='));
-            let given = given.map(|(_, value)| percent_decode_str(value).decode_utf8_lossy().into_owned());
-            given
-                .or_else(|| std::env::var(format!("PG{}", name.to_uppercase())).ok())
-                .filter(|it| !it.is_empty())
-        };
-        let [mode, roots, certificate, key, password] =
-            ["sslmode", "sslrootcert", "sslcert", "sslkey", "password"].map(&mut take);
-        let mut config: Config = format!("{base}?{}", options.join("&")).parse().map_err(|_| {
-            "the URL has a wrong port or an unknown option; write postgres://USER:PASSWORD@HOST:PORT/DATABASE"
-        })?;
+        Self::of(options::read(url, |name| std::env::var(name).ok())?)
+    }
 
+    fn of(mut options: Options) -> Result<Self> {
+        // The client library knows neither the files of TLS nor the modes that verify.
+        let [mode, roots, certificate, key, sni] =
+            ["sslmode", "sslrootcert", "sslcert", "sslkey", "sslsni"].map(|name| options.remove(name));
+        let mut config = client_config(options)?;
         let usual = if roots.as_deref() == Some("system") { "verify-full" } else { "prefer" };
         let if_given = if roots.is_some() { Check::Issuer } else { Check::Nothing };
         let (mode, check) = match mode.as_deref().unwrap_or(usual) {
@@ -64,12 +54,6 @@ impl Settings {
             _ => return Err("sslmode must be disable, prefer, require, verify-ca or verify-full".into()),
         };
         config.ssl_mode(mode);
-        if let (None, Some(password)) = (config.get_password(), password) {
-            config.password(password);
-        }
-        if config.get_application_name().is_none() {
-            config.application_name("toolsight");
-        }
         let identity = match (certificate, key) {
             (Some(certificate), Some(key)) => Some((certificate.into(), key.into())),
             (None, None) => None,
@@ -80,6 +64,7 @@ impl Settings {
             check,
             roots: roots.filter(|roots| roots != "system").map(PathBuf::from),
             identity,
+            names_server: sni.is_none_or(|sni| sni != "0"),
         })
     }
 
@@ -90,6 +75,32 @@ impl Settings {
             .map_or(CONNECT_TIME, |time| Duration::from_secs(3600).min(*time));
         each * self.config.get_hosts().len().max(1) as u32
     }
+}
+
+/// Gives the client library the options under its own names.
+fn client_config(mut options: Options) -> Result<Config> {
+    let fallback_name = options.remove("fallback_application_name").unwrap_or_else(|| "toolsight".to_owned());
+    options.entry("application_name".to_owned()).or_insert(fallback_name);
+    let mut text = String::new();
+    for (name, value) in &options {
+        let (name, value) = match (&**name, &**value) {
+            ("gssencmode", "disable" | "prefer") => continue,
+            ("gssencmode", _) => {
+                return Err("GSSAPI is not supported; set gssencmode=disable, and use sslmode".into());
+            }
+            // The history is always exchanged in UTF-8, and servers no longer compress.
+            ("client_encoding" | "sslcompression", _) => continue,
+            ("keepalives_count", count) => ("keepalives_retries", count),
+            ("target_session_attrs", "primary") => ("target_session_attrs", "read-write"),
+            ("target_session_attrs", "standby") => ("target_session_attrs", "read-only"),
+            ("target_session_attrs", "prefer-standby") => continue,
+            option => option,
+        };
+        text += &format!("{name}='{}' ", value.replace('\\', r"\\").replace('\'', r"\'"));
+    }
+    let advice = "the URL or a PG… variable has a wrong port, a wrong value or an unknown option; \
+        write postgres://USER:PASSWORD@HOST:PORT/DATABASE";
+    text.parse().map_err(|_| advice.into())
 }
 
 #[cfg(test)]
@@ -107,6 +118,25 @@ mod tests {
         ] {
             assert!(!Settings::parse(url).unwrap_err().0.contains("cret"), "{url}");
         }
+    }
+
+    #[test]
+    fn the_environment_fills_in_what_the_url_lacks() {
+        let variables =
+            [("PGHOST", "a,b"), ("PGPORT", "6432"), ("PGUSER", "o'hara"), ("PGCHANNELBINDING", "require")];
+        let config = |url| {
+            let variable = |name: &str| variables.iter().find(|it| it.0 == name).map(|it| it.1.to_owned());
+            Settings::of(options::read(url, variable).unwrap()).unwrap().config
+        };
+        let bare = config("postgres:///calls");
+        assert_eq!(
+            (bare.get_hosts().len(), bare.get_ports(), bare.get_user()),
+            (2, &[6432][..], Some("o'hara"))
+        );
+        assert_eq!(bare.get_channel_binding(), tokio_postgres::config::ChannelBinding::Require);
+        assert_eq!(config("postgres://db/calls").get_ports(), [6432]);
+        let full = config("postgres://app@[::1]:1,db/calls");
+        assert_eq!((full.get_ports(), full.get_user()), (&[1, 5432][..], Some("app")));
     }
 
     #[test]

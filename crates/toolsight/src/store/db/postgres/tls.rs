@@ -41,13 +41,15 @@ pub fn connector(settings: &Settings) -> Result<MakeRustlsConnect> {
             roots,
             algorithms,
         }));
-    Ok(MakeRustlsConnect::new(match &settings.identity {
+    let mut config = match &settings.identity {
         Some((certificate, key)) => {
             let key = PrivateKeyDer::from_pem_file(key).map_err(|error| unreadable(key, &error))?;
             config.with_client_auth_cert(certificates(certificate)?, key)?
         }
         None => config.with_no_client_auth(),
-    }))
+    };
+    config.enable_sni = settings.names_server;
+    Ok(MakeRustlsConnect::new(config))
 }
 
 fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
