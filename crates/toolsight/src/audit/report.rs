@@ -75,6 +75,11 @@ impl Report {
         self.findings.iter().filter(|finding| finding.rule.severity == severity).count()
     }
 
+    /// How many calls were judged.
+    pub fn calls(&self) -> u64 {
+        self.tools.iter().map(|tool| tool.calls).sum()
+    }
+
     pub fn findings_of<'a>(&'a self, tool: &'a ToolReport) -> impl Iterator<Item = &'a Finding> {
         self.findings.iter().filter(|finding| finding.is_of(tool))
     }

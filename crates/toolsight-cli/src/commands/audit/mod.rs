@@ -28,7 +28,7 @@ use crate::{config, terminal};
 /// Find the tools that report a failure as a success
 #[derive(Debug, Args)]
 #[command(after_help = "Only tools that are marked read-only, or named with --tool, are called.
-Exits 1 if there is an error-level finding.
+Exits 1 if there is an error-level finding, and 3 if nothing was checked.
 
 Examples:
   toolsight audit -- toolsight demo-server
@@ -102,7 +102,11 @@ impl Audit {
                 let _ = writeln!(std::io::stderr(), "{}", terminal::line(&line));
             }
         }
-        Ok(if report.count(Severity::Error) == 0 { Exit::Success } else { Exit::Negative })
+        Ok(match (report.count(Severity::Error), report.calls()) {
+            (1.., _) => Exit::Negative,
+            (0, 0) => Exit::Failure,
+            (0, _) => Exit::Success,
+        })
     }
 
     fn read_history(&self, config: &Arc<Config>) -> anyhow::Result<Report> {

@@ -53,7 +53,7 @@ pub fn details(finding: &Finding) -> Vec<(&'static str, String)> {
 /// The totals, and how to go on if tools were left out.
 pub fn closing(report: &Report) -> Vec<String> {
     let skipped = report.tools.iter().filter(|tool| tool.skipped.is_some()).count();
-    let calls: u64 = report.tools.iter().map(|tool| tool.calls).sum();
+    let calls = report.calls();
     let [errors, warnings] =
         [Severity::Error, Severity::Warning].map(|it| count(report.count(it), it.as_str()));
     let repaired = if report.repaired.is_empty() {

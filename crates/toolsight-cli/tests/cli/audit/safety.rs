@@ -46,7 +46,9 @@ regressions = [{ tool = "list_pots" }]
 #[test]
 fn a_server_with_no_marked_tool_gets_no_clean_bill() {
     let sandbox = kiln(&[(unmarked("get_pot", "id"), "say '{}'")]);
-    let report = sandbox.run(&[&["audit", "--"][..], &KILN].concat()).stdout;
+    let finished = sandbox.run(&[&["audit", "--"][..], &KILN].concat());
+    assert_eq!((finished.code, sandbox.run(&["audit", "--history"]).code), (3, 3));
+    let report = finished.stdout;
     assert!(report.contains("Nothing was checked") && report.contains("--tool NAME"), "{report}");
     let mistyped = audit(&sandbox, &["--tool", "get_pots"], &KILN);
     assert!(mistyped.code == 2 && mistyped.stderr.contains("did you mean get_pot?"), "{mistyped:?}");
