@@ -36,6 +36,7 @@ def test_a_hidden_failure_is_an_error_span_without_content(collector, protocol):
     assert values.pop("jsonrpc.request.id") and values.pop("toolsight.server")
     assert values == {
         "mcp.method.name": "tools/call",
+        "mcp.protocol.version": "2026-07-28",
         "gen_ai.operation.name": "execute_tool",
         "gen_ai.tool.name": "get_contact",
         "network.transport": "pipe",

@@ -3,6 +3,7 @@
 mod commands;
 mod config;
 mod demo;
+mod form;
 mod hosts;
 mod input;
 mod launcher;

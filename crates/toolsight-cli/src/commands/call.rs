@@ -4,7 +4,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use clap::Args;
 use toolsight::backends::declared::DeclaredTools;
-use toolsight::mcp::{Client, ConfiguredServer, Transport};
+use toolsight::mcp::{Client, ClientOptions, ConfiguredServer, Transport};
 use toolsight::router::{ReadScope, Route, Router};
 use toolsight::{Call, Observation, Run, Tool, read_back};
 use toolsight_core::json::{Kind, Node, ObjectEdit, RawJson};
@@ -94,8 +94,9 @@ impl CallTool {
         let run = &router.run().clone();
         transport.add_secrets_to(run.secrets());
         own.iter().for_each(|own| run.name_server(&own.name));
-        let timeout = run.options().config.for_tool(&self.tool).timeout + TIME_TO_START;
-        let client = match Client::connect_within(transport, timeout).await {
+        let deadline = run.options().config.for_tool(&self.tool).timeout + TIME_TO_START;
+        let options = ClientOptions { deadline, elicitor: crate::form::at_terminal() };
+        let client = match Client::connect_with(transport, options).await {
             Ok(client) => client.for_one_call(),
             Err(error) => {
                 let tool = Tool::named(&self.tool);

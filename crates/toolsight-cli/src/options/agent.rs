@@ -3,7 +3,7 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow};
 use clap::{Args, value_parser};
 use toolsight::agent::{Agent, Model};
-use toolsight::mcp::{Client, Transport};
+use toolsight::mcp::{Client, ClientOptions, Transport};
 use toolsight::{Budget, RunOptions, Toolbox};
 
 use crate::terminal::{block, remark};
@@ -89,7 +89,8 @@ pub async fn toolbox(
     if let Some(server) = server {
         let secrets = toolbox.run().secrets();
         server.add_secrets_to(secrets);
-        let client = Client::connect(server).await;
+        let options = ClientOptions { elicitor: crate::form::at_terminal(), ..ClientOptions::default() };
+        let client = Client::connect_with(server, options).await;
         let client =
             client.map_err(|error| anyhow!("cannot use the server: {}", secrets.redact(&error.0)))?;
         toolbox.run().name_server(client.server_name());

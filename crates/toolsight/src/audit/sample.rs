@@ -5,13 +5,12 @@ use std::sync::Arc;
 use toolsight_core::classify::ServerLog;
 use toolsight_core::config::Config;
 use toolsight_core::contract::Contract;
-use toolsight_core::fit::shown_data;
-use toolsight_core::json::{Dialect, Kind, Node};
-use toolsight_core::model::mcp::OBSERVATION_KEY;
+use toolsight_core::json::{Kind, Node};
 use toolsight_core::{Basis, Body, Call, Data, Fault, Response, Status, Verdict, decode, plain_name};
 
 use super::parameter::Sense;
 use crate::Reply;
+use crate::mcp::observed;
 use crate::pipeline::verdict_of;
 
 const DEEPEST: usize = 4;
@@ -93,10 +92,13 @@ pub(super) struct Sample {
 impl Sample {
     pub fn new(config: &Arc<Config>, purpose: Purpose, call: Call, reply: Reply) -> Self {
         let mut body = decode(&reply.response);
-        if let Some(status) = observed_status(&reply.response) {
+        if let Response::Mcp(result) = &reply.response
+            && let Some(Response::Stated(theirs, data)) = observed::read(result, &call)
+            && theirs.status.is_ok() != reply.response.is_flagged()
+        {
             let Reply { response, server_log: log, .. } = reply;
-            body.main = shown_data(&body.main).unwrap_or_default().to_owned();
-            let plain = Verdict::new(status, Basis::Protocol, "observation");
+            body.main = data.unwrap_or_default();
+            let plain = Verdict::new(theirs.status, Basis::Protocol, "observation");
             return Self {
                 purpose,
                 call,
@@ -231,11 +233,4 @@ pub(super) fn leaves(value: Node<'_>) -> Vec<Leaf<'_>> {
         }
     }
     found
-}
-
-fn observed_status(response: &Response) -> Option<Status> {
-    let Response::Mcp(result) = response else { return None };
-    let mark = Node::parse_as(result, Dialect::NonFinite).ok()?.at(&["_meta", OBSERVATION_KEY])?;
-    let status: Status = mark.get_str("status")?.parse().ok()?;
-    (status.is_ok() != response.is_flagged()).then_some(status)
 }

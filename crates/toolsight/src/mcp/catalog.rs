@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use tokio::time::Instant;
 use toolsight_core::json::{Node, ObjectEdit};
 use toolsight_core::{Fault, Tool};
@@ -37,6 +37,8 @@ struct Known {
     changes: u64,
     fetched: Fetched,
     has_apps: bool,
+    /// The tools that must be called as tasks.
+    needing_tasks: HashSet<String>,
     is_proxy: bool,
     server_name: Option<String>,
 }
@@ -95,6 +97,11 @@ impl Catalog {
         let page: Vec<_> = tools.items().map(Listed::read).collect();
         let mut known = lock(&self.known);
         known.has_apps |= page.iter().flatten().any(|listed| listed.is_app);
+        let needs_task = |tool: &Node<'_>| {
+            tool.get("execution").and_then(|it| it.get_str("taskSupport")).is_some_and(|it| it == "required")
+        };
+        let needing_tasks = tools.items().filter(needs_task).filter_map(|tool| tool.get_str("name"));
+        known.needing_tasks.extend(needing_tasks.map(String::from));
         known.tools.extend(page.iter().flatten().map(|listed| (listed.tool.name.clone(), listed.clone())));
         page
     }
@@ -163,6 +170,10 @@ impl Catalog {
         lock(&self.known).has_apps
     }
 
+    pub fn needs_task(&self, name: &str) -> bool {
+        lock(&self.known).needing_tasks.contains(name)
+    }
+
     pub fn names(&self) -> Vec<String> {
         lock(&self.known).tools.keys().cloned().collect()
     }
@@ -220,12 +231,18 @@ impl Catalog {
                 answer.as_ref().ok().and_then(Message::result).inspect(|&result| self.learn_server(result));
             let Some([Some(page), cursor]) = result.map(|result| result.fields(["tools", "nextCursor"]))
             else {
+                // A server that refuses its own empty cursor meant it as the end.
+                if answer.is_ok() && cursors.last().is_some_and(|cursor| cursor == r#""""#) {
+                    break;
+                }
                 return Err(Box::new(answer));
             };
             tools.extend(self.learn(page).into_iter().flatten().map(|listed| listed.tool));
             let is_new = |cursor: &Node<'_>| !cursors.iter().any(|seen| seen == cursor.raw());
-            match cursor.filter(|cursor| cursor.as_str().is_some_and(|text| !text.is_empty())).filter(is_new)
-            {
+            // Older servers often end a list with an empty cursor. The sessionless revision forbids reading it so.
+            let goes_on =
+                |cursor: &Node<'_>| cursor.as_str().is_some_and(|it| meta.is_some() || !it.is_empty());
+            match cursor.filter(goes_on).filter(is_new) {
                 Some(cursor) => cursors.push(cursor.raw().to_owned()),
                 None => break,
             }

@@ -10,7 +10,7 @@ mod configured;
 mod framing;
 pub mod http;
 mod message;
-mod observed;
+pub(crate) mod observed;
 mod outbox;
 mod relay;
 mod salvage;
@@ -19,7 +19,7 @@ mod server_stderr;
 mod trace;
 mod upstream;
 
-pub use client::{Client, ConnectError};
+pub use client::{Client, ClientOptions, ConnectError, Elicitor, Form};
 pub use configured::ConfiguredServer;
 pub use framing::Frame;
 use message::Incoming;

@@ -20,7 +20,7 @@ pub(super) fn is_proxy(greeting: Node<'_>) -> bool {
 }
 
 /// The verdict and the data of the observation that a result holds, if it holds one.
-pub(super) fn read(result: &str, call: &Call) -> Option<Response> {
+pub(crate) fn read(result: &str, call: &Call) -> Option<Response> {
     let [meta, content] = Node::parse_as(result, Dialect::NonFinite).ok()?.fields(["_meta", "content"]);
     let status = meta?.at(&[OBSERVATION_KEY, "status"])?;
     let status: Status = serde_json::from_str(status.raw()).ok()?;

@@ -17,6 +17,7 @@ while read -r line; do
   id=${line#*\"id\":}; id=${id%%,*}
   case $line in
     *'"initialize"'*) reply '{"protocolVersion":"2025-06-18","capabilities":{},"serverInfo":{"name":"kiln"}}' ;;
+    *'"server/discover"'*) reply '{}' ;;
     *'"tools/list"'*) reply "$(cat tools.json)" ;;
     *'"tools/call"'*)
       call=${line#*\"name\":\"}; call=${call%%,\"_meta*}; tool=${call%%\"*}; arguments=${call#*\"arguments\":}

@@ -87,8 +87,10 @@ fn mark(
     if earlier.iter().any(|mark| mark.header == header) {
         return Err("is used twice");
     }
-    let is_plain = |kind: Node<'_>| matches!(&*kind.to_text(), "string" | "integer" | "boolean" | "null");
-    let are_plain = |kinds: Node<'_>| kinds.kind() == Kind::Array && kinds.items().all(is_plain);
+    let is_plain = |kind: Node<'_>| matches!(&*kind.to_text(), "string" | "integer" | "boolean");
+    let are_plain = |kinds: Node<'_>| {
+        kinds.items().any(is_plain) && kinds.items().all(|kind| is_plain(kind) || kind.to_text() == "null")
+    };
     match property.get("type").is_some_and(|kind| is_plain(kind) || are_plain(kind)) {
         true => Ok(Mark { header, path: path.to_vec() }),
         false => Err("is not on a string, an integer or a boolean"),
@@ -123,6 +125,7 @@ mod tests {
         for properties in [
             r#"{"a":{"type":"string","x-mcp-header":""}}"#,
             r#"{"a":{"type":"string","x-mcp-header":"a b"}}"#,
+            r#"{"a":{"type":"null","x-mcp-header":"A"}}"#,
             r#"{"a":{"type":"number","x-mcp-header":"A"}}"#,
             r#"{"a":{"type":"string","x-mcp-header":"A"},"b":{"type":"string","x-mcp-header":"a"}}"#,
             r#"{"a":{"items":{"type":"string","x-mcp-header":"A"}}}"#,

@@ -390,7 +390,9 @@ async fn our_own_client_quotes_a_server_that_never_greets_it() {
         Duration::from_secs(5),
     ));
     let life = lives.recv().await.unwrap();
-    life.link.next_outgoing().await;
+    for _discover_and_initialize in 0..2 {
+        life.link.next_outgoing().await;
+    }
     life.link.receive(Frame::Whole("Password:".into())).await;
     insta::assert_snapshot!(connecting.await.unwrap().unwrap_err(), @"
     `puppet` did not answer the handshake in 5 s; is it an MCP server? Its last lines that were no MCP message:

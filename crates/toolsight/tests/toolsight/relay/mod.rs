@@ -1,5 +1,6 @@
 //! The relay, with the test playing both the client and the server, on a paused clock.
 
+mod client;
 mod faults;
 mod limits;
 mod lookup;
