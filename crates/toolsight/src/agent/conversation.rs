@@ -6,7 +6,7 @@ use super::wire::{self, Role};
 use super::wording;
 
 pub(super) struct Conversation {
-    api: ModelApi,
+    pub api: ModelApi,
     entries: Vec<Entry>,
 }
 
@@ -57,27 +57,36 @@ impl Conversation {
     /// Shrinks observations that the model has read, oldest first, until about `tokens` are saved.
     /// Returns how many it shrank.
     pub fn shrink_read(&mut self, tokens: usize) -> usize {
-        let read = self.entries.len() - 1;
-        shrink(&mut self.entries[..read], tokens)
+        self.shrink(self.entries.len() - 1, tokens)
     }
 
     /// The last resort: shrinks those that the model has yet to read.
     pub fn shrink_unread(&mut self) -> usize {
-        shrink(&mut self.entries, usize::MAX)
+        self.shrink(self.entries.len(), usize::MAX)
     }
-}
 
-fn shrink(entries: &mut [Entry], mut tokens: usize) -> usize {
-    let mut count = 0;
-    for entry in entries {
-        let Entry::Answers(results, _) = entry else { continue };
-        for (_, observation) in results {
-            let short = wording::shrunk(observation);
-            let saved = tokens::estimate(&observation.text).saturating_sub(tokens::estimate(&short));
-            if tokens > 0 && saved > 0 {
-                (observation.text, tokens, count) = (short, tokens.saturating_sub(saved), count + 1);
+    /// Shrinks observations in the first `reach` entries.
+    fn shrink(&mut self, reach: usize, mut tokens: usize) -> usize {
+        let (wire, mut count) = (wire::of(self.api), 0);
+        for (place, entry) in self.entries.iter_mut().enumerate() {
+            match entry {
+                Entry::Verbatim(messages) if count > 0 => {
+                    *messages = messages.drain(..).filter_map(|message| wire.after_edit(message)).collect();
+                }
+                Entry::Answers(results, _) if place < reach => {
+                    for (_, observation) in results {
+                        let short = wording::shrunk(observation);
+                        let saved =
+                            tokens::estimate(&observation.text).saturating_sub(tokens::estimate(&short));
+                        if tokens > 0 && saved > 0 {
+                            (observation.text, tokens, count) =
+                                (short, tokens.saturating_sub(saved), count + 1);
+                        }
+                    }
+                }
+                _ => {}
             }
         }
+        count
     }
-    count
 }

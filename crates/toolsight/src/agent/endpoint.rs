@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Client, Url};
-use toolsight_core::HttpResponse;
-use toolsight_core::json::Node;
+use toolsight_core::json::{Node, ObjectEdit, quote};
+use toolsight_core::{HttpResponse, ModelApi};
 
 use super::model::Model;
 use super::wire::{self, Turn};
@@ -31,33 +31,50 @@ const CONTEXT_SIGNS: [&str; 7] = [
 ];
 const NO_TOOLS_SIGNS: [&str; 4] =
     ["does not support tools", "tools are not supported", "--enable-auto-tool-choice", "support tool use"];
+const USE_RESPONSES_SIGNS: [&str; 2] = ["v1/responses", "responses api"];
+/// A reply that has been continued so many times counts as cut off.
+const MOST_CONTINUATIONS: usize = 8;
 
 #[derive(Debug)]
 pub(super) enum Failure {
     ContextFull,
     /// The model has no native tool calls.
     NoTools(String),
+    /// The model is not served by Chat Completions, or not with tools.
+    NeedsResponses(String),
     /// Worth another try, after the provider's own wait if it gave one.
     Passing(String, Option<Duration>),
     Lasting(String),
 }
 
-pub(super) struct Endpoint<'a> {
-    model: &'a Model,
+pub(super) struct Endpoint {
+    /// Its API may be changed between two requests.
+    pub model: Model,
     client: Client,
     is_local: bool,
 }
 
-impl<'a> Endpoint<'a> {
-    pub fn new(model: &'a Model) -> Result<Self, String> {
+impl Endpoint {
+    pub fn new(model: &Model) -> Result<Self, String> {
         let client =
             web::client_for(&model.base_url, |it| it.connect_timeout(CONNECT_TIMEOUT).timeout(REPLY_TIMEOUT));
         let is_local = web::is_loopback(&model.base_url);
-        Ok(Self { model, client: client.map_err(|error| web::explain(&error))?, is_local })
+        Ok(Self { model: model.clone(), client: client.map_err(|error| web::explain(&error))?, is_local })
     }
 
     /// The model's next turn. `on_wait` hears of each retry.
     pub async fn ask(&self, body: &str, mut on_wait: impl FnMut(&str)) -> Result<Turn, Failure> {
+        let wire = wire::of(self.model.api);
+        let mut turn = self.ask_with_retries(body, &mut on_wait).await?;
+        for _ in 0..MOST_CONTINUATIONS {
+            let Some((key, token)) = turn.continuation.take() else { break };
+            let body = ObjectEdit::of(Node::parse(body).ok()).set(key, quote(&token)).finish();
+            turn = turn.followed_by(self.ask_with_retries(&body, &mut on_wait).await?, wire);
+        }
+        Ok(turn)
+    }
+
+    async fn ask_with_retries(&self, body: &str, mut on_wait: impl FnMut(&str)) -> Result<Turn, Failure> {
         for retry in 0..RETRIES {
             match self.ask_once(body).await {
                 Err(Failure::Passing(reason, Some(wait))) if wait > LONGEST_WAIT => {
@@ -87,7 +104,9 @@ impl<'a> Endpoint<'a> {
 
     async fn post(&self, body: &str) -> Result<HttpResponse, Failure> {
         let mut request = self.client.post(self.url()).header(CONTENT_TYPE, "application/json");
-        for (name, value) in wire::of(self.model.api).headers(self.model.key.as_deref()) {
+        let Model { api, key, is_bearer_token, .. } = &self.model;
+        let (token, key) = if *is_bearer_token { (key.as_deref(), None) } else { (None, key.as_deref()) };
+        for (name, value) in wire::of(*api).headers(key).into_iter().chain(token.map(wire::bearer)) {
             let mut value = HeaderValue::try_from(value).expect("a model's key is visible ASCII");
             value.set_sensitive(true);
             request = request.header(name, value);
@@ -129,7 +148,10 @@ impl<'a> Endpoint<'a> {
     fn failure(&self, response: &HttpResponse, text: &str) -> Failure {
         // Gemini's OpenAI-compatible endpoint wraps its error in a list.
         let root = Node::parse(text).ok().map(|root| root.items().next().unwrap_or(root));
-        let error = root.and_then(|root| root.get("error")).filter(|error| !error.is_null());
+        // A gateway whose provider fails in the middle of a reply says so in the choice.
+        let choice = root.and_then(|root| root.get("choices")?.items().next());
+        let error =
+            [root, choice].into_iter().find_map(|it| it?.get("error").filter(|error| !error.is_null()));
         let message = error.or(root).and_then(|it| it.get_str("message").or_else(|| it.as_str()));
         let mut message = message.as_deref().unwrap_or(text).split_whitespace().collect::<Vec<_>>().join(" ");
         if let Some(key) = self.model.key.as_deref().filter(|key| key.len() > 3) {
@@ -138,7 +160,8 @@ impl<'a> Endpoint<'a> {
         message.truncate(message.floor_char_boundary(LONGEST_MESSAGE));
         // Gateways report a failure behind them in a 200.
         let inner = error.and_then(|error| error.get("code")?.as_u64()).filter(|_| response.status < 300);
-        let status = inner.unwrap_or(response.status.into());
+        let broke_off = choice.is_some_and(wire::has_broken_off);
+        let status = inner.unwrap_or(if broke_off { 502 } else { response.status.into() });
         let reason = format!("the model at {} answered {status}: {message}", self.model.place());
         let lower = text.to_lowercase();
         let shows = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
@@ -149,6 +172,9 @@ impl<'a> Endpoint<'a> {
         match status {
             413 => Failure::ContextFull,
             400 | 422 | 500 if shows(&CONTEXT_SIGNS) => Failure::ContextFull,
+            400 | 404 if self.model.api == ModelApi::OpenAiChat && shows(&USE_RESPONSES_SIGNS) => {
+                Failure::NeedsResponses(reason)
+            }
             _ if shows(&NO_TOOLS_SIGNS) => Failure::NoTools(reason),
             _ if is_passing => Failure::Passing(reason, asked_wait(response, error)),
             401 | 403 => Failure::Lasting(format!("{reason}; check the API key")),

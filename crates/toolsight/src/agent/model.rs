@@ -19,6 +19,8 @@ struct Provider {
     /// The variables that the provider's own SDK reads.
     url_variable: Option<&'static str>,
     key_variables: &'static [&'static str],
+    /// Where there is no key, the one with a token for the `Authorization` header.
+    token_variable: Option<&'static str>,
 }
 
 const OPENAI: Provider = Provider {
@@ -27,6 +29,7 @@ const OPENAI: Provider = Provider {
     base_url: "https://api.openai.com/v1",
     url_variable: Some("OPENAI_BASE_URL"),
     key_variables: &["OPENAI_API_KEY"],
+    token_variable: None,
 };
 const RESPONSES: Provider = Provider { prefix: "openai-responses", api: ModelApi::OpenAiResponses, ..OPENAI };
 const ANTHROPIC: Provider = Provider {
@@ -35,13 +38,15 @@ const ANTHROPIC: Provider = Provider {
     base_url: "https://api.anthropic.com",
     url_variable: Some("ANTHROPIC_BASE_URL"),
     key_variables: &["ANTHROPIC_API_KEY"],
+    token_variable: Some("ANTHROPIC_AUTH_TOKEN"),
 };
 const GEMINI: Provider = Provider {
     prefix: "gemini",
     api: ModelApi::Gemini,
     base_url: "https://generativelanguage.googleapis.com",
     url_variable: Some("GOOGLE_GEMINI_BASE_URL"),
-    key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+    key_variables: &["GOOGLE_API_KEY", "GEMINI_API_KEY"],
+    token_variable: None,
 };
 const OLLAMA: Provider = Provider {
     prefix: "ollama",
@@ -49,6 +54,7 @@ const OLLAMA: Provider = Provider {
     base_url: "http://127.0.0.1:11434/v1",
     url_variable: None,
     key_variables: &[],
+    token_variable: None,
 };
 
 /// A model at an endpoint.
@@ -58,6 +64,8 @@ pub struct Model {
     pub(super) name: String,
     pub(super) base_url: Url,
     pub(super) key: Option<String>,
+    /// Whether the key goes in the `Authorization` header, whatever the API's own is.
+    pub(super) is_bearer_token: bool,
     /// Describes the tools in the prompt and reads `TOOL:` lines, for a model with no native calls.
     pub text_protocol: bool,
     /// Left to the provider if `None`, since some models refuse any.
@@ -99,6 +107,7 @@ impl Model {
             name: name.trim().to_owned(),
             base_url,
             key: None,
+            is_bearer_token: false,
             text_protocol: false,
             temperature: None,
             context_tokens,
@@ -108,7 +117,7 @@ impl Model {
     /// Sends `key` with each request.
     pub fn with_key(self, key: &str) -> Result<Self, ModelSetupError> {
         match key.trim().bytes().all(|byte| byte.is_ascii_graphic()) {
-            true => Ok(Self { key: Some(key.trim().to_owned()), ..self }),
+            true => Ok(Self { key: Some(key.trim().to_owned()), is_bearer_token: false, ..self }),
             false => Err(ModelSetupError::BadKey),
         }
     }
@@ -128,7 +137,7 @@ impl Model {
         environment: impl Fn(&str) -> Option<String>,
     ) -> Result<Self, ModelSetupError> {
         let variable = |name: &str| environment(name).filter(|value| !value.trim().is_empty());
-        let (provider, name) = provider_of(name, base_url.is_some());
+        let (provider, name) = provider_of(name, base_url.is_some(), variable("OPENAI_BASE_URL").is_some());
         let named_url = base_url.map(str::to_owned).or_else(|| variable(provider.url_variable?));
         let mut model = Self::new(provider.api, name, named_url.as_deref().unwrap_or(provider.base_url))?;
         if provider.prefix == OLLAMA.prefix {
@@ -136,6 +145,9 @@ impl Model {
         }
         let own_key = base_url.and_then(|_| variable(OWN_KEY));
         let key = own_key.or_else(|| provider.key_variables.iter().find_map(|name| variable(name)));
+        if let Some(token) = provider.token_variable.and_then(variable).filter(|_| key.is_none()) {
+            return Ok(Self { is_bearer_token: true, ..model.with_key(&token)? });
+        }
         match (key, provider.key_variables.first()) {
             (Some(key), _) => model.with_key(&key),
             (None, Some(variable)) if named_url.is_none() => Err(ModelSetupError::NoKey(variable)),
@@ -155,7 +167,7 @@ impl fmt::Debug for Model {
     }
 }
 
-fn provider_of(name: &str, has_base_url: bool) -> (&'static Provider, &str) {
+fn provider_of(name: &str, has_base_url: bool, has_gateway: bool) -> (&'static Provider, &str) {
     let providers = [&OPENAI, &RESPONSES, &ANTHROPIC, &GEMINI, &OLLAMA];
     let prefixed = |provider: &'static Provider| {
         Some((provider, name.strip_prefix(provider.prefix)?.strip_prefix(':')?))
@@ -165,8 +177,10 @@ fn provider_of(name: &str, has_base_url: bool) -> (&'static Provider, &str) {
         _ if has_base_url => &OPENAI,
         _ if starts(&["claude-"]) => &ANTHROPIC,
         _ if starts(&["gemini-"]) => &GEMINI,
-        _ if starts(&["gpt-", "o1", "o3", "o4"]) && !starts(&["gpt-oss"]) => &OPENAI,
-        _ => &OLLAMA,
+        _ if !starts(&["gpt-", "o1", "o3", "o4"]) || starts(&["gpt-oss"]) => &OLLAMA,
+        // OpenAI's newer models take tools only through Responses, which not every gateway has.
+        _ if has_gateway => &OPENAI,
+        _ => &RESPONSES,
     };
     providers.into_iter().find_map(prefixed).unwrap_or((guessed, name))
 }
@@ -203,6 +217,9 @@ mod tests {
             resolved("anthropic:x", None, &all[..2]),
             resolved("ollama:", None, &[]),
             resolved("x", Some("localhost:8000"), &[]),
+            resolved("gpt-6", None, &["OPENAI_BASE_URL", "OPENAI_API_KEY"]),
+            resolved("gemini-x", None, &["GEMINI_API_KEY", "GOOGLE_API_KEY"]),
+            resolved("claude-x", None, &["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"]),
         ];
         insta::assert_snapshot!(lines.join("\n"));
     }

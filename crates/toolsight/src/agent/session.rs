@@ -2,7 +2,9 @@
 
 use toolsight_core::json::RawJson;
 use toolsight_core::reading::{self, Finding, Note};
-use toolsight_core::{Basis, Call, Effect, Observation, Response, Status, Tool, Verdict, prompt, tokens};
+use toolsight_core::{
+    Basis, Call, Effect, ModelApi, Observation, Response, Status, Tool, Verdict, prompt, tokens,
+};
 
 use super::conversation::Conversation;
 use super::endpoint::{Endpoint, Failure};
@@ -85,13 +87,13 @@ impl<'a, F: FnMut(Step<'_>)> Session<'a, F> {
     }
 
     async fn work(&mut self) -> Result<(), Ending> {
-        let endpoint = Endpoint::new(&self.agent.model).map_err(Ending::ModelFailed)?;
+        let mut endpoint = Endpoint::new(&self.agent.model).map_err(Ending::ModelFailed)?;
         while self.report.steps < self.agent.max_steps {
             let is_last = self.report.steps + 1 == self.agent.max_steps;
             if is_last && self.report.steps > 0 {
                 self.conversation.add_remark(wording::LAST_STEP);
             }
-            let mut turn = self.ask(&endpoint).await?;
+            let mut turn = self.ask(&mut endpoint).await?;
             self.report.steps += 1;
             if let Stop::Refused(reason) = &turn.stop {
                 return Err(Ending::Refused(self.redacted(reason)));
@@ -116,7 +118,7 @@ impl<'a, F: FnMut(Step<'_>)> Session<'a, F> {
     }
 
     /// Gets the model's next turn, within the limits on tokens and context.
-    async fn ask(&mut self, endpoint: &Endpoint<'_>) -> Result<Turn, Ending> {
+    async fn ask(&mut self, endpoint: &mut Endpoint) -> Result<Turn, Ending> {
         let context = self.agent.model.context_tokens;
         let reply_room = LONGEST_REPLY.min(context as u64 / 4);
         loop {
@@ -153,7 +155,17 @@ impl<'a, F: FnMut(Step<'_>)> Session<'a, F> {
                         "the model has no tool calls of its own; using the text protocol",
                     ));
                 }
-                Err(Failure::NoTools(reason) | Failure::Passing(reason, _) | Failure::Lasting(reason)) => {
+                Err(Failure::NeedsResponses(_)) if self.report.steps == 0 => {
+                    endpoint.model.api = ModelApi::OpenAiResponses;
+                    self.conversation = Conversation::new(endpoint.model.api, self.task);
+                    (self.on_step)(Step::Notice("the model needs the Responses API; using that"));
+                }
+                Err(
+                    Failure::NoTools(reason)
+                    | Failure::NeedsResponses(reason)
+                    | Failure::Passing(reason, _)
+                    | Failure::Lasting(reason),
+                ) => {
                     return Err(Ending::ModelFailed(reason));
                 }
             }
@@ -174,10 +186,10 @@ impl<'a, F: FnMut(Step<'_>)> Session<'a, F> {
         if self.uses_text_protocol {
             system = format!("{system}\n\n{}", text_protocol::instructions(&self.tools));
         }
-        let tools =
-            (!self.uses_text_protocol && !self.tools.is_empty()).then(|| model.api.tools(&self.tools));
+        let api = self.conversation.api;
+        let tools = (!self.uses_text_protocol && !self.tools.is_empty()).then(|| api.tools(&self.tools));
         let (tools, messages) = (tools.as_ref().map(RawJson::as_str), &self.conversation.messages());
-        wire::of(model.api).body(&Request { model, system: &system, tools, messages, reply_tokens })
+        wire::of(api).body(&Request { model, system: &system, tools, messages, reply_tokens })
     }
 
     /// Under the text protocol, this also finds the turn's calls.
@@ -190,7 +202,7 @@ impl<'a, F: FnMut(Step<'_>)> Session<'a, F> {
         }
         let parsed = text_protocol::parse(text);
         if parsed.kept.len() < text.len() {
-            turn.replay = vec![wire::of(self.agent.model.api).message(Role::Model, parsed.kept)];
+            turn.replay = vec![wire::of(self.conversation.api).message(Role::Model, parsed.kept)];
         }
         turn.calls = parsed.calls;
         let (note, said) = Note::split(&self.redacted(parsed.lead));

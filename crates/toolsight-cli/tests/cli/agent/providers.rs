@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::contact;
-use super::scripted::{APIS, Api, KEY, Reply, Scripted};
+use super::scripted::{APIS, Api, KEY, Reply, Scripted, finish};
+use crate::support::TOOLSIGHT;
 
 #[test]
 fn requests_have_each_apis_shape_and_replay_the_models_turn() {
@@ -114,4 +115,98 @@ fn gemini_may_garble_a_call_or_block_the_prompt() {
     let finished = model.agent(&[]);
     assert!(model.requests()[1].last_message().contains("invalid_input"));
     assert!(finished.code == 3 && finished.stderr.ends_with("the model declined: SAFETY\n"), "{finished:?}");
+}
+
+#[test]
+fn a_model_that_refuses_chat_completions_is_asked_through_responses() {
+    let message =
+        "Function tools are not supported for m in /v1/chat/completions. Please use /v1/responses instead.";
+    let (refusal, api) = (Reply::error(400, "", json!({"message": message})), Api::Responses);
+    let model = Scripted::new(Api::Chat, [refusal, api.calls(&[contact()]), api.says("Done.")]);
+    assert_eq!(model.agent(&[]).stdout, "Done.\n");
+    let last = model.requests().remove(2);
+    assert!(last.head.starts_with("POST /v1/responses") && last.body["tools"][0]["name"].is_string());
+    assert!(last.last_message().contains("function_call_output"));
+}
+
+#[test]
+fn a_reply_that_broke_off_is_no_answer() {
+    let mut broken = Api::Chat.says("The total is");
+    (broken.body["choices"][0]["finish_reason"], broken.headers) = (json!("error"), "retry-after-ms: 1\r\n");
+    let model = Scripted::new(Api::Chat, [broken.clone(), Api::Chat.says("Hello.")]);
+    assert_eq!(model.agent(&[]).stdout, "Hello.\n");
+    broken.body["choices"][0]["error"] = json!({"message": "Provider disconnected."});
+    let finished = Scripted::new(Api::Chat, [broken]).agent(&[]);
+    assert!(finished.code == 3 && finished.stderr.ends_with("Provider disconnected.\n"), "{finished:?}");
+}
+
+#[test]
+fn an_unfinished_reply_of_gemini_is_continued() {
+    let api = Api::Gemini;
+    let mut start = api.says("Let me ");
+    start.body["candidates"][0]["finishReason"] = json!("CONTINUATION");
+    let without_token = start.clone();
+    start.body["candidates"][0]["continuationToken"] = json!("bW9yZQ==");
+    let model = Scripted::new(api, [start, api.reply("look.", &[contact()], false), api.says("Done.")]);
+    let finished = model.agent(&[]);
+    assert!(finished.code == 0 && finished.stderr.contains("Let me look."), "{finished:?}");
+    let requests = model.requests();
+    assert_eq!(
+        (&requests[1].body["continuationToken"], requests[1].messages().len()),
+        (&json!("bW9yZQ=="), 1)
+    );
+    assert!(requests[2].messages().len() == 3 && requests[2].body["continuationToken"].is_null());
+    assert_eq!(
+        Scripted::new(api, [without_token]).agent(&["--format", "json"]).json()["ending"],
+        "answer_cut"
+    );
+}
+
+#[test]
+fn anthropic_gets_no_thinking_that_followed_a_result_which_has_shrunk() {
+    let api = Api::Anthropic;
+    let (call, full) = (api.calls(&[("list_orders", json!({}))]), json!({"message": "prompt is too long"}));
+    let replies = [call.clone(), call.clone(), Reply::error(400, "", full), call, api.says("Done.")];
+    let model = Scripted::new(api, replies);
+    model.agent(&[]);
+    let last = model.requests().remove(4);
+    assert!(last.results()[0].1.contains("Left out to save room."));
+    let is_signed = [1, 3, 5].map(|turn| last.messages()[turn].to_string().contains("SIGNED"));
+    assert_eq!(is_signed, [true, false, true]);
+}
+
+#[test]
+fn anthropic_takes_a_bearer_token() {
+    let model = Scripted::new(Api::Anthropic, [Api::Anthropic.says("Hello.")]);
+    let mut command =
+        model.sandbox.command(&["agent", "Hi.", "--model", "claude-m", "--", TOOLSIGHT, "demo-server"]);
+    command
+        .env("ANTHROPIC_BASE_URL", &model.url)
+        .env("ANTHROPIC_AUTH_TOKEN", KEY)
+        .env_remove("ANTHROPIC_API_KEY");
+    assert_eq!(finish(command).code, 0);
+    let head = model.requests().remove(0).head;
+    assert!(head.contains(&format!("authorization: Bearer {KEY}")) && !head.contains("x-api-key"), "{head}");
+}
+
+#[test]
+fn a_schema_with_choices_at_its_top_becomes_one_object() {
+    let branch =
+        |name: &str| json!({"properties": {"by": {"const": name}, name: {}}, "required": ["by", name]});
+    let schema = json!({
+        "allOf": [{"$ref": "#/$defs/page"}],
+        "oneOf": [branch("id"), branch("email")],
+        "$defs": {"page": {"properties": {"limit": {"type": "integer"}}, "allOf": [{"$ref": "#/$defs/page"}]}},
+    });
+    let tool = toolsight::Tool { input_schema: Some(schema.into()), ..toolsight::Tool::named("find") };
+    let listed: serde_json::Value =
+        serde_json::from_str(toolsight::ModelApi::Anthropic.tool(&tool).as_str()).unwrap();
+    let flat = listed["input_schema"].as_object().unwrap();
+    assert!(!flat.contains_key("allOf") && !flat.contains_key("oneOf"));
+    let by = json!({"anyOf": [{"const": "id"}, {"const": "email"}]});
+    assert_eq!(flat["properties"], json!({"limit": {"type": "integer"}, "by": by, "id": {}, "email": {}}));
+    assert_eq!(
+        (&flat["required"], &flat["description"]),
+        (&json!(["by"]), &json!("Give by and id, or by and email."))
+    );
 }

@@ -142,7 +142,7 @@ impl Request {
 pub struct Scripted {
     pub sandbox: Sandbox,
     api: Api,
-    url: String,
+    pub url: String,
     requests: Arc<Mutex<Vec<Request>>>,
 }
 

@@ -28,6 +28,8 @@ impl Wire for Messages {
             .set("messages", json::array(request.messages))
             .set_some([("tools", request.tools)])
             .set_some(request.temperature())
+            // Each request repeats the one before, which then costs a fraction.
+            .set("cache_control", r#"{"type":"ephemeral"}"#)
             .finish()
     }
 
@@ -54,7 +56,20 @@ impl Wire for Messages {
             calls: of_type("tool_use").map(call).collect(),
             stop,
             tokens: tokens_in(reply.get("usage"), &USAGE),
+            continuation: None,
         })
+    }
+
+    /// A thinking block is signed together with all that came before it.
+    fn after_edit(&self, text: String) -> Option<String> {
+        let content = Node::parse(&text).ok()?.get("content")?;
+        if content.kind() != Kind::Array {
+            return Some(text);
+        }
+        let is_thinking =
+            |block: Node<'_>| has_type(block, "thinking") || has_type(block, "redacted_thinking");
+        let blocks: Vec<_> = content.items().filter(|block| !is_thinking(*block)).map(Node::raw).collect();
+        (!blocks.is_empty()).then(|| message("assistant", &blocks))
     }
 
     fn answers(&self, mut results: Vec<String>, remark: Option<&str>) -> Vec<String> {

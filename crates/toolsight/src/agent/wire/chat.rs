@@ -31,7 +31,7 @@ impl Wire for ChatCompletions {
     }
 
     fn turn(&self, reply: Node<'_>) -> Option<Turn> {
-        let choice = list(reply, "choices").next()?;
+        let choice = list(reply, "choices").next().filter(|choice| !has_broken_off(*choice))?;
         let message = choice.get("message").filter(|message| message.kind() == Kind::Object)?;
         let text = match message.get("content").map(Node::kind) {
             Some(Kind::Array) => {
@@ -59,8 +59,13 @@ impl Wire for ChatCompletions {
             _ => Stop::Done,
         };
         let tokens = tokens_in(reply.get("usage"), &["prompt_tokens", "completion_tokens"]);
-        Some(Turn { replay: Vec::from_iter(replay), text, calls, stop, tokens })
+        Some(Turn { replay: Vec::from_iter(replay), text, calls, stop, tokens, continuation: None })
     }
+}
+
+/// Whether the server failed while it made this choice, whose text is then no answer.
+pub fn has_broken_off(choice: Node<'_>) -> bool {
+    text_of(choice, "finish_reason") == "error"
 }
 
 /// A call, and its JSON with only those repairs that the next request needs: an id of its own for the

@@ -39,9 +39,12 @@ impl Wire for GenerateContent {
             arguments: text_of(call, "args"),
         };
         let mut calls: Vec<_> = parts.iter().filter_map(|part| part.get("functionCall")).map(call).collect();
-        let stop = match text_of(candidate, "finishReason").as_str() {
+        let (reason, token) = (text_of(candidate, "finishReason"), text_of(candidate, "continuationToken"));
+        let continuation =
+            (reason == "CONTINUATION" && !token.is_empty()).then_some(("continuationToken", token));
+        let stop = match reason.as_str() {
             "" | "STOP" | "FINISH_REASON_UNSPECIFIED" => Stop::Done,
-            "MAX_TOKENS" => Stop::Cut,
+            "MAX_TOKENS" | "CONTINUATION" => Stop::Cut,
             "MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL" => {
                 calls.push(ToolCall {
                     id: None,
@@ -55,7 +58,13 @@ impl Wire for GenerateContent {
         let spoken = parts.iter().filter(|part| part.get("thought").and_then(Node::as_bool) != Some(true));
         let replay = (!parts.is_empty()).then(|| content("model", parts.iter().map(|part| part.raw())));
         let text = spoken.map(|part| text_of(*part, "text")).collect();
-        Some(Turn { replay: Vec::from_iter(replay), text, calls, stop, tokens })
+        Some(Turn { replay: Vec::from_iter(replay), text, calls, stop, tokens, continuation })
+    }
+
+    fn join(&self, first: Vec<String>, rest: Vec<String>) -> Vec<String> {
+        let messages = first.iter().chain(&rest).filter_map(|message| Node::parse(message).ok());
+        let parts: Vec<_> = messages.flat_map(|message| list(message, "parts")).map(Node::raw).collect();
+        Vec::from_iter((!parts.is_empty()).then(|| content("model", parts)))
     }
 
     fn message(&self, role: Role, text: &str) -> String {

@@ -6,6 +6,7 @@ mod chat;
 mod gemini;
 mod responses;
 
+pub(super) use chat::has_broken_off;
 use serde_json::json;
 use toolsight_core::ModelApi;
 use toolsight_core::json::Node;
@@ -24,13 +25,23 @@ pub(super) trait Wire: Sync {
     fn path(&self, base: &str, model: &str) -> String;
 
     fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
-        Vec::from_iter(key.map(|key| ("authorization", format!("Bearer {key}"))))
+        Vec::from_iter(key.map(bearer))
     }
 
     fn body(&self, request: &Request<'_>) -> String;
 
     /// Reads a reply, or gives `None` if it is not one of this API's.
     fn turn(&self, reply: Node<'_>) -> Option<Turn>;
+
+    /// The messages of one turn that came in two replies.
+    fn join(&self, first: Vec<String>, rest: Vec<String>) -> Vec<String> {
+        [first, rest].concat()
+    }
+
+    /// One of the model's messages as it may be sent once something before it has changed, if anything is left of it.
+    fn after_edit(&self, message: String) -> Option<String> {
+        Some(message)
+    }
 
     /// A message of plain text.
     fn message(&self, role: Role, text: &str) -> String {
@@ -75,6 +86,21 @@ pub(super) struct Turn {
     pub stop: Stop,
     /// Of the request and the reply together.
     pub tokens: Option<u64>,
+    /// If the reply is unfinished, the member with which the same request gets the rest.
+    pub continuation: Option<(&'static str, String)>,
+}
+
+impl Turn {
+    pub fn followed_by(mut self, rest: Self, wire: &dyn Wire) -> Self {
+        self.calls.extend(rest.calls);
+        Self {
+            replay: wire.join(self.replay, rest.replay),
+            text: self.text + &rest.text,
+            calls: self.calls,
+            tokens: self.tokens.into_iter().chain(rest.tokens).reduce(u64::saturating_add),
+            ..rest
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -92,6 +118,10 @@ pub(super) enum Stop {
     /// The reply ran out of room.
     Cut,
     Refused(String),
+}
+
+pub(super) fn bearer(token: &str) -> (&'static str, String) {
+    ("authorization", format!("Bearer {token}"))
 }
 
 /// `base` and `rest`, with `version` between them unless `base` names a version.

@@ -54,6 +54,7 @@ impl Wire for Responses {
             calls,
             stop,
             tokens: tokens_in(reply.get("usage"), &["input_tokens", "output_tokens"]),
+            continuation: None,
         })
     }
 }

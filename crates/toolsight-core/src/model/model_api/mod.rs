@@ -1,10 +1,13 @@
 //! Tools and observations in the shapes that model APIs take.
 
+mod flat_schema;
+
 use std::borrow::Cow;
 use std::str::FromStr;
 
 use serde_json::json;
 
+use self::flat_schema::without_top_level_choices;
 use crate::json::{self, Kind, ObjectEdit, RawJson, quote};
 use crate::{Observation, Tool, plain_name};
 
@@ -57,6 +60,7 @@ impl ModelApi {
         let named =
             start.set("name", quote(&portable_name(&tool.name))).set_some([("description", description)]);
         let schema = object_schema(tool);
+        let schema = if self == Self::Gemini { schema } else { without_top_level_choices(schema) };
         RawJson::parse_or_string(&match self {
             Self::Anthropic => named.set("input_schema", schema).finish(),
             Self::OpenAiChat => {
