@@ -5,6 +5,7 @@ import atexit
 from . import _launcher, _native
 from ._agent import Report, Step
 from ._aiecs import ToolObservation
+from ._approval import Question
 from ._observation import Counts, ErrorInfo, History, ModelApi, Observation, Status
 from ._outcome import (
     ContractError,
@@ -17,7 +18,7 @@ from ._outcome import (
     Unauthorized,
     Unavailable,
 )
-from ._reading import Finding, Note, check, instructions, parse_note
+from ._reading import Finding, LooseEnd, Note, check, instructions, parse_note
 from ._tool import Tool, observe, tool
 from ._toolbox import Toolbox
 
@@ -28,11 +29,13 @@ __all__ = [
     "Finding",
     "History",
     "InvalidInput",
+    "LooseEnd",
     "ModelApi",
     "NotFound",
     "Note",
     "Observation",
     "Outcome",
+    "Question",
     "RateLimited",
     "Report",
     "Status",

@@ -55,8 +55,7 @@ class Session:
         self._remember, self._observations = remember, History()
         self.settings = _json.dumps({"model": model, "system": "", "notes": False, "text_protocol": False, **options})
 
-    def follow(self, source: str) -> None:
-        kind, text = json.loads(source)
+    def follow(self, kind: Any, text: str) -> None:
         step = Step(kind, text)
         if kind == "observation":
             observation = of_native(text)

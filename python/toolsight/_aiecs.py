@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from . import _json
-from ._native import Answer
+from ._answer import Answer
 from ._observation import Observation
 from ._tool import observe
 
@@ -61,7 +61,7 @@ class ToolObservation:
 
     def to_observation(self) -> Observation:
         """Judges the call. A result of `{}` is then `empty`, and an error inside a success is a failure."""
-        result = self.result if self.success else Answer.raised([], _json.encodable(self.error or ""))
+        result = self.result if self.success else Answer.of("raised", self.error or "", classes=[])
         observation = observe(self.tool_name, result, self.parameters)
         moment = _in_utc(self.timestamp)
         timestamp = f"{moment.isoformat()}Z" if moment else observation.timestamp

@@ -1,18 +1,37 @@
 """Takes values and exceptions apart for the classifier. Other libraries' types are known by their shape."""
 
+import dataclasses
 import datetime
 import itertools
+import math
 import os
 import subprocess
 from collections.abc import Iterator
 from typing import Any
 
-from ._json import encodable, to_text
-from ._native import Answer
+from ._json import dumps, encodable, to_text
 from ._outcome import Outcome, ToolError
 
 MOST_ITEMS = 1_000_000
 _MOST_CAUSES = 3
+# The exceptions by which LangGraph and pydantic-ai stop a call that they will make again.
+_PAUSES = {"GraphBubbleUp", "ApprovalRequired", "CallDeferred"}
+
+
+@dataclasses.dataclass(slots=True)
+class Answer:
+    """What the native side is told: a JSON object that says what kind of answer it is, and the data."""
+
+    head: str
+    data: bytes
+
+    @staticmethod
+    def of(kind: str, data: str | bytes = b"", **details: object) -> "Answer":
+        return Answer(dumps({"kind": kind, **details}) if details else f'{{"kind":"{kind}"}}', _bytes(data))
+
+
+def is_pause(error: BaseException) -> bool:
+    return any(base.__name__ in _PAUSES for base in type(error).__mro__)
 
 
 def drained(value: object) -> object:
@@ -40,9 +59,9 @@ def answer_of(value: object) -> Answer:
             return _of_outcome(value)
         if isinstance(value, subprocess.CompletedProcess):
             return _of_process(value.args, value.returncode, None, value)
-        return _of_response(value) or Answer.text(to_text(value))
+        return _of_response(value) or Answer.of("text", to_text(value))
     except Exception as error:
-        return Answer.unreadable(f"The {type(value).__name__} cannot be written as JSON: {describe(error)}")
+        return Answer.of("unreadable", f"The {type(value).__name__} cannot be written as JSON: {describe(error)}")
 
 
 def describe(error: BaseException) -> str:
@@ -54,8 +73,6 @@ def describe(error: BaseException) -> str:
 
 
 def _of_outcome(outcome: Outcome) -> Answer:
-    data = None if outcome.data is None else to_text(outcome.data)
-    next_step = None if outcome.next is None else to_text(outcome.next)
     wait: object = outcome.retry_after_s
     if isinstance(wait, datetime.timedelta):
         wait = wait.total_seconds()
@@ -63,8 +80,17 @@ def _of_outcome(outcome: Outcome) -> Answer:
         # Often a Retry-After header, passed on as it came.
         seconds = float(str(wait))
     except ValueError:
-        seconds = None
-    return Answer.stated(to_text(outcome.status), to_text(outcome.message), data, next_step, outcome.effect, seconds)
+        seconds = math.nan
+    return Answer.of(
+        "stated",
+        "" if outcome.data is None else to_text(outcome.data),
+        has_data=outcome.data is not None,
+        status=to_text(outcome.status),
+        message=to_text(outcome.message),
+        next=None if outcome.next is None else to_text(outcome.next),
+        effect=None if outcome.effect is None else to_text(outcome.effect),
+        retry_after_s=seconds if math.isfinite(seconds) else None,
+    )
 
 
 def _of_exception(error: Exception) -> Answer:
@@ -83,8 +109,13 @@ def _of_exception(error: Exception) -> Answer:
         return answer
     if hasattr(error, "hdrs") and isinstance(code := _attribute(error, "code", None), int):  # urllib
         return _of_http("", _attribute(error, "url", ""), code, error.hdrs, _attribute(error, "read", bytes)())
-    classes = [base.__name__ for base in type(error).__mro__]
-    return Answer.raised(classes, "\nCaused by ".join(map(describe, _with_causes(error))))
+    return raised(error)
+
+
+def raised(error: BaseException, *, passes: bool = False) -> Answer:
+    """An exception by its class and its words. `passes` says that it goes on to a framework, which may retry."""
+    text = "\nCaused by ".join(map(describe, _with_causes(error)))
+    return Answer.of("raised", text, classes=[base.__name__ for base in type(error).__mro__], passes=passes)
 
 
 def _with_causes(error: BaseException) -> list[BaseException]:
@@ -101,7 +132,13 @@ def _of_process(command: Any, code: int | None, timed_out_after_s: float | None,
     words = [encodable(os.fsdecode(word)) for word in ([command] if is_line else command)]
     # One string with spaces in it can only have been run by a shell.
     argv = ["sh", "-c", *words] if is_line and " " in words[0] else words
-    return Answer.command(argv, code, timed_out_after_s, _bytes(streams.stdout), _bytes(streams.stderr))
+    # A negative code stands for a signal.
+    ending = {"signal": -code} if code and code < 0 else {"exit_code": code}
+    stdout = _bytes(streams.stdout)
+    output = stdout + _bytes(streams.stderr)
+    return Answer.of(
+        "command", output, argv=argv, timed_out_after_s=timed_out_after_s, stderr_from=len(stdout), **ending
+    )
 
 
 def _of_response(response: Any) -> Answer | None:
@@ -123,7 +160,8 @@ def _of_response(response: Any) -> Answer | None:
 
 def _of_http(method: object, url: object, status: int, headers: Any, body: Any) -> Answer:
     pairs = [(to_text(name), to_text(value)) for name, value in (headers or {}).items()]
-    return Answer.http(to_text(method or ""), encodable(str(url or "")), status, pairs, _bytes(body))
+    address = encodable(str(url or ""))
+    return Answer.of("http", _bytes(body), method=to_text(method or ""), url=address, status=status, headers=pairs)
 
 
 def _status_code(response: object) -> int:

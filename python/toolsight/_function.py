@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any, TypedDict
 
 from . import _json, _types
-from ._answer import MOST_ITEMS, answer_of, drained, listed
-from ._native import Answer, Request
+from ._answer import MOST_ITEMS, Answer, answer_of, drained, is_pause, listed
+from ._jobs import Request
 from ._observation import Observation, Status
 from ._outcome import ContractError, Outcome
 from ._signature import Signature, source_of
@@ -98,7 +98,7 @@ class Function:
         if value is None and self._returns is type(None):
             return answer_of(Outcome("ok", "Done."))
         if self.options.get("strict") and self._returns is str and not isinstance(value, str | Exception | Outcome):
-            return Answer.unreadable(f"The result must be a str, but is a {type(value).__name__}.")
+            return Answer.of("unreadable", f"The result must be a str, but is a {type(value).__name__}.")
         return answer_of(value)
 
     def enforce(self, observation: Observation) -> Observation:
@@ -122,7 +122,7 @@ class Invocation:
         if has_timeout:
             future = in_thread(functools.partial(_attempt, call))
             if not concurrent.futures.wait([future], request.seconds).done:
-                return Answer.timeout(request.seconds)
+                return Answer.of("timeout", seconds=request.seconds)
             value = future.result()
         else:
             value = _attempt(call)
@@ -141,19 +141,21 @@ class Invocation:
                 value = await off_loop(functools.partial(_attempt, call)) if blocks else _attempt(call)
                 value = await _settle(value)
         except TimeoutError:
-            return Answer.timeout(seconds)
+            return Answer.of("timeout", seconds=seconds)
         return self._conclude(value)
 
     def _bind(self, request: Request) -> Callable[[], object] | Answer:
         if self._problem:
-            return Answer.mistyped(self._problem)
+            return Answer.of("mistyped", self._problem)
         try:
             args, kwargs = self._function.signature.bind(request.arguments, self._given)
         except (ValueError, RecursionError) as error:
-            return Answer.mistyped(_json.encodable(str(error)))
+            return Answer.of("mistyped", str(error))
         return functools.partial(self._function.body, *args, **kwargs)
 
     def _conclude(self, value: object) -> Answer:
+        if isinstance(value, Exception) and is_pause(value):
+            raise value
         self.value = value
         return self._function.answer_for(value)
 

@@ -30,6 +30,20 @@ class Finding:
         return self.message
 
 
+@dataclasses.dataclass(frozen=True)
+class LooseEnd:
+    """Something that a run has left open. `error` has the tool's own words, and `observation` is an id."""
+
+    kind: Literal["unrepaired_write", "write_in_doubt", "unread_rest", "repeated_failure", "ignored_argument"]
+    tool: str
+    message: str
+    observation: str
+    error: str | None = None
+
+    def __str__(self) -> str:
+        return self.message
+
+
 def instructions(*, notes: bool = False) -> str:
     """The text for a system prompt. With `notes`, it asks for a note after each result."""
     return _native.instructions(notes)

@@ -18,17 +18,27 @@ R_co = TypeVar("R_co", covariant=True)
 _Pending = Coroutine[Any, Any, Observation]
 
 
+def _alone(name: str, contract: Mapping[str, object]) -> _native.Toolbox:
+    """A toolbox for one tool, which keeps nothing."""
+    settings = {"tools": {name: contract}} if contract else {}
+    return _native.Toolbox(_json.dumps({"settings": settings, "store": False})).forgetful()
+
+
+_PLAIN = _alone("", {})
+
+
 def observe(
     tool_name: str, result: object, arguments: Mapping[str, object] | None = None, **options: Unpack[Options]
 ) -> Observation:
     """Judges a value, an exception, an HTTP response or a finished process. It takes a contract as `tool` does."""
     definition = define(tool_name, options.pop("read_only", None), options.pop("idempotent", None))
-    toolbox = _native.Toolbox(_json.dumps({"tools": {tool_name: options}} if options else {}), None, None)
+    toolbox = _alone(tool_name, options) if options else _PLAIN
     try:
         result = drained(result)
     except Exception as error:
         result = error
-    return of_native(toolbox.observe(definition, _json.dumps(arguments or {}), answer_of(result)))
+    job = toolbox.observe(definition, _json.dumps(arguments or {}))
+    return of_native(_jobs.run(job, lambda request: answer_of(result)))
 
 
 class Tool(Generic[P, R_co]):
@@ -36,10 +46,8 @@ class Tool(Generic[P, R_co]):
 
     def __init__(self, function: Callable[P, Any], options: Options) -> None:
         self._function = Function(function, options)
-        contract = self._function.contract
-        self._config = _json.dumps({"tools": {self.name: contract}} if contract else {})
         # A mistake in the options is reported where they are written.
-        _native.Toolbox(self._config, None, None)
+        _alone(self.name, self._function.contract)
         functools.update_wrapper(self, function, updated=())
 
     @property
@@ -73,9 +81,13 @@ class Tool(Generic[P, R_co]):
         return self._function.enforce(of_native(await _jobs.arun(self._start(given), invocation.answer_async)))
 
     def _start(self, given: Mapping[str, object]) -> _native.Job:
-        toolbox = _native.Toolbox(self._config, None, None)
-        toolbox.add_function(self._function.definition)
-        return toolbox.call(self.name, _json.arguments(given))
+        return self._toolbox.call(self.name, _json.arguments(given), _jobs.traceparent())
+
+    @functools.cached_property
+    def _toolbox(self) -> _native.Toolbox:
+        toolbox = _alone(self.name, self._function.contract)
+        toolbox.add_function(self._function.definition, "{}")
+        return toolbox
 
     def __get__(self, instance: object, owner: type | None = None) -> Tool[..., R_co]:
         if instance is None or not self._function.signature.is_unbound:

@@ -6,16 +6,20 @@ from threading import Thread
 
 SCRIPT = """
 import toolsight
+from opentelemetry import trace
 
 @toolsight.tool
 def count_pots() -> int:
     return 3
 
 count_pots()
+parent = trace.SpanContext(int.from_bytes(b"the-apps-traceid"), int.from_bytes(b"app-span"), False, trace.TraceFlags(1))
+with trace.use_span(trace.NonRecordingSpan(parent)):
+    count_pots()
 """
 
 
-def test_a_short_script_sends_its_spans_before_it_exits():
+def test_a_short_script_sends_its_spans_before_it_exits_under_the_applications_span():
     bodies = []
 
     class Collector(BaseHTTPRequestHandler):
@@ -30,4 +34,5 @@ def test_a_short_script_sends_its_spans_before_it_exits():
         env["OTEL_EXPORTER_OTLP_ENDPOINT"] = f"http://127.0.0.1:{server.server_port}"
         subprocess.run([sys.executable, "-c", SCRIPT], env=env, check=True)
         server.shutdown()
-    assert b"execute_tool count_pots" in b"".join(bodies)
+    spans = b"".join(bodies)
+    assert [spans.count(part) for part in (b"execute_tool count_pots", b"the-apps-traceid", b"app-span")] == [2, 1, 1]

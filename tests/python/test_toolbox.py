@@ -208,3 +208,33 @@ def test_a_call_by_name_and_operation():
     assert (record.tool_name, record.success, record.result) == ("calculator", True, (2, 1))
     assert asyncio.run(toolbox.aexecute("text", "upper", {"text": "a"})).result == "A"
     assert toolbox.execute("calculator", "double").success is False
+
+
+def test_what_is_cut_is_read_back_from_memory_by_its_own_run(home):
+    toolbox = Toolbox([list_rows], budget=500)
+    ann, bob = toolbox.for_run("ann"), toolbox.for_run("bob")
+    request = {"id": ann.call("list_rows").id, "jq": "length"}
+    assert bob.call("toolsight_read_result", request).status == "not_found"
+    assert toolbox.for_run("ann").call("toolsight_read_result", request).data == 5000
+    assert (ann.run_id, len(ann.history), toolbox.history, list(home.iterdir())) == ("ann", 1, [], [])
+    assert [tool["name"] for tool in Toolbox([list_rows], store=False).tools()] == ["list_rows"]
+
+
+def test_a_person_may_allow_what_a_rule_denies():
+    async def never_answer(question):
+        await asyncio.Event().wait()
+
+    rule = {"tool": "issue_refund", "require": "false", "ask": True, "message": "Refunds need approval."}
+    config, questions = {"rules": [rule], "ask_timeout": 0.05}, []
+    for approve, words in [(None, "Nobody"), (lambda question: "no", "refused"), (never_answer, "did not answer")]:
+        assert words in Toolbox([issue_refund], config=config, approve=approve).call("issue_refund").message
+    toolbox = Toolbox([issue_refund], config=config, approve=lambda question: questions.append(question) or True)
+    assert toolbox.for_run("ann").call("issue_refund").ok
+    assert (questions[0].tool, "Refunds need approval." in str(questions[0])) == ("issue_refund", True)
+
+
+def test_a_configs_servers_are_started(script):
+    servers = {"shop": {"command": [script, "demo-server"]}, "gone": {"command": ["no-such-server"]}}
+    with pytest.warns(RuntimeWarning, match="gone"), Toolbox(config={"servers": servers}) as toolbox:
+        toolbox.add(get_contact)
+        assert toolbox.for_run("ann").call("shop_list_orders").status == "partial"

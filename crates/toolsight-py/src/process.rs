@@ -1,49 +1,15 @@
-//! What there is one of in a process: the runtime, and the command line.
+//! The process: what a fork must leave alone, and the command line.
 
 use std::ffi::OsString;
 use std::io::Write;
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::path::PathBuf;
-use std::sync::{Mutex, Once, PoisonError};
 
 use pyo3::prelude::*;
-use tokio::runtime::{Builder, EnterGuard, Runtime};
 use toolsight_cli::Launcher;
 
 use crate::detached;
-
-/// A Tokio runtime whose thread starts only when something has to be waited for.
-#[derive(Debug)]
-pub struct Reactor {
-    process: u32,
-    runtime: Runtime,
-    started: Once,
-}
-
-impl Reactor {
-    /// This process's own, since a forked child has none of its parent's threads. The GIL, which `fork`
-    /// holds too, keeps the lock from being copied while it is taken.
-    pub fn current(_: Python<'_>) -> PyResult<&'static Self> {
-        static CURRENT: Mutex<Option<&'static Reactor>> = Mutex::new(None);
-        let mut current = CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
-        let process = std::process::id();
-        if let Some(reactor) = current.filter(|reactor| reactor.process == process) {
-            return Ok(reactor);
-        }
-        let runtime = Builder::new_current_thread().enable_all().build()?;
-        Ok(*current.insert(Box::leak(Box::new(Self { process, runtime, started: Once::new() }))))
-    }
-
-    pub fn enter(&self) -> EnterGuard<'_> {
-        self.runtime.enter()
-    }
-
-    pub fn start(&'static self) {
-        self.started
-            .call_once(|| drop(std::thread::spawn(|| self.runtime.block_on(std::future::pending::<()>()))));
-    }
-}
 
 /// A value that only the process which made it may drop: a forked child must not close its parent's
 /// connections, join its threads or stop its servers.

@@ -22,6 +22,8 @@ mod clock;
 #[doc(hidden)]
 pub mod diagnostics;
 #[doc(hidden)]
+pub mod embed;
+#[doc(hidden)]
 pub mod ingest;
 mod locking;
 pub mod mcp;

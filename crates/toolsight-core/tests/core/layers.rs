@@ -12,7 +12,7 @@ const LAYERS: [(&str, &str); 3] = [
     (
         "toolsight",
         "clock locking diagnostics os web source store telemetry pipeline ingest read_back router backends mcp \
-         toolbox audit agent",
+         toolbox audit agent embed",
     ),
     (
         "toolsight-cli",

@@ -42,6 +42,11 @@ impl std::fmt::Debug for Approver {
 }
 
 impl Run {
+    /// How long a person has to answer.
+    pub(crate) fn ask_timeout(&self) -> Duration {
+        self.options().config.ask_timeout.or(self.options().config.timeout).unwrap_or(ASK_TIMEOUT)
+    }
+
     /// Asks about a call that has these denials. Returns the names of the rules that the person has waived.
     pub(super) async fn ask(
         &self,
@@ -51,9 +56,8 @@ impl Run {
     ) -> Result<Vec<String>, Box<Verdict>> {
         // The run's other calls do not wait for the person.
         pending.ticket.run_lock = None;
-        let (config, question) = (&self.options().config, Question::new(&pending.call, &denials));
-        let (rules, wait) =
-            (question.rules.clone(), config.ask_timeout.or(config.timeout).unwrap_or(ASK_TIMEOUT));
+        let question = Question::new(&pending.call, &denials);
+        let (rules, wait) = (question.rules.clone(), self.ask_timeout());
         let asking = AssertUnwindSafe(async { approver?.0(question).await }).catch_unwind();
         let answer = tokio::time::timeout(wait, asking).await.map(|answer| answer.ok().flatten());
         // Nor is their time the tool's.

@@ -119,7 +119,7 @@ impl Run {
     }
 
     /// Works on a reply in place, unless it is large or storing it waits for a network.
-    pub(super) async fn process<T: Send + 'static>(
+    pub(crate) async fn process<T: Send + 'static>(
         &self,
         reply: Reply,
         work: impl FnOnce(&Self, Reply) -> T + Send + 'static,

@@ -3,6 +3,7 @@
 mod admit;
 mod approval;
 mod call;
+mod cut_results;
 mod decode;
 mod gate;
 mod insistence;
@@ -27,6 +28,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 pub use admit::{Check, FrontEnd};
 pub use approval::Approver;
 pub use call::Observed;
+pub(crate) use cut_results::KeptResult;
 use gate::Gate;
 pub(crate) use judge::verdict_of;
 pub(crate) use masking::MASKED_NOTE;
@@ -53,6 +55,7 @@ struct Shared {
     options: RunOptions,
     server: OnceLock<String>,
     read_back: OnceLock<ReadBack>,
+    cut_results: OnceLock<Arc<cut_results::CutResults>>,
     contracts: Mutex<HashMap<String, Arc<Contract>>>,
     gate: Arc<Gate>,
     late_calls: Mutex<late::LateCalls>,
@@ -66,6 +69,7 @@ impl Run {
             id: options.name.clone().unwrap_or_else(new_id),
             server: OnceLock::new(),
             read_back: OnceLock::new(),
+            cut_results: OnceLock::new(),
             contracts: Mutex::default(),
             gate: Arc::new(Gate::new(&options.config.rules)),
             late_calls: Mutex::default(),
@@ -109,6 +113,11 @@ impl Run {
     /// Says how this run's reader can get what is cut. The first way stays.
     pub fn offer_read_back(&self, way: ReadBack) {
         self.0.read_back.get_or_init(|| way);
+    }
+
+    /// Lets the next identical call through although this one may have taken effect, since its tool asked for that.
+    pub(crate) fn allow_repeat(&self, call: &Call) {
+        lock(&self.0.gate.memory).repeats.hold_back(call);
     }
 
     /// Whether a rule takes this tool off the list.

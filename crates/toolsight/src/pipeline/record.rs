@@ -6,7 +6,7 @@ use toolsight_core::{Call, Observation, Stamp, Verdict};
 
 use super::judge::Judged;
 use super::shared_history::denial;
-use super::{Pending, Run, panics};
+use super::{KeptResult, Pending, Run, panics};
 use crate::store::{Entry, Intent};
 
 impl Run {
@@ -41,7 +41,9 @@ impl Run {
     /// The observation, which offers reading back only if the result was stored.
     pub(super) fn store_and_present(&self, pending: &Pending, judged: &Judged) -> Observation {
         let unstored = || present(pending, &pending.call, judged, ReadBack::Unavailable);
-        let Some(store) = &self.0.options.store else { return unstored() };
+        let Some(store) = &self.0.options.store else {
+            return self.keep_in_memory(pending, judged).unwrap_or_else(unstored);
+        };
         let Some(masked) = panics::catch(|| pending.recorded.mask_result(judged)) else { return unstored() };
         let (call, kept) = (&pending.recorded.call, masked.as_ref().unwrap_or(judged));
         // The record's observation is made anew, since a secret that a cut has halved would not be found in it.
@@ -72,6 +74,17 @@ impl Run {
         let observation = recorded.as_ref().unwrap_or(&shown);
         panics::catch(|| store.save_later(&Entry { observation, ..entry }));
         shown
+    }
+
+    /// The observation of a run that has no store, if it can read back from memory.
+    fn keep_in_memory(&self, pending: &Pending, judged: &Judged) -> Option<Observation> {
+        let (results, read_back) = self.cut_results().zip(self.0.read_back.get())?;
+        let shown = present(pending, &pending.call, judged, read_back.clone());
+        if shown.text.contains(&shown.id) {
+            let (run, body) = (self.id().to_owned(), judged.body.clone().into());
+            results.add(KeptResult { run, body, observation: shown.clone() });
+        }
+        Some(shown)
     }
 
     fn intent<'a>(&'a self, stamp: &'a Stamp, call: &'a Call) -> Intent<'a> {

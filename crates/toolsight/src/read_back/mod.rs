@@ -19,7 +19,7 @@ use toolsight_core::fit::read::{self, BadRequest, Reader, Request};
 use toolsight_core::fit::{Presentation, REMINDER, ReadBack};
 use toolsight_core::{Call, Observation, Response, Stamp, Status, Tool, quoted};
 
-use crate::pipeline::MASKED_NOTE;
+use crate::pipeline::{KeptResult, MASKED_NOTE};
 use crate::store::{History, Lookup, Stored};
 use crate::{Run, clock, diagnostics};
 
@@ -175,9 +175,9 @@ async fn read(
     let _turn = timeout(deadline, TURNS.acquire()).await.map_err(|_| {
         Failure::new(Status::Unavailable, "Too many results are being read at once.", "read one at a time.")
     })?;
-    let Stored { body, observation, .. } = *load(run, request.result_id(), may_read).await?;
+    let KeptResult { body, observation, .. } = find(run, request.result_id(), may_read).await?;
     reader.carries_instructions = observation.text.contains(REMINDER);
-    let body = run.secrets().unmasked(request.result_id()).unwrap_or_else(|| body.into());
+    let body = run.secrets().unmasked(request.result_id()).unwrap_or(body);
     reader.notes.extend(body.notes.iter().filter(|note| *note == MASKED_NOTE).cloned());
     let made = observation.timestamp.parse::<Timestamp>().ok();
     reader.age = made.map(|made| Timestamp::now().duration_since(made).try_into().unwrap_or_default());
@@ -197,6 +197,19 @@ async fn read(
     timeout(deadline, answering).await.unwrap_or_else(|_| {
         let message = format!("The search was stopped after {} s.", deadline.as_secs_f64());
         Err(Failure::new(Status::Timeout, message, "use a simpler pattern, such as plain words."))
+    })
+}
+
+/// A result from the run's memory, if it keeps them there, and else from its store.
+async fn find(run: &Run, id: &str, may_read: impl FnOnce(&str) -> bool) -> Result<KeptResult, Failure> {
+    let Some(results) = run.cut_results() else {
+        let Stored { run, body, observation, .. } = *load(run, id, may_read).await?;
+        return Ok(KeptResult { run, body: body.into(), observation });
+    };
+    results.get(id).filter(|result| may_read(&result.run)).ok_or_else(|| {
+        let message = format!("The id {} is unknown, or its result is no longer kept.", quoted(id));
+        let next = "check the id. If it is right and it is safe to, call the original tool again for less.";
+        Failure::new(Status::NotFound, message, next)
     })
 }
 

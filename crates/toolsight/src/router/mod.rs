@@ -100,9 +100,9 @@ impl Router {
         Self { run, mounts: Vec::new(), absent: Reach::default(), approver: None, read_tool: OnceLock::new() }
     }
 
-    /// The same backends, for another run.
+    /// The same backends and approver, for another run.
     pub(crate) fn for_run(&self, run: Run) -> Self {
-        Self { mounts: self.mounts.clone(), ..Self::new(run) }
+        Self { run, read_tool: OnceLock::new(), ..self.clone() }
     }
 
     /// The run that every call goes through.
@@ -170,7 +170,8 @@ impl Router {
     /// avoiding the router's names and those for which `is_taken` holds.
     pub fn offer_read_back(&self, server: &str, is_taken: impl Fn(&str) -> bool) -> Option<&Arc<Tool>> {
         let make = || {
-            if self.run.options().store.is_none() || self.run.is_dry_run() {
+            let has_results = self.run.options().store.is_some() || self.run.cut_results().is_some();
+            if !has_results || self.run.is_dry_run() {
                 return None;
             }
             let mut tool = read_back::tool(server);
@@ -239,9 +240,13 @@ impl Router {
 
     /// Makes one call.
     pub async fn call(&self, route: Route, arguments: RawJson, scope: ReadScope) -> Observation {
-        let reach = self.run.needs_reach(&route.tool).then(|| self.run.with_members(self.reach()));
-        let front = FrontEnd { approver: self.approver.clone(), reach, has_checked_arguments: false };
-        self.call_from(front, route, arguments, scope).await
+        self.call_from(self.front_end(&route.tool), route, arguments, scope).await
+    }
+
+    /// What the router brings to a call of this tool.
+    pub(crate) fn front_end(&self, tool: &Tool) -> FrontEnd {
+        let reach = self.run.needs_reach(tool).then(|| self.run.with_members(self.reach()));
+        FrontEnd { approver: self.approver.clone(), reach, has_checked_arguments: false }
     }
 
     /// The same, for a front end that has more tools or its own way to a person.

@@ -1,12 +1,17 @@
-"""A toolbox's tools for agent frameworks. Each framework is imported only when its adapter is called."""
+"""toolsight in agent frameworks.
+
+Each module here observes the tools that an agent of one framework already has. The functions below do the other
+job: they offer a toolbox's tools to a framework, which is imported only when its function is called.
+"""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from ._observation import Observation
-from ._toolbox import Toolbox
+from .._observation import Observation
+from .._toolbox import Toolbox
 
 if TYPE_CHECKING:
     import agents
@@ -65,14 +70,18 @@ def for_openai_agents(tools: Tools) -> list[agents.Tool]:
 
 
 def for_pydantic_ai(tools: Tools) -> list[pydantic_ai.Tool[Any]]:
-    """A failure is returned like any result, so it does not use up the agent's retries."""
+    """A failure is a `ToolFailed`, which does not use up the agent's retries."""
     from pydantic_ai import Tool
+    from pydantic_ai.exceptions import ToolFailed
 
     toolbox = _toolbox(tools)
 
     def adapt(name: str, description: str, schema: dict[str, Any]) -> pydantic_ai.Tool[Any]:
         async def invoke(**arguments: object) -> str:
-            return (await toolbox.acall(name, arguments)).text
+            observation = await toolbox.acall(name, arguments)
+            if not observation.ok:
+                raise ToolFailed(observation.text)
+            return observation.text
 
         return Tool.from_schema(invoke, name, description, schema)
 
@@ -96,8 +105,10 @@ def add_to_fastmcp(server: fastmcp.FastMCP[Any], tools: Tools) -> None:
 
 
 def _toolbox(tools: Tools) -> Toolbox:
-    """Nobody could read or clear the history of a toolbox that is made here, so it keeps none."""
-    return tools if isinstance(tools, Toolbox) else Toolbox(tools, keep_history=False)
+    """A list of functions gives one tool for each, and no history, which nobody could read or clear."""
+    if isinstance(tools, Toolbox):
+        return tools
+    return Toolbox(tools, store=os.environ.get("TOOLSIGHT_STORE", ""), keep_history=False)
 
 
 def _definitions(toolbox: Toolbox) -> list[tuple[str, str, dict[str, Any]]]:
