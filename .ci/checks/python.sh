@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Python package as its manual says, runs it outside the checkout, and then runs its tests.
+# Builds the wheel from a Git URL, installs it outside the checkout, and runs its tests and the manual's examples on it.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source .ci/tools.sh
@@ -16,8 +16,11 @@ trap 'rm -rf "$work"' EXIT
 tools=$(cached venv mypy==2.5.0 pytest==9.2.0 requests==2.34.2 httpx==0.29.0 pydantic==2.14.4 \
   langchain==1.7.1 openai-agents==0.28.0 pydantic-ai-slim==2.82.0 fastmcp==4.2.10)
 
+# These are the two steps of `pip install git+…`, so one build serves both ways to install.
+bash .ci/snapshot.sh "$work/repository"
+"$tools/bin/pip" wheel --quiet --wheel-dir "$work/dist" "git+file://$work/repository"
 "$tools/bin/python" -m venv --without-pip "$work/wheel"
-"$tools/bin/pip" --python "$work/wheel/bin/python" install --quiet .
+"$tools/bin/pip" --python "$work/wheel/bin/python" install --quiet "$work"/dist/*.whl
 (cd "$work" && wheel/bin/toolsight demo --store none) >"$work/demo" || fail "the installed command fails"
 grep -q 'status="partial"' "$work/demo" || fail "the installed command shows no observation"
 
