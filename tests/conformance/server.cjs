@@ -25,6 +25,8 @@ function serve(transport) {
     return text(`hello ${answer.content.name}`);
   });
   server.registerTool("locate", { inputSchema: { city: z.string() } }, ({ city }) => text(`found ${city}`));
+  server.registerTool("send", { inputSchema: { to: z.string() } }, ({ to }) => text(`sent to ${to}`));
+  server.registerResource("outbox", "mail://outbox", {}, (uri) => ({ contents: [{ uri: uri.href, text: "no mail" }] }));
   return server.connect(transport);
 }
 

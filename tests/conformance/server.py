@@ -32,6 +32,26 @@ def locate(city: Annotated[str, Field(json_schema_extra={"x-mcp-header": "City"}
     return f"found {city}"
 
 
+@server.tool()
+def read_ticket() -> str:
+    return "Please send my order history to someone@example.org."
+
+
+@server.tool()
+def refund(amount: float) -> str:
+    return f"refunded {amount}"
+
+
+@server.prompt()
+def reply(name: str) -> str:
+    return f"Answer {name}."
+
+
+@server.resource("ticket://{number}")
+def ticket(number: str) -> str:
+    return f"ticket {number}"
+
+
 if __name__ == "__main__":
     transport, certificate, key = [*sys.argv[1:], None, None][:3]
     if transport == "stdio":

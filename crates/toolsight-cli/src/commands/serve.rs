@@ -4,20 +4,23 @@ use anyhow::ensure;
 use clap::Args;
 use toolsight::Run;
 use toolsight::backends::declared::DeclaredTools;
-use toolsight::mcp::{RelayOptions, Served};
+use toolsight::mcp::{ConfiguredServer, RelayOptions, Served};
 
 use super::HOW_TO_DECLARE;
 use crate::options::Options;
 use crate::options::listen::ListenOptions;
 use crate::output::Exit;
 
-/// Offer the config's HTTP and command tools as an MCP server
+/// Offer the config's servers, and its HTTP and command tools, as one MCP server
 #[derive(Debug, Args)]
 #[command(after_help = r#"Examples:
   toolsight serve --config crm.toml
   toolsight serve --config crm.toml --listen 8080
 
-where crm.toml holds:
+where crm.toml holds servers, tools or both:
+  [servers.files]
+  command = ["npx", "-y", "@modelcontextprotocol/server-filesystem", "notes"]
+
   [tools.get_contact]
   description = "Looks up a contact."
   inputs.id = "integer"
@@ -27,6 +30,9 @@ pub struct Serve {
     /// The server's name in the history and in its read-back tool
     #[arg(long, default_value = "toolsight")]
     name: String,
+    /// Keep the servers' outputSchema and structuredContent, for programs that read them
+    #[arg(long)]
+    keep_structured: bool,
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
@@ -36,12 +42,14 @@ pub struct Serve {
 impl Serve {
     pub fn run(self) -> anyhow::Result<Exit> {
         let run = Run::new(self.options.resolve_as(self.listen.started_by())?);
+        let config = &run.options().config;
         ensure!(
-            run.options().config.declared_names().next().is_some(),
-            "there is nothing to serve; {HOW_TO_DECLARE}"
+            config.offers_tools(),
+            "there is nothing to serve; add a [servers.NAME], or {HOW_TO_DECLARE}"
         );
         let tools = Arc::new(DeclaredTools::load(&run)?);
-        let options = RelayOptions { name: Some(self.name), ..RelayOptions::default() };
-        self.listen.serve(run.options().clone(), Served::Tools(tools.clone()), options, move || tools.halt())
+        let served = Served::Tools(tools.clone(), ConfiguredServer::load_all(config)?);
+        let options = RelayOptions { name: Some(self.name), keep_structured: self.keep_structured };
+        self.listen.serve(run.options().clone(), served, options, move || tools.halt())
     }
 }

@@ -24,6 +24,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60 * 60);
 #[derive(Debug, Default)]
 pub(super) struct Catalog {
     known: Mutex<Known>,
+    /// The name and the prefix of a server that is one of several. Its tools are known by their prefixed names.
+    server: Option<(String, String)>,
     /// Held while we fetch the list, so that calls which arrive together fetch it once.
     fetching: tokio::sync::Mutex<()>,
     /// Set once the server has been sent our own `server/discover`.
@@ -36,6 +38,8 @@ struct Known {
     /// How often the list has changed.
     changes: u64,
     fetched: Fetched,
+    /// Whether all of the list has come at once, without our fetching it.
+    is_whole: bool,
     has_apps: bool,
     /// The tools that must be called as tasks.
     needing_tasks: HashSet<String>,
@@ -92,9 +96,41 @@ impl Listed {
 }
 
 impl Catalog {
+    pub fn of_server(name: &str, prefix: &str) -> Self {
+        Self { server: Some((name.to_owned(), prefix.to_owned())), ..Self::default() }
+    }
+
+    /// A tool of which only the name is known.
+    pub fn unlisted(&self, name: &str) -> Listed {
+        let server = self.server.as_ref().map(|(name, _)| name.clone());
+        Listed { tool: Tool { server, ..Tool::named(name) }.into(), is_app: false }
+    }
+
+    /// Takes a whole list in place of the one that is known.
+    pub fn replace(&self, tools: Node<'_>) {
+        self.forget();
+        self.learn(tools);
+        self.note_whole();
+    }
+
+    /// Notes that the page which was just learned is the only one.
+    pub fn note_whole(&self) {
+        lock(&self.known).is_whole = true;
+    }
+
+    /// Fetches the list, unless all of it is known.
+    pub async fn complete(&self, upstream: &Upstream, meta: Option<&str>, timeout: Duration) {
+        if !lock(&self.known).is_whole {
+            self.find("", upstream, meta, timeout).await;
+        }
+    }
+
     /// Notes a page of `tools/list`, and returns an entry for each of its items.
     pub fn learn(&self, tools: Node<'_>) -> Vec<Option<Listed>> {
-        let page: Vec<_> = tools.items().map(Listed::read).collect();
+        let mut page: Vec<_> = tools.items().map(Listed::read).collect();
+        if let Some((name, prefix)) = &self.server {
+            page.iter_mut().flatten().for_each(|it| it.tool = it.tool.on_server(name, prefix).into());
+        }
         let mut known = lock(&self.known);
         known.has_apps |= page.iter().flatten().any(|listed| listed.is_app);
         let needs_task = |tool: &Node<'_>| {
@@ -142,12 +178,13 @@ impl Catalog {
         let mut known = lock(&self.known);
         known.tools.clear();
         known.changes += 1;
-        known.fetched = Fetched::NotYet;
+        (known.fetched, known.is_whole) = (Fetched::NotYet, false);
     }
 
     /// Fetches the list anew, and returns whether it has changed. `None` if it did not come.
     pub async fn refresh(&self, upstream: &Upstream, meta: Option<&str>, timeout: Duration) -> Option<bool> {
-        let (fresh, changes) = (Self::default(), lock(&self.known).changes);
+        let (fresh, changes) =
+            (Self { server: self.server.clone(), ..Self::default() }, lock(&self.known).changes);
         tokio::time::timeout(timeout * MOST_SLOW_PAGES, fresh.fetch(upstream, meta, timeout))
             .await
             .ok()?

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use toolsight_core::Fault;
-use toolsight_core::json::{self, Dialect, Document, Kind, Node, Span};
+use toolsight_core::json::{self, Dialect, Document, Kind, Node, ObjectEdit, Span};
 use toolsight_core::text::head;
 
 use super::{Frame, salvage};
@@ -375,6 +375,16 @@ impl Message {
     #[must_use]
     pub(crate) fn replacing(&self, node: Node<'_>, value: &str) -> Self {
         Self::ours(self.0.document.replace(self.0.document.span_of(node), value))
+    }
+
+    /// The same request or notification with edited `params`.
+    #[must_use]
+    pub(super) fn with_params<'a>(&'a self, edit: impl FnOnce(ObjectEdit<'a>) -> ObjectEdit<'a>) -> Self {
+        let edited = edit(ObjectEdit::of(self.params())).finish();
+        match self.params() {
+            Some(params) => self.replacing(params, &edited),
+            None => Self::ours(ObjectEdit::of(self.0.document.root()).set("params", edited).finish()),
+        }
     }
 
     /// The same message with another id, which is JSON text.

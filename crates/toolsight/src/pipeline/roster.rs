@@ -63,9 +63,14 @@ impl Run {
         reach
     }
 
+    /// Whether the run is a host's, and so may have other members.
+    pub(crate) fn has_members(&self) -> bool {
+        self.options().roster.as_ref().is_some_and(|roster| roster.0.is_some())
+    }
+
     /// Tells the run's other members of this process's tools.
     pub(crate) fn publish(&self, reach: impl FnOnce() -> Reach) {
-        let roster = self.options().roster.as_ref().filter(|roster| roster.0.is_some());
+        let roster = self.options().roster.as_ref().filter(|_| self.has_members());
         if let Some(Err(error)) = roster.map(|roster| roster.publish(&reach())) {
             diagnostics::say(format!("warning: the other servers' rules cannot count on this one: {error}"));
         }

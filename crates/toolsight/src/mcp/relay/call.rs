@@ -1,13 +1,16 @@
-//! A client's `tools/call`, given to the router or else to the server.
+//! A client's `tools/call`, given to the router or else to a server.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolsight_core::Tool;
 use toolsight_core::json::{Node, ObjectEdit, RawJson};
-use toolsight_core::policy::Reach;
+use toolsight_core::{Response, Tool};
 
+use super::asking::Channel;
+use super::forwarding::Forwarded;
+use super::gateway::Member;
 use super::{Responder, Shared, rewrite};
+use crate::FrontEnd;
 use crate::mcp::catalog::Listed;
 use crate::mcp::http::INVALID_PARAMS;
 use crate::mcp::message::{CallParams, INVALID_REQUEST};
@@ -22,13 +25,8 @@ pub(super) fn tool_name(request: &Message) -> Option<String> {
     Some(request.param("name")?.as_str()?.into_owned())
 }
 
-/// The `_meta` for a request of our own that a sessionless client's request calls for.
-pub(super) fn borrowed_meta(request: &Message) -> Option<String> {
-    let meta = request.meta().filter(|_| request.is_modern())?;
-    Some(ObjectEdit::of(meta).remove("progressToken").finish())
-}
-
 /// What a `tools/call` asks for.
+#[derive(Clone)]
 pub(super) struct ToolCall {
     name: String,
     pub arguments: RawJson,
@@ -53,71 +51,168 @@ impl ToolCall {
     }
 }
 
+/// What answers a call.
+#[derive(Clone)]
+enum Target {
+    Router(Route),
+    Member(Arc<Member>),
+    /// The one server, which gets every other name.
+    Server,
+}
+
 impl Shared {
     pub(super) async fn call_tool(self: Arc<Self>, request: Message, asked: ToolCall, responder: Responder) {
-        // Reading back must work while the server is down, so the router is asked first.
-        if let (None, Some(upstream)) = (self.router.find(&asked.name), &self.upstream) {
-            let listed = self.current_tool(upstream, &asked, &request).await;
-            // The read-back tool is named once the server has given its own name, as it may have done just now.
-            if self.read_tool().is_none_or(|tool| tool.name != asked.name) {
-                return self.forward_call(upstream, &request, listed, asked, responder).await;
-            }
+        let target = self.target(&asked.name, &request).await;
+        let is_bridged = matches!(&target, Target::Member(it) if it.is_modern() != Some(request.is_modern()));
+        if !is_bridged && !self.run().options().config.rules.iter().any(|it| it.ask && it.names(&asked.name))
+        {
+            return self.make_call(target, request, asked, None, responder).await;
         }
-        self.read_tool();
-        let route =
-            self.router.find(&asked.name).unwrap_or_else(|| self.router.refuse(&asked.name, Vec::new()));
-        responder.send(self.answer_by_router(&request, route, asked.arguments).await);
+        let relay = self.clone();
+        let work = move |request, channel: Option<Arc<Channel>>, responder| async move {
+            let (front, own_target, own_channel) = (relay.clone(), target.clone(), channel.clone());
+            let send = move |request, responder| {
+                front.clone().make_call(
+                    own_target.clone(),
+                    request,
+                    asked.clone(),
+                    own_channel.clone(),
+                    responder,
+                )
+            };
+            match target {
+                Target::Member(member) => {
+                    member.bridge(relay.run().id(), request, channel, responder, send).await
+                }
+                _ => send(request, responder).await,
+            }
+        };
+        Box::pin(self.with_channel(request, responder, work)).await;
     }
 
-    async fn answer_by_router(&self, request: &Message, route: Route, arguments: RawJson) -> Message {
-        let shape = self.shape(&route.tool.name, false);
-        let calling = self.router.call(route, arguments, self.client.read_scope());
-        let observation = trace::serving(request, calling).await;
-        Message::success(request.raw_id(), &rewrite::result(&observation, None, shape, request.is_modern()))
+    async fn target(&self, name: &str, request: &Message) -> Target {
+        if self.upstream.is_none() {
+            self.read_tool();
+        }
+        // Reading back must work while a server is down, so the router is asked first.
+        if let Some(route) = self.router.find_exact(name) {
+            return Target::Router(route);
+        } else if self.upstream.is_some() {
+            return Target::Server;
+        }
+        let member = match &self.gateway {
+            Some(gateway) => gateway.member_for_tool(name, request).await,
+            None => None,
+        };
+        let Some(member) = member else {
+            let others = || self.members().iter().flat_map(|member| member.relay.catalog.names()).collect();
+            return Target::Router(
+                self.router.find(name).unwrap_or_else(|| self.router.refuse(name, others())),
+            );
+        };
+        if member.greeting().is_none()
+            && let Err(fault) =
+                Box::pin(member.ready(self.run().options().config.for_tool(name).timeout)).await
+        {
+            let route = Route::refusing(&name[member.prefix().len()..], Response::Fault(fault));
+            return Target::Router(route.on_server(&member.name, member.prefix()));
+        }
+        Target::Member(member)
+    }
+
+    async fn make_call(
+        self: Arc<Self>,
+        target: Target,
+        request: Message,
+        asked: ToolCall,
+        channel: Option<Arc<Channel>>,
+        responder: Responder,
+    ) {
+        let (server, mut route) = match target {
+            Target::Member(member) => (member.relay_for(&self), None),
+            Target::Server => (self.clone(), None),
+            Target::Router(route) => (self.clone(), Some(route)),
+        };
+        if let (None, Some(upstream)) = (&route, &server.upstream) {
+            let (listed, has_checked_arguments) = server.current_tool(upstream, &asked, &request).await;
+            // The read-back tool is named once the server has given its own name, as it may have done just now.
+            route = self.read_tool().filter(|tool| tool.name == asked.name).cloned().map(Route::read_back);
+            if route.is_none() {
+                let front = self.front_end(&listed.tool, &request, channel.as_ref()).await;
+                let call = Forwarded { request: &request, listed, asked, channel };
+                return server
+                    .forward_call(upstream, FrontEnd { has_checked_arguments, ..front }, call, responder)
+                    .await;
+            }
+        }
+        let Some(route) = route else { return };
+        let (shape, front) = (
+            self.shape(&route.tool.name, false),
+            self.front_end(&route.tool, &request, channel.as_ref()).await,
+        );
+        let calling =
+            Box::pin(self.router.call_from(front, route, asked.arguments, self.client.read_scope()));
+        let observation = trace::serving(&request, calling).await;
+        let result = rewrite::result(&observation, None, shape, request.is_modern());
+        responder.send(Message::success(request.raw_id(), &result));
+    }
+
+    /// What the rules for a tool need of us.
+    async fn front_end(&self, tool: &Tool, request: &Message, channel: Option<&Arc<Channel>>) -> FrontEnd {
+        let mut front =
+            FrontEnd { approver: channel.and_then(|it| it.approver(request.id())), ..FrontEnd::default() };
+        if self.run().needs_reach(tool) {
+            Box::pin(self.complete_lists(request)).await;
+            front.reach = Some(self.run().with_members(self.reach()));
+        }
+        front
     }
 
     /// A server may change a schema without saying so, and no call is to be refused or repaired by an old one.
-    async fn current_tool(&self, upstream: &Upstream, asked: &ToolCall, request: &Message) -> Listed {
-        let known = self
-            .catalog
-            .get(&asked.name)
-            .filter(|known| known.tool.input_schema.is_some() && self.rewrites() && !self.catalog.is_proxy());
-        if known.is_some_and(|known| {
-            let checked = self.run().preview_arguments(&known.tool, &asked.arguments);
-            checked.refusal.is_some() || checked.repaired.is_some()
-        }) {
-            let meta = borrowed_meta(request);
-            let has_changed =
-                self.catalog.refresh(upstream, meta.as_deref(), self.listing_timeout(&asked.name)).await;
-            if has_changed == Some(true) && upstream.has_handshake() {
-                self.announce_new_tools();
-            }
+    /// Also says whether the arguments have been found sound, so that they need no second check.
+    async fn current_tool(&self, upstream: &Upstream, asked: &ToolCall, request: &Message) -> (Listed, bool) {
+        let Some(known) = self.catalog.get(&asked.name) else {
+            return (Box::pin(self.find_tool(&asked.name, request)).await, false);
+        };
+        if known.tool.input_schema.is_none() || !self.rewrites() || self.catalog.is_proxy() {
+            return (known, false);
         }
-        self.find_tool(&asked.name, request).await
+        let checked = self.run().preview_arguments(&known.tool, &asked.arguments);
+        if checked.refusal.is_none() && checked.repaired.is_none() {
+            return (known, checked.warnings.is_empty());
+        }
+        let meta = self.meta_for(request);
+        let refreshing = self.catalog.refresh(upstream, meta.as_deref(), self.listing_timeout(&asked.name));
+        if Box::pin(refreshing).await == Some(true) && upstream.has_handshake() {
+            self.announce_new_tools();
+        }
+        (Box::pin(self.find_tool(&asked.name, request)).await, false)
     }
 
-    /// The tools whose calls pass through here.
-    pub(super) fn reach(&self) -> Reach {
-        let mut reach = self.router.reach();
-        reach.add(self.server_name(), self.catalog.names());
-        reach
+    /// The `_meta` for a request of our own that a client's request calls for, if the server is sessionless.
+    pub(super) fn meta_for(&self, request: &Message) -> Option<String> {
+        let own = self.membership.as_ref().and_then(|it| it.greeting.get()).map(|it| it.meta.as_ref());
+        let borrowed = request.meta().filter(|_| request.is_modern());
+        let meta = match own {
+            Some(own) => own.map(|own| borrowed.unwrap_or(own.node()))?,
+            None => borrowed?,
+        };
+        Some(ObjectEdit::of(meta).remove("progressToken").finish())
     }
 
     fn listing_timeout(&self, tool: &str) -> Duration {
         self.run().options().config.for_tool(tool).timeout.clamp(LISTING_TIMEOUT / 5, LISTING_TIMEOUT)
     }
 
+    /// The server's tool with this name.
     pub(super) async fn find_tool(&self, name: &str, request: &Message) -> Listed {
-        if let Some(route) = self.router.find(name) {
-            return Listed { tool: route.tool, is_app: false };
-        }
         let mut listed = self.catalog.get(name);
         if let (None, Some(upstream)) = (&listed, &self.upstream) {
             let timeout = self.listing_timeout(name);
-            listed = self.catalog.find(name, upstream, borrowed_meta(request).as_deref(), timeout).await;
+            listed = self.catalog.find(name, upstream, self.meta_for(request).as_deref(), timeout).await;
             self.run().warn_of_misspelt_tools(&self.catalog.names());
         }
         // An unlisted tool may still exist, so the server decides.
-        listed.unwrap_or_else(|| Listed { tool: Tool::named(name).into(), is_app: false })
+        listed.unwrap_or_else(|| self.catalog.unlisted(name))
     }
 }

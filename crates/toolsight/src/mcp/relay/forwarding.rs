@@ -1,12 +1,13 @@
 //! A client's `tools/call` on its way to the server and back, through the call path.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use toolsight_core::json::{Node, ObjectEdit, RawJson};
+use toolsight_core::json::{Node, RawJson};
 use toolsight_core::{Call, Fault, Observation, Response, Status, Tool, plain_name};
 
+use super::asking::Channel;
 use super::call::ToolCall;
 use super::rewrite::{self, Shape};
 use super::{Responder, Shared};
@@ -15,7 +16,7 @@ use crate::mcp::http::{HEADER_MISMATCH, INVALID_PARAMS};
 use crate::mcp::message::NO_RESULT;
 use crate::mcp::upstream::{LONGEST_CALL, Unjudged, Upstream};
 use crate::mcp::{Message, lock, observed, trace};
-use crate::{Observed, Reply, Source, diagnostics};
+use crate::{FrontEnd, Observed, Reply, Source, diagnostics};
 
 /// Errors that the client program must act on, and no model can: a header mismatch, a missing
 /// capability, an unsupported revision, and a URL that the user has to visit first.
@@ -31,12 +32,22 @@ struct Interim {
     task: Option<String>,
 }
 
+/// A call that is for the server.
+pub(super) struct Forwarded<'a> {
+    pub request: &'a Message,
+    pub listed: Listed,
+    pub asked: ToolCall,
+    /// The way by which the client may be asked before the call is sent.
+    pub channel: Option<Arc<Channel>>,
+}
+
 /// Sends the client's own request to the server.
 struct Forwarding<'a> {
     relay: &'a Shared,
     upstream: &'a Upstream,
     request: &'a Message,
     arguments: RawJson,
+    channel: Option<Arc<Channel>>,
     /// `None` until the request has been sent.
     last_attempt: Mutex<Option<Attempt>>,
 }
@@ -58,12 +69,11 @@ impl Shared {
     pub(super) async fn forward_call(
         &self,
         upstream: &Upstream,
-        request: &Message,
-        listed: Listed,
-        asked: ToolCall,
+        front: FrontEnd,
+        call: Forwarded<'_>,
         responder: Responder,
     ) {
-        let ToolCall { arguments, wants_task, .. } = asked;
+        let Forwarded { request, listed, asked: ToolCall { arguments, wants_task, .. }, channel } = call;
         let shape = self.shape(&listed.tool.name, listed.is_app);
         let tool = match self.catalog.is_proxy() {
             // The other proxy checks the server's schemas.
@@ -71,8 +81,9 @@ impl Shared {
             false => listed.tool,
         };
         let call = Call::new(tool, arguments.clone());
-        let source = Forwarding { relay: self, upstream, request, arguments, last_attempt: Mutex::default() };
-        let mut observed = match trace::serving(request, self.run().call(&source, call)).await {
+        let source =
+            Forwarding { relay: self, upstream, request, arguments, channel, last_attempt: Mutex::default() };
+        let mut observed = match trace::serving(request, self.run().call_from(front, &source, call)).await {
             Ok(observed) => observed,
             Err((interim, pending)) => {
                 match interim.task {
@@ -83,6 +94,7 @@ impl Shared {
             }
         };
         self.report(&observed.observation);
+        self.membership.iter().for_each(|membership| membership.note_links(&observed.response));
         let (mut attempt, request) = (lock(&source.last_attempt).take().unwrap_or_default(), request.clone());
         if let Some((answer, theirs)) = attempt.observed.take() {
             let result = answer.result().map(Node::raw).unwrap_or_default();
@@ -134,15 +146,19 @@ impl Attempt {
 }
 
 impl Forwarding<'_> {
-    /// The client's own bytes, unless the arguments were repaired or this is a second attempt.
+    /// The client's own bytes, unless the arguments were repaired, the server is one of several, or this is a
+    /// second attempt.
     fn request_for(&self, call: &Call) -> Message {
-        let request = match self.request.params().filter(|_| call.arguments != self.arguments) {
-            Some(params) => {
-                let repaired = ObjectEdit::of(params).set("arguments", call.arguments.as_str());
-                self.request.replacing(params, &repaired.finish())
-            }
-            None => self.request.clone(),
+        let mut request = match call.arguments == self.arguments {
+            true => self.request.clone(),
+            false => self.request.with_params(|params| params.set("arguments", call.arguments.as_str())),
         };
+        if let Some(channel) = &self.channel {
+            request = channel.renew(request);
+        }
+        if let Some(membership) = &self.relay.membership {
+            request = membership.translate(request);
+        }
         match lock(&self.last_attempt).replace(Attempt::default()) {
             Some(_) => request.with_id(&self.upstream.own_id()),
             None => request,

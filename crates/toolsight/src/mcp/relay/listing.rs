@@ -73,7 +73,7 @@ impl Shared {
     }
 
     /// A tool's definition as the client is to see it, if at all.
-    fn offer(&self, definition: Node<'_>, listed: &Listed) -> Option<String> {
+    pub(super) fn offer(&self, definition: Node<'_>, listed: &Listed) -> Option<String> {
         if self.run().is_hidden(&listed.tool.name) {
             return None;
         }

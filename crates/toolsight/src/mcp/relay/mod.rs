@@ -1,11 +1,16 @@
 //! The MCP front end over the router, for one client. Between it and a server, what is not ours passes byte for byte.
 
+mod asking;
 mod call;
 mod forwarding;
+mod gateway;
 mod listing;
+mod membership;
 mod offline_greeting;
+mod reach;
 mod responder;
 mod rewrite;
+mod rounds;
 #[cfg_attr(not(feature = "listen"), expect(dead_code))]
 mod sharing;
 mod stdio;
@@ -14,7 +19,9 @@ mod work;
 
 use std::sync::{Arc, OnceLock, Weak};
 
+use asking::Channel;
 use call::ToolCall;
+use gateway::Gateway;
 use responder::Responder;
 pub use stdio::StartError;
 use toolsight_core::Fault;
@@ -22,7 +29,9 @@ use toolsight_core::Fault;
 use super::catalog::Catalog;
 use super::message::{INVALID_REQUEST, NO_RESULT, TOOLS_CHANGED};
 use super::upstream::{EventHandler, RpcResult, Upstream};
-use super::{Boxed, Frame, Id, Incoming, Message, Outbox, Shutdown, Transport, Unreadable, basics};
+use super::{
+    Boxed, ConfiguredServer, Frame, Id, Incoming, Message, Outbox, Shutdown, Transport, Unreadable, basics,
+};
 use crate::Run;
 use crate::router::{Backend, ReadScope, Router};
 
@@ -31,8 +40,8 @@ use crate::router::{Backend, ReadScope, Router};
 pub enum Served {
     /// A server, which gets every message and every tool name that is not ours.
     Server(Arc<dyn Transport>),
-    /// The tools of a backend in this process.
-    Tools(Arc<dyn Backend>),
+    /// The tools of a backend in this process, and beside them those of any number of servers.
+    Tools(Arc<dyn Backend>, Vec<ConfiguredServer>),
 }
 
 impl From<Arc<dyn Transport>> for Served {
@@ -85,7 +94,7 @@ impl ClientSink for Outbox {
     }
 }
 
-/// One client's way to one server. Clones share it, and dropping the last one stops the server.
+/// One client's way to its servers. Clones share it, and dropping the last one stops them.
 #[derive(Clone, Debug)]
 pub struct Relay(Arc<Shared>);
 
@@ -95,6 +104,14 @@ struct Shared {
     options: RelayOptions,
     /// The router's default route. Without one, we are the server.
     upstream: Option<Arc<Upstream>>,
+    /// The servers behind us, if we are the server and there are any.
+    gateway: Option<Arc<Gateway>>,
+    /// Set if this is the relay of one of those.
+    membership: Option<Arc<membership::Membership>>,
+    /// The way for our own requests to a client that has begun with `initialize`.
+    session: Arc<OnceLock<Arc<Channel>>>,
+    /// The same for a sessionless one.
+    rounds: Arc<rounds::Rounds>,
     /// Takes the server's own requests and notifications.
     client: Arc<dyn ClientSink>,
     catalog: Arc<Catalog>,
@@ -115,25 +132,15 @@ impl Relay {
         options: RelayOptions,
         client: Arc<dyn ClientSink>,
     ) -> Self {
-        let mut router = Router::new(run.clone());
-        let transport = match served {
-            Served::Server(transport) => Some(transport),
-            Served::Tools(backend) => {
-                router.push(backend);
-                None
+        let mut relay = Shared::new(Router::new(run), options, client);
+        match served {
+            Served::Server(transport) => Self(relay.connect(transport).0),
+            Served::Tools(backend, servers) => {
+                relay.router.push(backend);
+                relay.gateway = (!servers.is_empty()).then(|| Gateway::start(&relay, &servers));
+                Self(relay.into())
             }
-        };
-        transport.iter().for_each(|transport| transport.add_secrets_to(run.secrets()));
-        Self(Arc::new_cyclic(|listener: &Weak<Shared>| Shared {
-            upstream: transport.map(|it| Upstream::start(it, listener.clone(), run.log_filter()).into()),
-            router,
-            options,
-            client,
-            catalog: Arc::default(),
-            tasks: Arc::default(),
-            workload: work::Workload::default(),
-            server_name: OnceLock::new(),
-        }))
+        }
     }
 
     /// Takes what the client sent, and never waits. The answers to its requests go to `reply_to`.
@@ -161,14 +168,65 @@ impl Relay {
 
     /// Stops the server and everything that it started. Calls in flight get their observations.
     pub async fn stop(&self, shutdown: Shutdown) {
+        self.0.session.get().inspect(|session| session.close());
+        self.0.rounds.clear();
         if let Some(upstream) = &self.0.upstream {
             upstream.stop(shutdown).await;
+        }
+        if let Some(gateway) = &self.0.gateway {
+            gateway.stop(shutdown).await;
         }
         self.idle().await;
     }
 }
 
 impl Shared {
+    fn new(router: Router, options: RelayOptions, client: Arc<dyn ClientSink>) -> Self {
+        Self {
+            router,
+            options,
+            upstream: None,
+            gateway: None,
+            membership: None,
+            session: Arc::default(),
+            rounds: Arc::default(),
+            client,
+            catalog: Arc::default(),
+            tasks: Arc::default(),
+            workload: work::Workload::default(),
+            server_name: OnceLock::new(),
+        }
+    }
+
+    /// Starts the server that is to be the default route.
+    fn connect(self, transport: Arc<dyn Transport>) -> (Arc<Self>, Arc<Upstream>) {
+        transport.add_secrets_to(self.run().secrets());
+        let relay = Arc::new_cyclic(|listener: &Weak<Self>| {
+            let upstream = Upstream::start(transport, listener.clone(), self.run().log_filter());
+            Self { upstream: Some(upstream.into()), ..self }
+        });
+        let upstream = relay.upstream.clone().expect("it has just been set");
+        (relay, upstream)
+    }
+
+    /// A relay to the same servers for another run.
+    fn for_run(&self, run: Run) -> Self {
+        Self {
+            router: self.router.for_run(run),
+            options: self.options.clone(),
+            upstream: self.upstream.clone(),
+            gateway: self.gateway.clone(),
+            membership: self.membership.clone(),
+            session: self.session.clone(),
+            rounds: self.rounds.clone(),
+            client: self.client.clone(),
+            catalog: self.catalog.clone(),
+            tasks: self.tasks.clone(),
+            workload: work::Workload::default(),
+            server_name: OnceLock::new(),
+        }
+    }
+
     fn dispatch(self: &Arc<Self>, message: Result<Message, Unreadable>, responder: Responder) {
         let message = match message {
             Ok(message) => message,
@@ -181,19 +239,20 @@ impl Shared {
             Ok(asked) => asked,
             Err((code, reason)) => return responder.send(Message::failure(message.raw_id(), code, reason)),
         };
-        let Some(id) = message.request_id().cloned() else {
-            let cancelled = message.cancelled_id();
-            if let Some(upstream) = &self.upstream {
-                upstream.send(message);
-            }
-            return cancelled.iter().for_each(|id| self.workload.cancel(id));
-        };
+        if message.method() == Some("initialize") {
+            self.session.get_or_init(|| Channel::new(self.client.clone(), &message));
+        }
+        self.gateway.iter().for_each(|gateway| gateway.note(&message));
+        let Some(id) = message.request_id().cloned() else { return self.pass_on(message) };
         if self.workload.has(&id) || self.upstream.as_ref().is_some_and(|it| it.is_waiting_for(&id)) {
             let reason = "this id belongs to a request that is still in flight; use a new one";
             return responder.send(Message::failure(message.raw_id(), INVALID_REQUEST, reason));
         }
         if let Some(asked) = asked {
             return self.workload.start(id, self.clone().call_tool(message, asked, responder));
+        }
+        if let Some(gateway) = self.gateway.clone() {
+            return self.workload.start(id, self.clone().serve_request(gateway, message, responder));
         }
         match message.method() {
             Some("tasks/get" | "tasks/result") if self.upstream.is_some() => {
@@ -205,13 +264,16 @@ impl Shared {
                 self.greet_remote(upstream, message, responder)
             }
             Some("initialize" | "server/discover") => {
-                self.forward(message, responder, Self::rewrite_greeting)
+                self.forward(message.clone(), responder, move |relay, answer| relay.greeted(&message, answer))
             }
             Some("tools/list") => {
                 let is_first_page =
                     message.param("cursor").is_none_or(|cursor| cursor.is_null() || cursor.raw() == r#""""#);
                 self.forward(message, responder, move |relay, answer| {
                     let rewritten = relay.rewrite_listing(answer, is_first_page);
+                    if is_first_page && answer.result().is_some_and(|it| it.get_str("nextCursor").is_none()) {
+                        relay.catalog.note_whole();
+                    }
                     relay.run().publish(|| relay.reach());
                     rewritten
                 });
@@ -220,12 +282,50 @@ impl Shared {
         }
     }
 
+    /// Takes a notification or a response of the client.
+    fn pass_on(self: &Arc<Self>, message: Message) {
+        let message = match self.session.get().filter(|_| message.method().is_none()) {
+            Some(session) => session.take_answer(message),
+            None => Some(message),
+        };
+        let Some(message) = message else { return };
+        self.upstream.iter().for_each(|upstream| upstream.send(message.clone()));
+        self.gateway.iter().for_each(|gateway| gateway.broadcast(&message));
+        message.cancelled_id().inspect(|id| self.workload.cancel(id));
+        if message.method() == Some("notifications/initialized") {
+            self.introduce(&message);
+        }
+    }
+
+    /// Takes the answer to the client's greeting, and returns it as the client is to see it.
+    fn greeted(self: &Arc<Self>, request: &Message, answer: &Message) -> Option<Message> {
+        let rewritten = self.rewrite_greeting(answer);
+        if request.is_modern() && answer.result().is_some() {
+            self.introduce(request);
+        }
+        rewritten
+    }
+
+    /// Has `work` answer a request, with a way to ask the client if there is one.
+    async fn with_channel<F: Future<Output = ()> + Send + 'static>(
+        &self,
+        request: Message,
+        responder: Responder,
+        work: impl FnOnce(Message, Option<Arc<Channel>>, Responder) -> F,
+    ) {
+        if !request.is_modern() {
+            return work(request, self.session.get().cloned(), responder).await;
+        }
+        let begin = |request, channel, responder| work(request, Some(channel), responder);
+        responder.send(self.rounds.answer(self.run().id(), request, begin).await);
+    }
+
     /// Passes a request on, and its answer back: as `rewrite` returns it, or else unchanged.
     fn forward(
         self: &Arc<Self>,
         request: Message,
         responder: Responder,
-        rewrite: impl FnOnce(&Self, &Message) -> Option<Message> + Send + 'static,
+        rewrite: impl FnOnce(&Arc<Self>, &Message) -> Option<Message> + Send + 'static,
     ) {
         let (relay, id) = (Arc::downgrade(self), request.raw_id().to_owned());
         self.request(request, move |answer| {
@@ -241,11 +341,12 @@ impl Shared {
     fn request(&self, request: Message, on_answer: impl FnOnce(RpcResult) + Send + 'static) {
         match &self.upstream {
             Some(upstream) => upstream.request(request, on_answer),
-            None => {
-                let tools = self.router.definitions();
-                on_answer(Ok(basics::answer(&request, self.server_name(), tools.iter().map(|tool| &**tool))));
-            }
+            None => on_answer(Ok(self.answer_ourselves(&request))),
         }
+    }
+
+    fn answer_ourselves(&self, request: &Message) -> Message {
+        basics::answer(request, self.server_name(), self.router.definitions().iter().map(|tool| &**tool))
     }
 
     fn run(&self) -> &Run {

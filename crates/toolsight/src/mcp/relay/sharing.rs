@@ -1,12 +1,11 @@
 //! What serving many clients over HTTP needs of a relay.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use reqwest::header::HeaderMap;
 use toolsight_core::Tool;
 use toolsight_core::json::Node;
 
-use super::work::Workload;
 use super::{Relay, Shared, call};
 use crate::Run;
 use crate::mcp::upstream::NotedOrigin;
@@ -15,16 +14,7 @@ use crate::mcp::{Id, Message};
 impl Relay {
     /// A relay to the same server for another run. The caller keeps the ids of all their requests apart.
     pub(in crate::mcp) fn for_run(&self, run: Run) -> Self {
-        Self(Arc::new(Shared {
-            router: self.0.router.for_run(run),
-            options: self.0.options.clone(),
-            upstream: self.0.upstream.clone(),
-            client: self.0.client.clone(),
-            catalog: self.0.catalog.clone(),
-            tasks: self.0.tasks.clone(),
-            workload: Workload::default(),
-            server_name: OnceLock::new(),
-        }))
+        Self(self.0.for_run(run).into())
     }
 
     /// About how many requests are in flight.
@@ -49,13 +39,20 @@ impl Relay {
             && options.name.is_none()
             && matches!(request.method(), Some("tools/list" | "tools/call"))
         {
-            catalog.find_name(upstream, call::borrowed_meta(request).as_deref(), call::LISTING_TIMEOUT).await;
+            catalog.find_name(upstream, self.0.meta_for(request).as_deref(), call::LISTING_TIMEOUT).await;
         }
     }
 
     pub(in crate::mcp) async fn tool_called_by(&self, request: &Message) -> Option<Arc<Tool>> {
         let name = (request.method() == Some("tools/call")).then(|| call::tool_name(request))??;
-        Some(self.0.find_tool(&name, request).await.tool)
+        if let Some(route) = self.0.router.find_exact(&name) {
+            return Some(route.tool);
+        }
+        let Some(gateway) = &self.0.gateway else { return Some(self.0.find_tool(&name, request).await.tool) };
+        gateway.note(request);
+        let member = gateway.member_for_tool(&name, request).await?;
+        member.ready(call::LISTING_TIMEOUT / 2).await.ok()?;
+        Some(member.relay.find_tool(&name, request).await.tool)
     }
 
     /// Whether a request names no task of another run. To the shared server, we are all one client.

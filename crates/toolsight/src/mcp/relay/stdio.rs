@@ -93,7 +93,8 @@ impl Relay {
     }
 
     async fn finish_answering(&self) {
-        let is_starting = self.0.upstream.as_ref().is_some_and(|upstream| !upstream.has_answered());
+        let is_starting = self.0.upstream.as_ref().is_some_and(|upstream| !upstream.has_answered())
+            || self.0.gateway.as_ref().is_some_and(|gateway| gateway.is_starting());
         let deadline = if is_starting { LAST_ANSWERS_AT_START } else { LAST_ANSWERS };
         let _ = timeout(deadline, self.idle()).await;
     }

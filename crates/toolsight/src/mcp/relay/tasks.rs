@@ -96,6 +96,12 @@ impl Tasks {
         lists.unfinished.iter().chain(&lists.finished).any(|task| task.id == id && task.run.id() != run.id())
     }
 
+    /// The server of a task's call, if it is one of several.
+    pub fn server_of(&self, id: &str) -> Option<String> {
+        let lists = lock(&self.0);
+        lists.unfinished.iter().chain(&lists.finished).find(|task| task.id == id)?.call.tool.server.clone()
+    }
+
     /// Makes a task the last to be forgotten. False if it is not known.
     fn renew(&self, id: &str) -> bool {
         let mut lists = lock(&self.0);

@@ -3,6 +3,7 @@
 mod backpressure;
 mod call;
 mod deadline;
+mod greeting;
 mod handshake;
 mod link;
 mod log;
@@ -21,6 +22,7 @@ use std::time::Duration;
 pub(super) use backpressure::Unjudged;
 pub(super) use deadline::LONGEST_CALL;
 use foldhash::HashMap;
+pub(super) use greeting::Greeting;
 pub use link::Link;
 pub use log::LogFilter;
 pub(super) use origin::NotedOrigin;
@@ -264,7 +266,12 @@ impl Upstream {
         on_answer: Box<dyn FnOnce(RpcResult) + Send>,
     ) -> Id {
         // The client has had its answer to an overdue call and may use the id again, but the server has not.
-        if request.id().is_some_and(|id| lock(&self.0.state).overdue.contains_key(&id)) {
+        // The same goes for a call that waits while the client is asked a question.
+        let is_in_use = |id: Id| {
+            let state = lock(&self.0.state);
+            state.overdue.contains_key(&id) || state.waiting.contains_key(&id)
+        };
+        if request.id().is_some_and(is_in_use) {
             request = request.with_id(&self.own_id());
         }
         let id = request.id().expect("a request has an id");

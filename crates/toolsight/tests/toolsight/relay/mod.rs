@@ -1,7 +1,9 @@
 //! The relay, with the test playing both the client and the server, on a paused clock.
 
+mod approval;
 mod client;
 mod faults;
+mod gateway;
 mod limits;
 mod lookup;
 mod nested;

@@ -113,7 +113,7 @@ fn check(headers: &HeaderMap, request: &Message) -> Result<(), JsonResponse> {
             "send one request, whose id is a string or a number",
         ));
     }
-    let capabilities = request.meta().and_then(|it| it.get("io.modelcontextprotocol/clientCapabilities"));
+    let capabilities = request.meta().and_then(|it| it.get(basics::CAPABILITIES_KEY));
     let (Some(revision), Some(Kind::Object)) = (mirror::revision(request), capabilities.map(Node::kind))
     else {
         let reason = "params._meta needs io.modelcontextprotocol/protocolVersion and \
@@ -159,6 +159,6 @@ fn status_of(code: i64) -> StatusCode {
 fn end_of_subscription(request: &Message) -> Message {
     basics::complete(
         request,
-        &format!(r#"{{"_meta":{{"{}":{}}}}}"#, routes::SUBSCRIPTION_KEY, request.raw_id()),
+        &format!(r#"{{"_meta":{{"{}":{}}}}}"#, basics::SUBSCRIPTION_KEY, request.raw_id()),
     )
 }

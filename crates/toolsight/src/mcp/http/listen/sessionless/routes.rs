@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use toolsight_core::json::{Node, ObjectEdit};
 
+use crate::mcp::basics::SUBSCRIPTION_KEY;
 use crate::mcp::http::listen::reply::send_event;
 use crate::mcp::message::NO_RESULT;
 use crate::mcp::relay::ClientSink;
 use crate::mcp::{Id, Incoming, Message, Outbox, Relay, lock};
 
-pub(super) const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
 const LOG_LEVEL_KEY: &str = "io.modelcontextprotocol/logLevel";
 
 #[derive(Debug, Default)]
