@@ -8,9 +8,10 @@ use super::limit::Limit;
 use super::parts::{Part, is_document, parts, texts};
 use super::read::Position;
 use super::render::{Content, Frame};
-use super::text::{count_lines, counted};
-use super::view::{Extent, Setting, View};
+use super::text::{count_lines, counted, offset_in};
+use super::view::{Extent, Origin, Setting, View, byte_ranges};
 use super::{Budget, Presentation, ReadBack, Shown};
+use crate::model::ShownRanges;
 use crate::{Body, Counts, Status, Verdict, plain_name, quoted};
 
 /// The bytes that a message or a next step keeps for as long as any data is shown. A cursor fits in them.
@@ -46,10 +47,13 @@ pub(super) fn fit<'a>(frame: Frame<'a>, body: &'a Body, how: &Presentation) -> (
     let render = |sentence_bytes, shown: Shown<'static>| {
         (Frame { sentence_bytes, ..frame }.render(&shown.content), shown)
     };
-    limit
+    let (text, shown) = limit
         .largest(limit.reach(), |size| render(SENTENCE_BYTES.max(size / 4), fitting.shown(size)))
         .or_else(|| limit.largest(SENTENCE_BYTES, |bytes| render(bytes, fitting.nothing_shown(true))))
-        .unwrap_or_else(|| render(0, fitting.nothing_shown(false)))
+        .unwrap_or_else(|| render(0, fitting.nothing_shown(false)));
+    let ranges =
+        if shown.content.is_cut { fitting.ranges(body, &shown.origins) } else { ShownRanges::default() };
+    (text, Shown { ranges, ..shown })
 }
 
 /// The text form with all of the data, if that is within `limit`.
@@ -74,6 +78,8 @@ impl<'a> Fitting<'a> {
         for part in &self.parts {
             let yields = errors_compete && part.text.len() > size && !has_errors(part);
             let view = self.view(part, if yields { size / 4 } else { size });
+            let whole = || vec![Origin::Bytes(0..part.text.len())];
+            shown.origins.push(view.as_ref().map_or_else(whole, |view| view.origins.clone()));
             blocks
                 .extend(part.is_block.then(|| view.as_ref().map_or(part.text, |view| &view.data).to_owned()));
             let Some(view) = view else {
@@ -109,7 +115,22 @@ impl<'a> Fitting<'a> {
         let data = view.map_or_else(|| part.text.to_owned(), |view| view.data);
         let total = count_lines(whole);
         let extent = Extent { unit: "lines", total, shown: count_lines(&data).min(total) };
-        Some(View::new(data, extent, "Only an excerpt is shown.".to_owned()))
+        let origins = vec![Origin::Excerpt(data.clone())];
+        Some(View { origins, ..View::new(data, extent, "Only an excerpt is shown.".to_owned()) })
+    }
+
+    /// The bytes that are shown of each of the body's texts, given the origins of each part's view.
+    fn ranges(&self, body: &Body, origins: &[Vec<Origin>]) -> ShownRanges {
+        let of_text = |(_, text): (_, &str)| {
+            let sources = self.parts.iter().map(|part| part.stands_for.unwrap_or(part.text)).zip(origins);
+            let own = sources.filter(|(source, _)| text.as_bytes().as_ptr_range().contains(&source.as_ptr()));
+            own.flat_map(|(source, origins)| {
+                let start = offset_in(text, source);
+                byte_ranges(source, origins).into_iter().map(move |it| [start + it.start, start + it.end])
+            })
+            .collect()
+        };
+        ShownRanges(texts(body).map(of_text).collect())
     }
 
     fn add(&self, content: &mut Content<'static>, part: &Part<'_>, view: View) {

@@ -26,8 +26,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::render::{Content, Frame};
+use self::view::Origin;
 use crate::data_of;
 use crate::json::RawJson;
+use crate::model::ShownRanges;
 use crate::{Basis, Body, Call, Counts, Effect, ErrorInfo, Observation, Stamp, Status, Verdict};
 
 /// How an observation is to be shown.
@@ -121,10 +123,14 @@ struct Shown<'a> {
     /// What stands for the main element if its blocks are shown apart.
     joined_blocks: Option<String>,
     counts: Option<Counts>,
+    /// Where the view of each part comes from.
+    origins: Vec<Vec<Origin>>,
+    /// The same in bytes, once this is the text form that fits.
+    ranges: ShownRanges,
 }
 
 fn observation(stamp: &Stamp, call: &Call, frame: Frame<'_>, text: String, shown: Shown<'_>) -> Observation {
-    let Shown { content, is_text, joined_blocks, counts } = shown;
+    let Shown { content, is_text, joined_blocks, counts, ranges, .. } = shown;
     let (verdict, status) = (frame.verdict, frame.status(&content));
     let error = (!status.is_ok()).then(|| ErrorInfo {
         code: verdict.code.clone().unwrap_or_else(|| status.to_string()),
@@ -160,5 +166,6 @@ fn observation(stamp: &Stamp, call: &Call, frame: Frame<'_>, text: String, shown
         text,
         elapsed_ms: stamp.elapsed_ms,
         timestamp: stamp.timestamp.clone(),
+        shown_ranges: ranges,
     }
 }

@@ -22,7 +22,7 @@ pub use decode::{decode, decode_text};
 pub use fault::Fault;
 pub use json_form::data_of;
 pub use model_api::{ModelApi, UnknownModelApi, portable_name};
-pub use observation::{Counts, ErrorInfo, Observation, Stamp};
+pub use observation::{Counts, ErrorInfo, Observation, ShownRanges, Stamp};
 pub use response::{Body, CommandOutput, HttpResponse, Response, Section};
 pub use sentence::Sentence;
 pub use status::{Basis, Effect, Status, UnknownStatus};

@@ -49,6 +49,10 @@ pub struct Observation {
     pub elapsed_ms: Option<f64>,
     /// When the call began, in RFC 3339.
     pub timestamp: String,
+    /// Where in the whole data a cut view comes from. The history keeps it, and the JSON form does not.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub shown_ranges: ShownRanges,
 }
 
 impl Observation {
@@ -58,6 +62,25 @@ impl Observation {
     /// The JSON form, on one line.
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("an observation always serialises")
+    }
+}
+
+/// For a body's main text and then each extra one, the start and end of each stretch of bytes that a view shows.
+/// It is empty if nothing was cut.
+#[doc(hidden)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ShownRanges(pub Vec<Vec<[usize; 2]>>);
+
+impl ShownRanges {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// It takes no part in comparisons, so that an observation equals the one that is read from its JSON form.
+impl PartialEq for ShownRanges {
+    fn eq(&self, _: &Self) -> bool {
+        true
     }
 }
 

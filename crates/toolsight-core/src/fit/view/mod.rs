@@ -18,6 +18,7 @@ mod outline;
 mod page;
 mod paths;
 mod picks;
+mod positions;
 mod prose;
 mod records;
 mod search;
@@ -33,6 +34,7 @@ pub(super) use self::excerpt::with_own_frames;
 pub(super) use self::kind::TextKind;
 use self::log::LogViewer;
 use self::page::PageViewer;
+pub(super) use self::positions::{Origin, byte_ranges};
 use self::search::SearchViewer;
 use self::snapshot::SnapshotViewer;
 use self::structured::StructuredViewer;
@@ -81,6 +83,8 @@ pub(super) struct View {
     pub resume: Option<Position>,
     /// A marker for what is left out, if `data` does not mark it in place.
     pub unmarked: Option<String>,
+    /// Where `data` comes from in the viewer's text.
+    pub origins: Vec<Origin>,
 }
 
 impl View {
@@ -96,6 +100,7 @@ impl View {
             part: None,
             resume: None,
             unmarked: (left_out > 0).then(|| gap(&counted(left_out, extent.unit))),
+            origins: Vec::new(),
         }
     }
 }
@@ -151,7 +156,8 @@ impl<'a> Viewer<'a> {
             Self::Search(viewer) => viewer.draw(size),
             Self::Snapshot(viewer) => viewer.draw(size),
             Self::Page(viewer) => viewer.draw(size),
-            Self::Html(viewer) => View { part: Some(TEXT), ..viewer.draw(size) },
+            // Its readable text is no stretch of the page.
+            Self::Html(viewer) => View { part: Some(TEXT), origins: Vec::new(), ..viewer.draw(size) },
         }
     }
 }

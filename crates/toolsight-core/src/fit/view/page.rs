@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::outline::Outline;
-use super::{Extent, Setting, View};
+use super::{Extent, Origin, Setting, View};
 use crate::fit::read::Position;
 use crate::fit::text::{count_lines, counted, end_in, gap, head, numbered, offset_in, tail};
 use crate::fit::{Keep, blob};
@@ -52,13 +52,14 @@ impl<'a> PageViewer<'a> {
     }
 
     fn first_page(&self, size: usize) -> View {
-        let (mut data, mut taken, mut blob_bytes) = (String::new(), 0, 0);
+        let (mut data, mut origins, mut taken, mut blob_bytes) = (String::new(), Vec::new(), 0, 0);
         for blob in &self.blobs {
             let before = &self.text[taken..offset_in(self.text, blob)];
             if data.len() + before.len() >= size.max(1) {
                 break;
             }
             data.extend([before, &blob::name(blob)]);
+            origins.push(Origin::of(self.text, before));
             (taken, blob_bytes) = (end_in(self.text, blob), blob_bytes + blob.len());
         }
         let rest = &self.text[taken..];
@@ -68,6 +69,7 @@ impl<'a> PageViewer<'a> {
         let whole_lines = if start.len() == rest.len() { Some(start) } else { whole_lines };
         data += whole_lines.unwrap_or(start);
         let page = &self.text[..taken + whole_lines.unwrap_or(start).len()];
+        origins.push(Origin::Bytes(taken..page.len()));
         let left_out = self.text.len() - page.len();
         let resume = match whole_lines {
             Some(_) => Position::Unit(count_lines(page)),
@@ -83,16 +85,17 @@ impl<'a> PageViewer<'a> {
             Some(_) => self.of_lines(page, 0),
             None => self.of_characters(page, "first"),
         };
-        View { resume: (left_out > 0).then_some(resume), ..view }
+        View { resume: (left_out > 0).then_some(resume), origins, ..view }
     }
 
     fn last_page(&self, size: usize) -> View {
         let end = tail(self.text, size);
         let whole_lines = end.split_once('\n').map(|(_, lines)| lines).filter(|it| is_enough(it.len(), size));
-        match if end.len() == self.text.len() { Some(end) } else { whole_lines } {
+        let view = match if end.len() == self.text.len() { Some(end) } else { whole_lines } {
             Some(end) => self.of_lines(end, self.lines - count_lines(end)),
             None => self.of_characters(end, "last"),
-        }
+        };
+        View { origins: vec![Origin::Bytes(self.text.len() - view.data.len()..self.text.len())], ..view }
     }
 
     fn of_lines(&self, page: &str, first: usize) -> View {

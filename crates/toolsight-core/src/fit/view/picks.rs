@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Origin;
 use crate::fit::blob;
 use crate::fit::text::{counted, gap, head, tail, without_ending};
 
@@ -42,6 +43,11 @@ pub fn choose(picks: &[Pick], size: usize, filler_size: usize) -> BTreeMap<usize
         chosen.extend(lines().map(|line| (line.index, &*line.text)));
     }
     chosen
+}
+
+/// Where the lines that [`choose`] gave come from.
+pub fn origins(chosen: &BTreeMap<usize, &str>) -> Vec<Origin> {
+    vec![Origin::Lines(chosen.keys().copied().collect())]
 }
 
 /// A line without its ending, in about `size` bytes. Its end stays too, since a reason often comes last.

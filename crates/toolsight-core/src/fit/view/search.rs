@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::outline::{Entry, Outline};
-use super::picks::{Line, Pick, choose, shortened};
+use super::picks::{Line, Pick, choose, origins, shortened};
 use super::{Extent, Setting, View};
 use crate::fit::text::{count_lines, counted, gap, grouped, head, lines, numbered};
 
@@ -165,7 +165,7 @@ impl<'a> SearchViewer<'a> {
             counted(self.files, "files")
         );
         let view = View::new(data, Extent { unit: "lines", total: self.total, shown: chosen.len() }, notice);
-        View { summary, unmarked: None, ..view }
+        View { summary, unmarked: None, origins: origins(&chosen), ..view }
     }
 }
 

@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use super::picks::{Line, Pick, choose, shortened};
+use super::picks::{Line, Pick, choose, origins, shortened};
 use super::{Extent, Setting, View};
 use crate::fit::document::Record;
 use crate::fit::log::pattern;
@@ -200,6 +200,7 @@ impl SnapshotViewer {
             "Shown: {} of them, with line numbers and no indentation. Controls and unusual rows come first.",
             grouped(lines.len())
         );
-        View::new(lines.join("\n"), Extent { unit: "lines", total: self.total, shown: lines.len() }, notice)
+        let extent = Extent { unit: "lines", total: self.total, shown: lines.len() };
+        View { origins: origins(&chosen), ..View::new(lines.join("\n"), extent, notice) }
     }
 }

@@ -7,12 +7,13 @@ use std::rc::Rc;
 
 use super::index::Index;
 use super::page::PageViewer;
+use super::positions::range_in;
 use super::records::{Choice, Piece};
-use super::{Extent, Setting, View, Viewer};
+use super::{Extent, Origin, Setting, View, Viewer};
 use crate::fit::document::{Document, Form, Json, Record, few_members, members, step, unit_of};
 use crate::fit::read::TEXT;
 use crate::fit::survey::{FEW_RECORDS, Survey};
-use crate::fit::text::{clipped, counted, end_in, gap, numbered, offset_in, without_ending};
+use crate::fit::text::{clipped, counted, end_in, gap, head, numbered, offset_in, without_ending};
 use crate::fit::{Keep, blob};
 use crate::json::{Kind, Node, quote};
 
@@ -46,6 +47,7 @@ enum Contents<'a> {
 struct Canvas {
     data: String,
     summary: String,
+    origins: Vec<Origin>,
     /// What is shown of the document's units. Its `data` is not used.
     main: Option<View>,
 }
@@ -81,10 +83,12 @@ impl<'a> StructuredViewer<'a> {
             _ => self.document.span(),
         };
         let (before, after) = self.document.around(span);
-        let after = if after.trim().is_empty() { "" } else { after };
+        let after = if after.trim().is_empty() { &after[..0] } else { after };
+        let margins = [head(before, size / 2), head(after, size / 4)];
+        let origins = margins.map(|margin| Origin::of(self.document.text, margin)).into();
         let (before, after) = (clipped(before, size / 2), clipped(after, size / 4));
         let room = size.saturating_sub(before.len() + after.len());
-        let mut canvas = Canvas { data: before.into_owned(), ..Canvas::default() };
+        let mut canvas = Canvas { data: before.into_owned(), origins, ..Canvas::default() };
         match &self.document.form {
             Form::Json(json) => self.draw_value(&mut canvas, json.root, room, Place::ROOT),
             _ => self.draw_run(&mut canvas, room),
@@ -96,7 +100,7 @@ impl<'a> StructuredViewer<'a> {
             View::new(String::new(), extent, "Long values are shortened.".to_owned())
         });
         let is_text = !matches!(self.document.form, Form::Json(_));
-        View { data, summary: canvas.summary, is_text, unmarked: None, ..main }
+        View { data, summary: canvas.summary, is_text, unmarked: None, origins: canvas.origins, ..main }
     }
 
     /// Rows, or values in a row, one on each line.
@@ -128,10 +132,13 @@ impl<'a> StructuredViewer<'a> {
 
     fn draw_record(&self, canvas: &mut Canvas, record: Record<'a>, size: usize, parent: Place<'_>) {
         match record.value {
-            _ if record.raw.len() <= size => canvas.data += &blob::named(record.raw),
-            None => canvas.data += &clipped(without_ending(record.raw), size),
+            _ if record.raw.len() <= size => self.draw_slice(canvas, record.raw, &blob::named(record.raw)),
+            None => {
+                let row = without_ending(record.raw);
+                self.draw_slice(canvas, head(row, size), &clipped(row, size));
+            }
             Some(value) => {
-                canvas.data += record.label();
+                self.draw_slice(canvas, record.label(), record.label());
                 let path = format!("{}{}", parent.path, step(parent.path, &record));
                 let place = Place { path: &path, depth: parent.depth + 1, ..parent };
                 self.draw_value(canvas, value, size.saturating_sub(record.label().len()), place);
@@ -139,17 +146,28 @@ impl<'a> StructuredViewer<'a> {
         }
     }
 
+    /// Adds `shown`, which stands for a slice of the document.
+    fn draw_slice(&self, canvas: &mut Canvas, slice: &str, shown: &str) {
+        canvas.data += shown;
+        canvas.origins.push(Origin::of(self.document.text, slice));
+    }
+
     fn draw_value(&self, canvas: &mut Canvas, value: Node<'a>, size: usize, place: Place<'_>) {
         let raw = value.raw();
         if raw.len() <= size.max(SHORT_VALUE) {
-            return canvas.data += &blob::named(raw);
+            return self.draw_slice(canvas, raw, &blob::named(raw));
         }
         let Some(found) = self.contents_of(value, place) else {
             return canvas.data += &quote(&gap(&counted(raw.len(), "bytes")));
         };
         let (unit, keep) = (unit_of(value), self.setting.keep);
         let view = match &*found {
-            Contents::Text(viewer) => draw_string(canvas, viewer, keep, size),
+            Contents::Text(viewer) => {
+                let mut view = draw_string(canvas, viewer, keep, size);
+                let origins = std::mem::take(&mut view.origins);
+                canvas.origins.push(Origin::InString(range_in(self.document.text, raw), origins));
+                view
+            }
             Contents::Structure(members) => {
                 let choice = Choice::all(members, size);
                 self.draw_members(canvas, value, &choice, members.first(), members.get(1), place);

@@ -122,6 +122,9 @@ proptest! {
         let is_whole = observation.text.contains(&body.main) && observation.text.contains(&body.extras[0].text);
         let is_honest = if status.is_ok() { is_whole || observation.status == Status::Partial } else { observation.status == status };
         prop_assert!(is_honest);
+        for (text, ranges) in [&body.main, &body.extras[0].text].into_iter().zip(&observation.shown_ranges.0) {
+            prop_assert!(ranges.as_flattened().is_sorted() && ranges.iter().all(|&[start, end]| text.get(start..end).is_some()));
+        }
     }
 
     #[test]

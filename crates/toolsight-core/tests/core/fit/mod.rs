@@ -4,6 +4,7 @@ mod blocks;
 mod failures;
 mod kinds;
 mod laws;
+mod positions;
 mod read;
 pub mod samples;
 mod text_form;

@@ -8,6 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use toolsight_core::json::{Dialect, Kind, Node, RawJson};
+use toolsight_core::model::ShownRanges;
 use toolsight_core::{Body, Call, Observation, Response, Stamp, Status, Tool, Verdict, decode};
 
 use super::shapes::{BodyShape, Envelope, StoredVerdict, ToolShape};
@@ -92,6 +93,8 @@ struct Original<'a> {
     /// Only where a contract changed the data.
     body: Option<BodyShape<'a>>,
     aiecs: Option<Cow<'a, str>>,
+    #[serde(default, skip_serializing_if = "ShownRanges::is_empty")]
+    shown_ranges: ShownRanges,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -165,6 +168,7 @@ fn call_line(Record { run, server, stamp, call, outcome }: &Record) -> Joined {
         server_log: outcome.server_log.as_str().into(),
         body: (!outcome.body_is_decoded).then(|| BodyShape::from(&outcome.body)),
         aiecs: outcome.aiecs.as_deref().map(Cow::from),
+        shown_ranges: outcome.observation.shown_ranges.clone(),
     };
     Joined::new(LineKind::Call)
         .with(&outcome.observation)
@@ -212,7 +216,7 @@ fn read_outcome(text: &str) -> Result<CallResult, BadItem> {
         body: original.body.map_or_else(|| decode(&response), Body::from),
         response,
         verdict: original.verdict.0,
-        observation: from_json(text)?,
+        observation: Observation { shown_ranges: original.shown_ranges, ..from_json(text)? },
         measures: from_json::<Measures>(text)?,
         aiecs: original.aiecs.map(String::from),
     })

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use toolsight_core::json::RawJson;
+use toolsight_core::model::ShownRanges;
 use toolsight_core::{
     Basis, Body, CommandOutput, Counts, Effect, ErrorInfo, Fault, HttpResponse, Observation, Response,
     Section, SignalRecord, Status, Tool, Verdict,
@@ -80,6 +81,7 @@ shape!(ObservationShape = "Observation" {
     #[serde(skip)] data: Option<RawJson>,
     #[serde(skip)] text: String,
     #[serde(skip)] timestamp: String,
+    #[serde(default, skip_serializing_if = "ShownRanges::is_empty")] shown_ranges: ShownRanges,
 } optional {
     message: Option<String>,
     next: Option<String>,

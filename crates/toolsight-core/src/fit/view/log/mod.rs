@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use self::ranking::{Ranked, rank};
-use super::picks::{Line, Pick, choose, shortened};
+use super::picks::{Line, Pick, choose, origins, shortened};
 use super::{Extent, Setting, View};
 use crate::fit::document::Record;
 use crate::fit::log::{Groups, Parts, Severity, has_codes, is_heading, message, without_codes};
@@ -117,7 +117,8 @@ impl LogViewer {
                 write!(notice, " Not shown: {} of {}.", grouped(errors), counted(self.errors, "error lines"))
             }
         };
-        View::new(data, Extent { unit: "lines", total: self.total, shown: chosen.len() }, notice)
+        let extent = Extent { unit: "lines", total: self.total, shown: chosen.len() };
+        View { origins: origins(&chosen), ..View::new(data, extent, notice) }
     }
 }
 
