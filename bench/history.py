@@ -21,7 +21,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta, timezone
 from http.client import HTTPConnection
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 LIMIT_MS = 200
 TOOLS = 40
@@ -56,13 +56,14 @@ def samples(binary: str, folder: str) -> list[str]:
 
 
 def week(templates: list[str], calls: int) -> Iterator[str]:
-    """Half of the calls are one run, and the rest are runs of 50. One tool takes half."""
+    """Half of the calls are one run, and the rest are a host's runs of 50. One tool takes half."""
     rng, now = random.Random(0), datetime.now(timezone.utc)
     for number in range(calls):
         at = now - timedelta(days=6.9 * (1 - number / calls))
+        run = f"codex:{number // 100}" if number % 2 else "run-0"
         yield (
             f'{rng.choice(templates)[:-1]},"id":"call{number:018d}","timestamp":"{at:%Y-%m-%dT%H:%M:%S}.000Z",'
-            f'"tool":"tool_{max(0, rng.randrange(-TOOLS, TOOLS))}","run":"run-{number % 2 * (1 + number // 100)}",'
+            f'"tool":"tool_{max(0, rng.randrange(-TOOLS, TOOLS))}","run":"{run}",'
             f'"arguments":{{"order":"ord_{rng.getrandbits(40):010x}"}},'
             f'"elapsed_ms":{1.01 ** rng.randrange(800):.2f}}}\n'
         )
@@ -75,6 +76,9 @@ def fill(binary: str, store: str, calls: int, folder: str) -> None:
         importer.stdin.writelines(week(samples(binary, folder), calls))
     if importer.returncode:
         sys.exit("the import failed")
+    # Ten megabytes for a million calls.
+    log = "".join(f"12:00:00 INFO request {number:07d} served in full\n" for number in range(calls // 4))
+    subprocess.check_output([binary, "observe", "--tool", "read_log", "--store", store], input=log, text=True)
     print(f"That took {time.perf_counter() - started:.0f} s.\n")
 
 
@@ -84,7 +88,7 @@ def report(name: str, work: Callable[[], object]) -> float:
         started = time.perf_counter()
         work()
         times.append((time.perf_counter() - started) * 1e3)
-    print(f"| `{name}` | {statistics.median(times):.0f} | {max(times):.0f} |", flush=True)
+    print(f"| `{name[:60]}` | {statistics.median(times):.0f} | {max(times):.0f} |", flush=True)
     return statistics.median(times)
 
 
@@ -95,22 +99,43 @@ def ask(link: str, route: str) -> Any:
     response = connection.getresponse()
     if response.status != 200:
         sys.exit(f"{route}: {response.read().decode()}")
-    return json.load(response)
+    return response.read() if route.startswith("text") else json.load(response)
+
+
+def edges(hours: int, bars: int) -> str:
+    """The times between a chart's bars in India, where they fall inside the history's own hours."""
+    midnight = int(time.time()) // 86_400 * 86_400 + 86_400 - 19_800
+    return ",".join(str((midnight - bar * hours * 3600) * 1000) for bar in range(bars, -1, -1))
 
 
 def routes(link: str) -> list[str]:
     deep = ask(link, f"calls?until={datetime.now(timezone.utc) - timedelta(days=4):%Y-%m-%dT%H:%M:%SZ}")
-    call, latest = deep["calls"][0]["id"], deep["position"]
+    listed, latest = deep["calls"], deep["position"]
+    failed, large = (ask(link, f"calls?{only}")["calls"][0]["id"] for only in ("only=failed&tool=tool_0", "only=cut"))
+    lines = quote(ask(link, f"fixes?id={failed}")["fixes"]["offers"][0]["lines"])
     return [
-        *(f"overview?last_hours={hours}" for hours in (1, 24, 168, 720)),
+        "overview",
+        *(f"overview?last_hours={hours}" for hours in (1, 24, 168)),
+        "overview?tool=tool_7",
+        f"periods?edges={edges(6, 32)}",
+        f"periods?edges={edges(24, 31)}",
+        "failures?tool=tool_0&server=",
+        "failures?tool=tool_7&server=",
+        "loose_ends",
+        "loose_ends?run=run-0",
+        "names",
         "calls",
         f"calls?after={deep['next']}",
         "calls?only=hidden&tool=tool_7",
+        "calls?server=no-such-server",
+        "calls?host=codex",
+        "calls?host=gemini",
         "calls?search=no-such-words",
-        f"news?position={latest - 10}",
-        f"call?id={call}",
-        f"text?id={call}",
+        f"news?position={latest - 10}&unsettled={','.join(str(call['position']) for call in listed)}",
+        *(f"{route}?id={call}" for call in (failed, large) for route in ("call", "text", "fixes")),
+        f"replay?id={failed}&lines={lines}",
         "runs",
+        "runs?host=gemini",
         f"run?id=run-0&position={latest // 2}",
     ]
 

@@ -1,9 +1,12 @@
-import json
+"""The page over a new SQLite file, or over a new database of the server in TOOLSIGHT_TEST_POSTGRES."""
+
+import os
 import shutil
 import subprocess
-from contextlib import contextmanager
+import uuid
 
 import pytest
+from histories import History
 from playwright.sync_api import expect, sync_playwright
 
 # Keeps Chromium from calling anything but the page.
@@ -12,38 +15,14 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 expect.set_options(timeout=30_000)
 
 
-class History:
-    """A store, and the page over it."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        self.store = ["--store", str(folder / "history.db")]
-
-    def run(self, command, *arguments, given=""):
-        words = ["toolsight", command, *self.store, *arguments]
-        return subprocess.run(words, input=given, capture_output=True, text=True, cwd=self.folder).stdout
-
-    def record(self, tool, arguments, text, *options):
-        """Observes one result, and returns the JSON form."""
-        response = {"result": {"content": [{"type": "text", "text": text}]}}
-        call = {"kind": "mcp", "tool": {"name": tool}, "arguments": arguments, "response": response}
-        return json.loads(self.run("observe", "--jsonl", *options, given=json.dumps(call)))
-
-    @contextmanager
-    def served(self):
-        command = ["toolsight", "ui", *self.store, "--listen", "127.0.0.1:0"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            self.link = server.stdout.readline().split()[1]
-            self.address = self.link.split("#")[0]
-            try:
-                yield self
-            finally:
-                server.terminate()
-
-
 @pytest.fixture
 def history(tmp_path):
-    with History(tmp_path).served() as history:
+    store = str(tmp_path / "history.db")
+    if server := os.environ.get("TOOLSIGHT_TEST_POSTGRES"):
+        name = f"page_{uuid.uuid4().hex}"
+        subprocess.run(["psql", server, "-qc", f"CREATE DATABASE {name}"], check=True)
+        store = server.replace("/postgres?", f"/{name}?")
+    with History(tmp_path, store).served() as history:
         yield history
 
 
@@ -57,7 +36,9 @@ def browser():
 def page(browser, history):
     """The open page. A script error, a dialog, a breach of the content policy or an outside request fails the test."""
     faults = []
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+    # Days in this zone start at 18:30 of UTC, in the middle of one of the history's hours.
+    options = {"timezone_id": "Asia/Kolkata", "locale": "en-US", "permissions": ["clipboard-read", "clipboard-write"]}
+    with browser.new_context(**options) as context:
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("dialog", faults.append)

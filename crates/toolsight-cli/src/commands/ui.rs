@@ -1,5 +1,6 @@
 use std::io::Write;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use clap::Args;
@@ -8,9 +9,12 @@ use toolsight::mcp::http::listen::Connections;
 use toolsight::os;
 use toolsight::store::new_id;
 
+use crate::config::{ConfigFile, PROJECT_FILE};
+use crate::input;
 use crate::options::StoreOptions;
 use crate::options::listen::address;
 use crate::output::Exit;
+use crate::ui::Sources;
 
 const USUAL_ADDRESS: &str = "127.0.0.1:7411";
 const MOST_CONNECTIONS: usize = 128;
@@ -22,6 +26,9 @@ pub struct Ui {
     /// The port or the loopback address to serve on [default: 127.0.0.1:7411, or any free port]
     #[arg(long, value_name = "ADDR", value_parser = address)]
     listen: Option<SocketAddr>,
+    /// The config that fixes are offered for, and replayed with [default: toolsight.toml]
+    #[arg(long, value_name = "FILE", value_parser = input::path())]
+    config: Option<PathBuf>,
     #[command(flatten)]
     store: StoreOptions,
 }
@@ -34,7 +41,10 @@ impl Ui {
              or run `toolsight ui --store URL` there"
         );
         let token = new_id() + &new_id();
-        let router = crate::ui::router(self.store.open()?, token.clone());
+        // Only the usual file may be missing.
+        self.config.as_deref().map(ConfigFile::read).transpose()?;
+        let config_file = self.config.clone().unwrap_or_else(|| PROJECT_FILE.into());
+        let router = crate::ui::router(Sources { history: self.store.open()?, config_file }, token.clone());
         crate::block_on(async {
             let (socket, termination) = (self.bind().await?, os::termination()?);
             // In the fragment, the token reaches the page's script and is never sent as part of a URL.

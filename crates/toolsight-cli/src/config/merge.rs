@@ -37,8 +37,7 @@ pub(super) fn merge(user: ConfigFile, project: ConfigFile) -> anyhow::Result<Con
     if let Some(servers) = merged.get_mut("servers").and_then(Item::as_table_like_mut) {
         project.config.servers.keys().filter(|_| project.is_chosen).for_each(|name| _ = servers.remove(name));
     }
-    // The top level, `tools`, and a tool's table.
-    overlay(merged.as_table_mut(), upper.as_table(), 3);
+    overlay_tools(&mut merged, &upper);
     let merged: Config =
         toml_edit::de::from_document(merged).context("your own config and the project's do not combine")?;
 
@@ -92,6 +91,11 @@ fn protect(user: &Config, project: &ConfigFile, document: &mut DocumentMut) {
             SHAPE_HISTORY.iter().for_each(|key| _ = table.remove(key));
         }
     }
+}
+
+/// Sets the keys of `upper` at the top level, in `tools`, and in each tool's table.
+pub fn overlay_tools(lower: &mut DocumentMut, upper: &DocumentMut) {
+    overlay(lower.as_table_mut(), upper.as_table(), 3);
 }
 
 /// Sets each key of `upper` in `lower`. Down to `levels` deep, two tables become one.

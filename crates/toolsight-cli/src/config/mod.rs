@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use toolsight_core::config::Config;
 
+pub use self::merge::overlay_tools;
 use self::trust::Trust;
 use crate::input;
 use crate::terminal::{count, remark};
@@ -39,7 +40,7 @@ impl ConfigFile {
         Self::parse(path, input::read(Some(path))?)
     }
 
-    fn parse(path: &Path, bytes: Vec<u8>) -> anyhow::Result<Self> {
+    pub fn parse(path: &Path, bytes: Vec<u8>) -> anyhow::Result<Self> {
         Ok(Self { config: Config::read(&path.to_string_lossy(), &bytes)?, bytes, is_chosen: true })
     }
 

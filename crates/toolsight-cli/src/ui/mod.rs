@@ -1,10 +1,12 @@
 //! The web page: fixed assets that anyone may fetch, and the history as JSON for whoever has the token.
 
 mod api;
-mod detail;
+mod failures;
+mod fixes;
 
 use std::sync::Arc;
 
+pub use api::Sources;
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::header::{self, HeaderName};
@@ -13,22 +15,23 @@ use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use toolsight::mcp::http::listen::{Origins, is_same_secret};
-use toolsight::store::History;
 
-const SCRIPT: &str = "text/javascript; charset=utf-8";
+/// The path, the type and the text of each asset.
+macro_rules! assets {
+    ($($script:literal)*) => {
+        &[
+            ("/", "text/html; charset=utf-8", include_str!("assets/index.html")),
+            ("/style.css", "text/css; charset=utf-8", include_str!("assets/style.css")),
+            ("/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
+            $((concat!("/", $script), "text/javascript; charset=utf-8", include_str!(concat!("assets/", $script))),)*
+        ]
+    };
+}
 
-const ASSETS: [(&str, &str, &str); 10] = [
-    ("/", "text/html; charset=utf-8", include_str!("assets/index.html")),
-    ("/style.css", "text/css; charset=utf-8", include_str!("assets/style.css")),
-    ("/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
-    ("/app.js", SCRIPT, include_str!("assets/app.js")),
-    ("/api.js", SCRIPT, include_str!("assets/api.js")),
-    ("/parts.js", SCRIPT, include_str!("assets/parts.js")),
-    ("/overview.js", SCRIPT, include_str!("assets/overview.js")),
-    ("/calls.js", SCRIPT, include_str!("assets/calls.js")),
-    ("/call.js", SCRIPT, include_str!("assets/call.js")),
-    ("/runs.js", SCRIPT, include_str!("assets/runs.js")),
-];
+const ASSETS: &[(&str, &str, &str)] = assets!(
+    "api.js" "app.js" "call.js" "call_row.js" "calls.js" "chart.js" "dom.js" "failures.js" "fixes.js"
+    "format.js" "keys.js" "loose_ends.js" "overview.js" "paged_text.js" "parts.js" "ranking.js" "result.js" "run.js" "runs.js" "view.js"
+);
 
 /// With trusted types required and no policy allowed, the browser refuses to turn any string into markup.
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -43,12 +46,12 @@ const HEADERS: [(HeaderName, &str); 5] = [
     (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
 ];
 
-pub fn router(history: History, token: String) -> Router {
-    let api = api::router(history).layer(from_fn_with_state(Arc::<str>::from(token), require_token));
-    let with_asset = |router: Router, (path, kind, text): (&str, &'static str, &'static str)| {
+pub fn router(sources: Sources, token: String) -> Router {
+    let api = api::router(sources).layer(from_fn_with_state(Arc::<str>::from(token), require_token));
+    let with_asset = |router: Router, &(path, kind, text): &(&str, &'static str, &'static str)| {
         router.route(path, get(move || async move { ([(header::CONTENT_TYPE, kind)], text) }))
     };
-    ASSETS.into_iter().fold(Router::new().nest("/api", api), with_asset).layer(from_fn(guard))
+    ASSETS.iter().fold(Router::new().nest("/api", api), with_asset).layer(from_fn(guard))
 }
 
 async fn guard(request: Request, next: Next) -> Response {

@@ -1,8 +1,6 @@
 //! Looks back at calls that were made: recorded ones, their verdicts, and what a model says of them.
 
 pub mod loose_ends;
-#[doc(hidden)]
-pub mod overrule;
 pub mod prompt;
 mod prose;
 pub mod reading;

@@ -4,12 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use toolsight_core::Tool;
+use toolsight_core::json::RawJson;
+use toolsight_core::{Call, Tool, Verdict};
 
 use super::db::{Access, Connection, Row};
 use super::format::row::{CONTENT_COLUMN, HEADER, Header, Kind};
 use super::format::sections::{Content, Tag, from_json};
-use super::format::shapes::ToolShape;
+use super::format::shapes::{ToolShape, VerdictShape};
 use super::format::{NewRow, read_event, read_record};
 use super::{Item, Position, Result, lock, now};
 
@@ -190,8 +191,25 @@ impl<'a> Reader<'a> {
         row.map_or(Ok(None), |(header, start)| self.complete(header, start))
     }
 
-    /// The item that begins with the content of its row.
-    pub fn complete(&mut self, header: Header, mut bytes: Vec<u8>) -> Result<Option<Item>> {
+    /// A call and its verdict, if it has one. The result, which may be large, is not decoded and seldom read.
+    pub fn call_and_verdict(
+        &mut self,
+        header: &Header,
+        mut bytes: Vec<u8>,
+    ) -> Result<(Call, Option<Verdict>)> {
+        // The envelope follows the verdict.
+        if Content(&bytes).get(Tag::Envelope).is_none() {
+            self.read_rest(header, &mut bytes)?;
+        }
+        let content = Content(&bytes);
+        let call =
+            Call::new(self.tool(header, content)?, RawJson::parse_or_string(&content.text(Tag::Arguments)));
+        let verdict = || content.read(Tag::Verdict, |json| VerdictShape::deserialize(json));
+        Ok((call, (header.kind == Kind::Call).then(verdict).transpose()?))
+    }
+
+    /// Adds what follows the content of a row.
+    fn read_rest(&self, header: &Header, bytes: &mut Vec<u8>) -> Result<()> {
         if let Some(overflow) = header.overflow {
             let _ = bytes.try_reserve_exact((header.size as usize).saturating_sub(bytes.len()));
             let sql = "SELECT content FROM parts WHERE overflow = ?1 ORDER BY number";
@@ -200,6 +218,12 @@ impl<'a> Reader<'a> {
         if bytes.len() as i64 != header.size {
             return Err("a record is damaged: part of it is missing".into());
         }
+        Ok(())
+    }
+
+    /// The item that begins with the content of its row.
+    pub fn complete(&mut self, header: Header, mut bytes: Vec<u8>) -> Result<Option<Item>> {
+        self.read_rest(&header, &mut bytes)?;
         Ok(match header.kind {
             Kind::Event => Some(Item::Event(read_event(header, Content(&bytes))?)),
             Kind::Call | Kind::Intent => {

@@ -102,10 +102,11 @@ fn facts(record: &Record) -> Vec<(&'static str, Option<String>)> {
     let hidden = if measures.hidden_failure { " (a hidden failure: the tool reported success)" } else { "" };
     let cut = if measures.cut { " (not shown whole)" } else { "" };
     let [before, after] = [measures.tokens_before, measures.tokens_after].map(terminal::number);
+    let basis = |rule| if rule == "budget" { "toolsight cut it to fit" } else { observation.basis.as_str() };
     facts.extend([
         ("status", Some(format!("{}{hidden}", observation.status))),
         ("effect", Some(observation.effect.as_str().to_owned())),
-        ("rule", observation.rule.as_ref().map(|rule| format!("{rule} ({})", observation.basis.as_str()))),
+        ("rule", observation.rule.as_ref().map(|rule| format!("{rule} ({})", basis(rule)))),
         ("evidence", verdict.evidence.clone()),
     ]);
     facts.extend(verdict.signals.iter().map(|SignalRecord { rule, kind, strong, quote }| {

@@ -1,5 +1,7 @@
 // Requests to the history.
 
+import { fixture } from "./dom.js";
+
 const TOKEN = "toolsight-token";
 
 /** Moves the token from the link into this origin's storage, so that it stays out of the address bar. */
@@ -9,38 +11,55 @@ export function takeToken() {
   history.replaceState(null, "", "#/");
 }
 
-/** A query string of the values that are set. */
+/**
+ * A query string of the values that are set.
+ * @param {Values} values
+ */
 export function query(values) {
-  return new URLSearchParams(Object.entries(values).filter(([, value]) => value != null && value !== "")).toString();
+  const pairs = Object.entries(values).flatMap(([key, value]) => (value == null ? [] : [[key, String(value)]]));
+  return new URLSearchParams(pairs).toString();
 }
 
+/**
+ * @template {keyof Routes} Route
+ * @param {Route} route
+ * @param {Values} values
+ * @param {AbortSignal} signal
+ * @returns {Promise<Routes[Route]>}
+ */
 export async function ask(route, values, signal) {
   const headers = { authorization: `Bearer ${localStorage.getItem(TOKEN)}` };
   const response = await fetch(`api/${route}?${query(values)}`, { headers, signal }).catch((error) => {
     throw signal.aborted ? error : new Error("toolsight ui is not running. Start it again, and open its new link.");
   });
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
+  // `response.text()` would drop a byte order mark, and so shift every position in a result.
+  const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(await response.arrayBuffer());
+  signal.throwIfAborted();
+  if (!response.ok) throw new Error(text);
+  return route === "text" ? /** @type {Routes[Route]} */ (text) : JSON.parse(text);
 }
 
-/** Runs `work`, and shows its failure above the page until some later work succeeds. */
+/**
+ * What went wrong, unless the work was only called off.
+ * @param {unknown} error
+ */
+export function reason(error) {
+  if (!(error instanceof Error)) return String(error);
+  return error.name === "AbortError" ? null : error.message;
+}
+
+/**
+ * Runs `work`, and shows its failure above the page until some later work succeeds.
+ * @param {() => unknown} work
+ */
 export async function attempt(work) {
-  const banner = document.getElementById("trouble");
+  const banner = fixture("#trouble");
   try {
     await work();
     banner.hidden = true;
   } catch (error) {
-    if (error.name === "AbortError") return;
-    banner.textContent = error.message;
+    if (!reason(error)) return;
+    banner.textContent = reason(error);
     banner.hidden = false;
-  }
-}
-
-/** Runs `work` again and again, for as long as the view is open and the tab can be seen. */
-export async function follow(signal, seconds, work) {
-  for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
-    if (signal.aborted) return;
-    if (!document.hidden) await attempt(work);
   }
 }

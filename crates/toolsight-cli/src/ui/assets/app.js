@@ -1,96 +1,121 @@
-// Chooses the view from the address, and handles the keyboard and the theme.
+// Chooses the view from the address. The last few stay in memory, so that Back returns to the same place.
 
-import { takeToken } from "./api.js";
+import { reason, takeToken } from "./api.js";
 import { call } from "./call.js";
 import { calls } from "./calls.js";
+import { all, el, fill, fixture } from "./dom.js";
+import { listenForKeys } from "./keys.js";
 import { overview } from "./overview.js";
-import { el, notice } from "./parts.js";
-import { run, runs } from "./runs.js";
+import { notice } from "./parts.js";
+import { run } from "./run.js";
+import { runs } from "./runs.js";
+import { View } from "./view.js";
 
-/** Each view, and the place in the menu that it belongs to. */
-const VIEWS = new Map([["", [overview, 0]], ["calls", [calls, 1]], ["call", [call, 1]], ["runs", [runs, 2]], ["run", [run, 2]]]);
+/** What fills each view, and the link in the menu that it belongs to. */
+const VIEWS = new Map([
+  ["", { render: overview, section: "#/" }],
+  ["calls", { render: calls, section: "#/calls" }],
+  ["call", { render: call, section: "#/calls" }],
+  ["runs", { render: runs, section: "#/runs" }],
+  ["run", { render: run, section: "#/runs" }],
+]);
+const KEPT_VIEWS = 8;
 const THEME = "toolsight-theme";
 
-const main = document.querySelector("main");
-const menu = [...document.querySelectorAll("header nav a")];
-const help = document.querySelector("dialog");
+const main = fixture("main");
+/** @type {Map<number, View>} By the key of their entry in the history, with the latest last. */
+const kept = new Map();
+/** @type {View | undefined} */
 let current;
-let wantsSearch = false;
-/** The list from which a call or a run was opened. */
-let origin = "#/calls";
 
-function place() {
-  const [, name, query] = /^#?\/?([^?]*)\??(.*)$/s.exec(location.hash);
-  return [VIEWS.has(name) ? name : "", Object.fromEntries(new URLSearchParams(query))];
-}
-
-async function show(event) {
+async function show() {
   takeToken();
-  current?.abort();
-  const { signal } = (current = new AbortController());
-  const [name, values] = place();
-  const [view, section] = VIEWS.get(name);
-  const from = event && new URL(event.oldURL).hash;
-  if (name === "call" && from && !from.startsWith("#/call?")) origin = from;
-  menu.forEach((link, index) => link.setAttribute("aria-current", index === section && "page"));
-  document.getElementById("trouble").hidden = true;
-  try {
-    await view(main, values, signal);
-  } catch (error) {
-    if (!signal.aborted) main.replaceChildren(notice("This cannot be shown", el("p", error.message)));
+  if (!history.state) history.replaceState({ key: Math.random(), followsOurs: current !== undefined }, "");
+  if (current?.root.isConnected) current.leave();
+  else current?.forget();
+
+  const { key, scroll = 0 } = history.state;
+  const [, name = "", query] = /^#?\/?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
+  const known = kept.get(key);
+  const view = known && !known.signal.aborted ? known : new View(name, Object.fromEntries(new URLSearchParams(query)));
+  current = view;
+  for (const link of all("header nav a")) {
+    link.ariaCurrent = link.getAttribute("href") === VIEWS.get(name)?.section ? "page" : null;
   }
-  if (signal.aborted) return;
-  document.title = `${main.querySelector("h1, h2").textContent} · toolsight`;
-  const openedRow = from && main.querySelector(`a[href="${CSS.escape(from)}"].row`);
-  const target = (wantsSearch && main.querySelector("[type=search]")) || openedRow;
-  wantsSearch = false;
-  if (target) target.focus();
-  else if (name !== "") scrollTo(0, 0);
+  fixture("#trouble").hidden = true;
+  const isRendered = view === known || (await render(view));
+  if (view !== current) return;
+
+  if (isRendered) keep(key, view);
+  else view.forget();
+  main.replaceChildren(view.root);
+  document.title = `${view.root.querySelector("h1, h2")?.textContent} · toolsight`;
+  main.focus({ preventScroll: true });
+  if (view === known) return view.resume();
+  scrollTo(0, scroll);
+  view.root.dispatchEvent(new Event("shown", { bubbles: true }));
 }
 
-function step(direction) {
-  const rows = [...main.querySelectorAll("a.row, [data-row]")];
-  rows[Math.max(0, rows.indexOf(document.activeElement) + direction)]?.focus();
+/** @param {View} view */
+async function render(view) {
+  try {
+    const entry = VIEWS.get(view.name);
+    if (!entry) throw new Error("The page has no view at this address.");
+    await entry.render(view);
+    return true;
+  } catch (error) {
+    fill(view.root, notice("This cannot be shown", el("p", reason(error))));
+    return false;
+  }
 }
 
-function search() {
-  const box = main.querySelector("[type=search]");
-  wantsSearch = !box;
-  if (box) box.select();
-  else menu[1].click();
+/**
+ * @param {number} key
+ * @param {View} view
+ */
+function keep(key, view) {
+  kept.delete(key);
+  kept.set(key, view);
+  for (const [oldKey, old] of [...kept].slice(0, -KEPT_VIEWS)) {
+    old.forget();
+    kept.delete(oldKey);
+  }
 }
 
+/** Leaves a call, a run or a tool for where it was opened from, or else for its list. */
 function back() {
-  const list = { call: origin, run: "#/runs" }[place()[0]];
-  if (list) location.hash = list;
+  const section = VIEWS.get(current?.name ?? "")?.section;
+  const isDetail = current?.values.id !== undefined || (current?.name === "" && current.values.tool !== undefined);
+  if (!section || !isDetail) return;
+  if (history.state.followsOurs) history.back();
+  else location.hash = section;
 }
 
-const KEYS = new Map([
-  ...menu.map((link, index) => [`${index + 1}`, () => link.click()]),
-  ["j", () => step(1)],
-  ["k", () => step(-1)],
-  ["/", search],
-  ["?", () => help.showModal()],
-  ["Escape", back],
-]);
+function offerThemes() {
+  const { style } = document.documentElement;
+  style.colorScheme = localStorage.getItem(THEME) ?? "";
+  fixture("#theme").addEventListener("click", () => {
+    const now = style.colorScheme || (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
+    style.colorScheme = now === "dark" ? "light" : "dark";
+    localStorage.setItem(THEME, style.colorScheme);
+  });
+}
 
-addEventListener("keydown", (event) => {
-  if (help.open || event.ctrlKey || event.metaKey || event.altKey) return;
-  const isTyping = event.target.matches("[type=search], select");
-  const leavesBox = event.key === "Escape" || (event.key === "Enter" && event.target.type === "search");
-  const action = isTyping ? leavesBox && (() => main.focus()) : KEYS.get(event.key);
-  if (!action) return;
+/**
+ * The second click of a double click would land on whatever the first one has loaded.
+ * @param {MouseEvent} event
+ */
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || !(event.target instanceof Element) || !event.target.closest("a, .more")) return;
   event.preventDefault();
-  action();
-});
+  event.stopPropagation();
+}
 
-const root = document.documentElement;
-root.style.colorScheme = localStorage.getItem(THEME) ?? "";
-document.getElementById("theme").addEventListener("click", () => {
-  const now = root.style.colorScheme || (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
-  root.style.colorScheme = now === "dark" ? "light" : "dark";
-  localStorage.setItem(THEME, root.style.colorScheme);
-});
-document.getElementById("help").addEventListener("click", () => help.showModal());
-addEventListener("hashchange", show);
+history.scrollRestoration = "manual";
+addEventListener("popstate", show);
+// This is for a reload, after which no view is kept.
+addEventListener("scrollend", () => history.replaceState({ ...history.state, scroll: scrollY }, ""));
+addEventListener("click", ignoreSecondClick, { capture: true });
+offerThemes();
+listenForKeys(back);
 show();

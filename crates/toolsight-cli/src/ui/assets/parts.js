@@ -1,121 +1,124 @@
-// What the views are made of. Strings only ever become text nodes.
+// The pieces that several views are made of.
 
-import { query } from "./api.js";
+import { attempt } from "./api.js";
+import { el, styled } from "./dom.js";
+import { number } from "./format.js";
 
-const UNSEEN = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff\u{e0000}-\u{e007f}]/gu;
+const SUCCESSES = ["ok", "partial", "empty"];
 
-/** Spells out the characters with which a tool could hide text or reorder it. */
-function visible(text) {
-  return text.replace(UNSEEN, (character) => `‹U+${character.codePointAt(0).toString(16).toUpperCase()}›`);
-}
+/** @type {[name: string, label: string, count: (totals: Totals) => number][]} Each has a colour in style.css. */
+export const GROUPS = [
+  ["ok", "ok", (totals) => totals.statuses.ok ?? 0],
+  ["partial", "partial", (totals) => totals.statuses.partial ?? 0],
+  ["empty", "empty", (totals) => totals.statuses.empty ?? 0],
+  ["failed", "other failures", (totals) => totals.failed - totals.hidden_failures],
+  ["caught", "hidden failures", (totals) => totals.hidden_failures],
+];
 
-/** An element, from "tag.class.class", optional attributes and `on…` handlers, and children. */
-export function el(name, ...children) {
-  const [tag, ...classes] = name.split(".");
-  const element = document.createElement(tag);
-  element.classList.add(...classes);
-  const attributes = children[0]?.constructor === Object ? children.shift() : {};
-  for (const [key, value] of Object.entries(attributes)) {
-    if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
-    else if (value != null && value !== false) element.setAttribute(key, value);
-  }
-  for (const child of children.flat(Infinity)) {
-    if (child instanceof Node) element.append(child);
-    else if (child != null && child !== false && child !== "") element.append(visible(String(child)));
-  }
-  return element;
-}
-
-export function address(view, values = {}) {
-  return [`#/${view}`, query(values)].filter(Boolean).join("?");
-}
-
-/** The statuses, in groups that share a colour. */
-export const GROUPS = {
-  ok: ["ok"],
-  partial: ["partial"],
-  nothing: ["empty", "not_found"],
-  refused: ["invalid_input", "unauthorized", "denied"],
-  failed: ["rate_limited", "timeout", "unavailable", "bad_output", "error", "unknown"],
-};
-
+/** @param {string | null | undefined} status */
 export function badge(status) {
-  const name = status ?? "unknown";
-  return el(`span.badge.${Object.keys(GROUPS).find((group) => GROUPS[group].includes(name))}`, name);
+  return el(`span.badge.${SUCCESSES.find((it) => it === status) ?? "failed"}`, status ?? "unknown");
 }
 
-/** The calls of each group in some totals. */
-export function byGroup(totals) {
-  const count = (status) => (status === "unknown" ? totals.unknown : (totals.statuses[status] ?? 0));
-  return Object.entries(GROUPS).map(([group, statuses]) => [group, sum(statuses.map(count))]);
+/**
+ * The calls of each group, in words.
+ * @param {Totals} totals
+ */
+export function breakdown(totals) {
+  const present = GROUPS.filter(([, , count]) => count(totals) > 0);
+  return present.map(([, label, count]) => `${label} ${number(count(totals))}`).join(", ");
 }
 
-/** A bar of the groups' shares. */
+/**
+ * A bar of the groups' shares.
+ * @param {Totals} totals
+ */
 export function shares(totals, name = "span.shares") {
-  const present = byGroup(totals).filter(([, count]) => count > 0);
-  const label = present.map(([group, count]) => `${number(count)} ${group}`).join(", ");
-  const piece = ([group, count]) => styled(el(`i.${group}`), { flexGrow: count });
-  return el(name, { title: label, role: "img", "aria-label": label }, present.map(piece));
+  const pieces = GROUPS.map(
+    ([group, , count]) => count(totals) > 0 && styled(el(`i.${group}`), { flexGrow: String(count(totals)) }),
+  );
+  return el(name, { role: "img", "aria-label": breakdown(totals) }, pieces);
 }
 
-export function styled(element, style) {
-  Object.assign(element.style, style);
-  return element;
-}
+/**
+ * The host that a run belongs to, by its id.
+ * @param {string} run
+ */
+export const hostOf = (run) => /^([^:]+):/.exec(run)?.[1];
 
+/**
+ * @param {Measures} measures
+ * @param {string} run
+ */
 export function tags(measures, run) {
-  const isImported = measures.dry_run && run.startsWith("aiecs:");
+  const isImported = measures.dry_run && hostOf(run) === "aiecs";
   return [
     measures.hidden_failure && el("span.tag.caught", { title: "The tool reported success" }, "hidden failure"),
-    measures.cut && el("span.tag", { title: "The model was shown a part" }, "cut"),
+    measures.cut && el("span.tag", { title: "The observation shows a part" }, "cut"),
     isImported && el("span.tag", { title: "Judged when it was imported from aiecs" }, "imported"),
-    measures.dry_run && !isImported && el("span.tag", { title: "The model got the raw result" }, "dry run"),
+    measures.dry_run && !hostOf(run) && el("span.tag", { title: "The model got the raw result" }, "dry run"),
   ];
 }
 
+/**
+ * @param {string} id
+ * @param {Child[]} title The heading's text, and what stands beside it.
+ * @param {Child[]} children
+ */
+export function card(id, [heading, ...beside], ...children) {
+  return el("section.card", { id }, el("div.title", el("h2", heading), beside), children);
+}
+
+/**
+ * @param {string} title
+ * @param {Child[]} children
+ */
 export function notice(title, ...children) {
   return el("section.card.notice", el("h2", title), children);
 }
 
-export const sum = (numbers) => numbers.reduce((total, value) => total + value, 0);
-export const number = (value) => value.toLocaleString("en-US");
-export const brief = (value) => value.toLocaleString("en-US", { notation: "compact", maximumFractionDigits: 1 });
-export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
-
-export function duration(ms) {
-  if (ms == null) return "–";
-  return ms < 1000 ? `${ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(1)} s`;
+/**
+ * A button that loads something, and ignores clicks until that has come.
+ * @param {string} label
+ * @param {() => unknown} load
+ */
+export function loader(label, load) {
+  // A disabled button would lose the focus.
+  const onclick = async () => {
+    if (button.ariaDisabled) return;
+    button.ariaDisabled = "true";
+    await attempt(load);
+    button.ariaDisabled = null;
+  };
+  const button = el("button.more", { onclick }, label);
+  return button;
 }
 
-export function time(timestamp) {
-  const date = new Date(timestamp);
-  if (isNaN(date)) return el("time", timestamp);
-  const day = date.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
-  const clock = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
-  return el("time", { datetime: timestamp, title: timestamp }, date.toLocaleString([], { ...day, ...clock }));
+/** @param {() => string} text */
+export function copier(text) {
+  const copy = async () => {
+    await navigator.clipboard.writeText(text());
+    button.textContent = "Copied";
+    setTimeout(() => button.replaceChildren("Copy"), 1500);
+  };
+  const button = el("button", { onclick: () => attempt(copy) }, "Copy");
+  return button;
 }
 
-/** One call, as a row that opens it. */
-export function callRow(call) {
-  const said = call.status ? call.message : "This write was sent, and has no recorded result.";
-  return el(
-    "a.row.call",
-    { href: address("call", { id: call.id }), "data-id": call.id },
-    time(call.timestamp),
-    badge(call.status),
-    el(
-      "span.what",
-      el("span.line", el("b", call.tool), el("code", call.arguments_preview)),
-      said && el("span.line.faint", said),
-    ),
-    el("span.tags", tags(call, call.run)),
-    el("span.faint.figure", duration(call.elapsed_ms)),
-  );
-}
-
-/** Puts a call's row in place of the one that it had while it ran, or else hands it to `add`. */
-export function placeRow(list, call, add) {
-  const earlier = list.querySelector(`[data-id="${CSS.escape(call.id)}"]`);
-  if (earlier) earlier.replaceChildren(...callRow(call).childNodes);
-  else add(callRow(call));
+/**
+ * A menu for one key of a view's address. A value that is not among the options becomes one.
+ * @param {import("./view.js").View} view
+ * @param {{key: string, label: string, options: [value: string | undefined, text: string][]}} choice
+ * @param {() => unknown} changed
+ */
+export function menu(view, { key, label, options }, changed) {
+  const chosen = view.values[key];
+  const known = options.some(([value]) => value === chosen) ? options : [...options, [chosen, chosen]];
+  const onchange = () => {
+    view.set({ [key]: known[select.selectedIndex]?.[0] });
+    attempt(changed);
+  };
+  const items = known.map(([value, text]) => el("option", { value, selected: value === chosen }, text));
+  const select = el("select", { "aria-label": label, onchange }, items);
+  return select;
 }

@@ -1,59 +1,84 @@
-// The list of runs, and one run as a timeline.
+// The list of runs, which follows live.
 
-import { ask, attempt, follow } from "./api.js";
-import { address, counted, el, placeRow, shares, time } from "./parts.js";
+import { ask } from "./api.js";
+import { el, fill } from "./dom.js";
+import { counted, number, time } from "./format.js";
+import { hostOf, loader, menu, shares } from "./parts.js";
+import { address, restarter } from "./view.js";
 
-const EVENTS = { task: "Task", note: "Note", answer: "Answer", failed_check: "Failed check" };
+/** @param {import("./view.js").View} view */
+export async function runs(view) {
+  const [results, restart] = [el("div"), restarter(view.signal)];
+  const show = () => list(view, results, restart());
+  const [{ hosts }] = await Promise.all([ask("names", {}, view.signal), show()]);
+  /** @type {[string | undefined, string][]} */
+  const options = [[undefined, "Any host"], ...hosts.map((host) => /** @type {[string, string]} */ ([host, host]))];
+  const hostMenu = (hosts.length > 0 || view.values.host) && menu(view, { key: "host", label: "Host", options }, show);
+  fill(view.root, el("div.heading", el("h1", "Runs"), hostMenu), results);
+}
 
-const caught = (run) => run.hidden_failures > 0 && el("span.tag.caught", counted(run.hidden_failures, "hidden failure"));
+/**
+ * @param {import("./view.js").View} view
+ * @param {HTMLElement} results
+ * @param {AbortSignal} signal
+ */
+async function list(view, results, signal) {
+  const { host } = view.values;
+  const rows = el("div.card.rows", { "data-empty": "No runs yet. Each conversation or start of a server is one." });
+  /** @type {Map<string, RunSummary>} */
+  const known = new Map();
+  /** @type {string | null} */
+  let after = null;
 
-export async function runs(main, _, signal) {
-  const rows = el("div.card.rows", { "data-empty": "No runs yet. Each start of a wrapped server or an agent is one." });
-  const row = (run) =>
-    el(
-      "a.row",
-      { href: address("run", { id: run.run }) },
-      time(run.started),
-      shares(run),
-      el("span.what", el("span.line", el("b", run.task ?? run.server ?? "Run"), el("code", run.run))),
-      el("span.tags", caught(run)),
-      el("span.faint.figure", counted(run.calls, "call")),
-    );
-  let after;
-  const load = async () => {
-    const page = await ask("runs", { after }, signal);
-    rows.append(...page.runs.map(row));
+  /** @param {RunSummary[]} runs */
+  const take = (runs) => {
+    const changed = runs.filter((run) => JSON.stringify(run) !== JSON.stringify(known.get(run.run)));
+    for (const run of changed) known.set(run.run, run);
+    if (changed.length > 0) fill(rows, [...known.values()].sort((a, b) => b.ended.localeCompare(a.ended)).map(row));
+  };
+  const loadOlder = async () => {
+    const page = await ask("runs", { host, after }, signal);
+    take(page.runs);
     after = page.next;
     more.hidden = !after;
   };
-  const more = el("button.more", { onclick: () => attempt(load) }, "Show older runs");
-  await load();
-  main.replaceChildren(el("div.heading", el("h1", "Runs")), rows, more);
+  const more = loader("Show older runs", loadOlder);
+  // A scan adds runs of the past, which may lie beyond the first page.
+  const follow = async () => {
+    const page = await ask("runs", { host }, signal);
+    if (!after && page.next && !known.has(page.next)) [after, more.hidden] = [page.next, false];
+    take(page.runs);
+  };
+
+  await loadOlder();
+  fill(results, rows, more);
+  view.every(2, follow, signal);
 }
 
-export async function run(main, { id }, signal) {
-  const [title, meta, steps] = [el("div.heading"), el("p.meta"), el("div.card.rows.timeline")];
-  const event = (step) =>
-    el(`div.row.event.${step.event}`, time(step.timestamp), el("b", EVENTS[step.event]), el("p", step.text));
-  let position, summary;
-  const load = async () => {
-    const from = position;
-    const page = await ask("run", { id, position }, signal);
-    if (from !== position) return;
-    position = page.position;
-    more.hidden = !page.has_more;
-    for (const step of page.steps) {
-      if (step.event) steps.append(event(step));
-      else placeRow(steps, step, (row) => steps.append(row));
-    }
-    if (summary === JSON.stringify(page.run)) return;
-    summary = JSON.stringify(page.run);
-    title.replaceChildren(el("h1", page.run.server ? `Run on ${page.run.server}` : "Run"), el("span.tags.lead", caught(page.run)));
-    const link = el("a", { href: address("calls", { run: id }) }, counted(page.run.calls, "call"));
-    meta.replaceChildren(el("span", time(page.run.started), " to ", time(page.run.ended)), link, el("code", id));
-  };
-  const more = el("button.more", { onclick: () => attempt(load) }, "Show later steps");
-  await load();
-  main.replaceChildren(title, meta, steps, more);
-  follow(signal, 1, () => more.hidden && load());
+/**
+ * How many of a run's calls failed.
+ * @param {RunSummary} run
+ */
+export function failureTags({ failed, hidden_failures }) {
+  return [
+    failed > 0 && el("span.tag", `${number(failed)} failed`),
+    hidden_failures > 0 && el("span.tag.caught", counted(hidden_failures, "hidden failure")),
+  ];
+}
+
+/** @param {RunSummary} run */
+function row(run) {
+  return el(
+    "a.row",
+    { href: address("run", { id: run.run }) },
+    time(run.ended),
+    shares(run),
+    el(
+      "span.what",
+      el("span.line", el("b", run.task ?? run.server ?? hostOf(run.run) ?? "Run")),
+      el("code.line.faint", run.run),
+    ),
+    el("span.tags", failureTags(run)),
+    el("span.faint.figure", counted(run.calls, "call")),
+  );
 }

@@ -48,7 +48,7 @@ pub struct Totals {
     pub statuses: BTreeMap<Status, i64>,
     /// Writes that have no recorded result.
     pub unknown: i64,
-    /// Calls whose status is not `ok`, `partial` or `empty`.
+    /// All calls but those that are `ok`, `partial` or `empty`, as [`Filter::failed`](crate::store::Filter) takes them.
     pub failed: i64,
     /// Failures that the tool reported as successes.
     pub hidden_failures: i64,
@@ -122,6 +122,11 @@ impl Counts {
         self.0[..=NO_STATUS].iter().sum()
     }
 
+    pub fn failed(&self) -> i64 {
+        let succeeded = Status::ALL.into_iter().zip(self.0).filter(|(status, _)| status.is_ok());
+        self.calls() - succeeded.map(|(_, count)| count).sum::<i64>()
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.0.iter_mut().zip(other.0).for_each(|(ours, theirs)| *ours = ours.saturating_add(theirs));
     }
@@ -141,7 +146,7 @@ impl Counts {
             Status::ALL.into_iter().zip(self.0).filter(|(_, count)| *count > 0).collect();
         Totals {
             calls: self.calls(),
-            failed: statuses.iter().filter(|(status, _)| !status.is_ok()).map(|(_, count)| count).sum(),
+            failed: self.failed(),
             statuses,
             unknown: self.0[NO_STATUS],
             hidden_failures: self.0[HIDDEN],

@@ -14,6 +14,8 @@ pub struct Filter {
     pub server: Option<String>,
     /// Calls of exactly this run.
     pub run: Option<String>,
+    /// Calls of the runs whose ids start with this name and a colon, as those of a host do.
+    pub host: Option<String>,
     /// Any of these. `None` stands for a write of unknown outcome.
     pub statuses: Vec<Option<Status>>,
     /// Calls that are not known to have succeeded.
@@ -33,9 +35,12 @@ pub struct Filter {
     pub text: Option<String>,
 }
 
+/// The clause for a host's runs. A range of ids would depend on the database's collation.
+pub(super) const OF_HOST: &str = "substr(run, 1, length(?) + 1) = ? || ':'";
+
 /// A condition on the journal, with its parameters.
 #[derive(Clone, Debug)]
-pub(super) struct Condition<'a> {
+pub(in crate::store) struct Condition<'a> {
     pub sql: String,
     pub values: Vec<Value<'a>>,
 }
@@ -55,7 +60,7 @@ impl<'a> Condition<'a> {
 
 impl Filter {
     /// The condition for all but the text, on the rows of kinds up to `last_kind` that are not superseded.
-    pub(super) fn condition(&self, db: &dyn Connection, last_kind: Kind) -> Result<Condition<'_>> {
+    pub(in crate::store) fn condition(&self, db: &dyn Connection, last_kind: Kind) -> Result<Condition<'_>> {
         let mut sql = format!("kind <= {}", last_kind as i64);
         if self.failed || !self.statuses.is_empty() {
             let wanted = Status::ALL.map(Some).into_iter().chain([None]).filter(|status| {
@@ -69,6 +74,7 @@ impl Filter {
         let mut condition = Condition { sql, values: Vec::new() }
             .and_if("flags & ? = ?", (flags != 0).then_some(flags))
             .and_if("run = ?", self.run.as_deref())
+            .and_if(OF_HOST, self.host.as_deref())
             .and_if("tool = ?", self.tool.as_deref())
             .and_if("server = ?", self.server.as_deref())
             .and_if("at >= ?", self.since.map(Timestamp::as_millisecond))

@@ -18,11 +18,14 @@ use crate::store::{
     AIECS_RUN_PREFIX, Event, History, Item, Measures, Position, Result, StoreError, timestamp,
 };
 
+const NEWEST_FIRST: &str = "at DESC, seq DESC";
 const ARGUMENTS_SHOWN: usize = 300;
 const LARGEST_PAGE: usize = 1000;
 /// A search that has run this long returns what it has, and where to go on.
-const SEARCH_TIME: Duration = Duration::from_millis(140);
+const SEARCH_TIME: Duration = Duration::from_millis(120);
 const FILTERS_AT_ONCE: i64 = 256;
+/// How many rows are tested for their host between two looks at the clock.
+const ROWS_AT_ONCE: i64 = 4096;
 /// The most positions that one look for news covers.
 const FOLLOW_WINDOW: i64 = 2048;
 
@@ -121,7 +124,7 @@ pub struct Page {
     /// The calls on this page.
     pub calls: Vec<Summary>,
     /// Where the next page starts, unless this is known to be the last. A page may be short, or even
-    /// empty, and still have one: a search stops when its time is up.
+    /// empty, and still have one: a search for a text or a host stops when its time is up.
     pub next: Option<Cursor>,
     /// The last position in the whole history, from which to [`follow`](History::follow).
     pub latest: Position,
@@ -145,16 +148,11 @@ impl History {
             let (condition, (_, latest)) = (filter.condition(db, Kind::Intent)?, rows::positions(db)?);
             let before = after.map_or(Position::MAX, |cursor| cursor.position);
             // One call more than the limit shows that there is another page.
-            let (mut calls, stopped) = match (&filter.text, &filter.run, after) {
-                (Some(text), ..) => search(db, &condition, &TextSearch::new(text), before, limit + 1)?,
-                (_, Some(_), _) => {
-                    (first(db, &condition.and("seq < ?", before), "seq DESC", limit + 1)?, None)
-                }
-                (.., after) => {
-                    let clause = format!("at <= ? AND (at < ? OR seq < {before})");
-                    let condition = condition.and_if(&clause, after.map(|cursor| cursor.at));
-                    (first(db, &condition, "at DESC, seq DESC", limit + 1)?, None)
-                }
+            let (mut calls, stopped) = match (&filter.text, &filter.run) {
+                (Some(text), _) => search(db, &condition, &TextSearch::new(text), before, limit + 1)?,
+                (_, Some(_)) => (first(db, &condition.and("seq < ?", before), "seq DESC", limit + 1)?, None),
+                _ if filter.host.is_some() => of_host(db, &condition, filter, after, limit + 1)?,
+                _ => (first(db, &older_than(condition, after), NEWEST_FIRST, limit + 1)?, None),
             };
             let next = if calls.len() > limit { Some(calls[limit - 1].cursor) } else { stopped };
             calls.truncate(limit);
@@ -172,6 +170,24 @@ impl History {
             let condition = filter.condition(db, Kind::Intent)?.and("seq >= ?", first).and("seq <= ?", last);
             Ok((summaries(db, &condition, filter.text.as_deref().map(TextSearch::new).as_ref())?, last))
         })
+    }
+
+    /// Those of these calls' positions that are outdated: a later result has taken the call's place, or it was
+    /// withdrawn or removed.
+    pub fn outdated(&self, positions: &[Position]) -> Result<Vec<Position>> {
+        let (any, list) = (Filter::default(), number_list(positions.iter().copied()));
+        let standing = self.read(|db| {
+            let Condition { sql, values } = any.condition(db, Kind::Intent)?;
+            db.all(&format!("SELECT seq FROM journal WHERE seq IN ({list}) AND {sql}"), &values, |row| {
+                row.int(0)
+            })
+        })?;
+        Ok(positions.iter().copied().filter(|position| !standing.contains(position)).collect())
+    }
+
+    /// How many records are so long that a search reads only their start.
+    pub fn long_records(&self) -> Result<i64> {
+        self.read(|db| Ok(db.number("SELECT count(*) FROM parts WHERE number = 0", &[])?.unwrap_or(0)))
     }
 
     /// A run's calls and events after a position, oldest first. Ask again from the last until none come.
@@ -203,6 +219,38 @@ fn first(db: &dyn Connection, condition: &Condition<'_>, order: &str, count: usi
     let mut calls = summaries(db, &calls_at(&positions), None)?;
     calls.sort_by_cached_key(|call| positions.iter().position(|&position| position == call.cursor.position));
     Ok(calls)
+}
+
+fn older_than(condition: Condition<'_>, cursor: Option<Cursor>) -> Condition<'_> {
+    let Some(Cursor { at, position }) = cursor else { return condition };
+    condition.and(&format!("at <= ? AND (at < ? OR seq < {position})"), at)
+}
+
+/// Like [`search`], for a host's calls by time. The index by time lacks the run, so each row has to be read.
+fn of_host(
+    db: &dyn Connection,
+    condition: &Condition<'_>,
+    filter: &Filter,
+    mut after: Option<Cursor>,
+    count: usize,
+) -> Result<(Vec<Summary>, Option<Cursor>)> {
+    let (deadline, mut calls) = (Instant::now() + SEARCH_TIME, Vec::new());
+    let in_time =
+        Filter { tool: filter.tool.clone(), since: filter.since, until: filter.until, ..Filter::default() };
+    let in_time = in_time.condition(db, Kind::Intent)?;
+    loop {
+        let Condition { sql, values } = older_than(in_time.clone(), after);
+        let sql = format!(
+            "SELECT at FROM journal WHERE indexed = 1 AND {sql} ORDER BY at DESC LIMIT 1 OFFSET {ROWS_AT_ONCE}"
+        );
+        let oldest = db.number(&sql, &values)?;
+        let window = older_than(condition.clone(), after).and_if("at >= ?", oldest);
+        calls.extend(first(db, &window, NEWEST_FIRST, count - calls.len())?);
+        after = oldest.map(|at| Cursor { at, position: 0 });
+        if after.is_none() || calls.len() >= count || Instant::now() > deadline {
+            return Ok((calls, after));
+        }
+    }
 }
 
 fn calls_at(positions: &[Position]) -> Condition<'static> {

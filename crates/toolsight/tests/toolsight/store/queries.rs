@@ -68,6 +68,29 @@ fn pages_and_searches_miss_nothing_among_calls_of_one_moment() {
 }
 
 #[test]
+fn a_hosts_calls_and_runs_are_found_among_many_others() {
+    let place = Place::new();
+    let (history, call) = (place.open(), record("a", Status::Ok, "1"));
+    let run = |place: i64| match place % 1500 {
+        7 => "codex:1",
+        8 => "codex-2:1",
+        _ => "codex",
+    };
+    let at = |place: i64| Timestamp::from_second(place / 3).unwrap();
+    let records: Vec<_> = (0..4600).map(|place| again(&call).at(at(place)).in_run(run(place))).collect();
+    import(&history, records.clone());
+    let filter = Filter { host: Some("codex".into()), ..Filter::default() };
+    for size in [1, 9] {
+        assert_eq!(ids(&history, &filter, size), [4507, 3007, 1507, 7].map(|it| &*records[it].stamp.id));
+    }
+    assert_eq!(Vec::from_iter(history.hosts().unwrap()), ["codex", "codex-2"]);
+    assert_eq!(
+        Vec::from_iter(history.runs_of(Some("codex"), None, 9).unwrap().iter().map(|it| &it.run)),
+        ["codex:1"]
+    );
+}
+
+#[test]
 fn following_gives_each_new_call_once_even_after_everything_was_pruned() {
     let place = Place::new();
     let (history, all) = (place.open(), Filter::default());
@@ -84,7 +107,11 @@ fn following_gives_each_new_call_once_even_after_everything_was_pruned() {
     history.record_intent(&intent(&slow)).unwrap();
     save(&history, &record("quick", Status::Empty, ""));
     assert_eq!(news(), [("slow".into(), None), ("quick".into(), Some(Status::Empty))]);
+    let listed =
+        Vec::from_iter(history.list(&all, None, 9).unwrap().calls.iter().map(|it| it.cursor.position));
+    assert_eq!(history.outdated(&listed).unwrap(), [0; 0]);
     history.save(&entry(&slow)).unwrap();
+    before_and_after_indexing(&history, || assert_eq!(history.outdated(&listed).unwrap(), listed[1..]));
     assert_eq!(news(), [("slow".into(), Some(Status::Ok))]);
     assert_eq!(news(), []);
 }

@@ -1,5 +1,3 @@
-use toolsight::store::Interval;
-
 use super::*;
 
 fn with_tokens(record: Record, tokens_before: u32, tokens_after: u32) -> Record {
@@ -20,7 +18,7 @@ fn totals_agree_with_the_calls_for_any_stretch_of_time() {
         let filter = Filter { since: Some(minute(since)), until: Some(minute(until)), ..Filter::default() };
         let steps: Vec<i64> = (1..=1000).filter(|step| (since..until).contains(&(step * 7))).collect();
         let Some(stats) = history.tool_stats(&filter).unwrap().pop() else {
-            assert_eq!(steps, [0; 0]);
+            assert_eq!((steps, history.busy_time(&filter).unwrap()), (vec![], None));
             continue;
         };
         assert_eq!(stats.totals.calls as usize, steps.len());
@@ -29,11 +27,22 @@ fn totals_agree_with_the_calls_for_any_stretch_of_time() {
             let exact = steps[(steps.len() * percent).div_ceil(100) - 1] as f64;
             assert!((measured.unwrap() / exact - 1.0).abs() < 0.04, "{measured:?} for {exact}");
         }
-        assert_eq!(history.periods(&filter, Interval::Minute).unwrap().len(), steps.len());
+        let busy = [steps[0] * 7, steps[steps.len() - 1] * 7 + 1].map(|at| minute(at).as_millisecond());
+        assert_eq!(history.busy_time(&filter).unwrap(), Some(busy));
     }
-    let days = history.periods(&Filter::default(), Interval::Day).unwrap();
-    assert_eq!((&*days[0].start, days[0].totals.calls), ("2026-03-01T00:00:00.000Z", 23));
-    assert_eq!(days.iter().map(|day| day.totals.statuses[&Status::Timeout]).sum::<i64>(), 200);
+    // Days of UTC, of a zone that is an hour off, and of one that is half an hour off.
+    for first in [163, 103, 133] {
+        let edges: Vec<i64> = (-1..6).map(|day| first + day * 1440).collect();
+        let periods =
+            history.periods(&Filter::default(), &Vec::from_iter(edges.iter().map(|&it| minute(it))));
+        let expected = edges.windows(2).map(|day| {
+            let steps = (1..=1000).filter(|step| (day[0]..day[1]).contains(&(step * 7)));
+            let failed = steps.clone().filter(|step| step % 5 == 0).count() as i64;
+            (steps.count() as i64, vec![(None, "a".to_owned(), failed)])
+        });
+        let found = periods.unwrap().into_iter().map(|period| (period.totals.calls, period.failures));
+        assert_eq!(Vec::from_iter(found), Vec::from_iter(expected));
+    }
 }
 
 #[test]
