@@ -71,7 +71,7 @@ fn stored_calls(place: &Place, run: &str) -> Vec<Record> {
 }
 
 #[test]
-fn a_burst_is_stored_whole_and_in_order_and_leaves_no_spool() {
+fn a_burst_is_stored_whole_and_in_order() {
     let place = sqlite();
     let run = own_run(&place);
     let mut made = Vec::new();
@@ -82,12 +82,18 @@ fn a_burst_is_stored_whole_and_in_order_and_leaves_no_spool() {
     assert_eq!(found(&place.open(), made.last().unwrap()).call.tool.description, "Lists them.");
     made.extend(while_locked(&place, || burst(&run, 35)));
     made.extend(burst(&run, 35));
-    let id = run.id().to_owned();
-    drop(run);
-    assert!(!has_spool(&place));
-    let stored = stored_calls(&place, &id);
+    let stored = stored_calls(&place, run.id());
     assert!(stored.iter().all(|record| record.call.tool.description == "Lists them."));
     assert_eq!(stored.into_iter().map(|record| record.stamp.id).collect::<Vec<_>>(), made);
+}
+
+#[test]
+fn a_process_that_ends_after_a_burst_leaves_no_spool() {
+    let place = sqlite();
+    let run = own_run(&place);
+    wait_until(|| !burst(&run, 15).is_empty() && has_spool(&place));
+    drop(run);
+    assert!(!has_spool(&place));
 }
 
 #[test]
