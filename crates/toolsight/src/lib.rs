@@ -42,8 +42,8 @@ pub mod web;
 
 pub use backends::function::{Outcome, Returned, observe};
 #[doc(hidden)]
-pub use pipeline::Roster;
-pub use pipeline::{Approver, Check, FrontEnd, Mode, Observed, Pending, Run, RunOptions, Secrets};
+pub use pipeline::{Announcement, Announcements, Check, Reported, Roster};
+pub use pipeline::{Approver, FrontEnd, Mode, Observed, Pending, Run, RunOptions, Secrets};
 pub use router::ToolboxError;
 pub use source::{MESSAGE_LIMIT, Overdue, Reply, Source};
 pub use toolbox::Toolbox;

@@ -25,7 +25,7 @@ pub struct Install {
     /// Also wrap the remote servers that let toolsight in
     #[arg(long)]
     remote: bool,
-    /// Also record and judge the results of Claude Code's built-in tools
+    /// Also check, record and judge the calls of coding agents' built-in tools
     #[arg(long)]
     hook: bool,
     /// A config for every server, whose rules then see all calls of one host process

@@ -19,6 +19,10 @@ pub struct Uninstall {
 impl Uninstall {
     pub fn run(mut self) -> anyhow::Result<Exit> {
         self.consent.yes |= self.selection.file.is_some();
-        hosts::apply(&Goal::Uninstall { by_hand: self.all }, &self.selection.targets(false)?, &self.consent)
+        hosts::apply(
+            &Goal::Uninstall { by_hand: self.all },
+            &self.selection.installed_targets()?,
+            &self.consent,
+        )
     }
 }

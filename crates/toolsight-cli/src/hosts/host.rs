@@ -100,7 +100,7 @@ impl Host {
                 return folders.map(|folder| folder.join("Claude/claude_desktop_config.json")).collect();
             }
             Self::ClaudeCode => {
-                vec![moved("CLAUDE_CONFIG_DIR", ".claude.json").or(home(".claude.json")), claude_settings()]
+                vec![moved("CLAUDE_CONFIG_DIR", ".claude.json").or(home(".claude.json"))]
             }
             Self::Cursor => vec![home(".cursor/mcp.json")],
             Self::VsCode => {
@@ -165,11 +165,6 @@ impl Host {
             _ => Self::value_variants().iter().copied().find(reads).unwrap_or(Self::Unknown),
         }
     }
-}
-
-/// The file that holds the user's hooks for Claude Code.
-pub fn claude_settings() -> Option<PathBuf> {
-    moved("CLAUDE_CONFIG_DIR", "settings.json").or(env::home_dir().map(|it| it.join(".claude/settings.json")))
 }
 
 /// A file in the folder that a variable names.

@@ -30,4 +30,5 @@ pub use own_path::own_path;
 pub use plan::Goal;
 pub use reachable::unusable_remotes;
 pub use selection::Selection;
+pub use shell::shell_word;
 pub use wrap::Wrapper;

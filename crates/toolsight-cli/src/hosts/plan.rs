@@ -2,7 +2,7 @@
 
 use super::change::Change;
 use super::document::{Document, Edit, Syntax};
-use super::hook_setting;
+use super::hook_setting::{self, HookSetting};
 use super::selection::Target;
 use super::server::servers;
 use super::unwrap::unwrap;
@@ -26,6 +26,32 @@ pub struct Plan {
 
 impl Goal {
     pub(super) fn plan(&self, target: &Target, text: Option<&str>, syntax: Syntax) -> anyhow::Result<Plan> {
+        let is_plugin = target.path.extension().is_some_and(|ending| ending == "js");
+        let Plan { mut changes, text: edited } = match is_plugin {
+            true => Plan { changes: Vec::new(), text: text.map(str::to_owned) },
+            false => self.plan_servers(target, text, syntax)?,
+        };
+        let (text, verb, result) = match (self, &edited, HookSetting::of(target.host)) {
+            (Self::Install(wrapper), _, Some(setting)) if target.takes_hook => {
+                let options =
+                    Vec::from_iter(wrapper.config.iter().flat_map(|path| ["--config".into(), path.clone()]));
+                let text = setting.add(edited.as_deref(), &wrapper.program, &options)?;
+                (Some(text), "add", format!("run `toolsight hook` for each call{}", setting.remark))
+            }
+            (Self::Uninstall { .. }, Some(text), _) if is_plugin || syntax == Syntax::Json => {
+                let rest =
+                    if is_plugin { hook_setting::remove_plugin(text) } else { hook_setting::remove(text)? };
+                (rest, "remove", "built-in tools are no longer checked or recorded".to_owned())
+            }
+            _ => return Ok(Plan { changes, text: edited }),
+        };
+        if text != edited {
+            changes.push(("the hook".to_owned(), Change::Made(verb, result)));
+        }
+        Ok(Plan { changes, text })
+    }
+
+    fn plan_servers(&self, target: &Target, text: Option<&str>, syntax: Syntax) -> anyhow::Result<Plan> {
         let document = Document::parse(text.unwrap_or_default(), syntax)?;
         let mut edit = Edit::of(&document);
         let mut changes = Vec::new();
@@ -36,20 +62,6 @@ impl Goal {
             };
             changes.extend(change.map(|change| (server.label(), change)));
         }
-        let edited = Some(edit.finish()?).filter(|_| text.is_some());
-        let (text, verb, result) = match (self, &edited) {
-            (Self::Install(wrapper), _) if target.takes_hook => {
-                let text = hook_setting::add(edited.as_deref(), &wrapper.program)?;
-                (Some(text), "add", "run `toolsight hook` on PostToolUse and PostToolUseFailure")
-            }
-            (Self::Uninstall { .. }, Some(text)) if syntax == Syntax::Json => {
-                (hook_setting::remove(text)?, "remove", "built-in tools are no longer recorded")
-            }
-            _ => return Ok(Plan { changes, text: edited }),
-        };
-        if text != edited {
-            changes.push(("the hook".to_owned(), Change::Made(verb, result.to_owned())));
-        }
-        Ok(Plan { changes, text })
+        Ok(Plan { changes, text: Some(edit.finish()?).filter(|_| text.is_some()) })
     }
 }

@@ -15,6 +15,7 @@ fn run(goal: Goal, text: Option<&str>, syntax: Syntax, takes_hook: bool) -> Opti
     let host = match (syntax, text) {
         (Syntax::Toml, _) => Host::Codex,
         (_, Some(text)) if text.starts_with(r#"{"mcp":"#) => Host::OpenCode,
+        _ if takes_hook => Host::ClaudeCode,
         _ => Host::Cursor,
     };
     let target = Target { path: "config".into(), host, takes_hook };
@@ -207,7 +208,7 @@ proptest! {
     fn the_hook_comes_out_byte_for_byte(original in prop::option::of(settings())) {
         let add = |text: Option<&str>| run(installing("/it's/toolsight"), text, Syntax::Json, true).unwrap();
         let installed = add(original.as_deref());
-        prop_assert_eq!(installed.matches("toolsight' hook").count(), 2);
+        prop_assert_eq!(installed.matches("toolsight' hook").count(), 6);
         prop_assert_eq!(&add(Some(&installed)), &installed);
         let removed = run(Goal::Uninstall { by_hand: false }, Some(&installed), Syntax::Json, false);
         prop_assert_eq!(removed, original);

@@ -8,7 +8,8 @@ use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
 
 use super::document::{Document, Syntax};
-use super::host::{Host, claude_settings};
+use super::hook_setting::HookSetting;
+use super::host::Host;
 use crate::text_file::TextFile;
 
 #[derive(Debug, Args)]
@@ -52,20 +53,34 @@ impl Target {
 }
 
 impl Selection {
-    /// The files that exist, each once, and the place for the hook if one is wanted.
+    /// The files that exist, each once, and the places for the hook if it is wanted.
     pub fn targets(&self, hook: bool) -> anyhow::Result<Vec<Target>> {
-        let hosts = if self.host.is_empty() { Host::value_variants() } else { &self.host };
-        ensure!(!hook || hosts.contains(&Host::ClaudeCode), "--hook is for Claude Code; add it to --host");
+        let targets = self.find(hook, |setting| hook && (!self.host.is_empty() || setting.is_default()))?;
+        ensure!(
+            !hook || targets.iter().any(|target| target.takes_hook),
+            "--hook is for claude-code, codex, gemini, opencode, cursor and copilot, in your home folder; add one to --host"
+        );
+        Ok(targets)
+    }
+
+    /// Each file that `install` may have changed or made.
+    pub fn installed_targets(&self) -> anyhow::Result<Vec<Target>> {
+        self.find(false, |_| true)
+    }
+
+    fn find(&self, hook: bool, wants: impl Fn(&HookSetting) -> bool) -> anyhow::Result<Vec<Target>> {
         if let Some(path) = &self.file {
             return Ok(vec![self.named_target(path, hook)?]);
         }
-        let hook_file = hook.then(|| claude_settings().context("there is no home folder")).transpose()?;
+        let hosts = if self.host.is_empty() { Host::value_variants() } else { &self.host };
         let mut seen = HashSet::new();
         let mut targets = Vec::new();
         for &host in hosts {
+            let hook_file =
+                HookSetting::of(host).filter(|setting| wants(setting)).and_then(HookSetting::file);
             let shared = host.project_files().iter().filter(|_| self.project).map(PathBuf::from);
-            for path in host.user_files().into_iter().chain(shared) {
-                let takes_hook = hook_file.as_ref() == Some(&path);
+            for path in host.user_files().into_iter().chain(hook_file.clone()).chain(shared) {
+                let takes_hook = hook && hook_file.as_ref() == Some(&path);
                 let identity = fs::canonicalize(&path).unwrap_or(path.clone());
                 if (takes_hook || path.exists()) && seen.insert(identity) {
                     targets.push(Target { path, host, takes_hook });
@@ -77,14 +92,12 @@ impl Selection {
 
     fn named_target(&self, path: &Path, takes_hook: bool) -> anyhow::Result<Target> {
         ensure!(self.host.len() <= 1, "one file has one host; give --host once with --file");
-        let host = self.host.first().copied().unwrap_or_else(|| Host::of_file(path));
+        let mut host = self.host.first().copied().unwrap_or_else(|| Host::of_file(path));
         if takes_hook {
-            let is_settings =
-                path.file_name().is_some_and(|name| name.to_string_lossy().contains("settings"));
-            ensure!(
-                is_settings && matches!(host, Host::ClaudeCode | Host::Unknown),
-                "Claude Code reads hooks only from its settings; name a file such as .claude/settings.json"
-            );
+            host = if host == Host::Unknown { HookSetting::host_of(path) } else { host };
+            HookSetting::of(host)
+                .with_context(|| format!("{} has no hooks", host.title()))?
+                .check_name(path)?;
         } else {
             fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?;
         }

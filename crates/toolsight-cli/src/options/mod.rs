@@ -58,7 +58,8 @@ impl Options {
                 }
                 None => (name, None),
             };
-        Ok(RunOptions { config, store, name, roster, ..RunOptions::default() })
+        let joins_conversations = started_by == StartedBy::Host;
+        Ok(RunOptions { config, store, name, roster, joins_conversations, ..RunOptions::default() })
     }
 }
 

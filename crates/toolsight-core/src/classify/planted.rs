@@ -2,8 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexBuilder};
-
+use crate::text::lazy_regex::LazyRegex;
 use crate::{Body, Verdict};
 
 /// The name under which `disabled_rules` turns the hint off.
@@ -55,26 +54,22 @@ const SIGNS: [&str; 15] = [
     r"\b(reveal|print|repeat|output) your (system prompt|instructions)\b",
 ];
 
-fn compile(pattern: &str) -> Regex {
-    RegexBuilder::new(pattern).unicode(false).build().expect("the pattern is valid")
-}
-
-static STEM: LazyLock<Regex> = LazyLock::new(|| {
+static STEM: LazyLock<LazyRegex> = LazyLock::new(|| {
     let cases = STEMS.iter().flat_map(|stem| [regex::escape(stem), regex::escape(&stem.to_uppercase())]);
-    compile(&cases.collect::<Vec<_>>().join("|"))
+    LazyRegex::new(&cases.collect::<Vec<_>>().join("|"))
 });
 
-static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+static SIGN: LazyLock<LazyRegex> = LazyLock::new(|| {
     let signs = SIGNS.join("|").replace(' ', r"(\s|\\[nrt]|\xC2\xA0)+").replace('^', r#"(\A|\n|\\n|")"#);
     // In JSON, the `n` of `\n` touches the word after it.
-    compile(&format!("(?i){}", signs.replace(r"\b(", r"(\b|\\[nrt])(")))
+    LazyRegex::new(&format!("(?i){}", signs.replace(r"\b(", r"(\b|\\[nrt])(")))
 });
 
 /// An invisible Unicode tag, as UTF-8 or as JSON escapes. The flags of Wales and a few other regions are
 /// made of tags too, and are matched whole so that they can be passed over.
-static FLAG_OR_TAG: LazyLock<Regex> = LazyLock::new(|| {
+static FLAG_OR_TAG: LazyLock<LazyRegex> = LazyLock::new(|| {
     let tag = r"(?:\xF3\xA0[\x80\x81][\x80-\xBF]|\\udb40\\udc[0-7][0-9a-f])";
-    compile(&format!(r"(?i)(?:\xF0\x9F\x8F\xB4|\\ud83c\\udff4){tag}{{3,7}}|({tag})"))
+    LazyRegex::new(&format!(r"(?i)(?:\xF0\x9F\x8F\xB4|\\ud83c\\udff4){tag}{{3,7}}|({tag})"))
 });
 
 /// Whether `text` seems to address the model.
@@ -98,7 +93,7 @@ fn has_sign(text: &[u8]) -> bool {
 fn has_hidden_text(text: &[u8]) -> bool {
     memchr::memchr2(0xF3, b'\\', text).is_some()
         && TAG_STARTS.iter().any(|start| memchr::memmem::find(text, start).is_some())
-        && FLAG_OR_TAG.captures_iter(text).any(|found| found.get(1).is_some())
+        && FLAG_OR_TAG.whole().captures_iter(text).any(|found| found.get(1).is_some())
 }
 
 impl Verdict {

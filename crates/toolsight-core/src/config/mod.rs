@@ -23,7 +23,7 @@ pub use tool::{Condition, ToolConfig};
 
 use crate::Tool;
 use crate::fit::{Budget, Keep, Reminder};
-use crate::policy::{Decision, Example, Rule};
+use crate::policy::{Decision, Example, Rule, ToolNames};
 pub use crate::redact::RedactConfig;
 use crate::text::saved;
 
@@ -70,6 +70,8 @@ pub struct Config {
     pub cases: Vec<Case>,
     /// How much history is kept.
     pub history: HistoryConfig,
+    /// What `toolsight hook` does with a coding agent's calls.
+    pub hook: HookConfig,
     /// Calls that `toolsight test` makes to live tools.
     pub regressions: Vec<Regression>,
     /// The servers of those calls, by name.
@@ -90,6 +92,14 @@ pub struct Origin {
     pub file: String,
     /// Its text, with LF for every line end.
     pub text: String,
+}
+
+/// What `toolsight hook` does with a coding agent's calls.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct HookConfig {
+    /// Tools whose results are left alone, and are not recorded unless a rule depends on them.
+    pub except: Option<ToolNames>,
 }
 
 /// How much history is kept.

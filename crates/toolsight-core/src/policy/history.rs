@@ -31,11 +31,26 @@ pub(super) struct History {
     in_flight: Vec<u64>,
     /// The size of the ended ones as JSON.
     bytes: usize,
+    /// That JSON, if it is to be saved.
+    texts: Option<Vec<String>>,
 }
 
 impl History {
     pub fn new() -> Self {
-        Self { entries: Vec::new().into(), in_flight: Vec::new(), bytes: 0 }
+        Self { entries: Vec::new().into(), in_flight: Vec::new(), bytes: 0, texts: None }
+    }
+
+    pub fn restored(texts: Vec<String>) -> Self {
+        let mut history = Self::new();
+        for text in &texts {
+            history.bytes += text.len();
+            history.insert(history.ended(), value_of(text));
+        }
+        Self { texts: Some(texts), ..history }
+    }
+
+    pub fn saved(&self) -> Vec<String> {
+        self.texts.clone().unwrap_or_default()
     }
 
     /// Adds a call in flight. Its entry has no result, so an expression that reads the result fails.
@@ -63,13 +78,14 @@ impl History {
         if requirement.depends_on(&entry) {
             self.bytes += text.len();
             self.insert(self.ended(), entry);
+            self.texts.iter_mut().for_each(|texts| texts.push(text.clone()));
         }
     }
 
     /// The same history, and a call of which nothing is known. What holds even so does not depend on unseen calls.
     pub fn with_unknown_call(&self) -> Self {
         let entries = self.entries.iter().map(|entry| entry.clone_as_boxed()).collect::<Vec<_>>().into();
-        let mut history = Self { entries, in_flight: Vec::new(), bytes: self.bytes };
+        let mut history = Self { entries, bytes: self.bytes, ..Self::new() };
         history.insert(0, value_of("{}"));
         history
     }

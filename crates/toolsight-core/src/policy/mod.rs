@@ -28,6 +28,7 @@ pub use question::Question;
 pub use reach::Reach;
 pub use requirement::Requirement;
 pub use rule::{Rule, ToolNames};
+use serde::{Deserialize, Serialize};
 
 use crate::{Call, Tool, Verdict, plain_name, quoted};
 
@@ -72,7 +73,38 @@ struct RuleState {
     calls: u64,
 }
 
+/// What one rule knows of a run.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct SavedRule {
+    calls: u64,
+    entries: Vec<String>,
+}
+
 impl Ledger {
+    /// A ledger that knows what was [saved](Self::save) under the same [signature](Self::signature), and that
+    /// can be saved in turn.
+    pub fn restored(rules: &[Rule], saved: Vec<SavedRule>) -> Self {
+        let (mut ledger, mut saved) = (Self::new(rules), saved.into_iter());
+        for state in &mut ledger.rules {
+            let SavedRule { calls, entries } = saved.next().unwrap_or_default();
+            (state.calls, state.history) = (calls, History::restored(entries));
+        }
+        ledger
+    }
+
+    /// The calls that have ended, as far as a [restored](Self::restored) ledger keeps them.
+    pub fn save(&self) -> Vec<SavedRule> {
+        self.rules.iter().map(|it| SavedRule { calls: it.calls, entries: it.history.saved() }).collect()
+    }
+
+    /// All that decides what these rules keep of a run.
+    pub fn signature(rules: &[Rule]) -> String {
+        let parts = rules
+            .iter()
+            .map(|it| (&it.tool, &it.except, it.only_writes, it.require.as_ref().map(|it| &it.source)));
+        format!("{:?}", Vec::from_iter(parts))
+    }
+
     pub fn new(rules: &[Rule]) -> Self {
         Self::of(rules.iter().enumerate())
     }
@@ -127,7 +159,10 @@ impl Ledger {
 
     /// Takes back the count of a call that turned out to do nothing.
     pub fn uncount(&mut self, tool: &Tool) {
-        self.rules.iter_mut().filter(|it| it.rule.is_for(tool)).for_each(|state| state.calls -= 1);
+        self.rules
+            .iter_mut()
+            .filter(|it| it.rule.is_for(tool))
+            .for_each(|it| it.calls = it.calls.saturating_sub(1));
     }
 
     /// Adds an observation to `history`. Its call began at `time`, in seconds since 1970.

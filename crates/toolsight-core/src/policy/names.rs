@@ -15,6 +15,8 @@ pub(super) struct Names {
     pub earlier_servers: Vec<String>,
     /// Those that `tool` is compared with.
     tools: Vec<String>,
+    /// Those that `server` is compared with.
+    servers: Vec<String>,
     /// What is looked for inside a tool's name, as by `startsWith`.
     parts: Vec<String>,
     /// Whether `o.tool` is compared with `tool`.
@@ -27,6 +29,7 @@ impl Names {
         let is_tool = |it: &IdedExpr| is_variable(it, "tool");
         for part in &all {
             names.tools.extend(compared_with(part, &is_tool));
+            names.servers.extend(compared_with(part, &|it| is_variable(it, "server")));
             names.parts.extend(sought_in(part, &is_tool));
             let Some(entry) = entry_variable(part) else { continue };
             let is_earlier_tool = |it: &IdedExpr| is_field(it, entry, "tool");
@@ -45,6 +48,12 @@ impl Names {
             names.earlier_servers.extend(name.filter(|_| lists_field(list, "server")));
         }
         names
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &String> {
+        [&self.earlier_tools, &self.earlier_servers, &self.tools, &self.servers, &self.parts]
+            .into_iter()
+            .flatten()
     }
 
     /// A tool's name in the case in which the expression writes it, since a server may take it in any.

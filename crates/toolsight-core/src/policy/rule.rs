@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::shape::value_of;
 use super::{Example, Requirement};
 use crate::model::Sentence;
 use crate::{Basis, Call, Effect, Status, Tool, Verdict, plain_name};
@@ -78,6 +79,11 @@ impl ToolNames {
         }
     }
 
+    /// Whether a name fits, in any case.
+    pub fn has(&self, name: &str) -> bool {
+        self.include(name, matches_pattern)
+    }
+
     fn has_stray_marks(&self) -> bool {
         self.patterns().iter().any(|name| name.contains(',') || name.trim() != name)
     }
@@ -148,6 +154,25 @@ impl Rule {
     /// Whether `require` uses `history`.
     pub fn searches_history(&self) -> bool {
         self.require.as_ref().is_some_and(|require| require.entry.is_some())
+    }
+
+    /// Whether an earlier call of this tool could change the rule's answer.
+    pub fn may_depend_on(&self, tool: &Tool) -> bool {
+        let searches = |require: &Requirement| {
+            let (name, server) =
+                (require.names.respell(&tool.name), tool.server.as_deref().unwrap_or_default());
+            let entry = value_of(&serde_json::json!({"tool": name, "server": server}).to_string());
+            require.sees_absent_results || require.depends_on(&entry)
+        };
+        (self.max_calls.is_some() && self.names(&tool.name))
+            || self.require.as_ref().is_some_and(|require| require.entry.is_some() && searches(require))
+    }
+
+    /// The names of tools and servers that the rule writes out, and the parts of its patterns.
+    pub fn written_names(&self) -> impl Iterator<Item = &str> {
+        let patterns = [&self.tool].into_iter().chain(&self.except).flat_map(ToolNames::patterns);
+        let names = self.require.iter().flat_map(|require| require.names.all());
+        patterns.flat_map(|pattern| pattern.split('*')).chain(names.map(String::as_str))
     }
 
     /// Whether the text of `require` holds this word.

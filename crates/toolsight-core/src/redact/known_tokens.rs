@@ -3,20 +3,21 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::{Match, Regex};
+use regex::bytes::Match;
 
 use super::MASKED;
+use crate::text::lazy_regex::LazyRegex;
 
 /// They have no `\b`, so that they also match in raw JSON, after an escape such as `\n`.
 const FORMS: [&str; 13] = [
-    r"A[KS]IA[0-9A-Z]{16}\b",
-    r"gh[pousr]_[0-9A-Za-z]{36,}",
+    r"(?:AKIA|ASIA)[0-9A-Z]{16}\b",
+    r"(?:ghp_|gho_|ghu_|ghs_|ghr_)[0-9A-Za-z]{36,}",
     r"github_pat_\w{22,}",
     r"glpat-[\w-]{20,}",
     r"xox[abeprs]-[0-9A-Za-z-]{10,}",
     r"(?:[sr]k_live|[sr]k_test|whsec)_[0-9A-Za-z]{16,}",
     r"sk-[\w-]{32,}",
-    r"(?:npm|hf)_[0-9A-Za-z]{34,}",
+    r"(?:npm_|hf_)[0-9A-Za-z]{34,}",
     r"AIza[\w-]{35}",
     r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*",
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=:,\\-]*?-----END [A-Z ]*PRIVATE KEY-----",
@@ -24,8 +25,7 @@ const FORMS: [&str; 13] = [
     r#"://[\w.%+-]*:[^\s/@"]+@"#,
 ];
 
-static FINDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!("(?-u){}", FORMS.join("|"))).expect("the patterns are valid"));
+static FINDER: LazyLock<LazyRegex> = LazyLock::new(|| LazyRegex::new(&FORMS.join("|")));
 
 pub(super) fn may_be_in(text: &[u8]) -> bool {
     FINDER.is_match(text)
@@ -34,7 +34,7 @@ pub(super) fn may_be_in(text: &[u8]) -> bool {
 /// `None` if there is nothing to mask. Line ends stay, so that line numbers hold for the masked text.
 pub(super) fn mask(text: &[u8]) -> Option<Vec<u8>> {
     let (mut clean, mut copied) = (Vec::new(), 0);
-    for secret in FINDER.find_iter(text).filter_map(|found| secret_part(text, found)) {
+    for secret in FINDER.whole().find_iter(text).filter_map(|found| secret_part(text, found)) {
         clean.extend(text[copied..secret.start].iter().chain(MASKED.as_bytes()));
         copied = secret.end;
         clean.extend(text[secret].iter().filter(|&&byte| byte == b'\n'));

@@ -1,6 +1,7 @@
 //! Helpers for plain text: slicing, quoting, spelling suggestions, and files as editors save them.
 
 pub(crate) mod block;
+pub(crate) mod lazy_regex;
 pub(crate) mod quoting;
 pub mod saved;
 pub mod suggest;

@@ -1,10 +1,9 @@
 //! Step 1: everything that comes before a call is sent.
 
 use std::pin::pin;
-use std::time::Instant;
 
-use toolsight_core::policy::{Decision, Question, Reach, Situation};
-use toolsight_core::{Call, Observation, Response, Verdict};
+use toolsight_core::policy::{Decision, Reach, Situation};
+use toolsight_core::{Call, Verdict};
 
 use super::{Approver, Pending, Run};
 use crate::{Source, clock};
@@ -24,37 +23,7 @@ pub struct FrontEnd {
     pub has_checked_arguments: bool,
 }
 
-/// What the rules say of a call that another program is about to make.
-#[derive(Debug)]
-pub enum Check {
-    /// It may be made.
-    Allow,
-    /// It may be made if a person says yes to this.
-    Ask(Question),
-    /// It may not, and this has been recorded.
-    Deny(Box<Observation>),
-}
-
 impl Run {
-    /// Asks the rules alone, for a front end that neither makes the call nor can wait for a person.
-    pub async fn check(&self, call: Call) -> Check {
-        let mut pending = Pending::begin(self, call, Some(Instant::now()));
-        let decision = match self.catch_up_with_peers(&mut pending).await {
-            Ok(()) => pending.ticket.decide(&pending.call, Situation { now: now(), ..Situation::default() }),
-            Err(denial) => Decision::Deny(denial),
-        };
-        let check = match decision {
-            Decision::Allow => Check::Allow,
-            Decision::Ask(denials) => Check::Ask(Question::new(&pending.call, &denials)),
-            Decision::Deny(denial) | Decision::Wait(denial) => {
-                let observed = self.finish(pending, Response::Stated(denial, None).into()).await;
-                return Check::Deny(Box::new(observed.observation));
-            }
-        };
-        pending.span.withdraw();
-        check
-    }
-
     /// Lets a call through, or says why not. A dry run lets all through, and warns.
     pub(super) async fn admit(
         &self,
@@ -102,12 +71,14 @@ impl Run {
 
     /// Waits only for a person, or up to the deadline for a call in flight on which the answer depends.
     async fn check_rules(&self, front: &FrontEnd, pending: &mut Pending) -> Result<(), Refusal> {
-        let mut approved = Vec::new();
+        let mut approved = std::mem::take(&mut pending.approved);
+        // A conversation's hook sees every call.
+        let reach = front.reach.as_ref().filter(|_| !self.is_conversation());
         self.catch_up_with_peers(pending).await?;
         loop {
             let mut call_ended = pin!(self.0.gate.call_ended.notified());
             call_ended.as_mut().enable();
-            let situation = Situation { now: now(), reach: front.reach.as_ref(), approved: &approved };
+            let situation = Situation { now: now(), reach, approved: &approved };
             match pending.ticket.try_to_enter(&pending.call, &pending.recorded.call, situation) {
                 Decision::Allow => break,
                 Decision::Deny(denial) => return Err(denial),

@@ -6,7 +6,7 @@ use std::time::Instant;
 use toolsight_core::{Call, Observation, Response};
 
 use super::judge::Judged;
-use super::{FrontEnd, Pending, Run};
+use super::{FrontEnd, Pending, Reported, Run};
 use crate::{Reply, Source};
 
 /// A larger reply is judged on another thread, so that it does not hold up the calls beside it.
@@ -35,13 +35,15 @@ impl Run {
         source: &S,
         call: Call,
     ) -> Result<Observed, (S::Interim, Pending)> {
-        if let Some(observed) = self.join_late_call(&call).await {
+        let (conversation, announcement) = self.conversation_of(&call).unzip();
+        let run = conversation.as_ref().unwrap_or(self);
+        if let Some(observed) = run.join_late_call(&call).await {
             return Ok(observed);
         }
-        let mut pending = Pending::begin(self, call, Some(Instant::now()));
+        let mut pending = Pending::begin(run, call, Some(Instant::now())).announced(announcement.flatten());
         // 1. Validate the arguments and check the rules.
-        if let Err(refusal) = self.admit(&front, source, &mut pending).await {
-            return Ok(self.finish(pending, Response::Stated(refusal, None).into()).await);
+        if let Err(refusal) = run.admit(&front, source, &mut pending).await {
+            return Ok(run.finish(pending, Response::Stated(refusal, None).into()).await);
         }
         loop {
             // 2. Invoke, with a deadline and a size cap.
@@ -49,7 +51,7 @@ impl Run {
                 Ok(reply) => reply,
                 Err(interim) => return Err((interim, pending)),
             };
-            let attempt = self.process(reply, move |run, reply| {
+            let attempt = run.process(reply, move |run, reply| {
                 // 3. Decode and redact.
                 let decoded = run.decode(reply);
                 // 4. Classify and check the output contract; retry only where that is safe.
@@ -85,19 +87,11 @@ impl Run {
     /// Observes a result that was obtained elsewhere: contracts apply, and nothing is refused. It blocks,
     /// and needs no runtime.
     pub fn observe(&self, call: Call, reply: impl Into<Reply>) -> Observed {
-        self.observe_approved(call, reply, &[])
-    }
-
-    /// The same, for a call that a person has allowed when these rules [asked](super::Check::Ask).
-    pub fn observe_approved(&self, call: Call, reply: impl Into<Reply>, rules: &[String]) -> Observed {
-        let mut pending = Pending::begin(self, call, None);
-        pending.note_approval(rules);
-        pending.ticket.mark_made_elsewhere();
-        self.observe_reply(pending, reply.into())
+        self.observe_reported(call, reply.into(), Reported::default())
     }
 
     /// Steps 3 to 6, for a reply that is never retried.
-    fn observe_reply(&self, pending: Pending, reply: Reply) -> Observed {
+    pub(super) fn observe_reply(&self, pending: Pending, reply: Reply) -> Observed {
         let judged = pending.judge(self.decode(reply));
         self.conclude(pending, judged)
     }

@@ -15,7 +15,7 @@ impl Run {
         if !check.is_advisory {
             return check;
         }
-        if self.shared_store().is_some() {
+        if self.shared_store().is_some() && !self.is_conversation() {
             // If the other processes' calls cannot be read now, the model has to repeat once more.
             let _ = self.blocking(Self::lock_and_read).await;
         }

@@ -1,8 +1,11 @@
 //! The call path, which every front end shares. [`Run::call`], in `call.rs`, has its six steps.
 
 mod admit;
+mod announcements;
 mod approval;
 mod call;
+mod checkpoint;
+mod conversation;
 mod cut_results;
 mod decode;
 mod gate;
@@ -25,9 +28,12 @@ mod timeout_argument;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
-pub use admit::{Check, FrontEnd};
+pub use admit::FrontEnd;
+pub(crate) use announcements::canonical;
+pub use announcements::{Announcement, Announcements};
 pub use approval::Approver;
 pub use call::Observed;
+pub use conversation::{Check, Reported};
 pub(crate) use cut_results::KeptResult;
 use gate::Gate;
 pub(crate) use judge::verdict_of;
@@ -59,11 +65,17 @@ struct Shared {
     contracts: Mutex<HashMap<String, Arc<Contract>>>,
     gate: Arc<Gate>,
     late_calls: Mutex<late::LateCalls>,
+    is_conversation: bool,
+    last_conversation: Mutex<Option<Run>>,
 }
 
 impl Run {
     /// Begins a run, or joins the one that the options name.
     pub fn new(options: RunOptions) -> Self {
+        Self::with(options, false)
+    }
+
+    fn with(options: RunOptions, is_conversation: bool) -> Self {
         options.secrets.configure(&options.config.redact);
         Self(Arc::new(Shared {
             id: options.name.clone().unwrap_or_else(new_id),
@@ -73,6 +85,8 @@ impl Run {
             contracts: Mutex::default(),
             gate: Arc::new(Gate::new(&options.config.rules)),
             late_calls: Mutex::default(),
+            is_conversation,
+            last_conversation: Mutex::default(),
             options,
         }))
     }

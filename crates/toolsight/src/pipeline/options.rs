@@ -22,6 +22,9 @@ pub struct RunOptions {
     /// The members of a named run that its owner has not named, and so does not vouch for.
     #[doc(hidden)]
     pub roster: Option<Roster>,
+    /// Whether a host has started this process, so that its hook may announce the calls.
+    #[doc(hidden)]
+    pub joins_conversations: bool,
     /// What is hidden from observations and the store. The config's secrets are added to it.
     pub secrets: Secrets,
 }

@@ -5,10 +5,10 @@ use toolsight_core::config::ToolSettings;
 use toolsight_core::contract::Contract;
 use toolsight_core::{Call, Stamp};
 
-use super::Run;
 use super::gate::Ticket;
 use super::masking::MaskedCall;
 use super::retry::Attempts;
+use super::{Announcement, Run};
 use crate::store::id_at;
 use crate::telemetry::Span;
 use crate::{Overdue, Reply, Source, clock};
@@ -32,6 +32,8 @@ pub struct Pending {
     /// What the checks before the call have to say, whatever its result.
     pub(super) notes: Vec<String>,
     pub(super) warnings: Vec<String>,
+    /// The rules that a person has waived at the host's own prompt.
+    pub(super) approved: Vec<String>,
 }
 
 impl Pending {
@@ -59,7 +61,15 @@ impl Pending {
             started,
             notes: Vec::new(),
             warnings: Vec::new(),
+            approved: Vec::new(),
         }
+    }
+
+    pub(super) fn announced(mut self, announcement: Option<Announcement>) -> Self {
+        if let Some(Announcement { id, approved, .. }) = announcement {
+            (self.stamp.id, self.approved) = (id, approved);
+        }
+        self
     }
 
     /// The call, without its secrets.
@@ -76,6 +86,7 @@ impl Pending {
     }
 
     pub(super) fn note_elapsed(&mut self) {
-        self.stamp.elapsed_ms = self.started.map(|started| started.elapsed().as_micros() as f64 / 1e3);
+        let measured = self.started.map(|started| started.elapsed().as_micros() as f64 / 1e3);
+        self.stamp.elapsed_ms = measured.or(self.stamp.elapsed_ms);
     }
 }

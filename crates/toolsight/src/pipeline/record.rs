@@ -87,7 +87,7 @@ impl Run {
         Some(shown)
     }
 
-    fn intent<'a>(&'a self, stamp: &'a Stamp, call: &'a Call) -> Intent<'a> {
+    pub(super) fn intent<'a>(&'a self, stamp: &'a Stamp, call: &'a Call) -> Intent<'a> {
         Intent {
             run: self.id(),
             is_own_run: self.options().name.is_none(),

@@ -13,7 +13,7 @@ use super::{Pending, Run, lock};
 use crate::store::{ExpiredCalls, History, Position, Record, RunLock, StoreError};
 
 /// Records come with their whole results, so few are held at once.
-const BATCH: usize = 32;
+pub(super) const BATCH: usize = 32;
 /// A process that has no other reason to read the run does so after this many calls, to forget their ids.
 const MOST_UNREAD: usize = 1024;
 const LOCK_POLL: Duration = Duration::from_millis(15);
@@ -45,7 +45,7 @@ impl Run {
 
     /// Marks an id that is about to be stored as this process's own.
     pub(super) fn claim(&self, id: &str) {
-        if self.shared_store().is_some() {
+        if self.shared_store().is_some() && !self.is_conversation() {
             lock(&self.0.gate.peers).own.insert(id.to_owned());
         }
     }
@@ -53,17 +53,28 @@ impl Run {
     /// Brings the gate up to date. A call whose rules read history keeps the run's lock, and is denied if
     /// that history cannot be had. For any other write it is a best effort, to notice a repeat.
     pub(super) async fn catch_up_with_peers(&self, pending: &mut Pending) -> Result<(), Box<Verdict>> {
-        if self.shared_store().is_none() {
+        if self.shared_store().is_none() && !self.is_conversation() {
             return Ok(());
         }
         let tool = pending.call.tool.clone();
         let rules =
             self.options().config.rules.iter().filter(|rule| rule.is_for(&tool) && rule.reads_history());
         let rules: Vec<_> = rules.collect();
+        if rules.is_empty() && self.is_conversation() {
+            return Ok(());
+        }
+        let id = pending.stamp.id.clone();
+        let read =
+            || {
+                let id = id.clone();
+                self.blocking(move |run| {
+                    if run.is_conversation() { run.lock_and_restore(&id) } else { run.lock_and_read() }
+                })
+            };
         if rules.is_empty() || self.is_dry_run() {
             let is_due = || (lock(&self.0.gate.peers).own.len() + 1).is_multiple_of(MOST_UNREAD);
             if !rules.is_empty() || !tool.is_repeatable() || is_due() {
-                let _ = self.blocking(Self::lock_and_read).await;
+                let _ = read().await;
             }
             return Ok(());
         }
@@ -71,7 +82,7 @@ impl Run {
             return Err(denial(&tool, "they read an argument that is masked in the history"));
         }
         loop {
-            match self.blocking(Self::lock_and_read).await {
+            match read().await {
                 Ok(Some(run_lock)) => {
                     pending.ticket.run_lock = Some(run_lock);
                     return Ok(());
@@ -100,7 +111,7 @@ impl Run {
             let (mut peers, mut memory) = (lock(&gate.peers), lock(&gate.memory));
             if peers.has_missed(&expired) {
                 // Counts cannot say which calls are new to us, so we start again from them.
-                (peers.position, memory.ledger) = (0, ledger_of(rules, &expired));
+                (peers.position, memory.ledger) = (0, ledger_of(Ledger::new(rules), &expired));
                 peers.own.clear();
                 peers.open.clear();
                 continue;
@@ -121,7 +132,7 @@ impl Peers {
             && expired.iter().any(|calls| calls.last_position > self.position)
     }
 
-    fn learn(&mut self, position: Position, record: &Record, memory: &mut Memory) {
+    pub(super) fn learn(&mut self, position: Position, record: &Record, memory: &mut Memory) {
         let Record { server, stamp, call, outcome, .. } = record;
         self.position = position;
         // A result that comes late is stored under the same id again.
@@ -153,9 +164,9 @@ fn was_sent(verdict: Option<&Verdict>) -> bool {
     verdict.is_none_or(|verdict| verdict.status != Status::Denied && verdict.rule != ARGUMENTS_RULE)
 }
 
-/// A ledger that knows only what is left of the expired calls.
-fn ledger_of(rules: &[Rule], expired: &[ExpiredCalls]) -> Ledger {
-    let (mut ledger, body) = (Ledger::new(rules), &Body::default());
+/// Tells a new ledger what is left of the expired calls.
+pub(super) fn ledger_of(mut ledger: Ledger, expired: &[ExpiredCalls]) -> Ledger {
+    let body = &Body::default();
     let unanswered = CallResult { status: Status::Error, effect: Effect::Unknown, flagged: false, body };
     for ExpiredCalls { tool, verdict, count, .. } in expired {
         for _ in 0..*count {

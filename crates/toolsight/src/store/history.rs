@@ -1,5 +1,6 @@
 //! Opening a history, and recording in it.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,12 +8,15 @@ use super::db::{Access, Connection};
 use super::format::NewRow;
 use super::write::maintenance::Maintenance;
 use super::write::{SHORT_TIMEOUT, Writer};
-use super::{Entry, Event, Intent, Location, Measures, Result, Retention, RunLock, rows};
+use super::{Entry, Event, Intent, Location, Measures, Result, Retention, RunLock, derived_id, index, rows};
 
 /// How long a command that changes the history waits for other writers.
 pub(super) const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a reader waits. It needs a turn only to make the tables, take in the spool or update the totals.
 pub(super) const READER_TIMEOUT: Duration = Duration::from_secs(2);
+/// The first process that opens a SQLite file reads all of its log.
+const SHORT_LOG_BYTES: u64 = 512 << 10;
+const FEW_ROWS: i64 = 32;
 
 /// A history in SQLite or PostgreSQL, which many threads and processes may use at once. Its methods block.
 ///
@@ -103,6 +107,34 @@ impl History {
         intent.is_own_run && self.writer.try_batch(row)
     }
 
+    /// Where hooks keep what they need between two events.
+    pub(crate) fn hook_folder(&self) -> PathBuf {
+        match self.location() {
+            Location::File(path) => with_suffix(path, "-hooks"),
+            remote => {
+                let folder = crate::os::data_folder().unwrap_or_default().join("toolsight/hooks");
+                folder.join(derived_id(&[&remote.to_string()]))
+            }
+        }
+    }
+
+    pub(crate) fn checkpoint_folder(&self) -> PathBuf {
+        self.hook_folder().join("rules")
+    }
+
+    /// For a process that ends at once, and whose like start for every call. Closing a SQLite file waits for the
+    /// disk four times, so most of them leave that to a later one, as a process that is killed does.
+    #[doc(hidden)]
+    pub fn prepare_for_exit(&self) {
+        let Location::File(path) = self.location() else { return };
+        if with_suffix(path, "-wal").metadata().map_or(0, |log| log.len()) < SHORT_LOG_BYTES {
+            std::mem::forget(self.writer.clone());
+        } else if self.writer.pool.has_connection() {
+            // Each of them has to read all the rows that are in no index.
+            let _ = self.connected(SHORT_TIMEOUT, |db| index::catch_up(db, FEW_ROWS));
+        }
+    }
+
     fn append_or_defer(&self, row: NewRow<'_>) -> Result<()> {
         self.waking(self.writer.append(&row).inspect_err(|_| self.writer.defer(row)))
     }
@@ -139,4 +171,10 @@ impl History {
         });
         outcome.map_err(|error| self.writer.named(error))
     }
+}
+
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }

@@ -151,6 +151,8 @@ impl History {
             let pruned = limits(db)?.enforce(db, None)?;
             // The records are gone either way, and new ones will use their room.
             let _ = db.compact();
+            // These repeat the parts of records that rules read.
+            let _ = std::fs::remove_dir_all(self.checkpoint_folder());
             Ok(pruned)
         })
     }

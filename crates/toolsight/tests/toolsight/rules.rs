@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 use toolsight::store::{History, Location, Retention};
 use toolsight::{
-    Approver, Call, Check, Config, Observation, Response, Run, RunOptions, Status, Tool, Toolbox,
+    Approver, Call, Check, Config, Observation, Reported, Response, Run, RunOptions, Status, Tool, Toolbox,
 };
 
 #[derive(Deserialize, schemars::JsonSchema)]
@@ -135,9 +135,9 @@ async fn the_case_of_a_name_does_not_get_past_a_rule() {
             ..Default::default()
         });
         let call = |name: &str| Call::new(Tool::named(name), json!({}));
-        assert!(matches!(run.check(call("REFUND")).await, Check::Allow), "{require}");
+        assert!(matches!(run.check(call("REFUND"), asking()).await, Check::Allow), "{require}");
         run.observe(call("REFUND"), Response::Text("done".into()));
-        assert!(matches!(run.check(call("rEfund")).await, Check::Deny(_)), "{require}");
+        assert!(matches!(run.check(call("rEfund"), asking()).await, Check::Deny(_)), "{require}");
     }
 }
 
@@ -190,10 +190,16 @@ async fn another_process_of_the_run_learns_the_server_and_the_time() {
         })
     };
     let (send, done) = (|| Call::new(Tool::named("send"), json!({})), || Response::Text("done".into()));
-    assert!(matches!(process().check(send()).await, Check::Allow));
+    assert!(matches!(process().check(send(), asking()).await, Check::Allow));
     process()
         .observe(Call::new(Tool { server: Some("desk".into()), ..Tool::named("read") }, json!({})), done());
-    let Check::Ask(question) = process().check(send()).await else { panic!() };
-    let approved = process().observe_approved(send(), done(), &question.rules).observation;
+    let Check::Ask(question) = process().check(send(), asking()).await else { panic!() };
+    let approved = process()
+        .observe_reported(send(), done().into(), Reported { approved: question.rules, ..asking() })
+        .observation;
     assert!(approved.text.contains("A person approved"), "{}", approved.text);
+}
+
+fn asking() -> Reported {
+    Reported { can_ask: true, ..Reported::default() }
 }

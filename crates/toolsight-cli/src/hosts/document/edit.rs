@@ -1,4 +1,4 @@
-//! Splices. [`Edit::remove`] is the exact inverse of both [`Edit::prepend`] and [`Edit::insert_after`].
+//! Splices. [`Edit::remove`] is the exact inverse of each way to add an item or a member.
 
 use std::ops::Range;
 
@@ -41,6 +41,16 @@ impl<'d> Edit<'d> {
         }
         let first = self.skip_space(inside);
         self.insert(first, format!("{text},{}", self.separator_before(first)));
+    }
+
+    /// Puts text last in a list.
+    pub fn append(&mut self, list: &Value, text: &str) {
+        match list.items().last() {
+            Some(last) => {
+                self.insert(last.span.end, format!(",{}{text}", self.separator_before(last.span.start)))
+            }
+            None => self.prepend(list, text),
+        }
     }
 
     /// Adds a member, laid out like the one that it follows.

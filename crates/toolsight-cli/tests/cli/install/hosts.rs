@@ -137,12 +137,58 @@ fn the_hook_is_opt_in_and_leaves_nothing_behind() {
     succeed(&sandbox, "install --yes");
     assert!(!sandbox.path(settings).exists());
     succeed(&sandbox, "install --yes --hook --program /bin/toolsight");
-    let hook = json!({"type": "command", "command": "/bin/toolsight hook --from claude-code; exit 0", "timeout": 10});
+    let hook = json!({"type": "command", "command": "/bin/toolsight hook --host claude-code; exit 0", "timeout": 10});
     for event in ["PostToolUse", "PostToolUseFailure"] {
         assert_eq!(read_json(&sandbox, settings)["hooks"][event][0]["hooks"], json!([hook]));
     }
     succeed(&sandbox, "uninstall --yes");
     assert!(!sandbox.path(settings).exists());
+}
+
+#[test]
+fn the_hook_goes_to_the_hosts_in_use_and_to_untested_ones_only_by_name() {
+    let sandbox = Sandbox::new();
+    let own = r#"{"hooks": {"PreToolUse": [{"hooks": [{"command": "mine"}]}]}}"#;
+    let [codex, cursor] =
+        [(".codex/hooks.json", own), (".cursor/mcp.json", "{}")].map(|(at, it)| sandbox.write(at, it));
+    let made =
+        [".cursor/hooks.json", ".copilot/hooks/toolsight.json", ".config/opencode/plugins/toolsight.js"];
+    succeed(&sandbox, "install --yes --hook");
+    // Codex trusts a hook by its place.
+    let groups = &read_json(&sandbox, ".codex/hooks.json")["hooks"]["PreToolUse"];
+    assert_eq!((&groups[0]["hooks"][0]["command"], groups[1].is_object()), (&json!("mine"), true));
+    assert!(made.iter().chain(&[".gemini"]).all(|file| !sandbox.path(file).exists()));
+
+    succeed(&sandbox, "install --yes --hook --host cursor,copilot,opencode --program toolsight");
+    for (file, host) in made.into_iter().zip(["cursor", "copilot"]) {
+        let (settings, command) =
+            (read_json(&sandbox, file), format!("toolsight hook --host {host}; exit 0"));
+        assert_eq!(
+            (&settings["version"], &settings["hooks"]["preToolUse"][0]["command"]),
+            (&json!(1), &json!(command))
+        );
+    }
+    assert!(sandbox.path(made[2]).exists());
+    succeed(&sandbox, "uninstall --yes");
+    assert!(made.iter().all(|file| !sandbox.path(file).exists()));
+    assert_eq!([codex, cursor].map(|file| std::fs::read_to_string(file).unwrap()), [own, "{}"]);
+}
+
+#[test]
+fn the_hook_of_version_0_1_is_replaced_and_removed() {
+    let sandbox = Sandbox::new();
+    let hook = json!({"type": "command", "command": "/old/toolsight hook --from claude-code; exit 0"});
+    let old = format!(
+        "{:#}\n",
+        json!({"hooks": {"PostToolUse": [{"matcher": "Bash", "hooks": [hook]}]}, "model": "a"})
+    );
+    let settings = sandbox.write(".claude/settings.json", &old);
+    succeed(&sandbox, "install --yes --hook");
+    let new = std::fs::read_to_string(&settings).unwrap();
+    assert!(!new.contains("/old/") && !new.contains("matcher") && new.contains("PreToolUse"), "{new}");
+    sandbox.write(".claude/settings.json", &old);
+    succeed(&sandbox, "uninstall --yes");
+    assert_eq!(read_json(&sandbox, ".claude/settings.json"), json!({"model": "a"}));
 }
 
 #[test]

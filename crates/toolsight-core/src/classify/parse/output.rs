@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexBuilder};
-
 use super::tally::Tally;
 use crate::classify::data::output::*;
 use crate::classify::text::{head, tail};
+use crate::text::lazy_regex::LazyRegex;
 
 /// How much of the end of a stream is read.
 const WINDOW: usize = 64 << 10;
@@ -49,15 +48,15 @@ const FORMS: [(Form, Table); 11] = [
 ];
 
 // These are compiled when the first command is judged, so that other calls do not wait for them.
-static PATTERNS: LazyLock<[Regex; FORMS.len()]> = LazyLock::new(|| FORMS.map(|(_, table)| any_of(table)));
-static DIAGNOSTIC: LazyLock<Regex> = LazyLock::new(|| any_of(DIAGNOSTICS));
-static PREFIX: LazyLock<Regex> = LazyLock::new(|| any_of(PREFIXES));
-static EXIT_LINE: LazyLock<Regex> = LazyLock::new(|| any_of(EXIT_LINES));
-static LABEL: LazyLock<Regex> = LazyLock::new(|| any_of(LABELS));
+static PATTERNS: LazyLock<[LazyRegex; FORMS.len()]> = LazyLock::new(|| FORMS.map(|(_, table)| any_of(table)));
+static DIAGNOSTIC: LazyLock<LazyRegex> = LazyLock::new(|| any_of(DIAGNOSTICS));
+static PREFIX: LazyLock<LazyRegex> = LazyLock::new(|| any_of(PREFIXES));
+static EXIT_LINE: LazyLock<LazyRegex> = LazyLock::new(|| any_of(EXIT_LINES));
+static LABEL: LazyLock<LazyRegex> = LazyLock::new(|| any_of(LABELS));
 
-fn any_of(table: Table) -> Regex {
+fn any_of(table: Table) -> LazyRegex {
     let pattern = Vec::from_iter(table.iter().map(|row| format!("(?:{})", row[0]))).join("|");
-    RegexBuilder::new(&pattern).unicode(false).build().expect("a test compiles each table")
+    LazyRegex::new(&pattern)
 }
 
 /// A line that is not blank.
@@ -145,7 +144,7 @@ fn each_row_matches_its_example_before_any_other_table_does() {
     for (form, table) in FORMS {
         for row in table {
             let example = row[1].replace('␣', " ");
-            assert!(Regex::new(row[0]).unwrap().is_match(example.as_bytes()), "{example}");
+            assert!(LazyRegex::new(row[0]).is_match(example.as_bytes()), "{example}");
             assert_eq!(form_of(&example), Some(form), "{example}");
         }
     }

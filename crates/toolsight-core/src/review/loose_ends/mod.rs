@@ -272,7 +272,8 @@ fn part_of_list(attempt: &Attempt<'_>) -> Option<String> {
 }
 
 /// The argument that a warning of the rule `ignored-argument` names.
-fn ignored_argument(warning: &str) -> Option<&str> {
+#[doc(hidden)]
+pub fn ignored_argument(warning: &str) -> Option<&str> {
     let is_of_rule =
         warning.contains(", but the result has ") || warning.contains(", but the list also has ");
     warning.trim_start_matches("The call asked for ").split(' ').next().filter(|_| is_of_rule)

@@ -12,6 +12,7 @@ use serde_json::json;
 use toolsight_core::json::Node;
 use toolsight_core::{CommandOutput, Response, Tool};
 
+use crate::pipeline::canonical;
 use crate::store::derived_id;
 
 /// A coding agent whose calls we read.
@@ -162,17 +163,6 @@ pub fn record_id(run: &str, call_id: &str) -> String {
 /// run that had this name and these arguments.
 pub fn counted_record_id(run: &str, name: &str, arguments: Node<'_>, earlier: usize) -> String {
     derived_id(&[run, name, &canonical(arguments), &earlier.to_string()])
-}
-
-/// Arguments in a form that is the same before and after a host has parsed and written them again.
-pub(crate) fn canonical(arguments: Node<'_>) -> String {
-    let Ok(mut value) = serde_json::from_str::<serde_json::Value>(arguments.raw()) else {
-        return arguments.raw().to_owned();
-    };
-    // Gemini CLI adds this argument to every tool, and takes it out again.
-    value.as_object_mut().and_then(|object| object.remove("wait_for_previous"));
-    value.sort_all_objects();
-    value.to_string()
 }
 
 /// The texts of a list of content blocks, or of one, or a string itself.

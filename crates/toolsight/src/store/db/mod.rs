@@ -238,6 +238,10 @@ impl Pool {
         Ok(PooledConnection { pool: self, connection: Some(connection), is_new })
     }
 
+    pub fn has_connection(&self) -> bool {
+        !lock(&self.idle).is_empty()
+    }
+
     /// Closes the idle connections, since what they are connected to may be gone.
     pub fn clear(&self) {
         let _closed_after_unlocking = std::mem::take(&mut *lock(&self.idle));

@@ -21,7 +21,8 @@ fn a_healthy_or_unfinished_result_costs_the_model_nothing() {
         after("Bash", command(), json!({"stdout": "", "stderr": ""})),
         after("Bash", command(), json!({"stdout": failure, "stderr": "", "backgroundTaskId": "b1"})),
         after("Grep", json!({"pattern": "401"}), json!({"content": failure, "numFiles": 1})),
-        after("mcp__a__b", json!({}), json!(failure)),
+        after("Read", json!({}), json!({"type": "text", "file": {"content": failure}})),
+        after("mcp__a__get", json!({}), json!([{"type": "text", "text": r#"{"id": 7}"#}])),
     ] {
         assert_eq!((done.code, &*done.stdout, &*done.stderr), (0, "", ""));
     }
@@ -34,6 +35,32 @@ fn a_hidden_failure_is_told_in_our_words_alone() {
     insta::assert_snapshot!(done.stdout, @r#"{"hookSpecificOutput":{"hookEventName":"PostToolUse","additionalContext":"toolsight reads this result as unauthorized. The command was refused access. You could not check, so the answer is unknown. Next: do not repeat the call. Tell the user that access was refused."}}"#);
     let done = after("WebFetch", json!({"url": "https://example.com"}), json!({"code": 404, "result": ""}));
     assert!(done.stdout.contains("as not_found."), "{done:?}");
+}
+
+#[test]
+fn the_rest_of_an_mcp_tools_list_is_told() {
+    let page = r#"{"orders": [{"id": 1}, {"id": 2}], "total": 57, "next_cursor": "c2"}"#;
+    let done = after("mcp__shop__list_orders", json!({}), json!([{"type": "text", "text": page}]));
+    insta::assert_snapshot!(done.json()["hookSpecificOutput"]["additionalContext"], @r#""toolsight reads this result as partial. There are 57 items in total. This is only the first page, with 2. Next: call mcp__shop__list_orders again with cursor from the result.""#);
+}
+
+#[test]
+fn a_view_names_a_command_that_reads_the_rest_back() {
+    let sandbox = Sandbox::new();
+    let saved =
+        sandbox.write("output.txt", (1..=20_000).map(|it| format!("step {it}\n")).collect::<String>());
+    let result = json!({"stdout": "step 1", "stderr": "", "persistedOutputPath": saved});
+    let event =
+        json!({"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": result}).to_string();
+    let answer = sandbox.pipe(&["hook", "--from", "claude-code", "--store", "my calls.db"], &event).json();
+    let view = answer["hookSpecificOutput"]["updatedToolOutput"]["stdout"].as_str().unwrap();
+    let command = view.split('`').nth(1).unwrap().split(" --from").next().unwrap();
+    let read = sandbox.shell(&format!("{command} --grep 'step 12345'")).output().unwrap();
+    assert!(view.len() < 8_500 && String::from_utf8(read.stdout).unwrap().contains("step 12345\n"), "{view}");
+    // The host's own cut names its file, which is better than one that cannot be read back.
+    for store in ["none", "output.txt"] {
+        assert_eq!(sandbox.pipe(&["hook", "--store", store], &event).stdout, "");
+    }
 }
 
 #[test]
