@@ -84,13 +84,15 @@ fn rejection(code: u16, tool: &str) -> Verdict {
     };
     match code {
         401 | 403 | 407 => refused(Status::Unauthorized, "access to its server was refused").with_next(
-            "do not repeat the call. Tell the user that the credential for this server, which toolsight takes \
-            from --header, is missing, has expired or does not allow this.",
+            "do not repeat the call. Tell the user that the login or credential for this server is missing, \
+            has expired or does not allow this, and what the first line below says to do.",
         ),
         429 => refused(Status::RateLimited, "its server has had too many requests"),
         413 => refused(Status::InvalidInput, "the arguments are too large for its server"),
         408 => refused(Status::Unavailable, "its server did not get the request in time"),
-        300..=399 | 404 | 405 | 410 => refused(Status::Unavailable, "its server is not at the configured URL"),
+        300..=399 | 404 | 405 | 410 => {
+            refused(Status::Unavailable, "its server is not at the configured URL")
+        }
         400..=499 => refused(Status::Error, "its server refused the request"),
         504 => failed(Status::Timeout),
         _ => failed(Status::Unavailable),

@@ -112,6 +112,12 @@ impl Redactor {
         }
     }
 
+    /// Stops looking for a credential that has been replaced.
+    pub fn remove(&mut self, secret: &str) {
+        self.credentials.retain(|known| known != secret.trim());
+        self.credential_finder = OnceLock::new();
+    }
+
     /// Adds a credential unless it could be a word of ordinary data, as the password `postgres` could.
     pub fn add_if_distinct(&mut self, secret: &str) {
         if credentials::is_distinct(secret) {

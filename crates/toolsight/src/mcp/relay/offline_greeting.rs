@@ -1,4 +1,4 @@
-//! Greets a client in the name of a remote server that is down.
+//! Greets a client in the name of a remote server that is down, or that waits for a login.
 //!
 //! A host gives up on a server whose `initialize` fails. This way it stays, its calls get observations,
 //! and it is told to list the tools again when the server has come up.
@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use toolsight_core::Fault;
+use toolsight_core::json::{ObjectEdit, quote};
 
 use super::{Responder, Shared, response_to};
 use crate::diagnostics;
@@ -32,6 +33,22 @@ impl Shared {
                     let greeting = basics::answer(&request, &upstream.transport().server_name(), []);
                     upstream.postpone_handshake(request);
                     greeting
+                }
+                Err(Fault::Rejected { status: 401, .. })
+                    if let Some(command) = upstream.transport().awaited_login()
+                        && !upstream.is_stopping() =>
+                {
+                    diagnostics::say(format!(
+                        "{} needs a login; run `{command}`",
+                        upstream.transport().describe()
+                    ));
+                    let greeting = basics::answer(&request, &upstream.transport().server_name(), []);
+                    upstream.postpone_handshake(request);
+                    // With no tool to call, the model can learn of it in no other way.
+                    let advice =
+                        format!("If this server's tools are missing, tell the user to run `{command}`.");
+                    let result = ObjectEdit::of(greeting.result()).set("instructions", quote(&advice));
+                    Message::success(greeting.raw_id(), &result.finish())
                 }
                 answer => response_to(request.raw_id(), answer),
             };

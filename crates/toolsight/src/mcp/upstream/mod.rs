@@ -56,6 +56,16 @@ pub trait Transport: Debug + Send + Sync {
 
     /// Adds the credentials that are sent to the server, which it might send back.
     fn add_secrets_to(&self, _secrets: &Secrets) {}
+
+    /// While the server asks for a login, the command that gives it one.
+    fn awaited_login(&self) -> Option<String> {
+        None
+    }
+
+    /// Waits for that login, and for ever if none is awaited.
+    fn next_login(&self) -> Boxed<'_, ()> {
+        Box::pin(std::future::pending())
+    }
 }
 
 /// Gets what happens to a server between requests.

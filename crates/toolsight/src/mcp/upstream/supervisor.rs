@@ -112,7 +112,10 @@ async fn back_off(shared: &Shared, was_refused: bool) -> bool {
             sleep(pause).await;
         }
         if failures > EAGER_RESTARTS && !is_awaited {
-            needed().await;
+            tokio::select! {
+                () = needed() => {}
+                () = shared.transport.next_login() => {}
+            }
         }
     };
     let mut interruption = shared.interruption.subscribe();

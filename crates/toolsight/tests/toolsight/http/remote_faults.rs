@@ -37,7 +37,7 @@ async fn a_401_says_what_to_do_and_hides_the_token() {
     insta::assert_snapshot!(text(&answer_to_write(response).await), @r#"
     <observation tool="echo" status="unauthorized">
     echo was not called: access to its server was refused (HTTP 401). You could not check, so the answer is unknown.
-    Next: do not repeat the call. Tell the user that the credential for this server, which toolsight takes from --header, is missing, has expired or does not allow this.
+    Next: do not repeat the call. Tell the user that the login or credential for this server is missing, has expired or does not allow this, and what the first line below says to do.
     <data>
     URL answered HTTP 401 Unauthorized. Renew the credential that toolsight is given with --header, and start it again.
     WWW-Authenticate: Bearer
