@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use toolsight_core::classify::ServerLog;
 use toolsight_core::config::Config;
 use toolsight_core::contract::Contract;
@@ -12,7 +13,7 @@ use toolsight_core::{Basis, Call, Fault, Response, Status, Tool, Verdict};
 use super::parameter::Arguments;
 use super::sample::{Purpose, Sample};
 use crate::backends::declared::DeclaredTool;
-use crate::mcp::{Client, ConnectError, Transport};
+use crate::mcp::{Client, ConfiguredServer, ConnectError, Transport};
 use crate::{Reply, Run, RunOptions, Secrets, Source, read_back};
 
 /// How long a probe may go without an answer or progress, unless the owner sets a timeout.
@@ -28,10 +29,21 @@ pub const UNMARKED: &str = "not marked read-only";
 pub(super) struct Caller {
     pub config: Arc<Config>,
     run: Run,
-    server: Option<Server>,
+    servers: Vec<Server>,
+}
+
+/// The servers whose tools are called.
+#[derive(Clone, Debug)]
+pub enum Servers {
+    /// One that the user has named. Its tools keep their own names.
+    Given(Arc<dyn Transport>),
+    /// Those of the config, if any. Their tools have their prefixes, as they do in contracts.
+    Configured(Vec<ConfiguredServer>),
 }
 
 struct Server {
+    /// The name and the prefix that the config gives it.
+    configured: Option<(String, String)>,
     transport: Arc<dyn Transport>,
     client: Client,
     /// A server that hung or died on one probe must not fail the next for it.
@@ -41,40 +53,64 @@ struct Server {
 /// A tool that may be called.
 pub(super) struct Target {
     pub tool: Arc<Tool>,
-    declared: Option<DeclaredTool>,
+    owner: Owner,
+}
+
+enum Owner {
+    Config(DeclaredTool),
+    /// The server's place among ours, and its own name for the tool.
+    Server(usize, String),
 }
 
 impl Caller {
     pub async fn connect(
         config: Arc<Config>,
         secrets: Secrets,
-        transport: Option<Arc<dyn Transport>>,
+        servers: Servers,
     ) -> Result<Self, ConnectError> {
         let run =
             Run::new(RunOptions { config: unguarded(&config).into(), secrets, ..RunOptions::default() });
-        let server = match transport {
-            Some(transport) => {
-                transport.add_secrets_to(run.secrets());
-                let connected = Client::connect(transport.clone()).await;
-                let client = connected.map_err(|error| error.without(run.secrets()))?;
-                Some(Server { transport, client, is_spoilt: false })
+        let wanted = match servers {
+            Servers::Given(transport) => vec![(None, transport)],
+            Servers::Configured(all) => {
+                all.into_iter().map(|it| (Some((it.name, it.prefix)), it.transport)).collect()
             }
-            None => None,
         };
-        Ok(Self { config, run, server })
+        let connect = async |(configured, transport): (_, Arc<dyn Transport>)| {
+            transport.add_secrets_to(run.secrets());
+            let client =
+                Client::connect(transport.clone()).await.map_err(|error| error.without(run.secrets()))?;
+            Ok(Server { configured, transport, client, is_spoilt: false })
+        };
+        let connected: Vec<Result<_, ConnectError>> = join_all(wanted.into_iter().map(connect)).await;
+        let failure = connected.iter().find_map(|server| server.as_ref().err().cloned());
+        let caller = Self { config, run, servers: connected.into_iter().flatten().collect() };
+        if let Some(failure) = failure {
+            caller.close().await;
+            return Err(failure);
+        }
+        Ok(caller)
     }
 
-    pub fn client(&self) -> Option<&Client> {
-        self.server.as_ref().map(|server| &server.client)
+    /// The client of the server that the user has named.
+    pub fn given(&self) -> Option<&Client> {
+        self.servers.first().filter(|server| server.configured.is_none()).map(|server| &server.client)
     }
 
-    /// The server's tools, then the declared ones that it does not list.
+    /// Each tool of each server: its name here, the server's place, and its definition.
+    fn listed(&self) -> impl Iterator<Item = (String, usize, Arc<Tool>)> {
+        self.servers.iter().enumerate().flat_map(|(place, server)| {
+            let prefix = server.configured.as_ref().map_or("", |(_, prefix)| prefix);
+            server.client.tools().into_iter().map(move |tool| (format!("{prefix}{}", tool.name), place, tool))
+        })
+    }
+
+    /// The servers' tools, then the declared ones that they do not list.
     pub fn tool_names(&self) -> Vec<String> {
         let is_ours = |tool: &Tool| tool.description == read_back::tool("").description;
-        let listed = self.client().into_iter().flat_map(Client::tools).filter(|tool| !is_ours(tool));
+        let listed = self.listed().filter(|(.., tool)| !is_ours(tool));
         let mut names: Vec<String> = Vec::new();
-        for name in listed.map(|tool| tool.name.clone()).chain(self.config.declared_names().map(String::from))
-        {
+        for name in listed.map(|(name, ..)| name).chain(self.config.declared_names().map(String::from)) {
             if !names.contains(&name) {
                 names.push(name);
             }
@@ -84,9 +120,8 @@ impl Caller {
 
     /// The name of the server that lists this tool.
     pub fn server_of(&self, name: &str) -> Option<&str> {
-        self.client()
-            .filter(|client| client.tools().iter().any(|it| it.name == name))
-            .map(Client::server_name)
+        let server = &self.servers[self.listed().find(|(listed, ..)| listed == name)?.1];
+        Some(server.configured.as_ref().map_or(server.client.server_name(), |(name, _)| name))
     }
 
     pub fn is_hidden(&self, name: &str) -> bool {
@@ -95,12 +130,14 @@ impl Caller {
 
     /// The tool, if it is read-only or the user has named it; or else why it must not be called.
     pub fn target(&self, name: &str, is_named: bool) -> Result<Target, String> {
-        let listed: Vec<_> =
-            self.client().into_iter().flat_map(Client::tools).filter(|it| it.name == name).collect();
         // Of two tools with one name, the server may run either.
-        let listed = listed.iter().find(|tool| !tool.is_read_only()).or(listed.first());
-        let tool = match listed {
-            Some(tool) => tool.clone(),
+        let listed =
+            self.listed().filter(|(listed, ..)| listed == name).min_by_key(|(.., tool)| tool.is_read_only());
+        let tool = match &listed {
+            Some((_, place, tool)) => match &self.servers[*place].configured {
+                Some((server, prefix)) => tool.on_server(server, prefix).into(),
+                None => tool.clone(),
+            },
             None if self.config.declares(name) => self.config.tool(name).declared_tool(name).into(),
             None => return Err("there is no such tool".to_owned()),
         };
@@ -111,8 +148,13 @@ impl Caller {
         if !tool.is_read_only() && !is_named {
             return Err(UNMARKED.to_owned());
         }
-        let declared = listed.is_none().then(|| DeclaredTool::load(&self.run, name));
-        Ok(Target { tool, declared: declared.transpose().map_err(|mistake| mistake.to_string())? })
+        let owner = match listed {
+            Some((_, place, own)) => Owner::Server(place, own.name.clone()),
+            None => {
+                Owner::Config(DeclaredTool::load(&self.run, name).map_err(|mistake| mistake.to_string())?)
+            }
+        };
+        Ok(Target { tool, owner })
     }
 
     pub fn patience(&self, name: &str) -> Duration {
@@ -128,16 +170,16 @@ impl Caller {
     ) -> Result<Sample, String> {
         let call = Call::new(target.tool.clone(), serde_json::Value::from(arguments.clone()));
         let patience = self.patience(&call.tool.name) + GRACE;
-        let (call, reply) = match (&target.declared, &mut self.server) {
-            (Some(declared), _) => exchange(&self.run, declared, call, patience).await,
-            (None, Some(server)) => {
-                exchange(&self.run, &server.fresh().await?.for_probes(), call, patience).await
+        let (call, reply) = match &target.owner {
+            Owner::Config(declared) => exchange(&self.run, declared, &target.tool.name, call, patience).await,
+            Owner::Server(place, own) => {
+                let client = self.servers[*place].fresh().await?.for_probes();
+                exchange(&self.run, &client, own, call, patience).await
             }
-            (None, None) => return Err("there is no server".to_owned()),
         };
         let sample = Sample::new(&self.config, purpose, call, reply);
-        if let Some(server) = self.server.as_mut().filter(|_| target.declared.is_none()) {
-            server.is_spoilt =
+        if let Owner::Server(place, _) = target.owner {
+            self.servers[place].is_spoilt =
                 matches!(sample.response, Response::Fault(_)) || sample.plain.status == Status::Timeout;
         }
         match &sample.response {
@@ -152,9 +194,7 @@ impl Caller {
     }
 
     pub async fn close(&self) {
-        if let Some(client) = self.client() {
-            client.close().await;
-        }
+        join_all(self.servers.iter().map(|server| server.client.close())).await;
     }
 }
 
@@ -180,12 +220,12 @@ pub(super) fn unguarded(config: &Config) -> Config {
     config
 }
 
-/// The call and its reply, both without their secrets.
-async fn exchange<S>(run: &Run, source: &S, call: Call, patience: Duration) -> (Call, Reply)
+/// The call and its reply, both without their secrets. `own_name` is the tool's name at its source.
+async fn exchange<S>(run: &Run, source: &S, own_name: &str, call: Call, patience: Duration) -> (Call, Reply)
 where
     S: Source<Interim = Infallible>,
 {
-    let (tool, tap) = (call.tool.clone(), Tap { source, patience, log: OnceLock::new() });
+    let (tool, tap) = (call.tool.clone(), Tap { source, own_name, patience, log: OnceLock::new() });
     let Ok(observed) = run.call(&tap, call).await;
     let log = tap.log.into_inner().unwrap_or_default();
     let server_log = ServerLog { text: run.secrets().redact(&log.text).into_owned(), ..log };
@@ -195,6 +235,7 @@ where
 /// Gives a source the audit's deadline, and keeps what its server logged.
 struct Tap<'a, S> {
     source: &'a S,
+    own_name: &'a str,
     patience: Duration,
     log: OnceLock<ServerLog>,
 }
@@ -203,8 +244,12 @@ impl<S: Source<Interim = Infallible>> Source for Tap<'_, S> {
     type Interim = Infallible;
 
     async fn invoke(&self, call: &Call, _: Duration) -> Result<Reply, Infallible> {
+        let call = Call::new(
+            Tool { name: self.own_name.to_owned(), ..Tool::clone(&call.tool) },
+            call.arguments.clone(),
+        );
         let answer =
-            tokio::time::timeout(self.patience * MOST_DEADLINES, self.source.invoke(call, self.patience));
+            tokio::time::timeout(self.patience * MOST_DEADLINES, self.source.invoke(&call, self.patience));
         let Ok(Ok(reply)) = answer.await else {
             let verdict = Verdict::new(Status::Timeout, Basis::Protocol, "deadline");
             let verdict = verdict.with_message("It was still reporting progress when we stopped waiting.");

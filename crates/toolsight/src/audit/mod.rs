@@ -25,7 +25,7 @@ mod words;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use caller::UNMARKED;
+pub use caller::{Servers, UNMARKED};
 pub use finding_kind::{FindingKind, Severity};
 pub use history::of_history;
 pub use regression::{CaseResult, run_regressions};
@@ -38,14 +38,14 @@ use toolsight_core::text::suggest::closest;
 use self::caller::Caller;
 use self::session::Session;
 use crate::Secrets;
-use crate::mcp::{ConnectError, Transport};
+use crate::mcp::ConnectError;
 use crate::store::History;
 
-/// An audit of a server's tools, and of those that the config declares.
+/// An audit of servers' tools, and of those that the config declares.
 #[derive(Debug)]
 pub struct Audit {
     pub config: Arc<Config>,
-    pub server: Option<Arc<dyn Transport>>,
+    pub servers: Servers,
     pub secrets: Secrets,
     /// Tools to call although they are not marked read-only.
     pub named: Vec<String>,
@@ -76,7 +76,7 @@ pub enum AuditError {
 impl Audit {
     pub async fn run(&self, progress: impl FnMut(Progress<'_>)) -> Result<(Report, Repairs), AuditError> {
         let mut caller =
-            Caller::connect(self.config.clone(), self.secrets.clone(), self.server.clone()).await?;
+            Caller::connect(self.config.clone(), self.secrets.clone(), self.servers.clone()).await?;
         let names = caller.tool_names();
         let outcome = match self.named.iter().find(|name| !names.contains(name)) {
             Some(name) => {

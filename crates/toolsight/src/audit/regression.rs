@@ -5,11 +5,11 @@ use std::sync::Arc;
 use toolsight_core::config::{Config, Regression};
 use toolsight_core::{Basis, plain_name, quoted};
 
-use super::caller::{Caller, UNMARKED};
+use super::caller::{Caller, Servers, UNMARKED};
 use super::lies::says_absent;
 use super::sample::{Purpose, Sample};
 use crate::Secrets;
-use crate::mcp::{ConnectError, Transport};
+use crate::mcp::ConnectError;
 
 /// How one case went.
 #[derive(Clone, Debug)]
@@ -19,15 +19,15 @@ pub struct CaseResult<'a> {
     pub failure: Option<String>,
 }
 
-/// Runs cases against a server, or with none against the declared tools. If some of the cases bear the
-/// name that the server gives itself, those of other servers are left out.
+/// Runs cases against these servers and the declared tools. If some of the cases bear the
+/// name that a given server gives itself, those of other servers are left out.
 pub async fn run_regressions<'a>(
     config: Arc<Config>,
-    server: Option<Arc<dyn Transport>>,
+    servers: Servers,
     cases: &[&'a Regression],
 ) -> Result<Vec<CaseResult<'a>>, ConnectError> {
-    let mut caller = Caller::connect(config, Secrets::default(), server).await?;
-    let name = caller.client().map(|client| client.server_name().to_owned());
+    let mut caller = Caller::connect(config, Secrets::default(), servers).await?;
+    let name = caller.given().map(|client| client.server_name().to_owned());
     let is_known = name.is_some() && cases.iter().any(|case| case.server == name);
     let mut results = Vec::new();
     for &case in cases.iter().filter(|case| !is_known || case.server.is_none() || case.server == name) {

@@ -60,7 +60,7 @@ impl<'a> Session<'a> {
                 self.make_good_calls(subject).await;
             }
         }
-        let client = self.caller.client();
+        let client = self.caller.given();
         let mut report = Report {
             server: client.map(|it| it.server_name().to_owned()),
             server_version: client.and_then(|it| it.server_version()).map(str::to_owned),

@@ -14,7 +14,8 @@ use std::time::Duration;
 use anyhow::{anyhow, ensure};
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
-use toolsight::audit::{self, Progress, Repairs, Report, Severity};
+use toolsight::audit::{self, Progress, Repairs, Report, Servers, Severity};
+use toolsight::mcp::ConfiguredServer;
 use toolsight::store::Filter;
 use toolsight::{Config, Secrets};
 use toolsight_core::plain_name;
@@ -98,7 +99,8 @@ impl Audit {
         };
         even_if_unread(anstream::stdout().write_all(printed.as_bytes()))?;
         if self.write {
-            for line in write::write(file, &config, &repairs, self.server.to_record(&secrets))? {
+            let server = self.server.is_named().then(|| self.server.to_record(&secrets));
+            for line in write::write(file, &config, &repairs, server)? {
                 let _ = writeln!(std::io::stderr(), "{}", terminal::line(&line));
             }
         }
@@ -118,12 +120,15 @@ impl Audit {
 
     fn probe(&self, config: &Arc<Config>, secrets: &Secrets) -> anyhow::Result<(Report, Repairs)> {
         ensure!(
-            self.server.is_named() || config.declared_names().next().is_some(),
+            self.server.is_named() || config.offers_tools(),
             "name a server (toolsight audit -- SERVER…), use --history, or {HOW_TO_DECLARE}"
         );
         let audit = audit::Audit {
             config: config.clone(),
-            server: self.server.transport_for_probes()?,
+            servers: match self.server.transport_for_probes()? {
+                Some(transport) => Servers::Given(transport),
+                None => Servers::Configured(ConfiguredServer::load_all(config)?),
+            },
             secrets: secrets.clone(),
             named: self.tools.clone(),
             only_named: self.only,

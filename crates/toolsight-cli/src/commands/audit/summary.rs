@@ -9,6 +9,9 @@ pub fn title(report: &Report) -> String {
         _ if report.from_history => "Audit of the history".to_owned(),
         (Some(name), Some(version)) => format!("Audit of {name} {version}"),
         (Some(name), None) => format!("Audit of {name}"),
+        _ if report.tools.iter().any(|tool| tool.server.is_some()) => {
+            "Audit of the config's servers".to_owned()
+        }
         (None, _) => "Audit of the declared tools".to_owned(),
     }
 }

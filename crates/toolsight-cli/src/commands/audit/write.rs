@@ -12,12 +12,13 @@ use super::merge::merged;
 use crate::terminal::count;
 use crate::text_file::TextFile;
 
-/// Adds the repairs to the config file, and returns what to tell the user.
+/// Adds the repairs to the config file, and returns what to tell the user. `server` is the one on the command
+/// line, if any, in the form in which it can be recorded, if it can.
 pub fn write(
     path: &Path,
     config: &Config,
     repairs: &Repairs,
-    server: Option<RegressionServer>,
+    server: Option<Option<RegressionServer>>,
 ) -> anyhow::Result<Vec<String>> {
     let mut said: Vec<_> =
         repairs.unrepaired.iter().map(|sentence| format!("Not repaired: {sentence}")).collect();
@@ -29,9 +30,9 @@ pub fn write(
     additions.insert("tools".into(), json!(repairs.contracts));
     let name = repairs.cases.iter().find_map(|case| case.server.as_ref());
     match (name.filter(|name| !config.regression_servers.contains_key(*name)), server) {
-        (Some(name), Some(server)) => _ = additions.insert("regression_servers".into(), json!({ name: server })),
-        (Some(_), None) => said.push("The server was not recorded, since its command or address may hold a secret. Name it each time: toolsight test -- SERVER…".to_owned()),
-        (None, _) => {}
+        (Some(name), Some(Some(server))) => _ = additions.insert("regression_servers".into(), json!({ name: server })),
+        (Some(_), Some(None)) => said.push("The server was not recorded, since its command or address may hold a secret. Name it each time: toolsight test -- SERVER…".to_owned()),
+        _ => {}
     }
     additions.extend((!repairs.cases.is_empty()).then(|| ("regressions".to_owned(), json!(repairs.cases))));
     let save = || {

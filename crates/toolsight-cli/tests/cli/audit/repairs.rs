@@ -78,3 +78,25 @@ fn the_owners_file_stays_as_it_was_saved() {
         assert!(!file.starts_with('\u{feff}') || !written.replace("\r\n", "").contains('\n'), "{written:?}");
     }
 }
+
+#[test]
+fn the_configs_servers_are_audited_repaired_and_tested_under_their_prefixes() {
+    let sandbox = kiln(&[(tool("get_pot", "id"), "say '{}'")]);
+    let config = format!("[servers.left]\ncommand = {KILN:?}\n[servers.right]\ncommand = {KILN:?}\n");
+    sandbox.write("toolsight.toml", config);
+    let errors = found(&sandbox.run(&["audit", "--format", "json", "--write"]), "error");
+    assert!(errors.contains(&"left_get_pot success-for-missing".into()), "{errors:?}");
+    assert!(errors.contains(&"right_get_pot success-for-missing".into()), "{errors:?}");
+    let written = read(&sandbox, "toolsight.toml");
+    assert!(
+        written.contains("[tools.right_get_pot]") && !written.contains("regression_servers"),
+        "{written}"
+    );
+    assert_clean(&sandbox.run(&["audit", "--format", "json"]));
+    let tested = sandbox.run(&["test"]);
+    assert!(tested.code == 0 && tested.stdout.contains("ok    right_get_pot"), "{tested:?}");
+
+    sandbox.write("toolsight.toml", written + "[servers.gone]\ncommand = ['./missing']\n");
+    let incomplete = sandbox.run(&["audit"]);
+    assert!(incomplete.code == 2 && incomplete.stderr.contains("missing"), "{incomplete:?}");
+}
