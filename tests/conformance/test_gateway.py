@@ -72,7 +72,9 @@ async def use(mode, target):
         seen["revision"] = client.protocol_version
         seen["tools"] = [tool.name for tool in (await client.list_tools()).tools]
         seen["prompt"] = (await client.get_prompt("desk_reply", {"name": "Ada"})).messages[0].content.text
-        seen["resources"] = [(await client.read_resource(it)).contents[0].text for it in ["ticket://7", "mail://outbox"]]
+        seen["resources"] = [
+            (await client.read_resource(it)).contents[0].text for it in ["ticket://7", "mail://outbox"]
+        ]
     return seen
 
 
@@ -81,7 +83,9 @@ def python_client(mode, target):
 
 
 def typescript_client(mode, target):
-    return json.loads(subprocess.check_output(["node", HERE / "approving.cjs", mode, json.dumps(CALLS), *target], timeout=180))
+    return json.loads(
+        subprocess.check_output(["node", HERE / "approving.cjs", mode, json.dumps(CALLS), *target], timeout=180)
+    )
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])

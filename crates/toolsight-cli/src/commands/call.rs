@@ -108,7 +108,9 @@ impl CallTool {
         run.name_server(client.server_name());
         let (name, prefix) = own.as_ref().map_or((client.server_name(), ""), |own| (&own.name, &own.prefix));
         let listed: Vec<_> = client.tools().iter().map(|tool| format!("{prefix}{}", tool.name)).collect();
-        run.warn_of_misspelt_tools(&listed);
+        if own.is_none() {
+            run.warn_of_misspelt_tools(&listed);
+        }
         router.push_server(name, prefix, Arc::new(client.clone()));
         let known = router.find(&self.tool).or_else(|| self.read_back());
         // A server may answer to a name that it does not list, so the call is made all the same.

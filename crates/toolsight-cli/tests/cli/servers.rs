@@ -98,4 +98,13 @@ fn the_servers_of_one_host_are_one_run_and_a_missing_one_is_noticed() {
     assert!(refund(&mut shop).contains("status=\"ok\""));
     desk.call("read_document", json!({"name": "refund-policy"}));
     assert!(refund(&mut shop).contains("Not after reading."));
+
+    // A shell that only launches a server is looked through. One that runs a script is a host of its own.
+    let call =
+        "toolsight call issue_refund email=library@example.com --host-run -- toolsight demo-server; true";
+    sandbox.write("host.sh", call);
+    for (script, expected) in [(call, "Not after reading."), ("sh host.sh; true", "cannot see")] {
+        let said = String::from_utf8(sandbox.shell(script).output().unwrap().stdout).unwrap();
+        assert!(said.contains(expected), "{said}");
+    }
 }

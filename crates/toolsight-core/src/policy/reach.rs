@@ -15,7 +15,8 @@ use crate::{Tool, plain_name};
 pub struct Reach(BTreeSet<(String, String)>);
 
 impl Reach {
-    /// Adds a server and its tools. For one whose list is not known, `PREFIX*` stands for them.
+    /// Adds a server and its tools. For one whose list is not known, `PREFIX*` stands for them, and an
+    /// empty name only says that the server is there.
     pub fn add(&mut self, server: &str, tools: impl IntoIterator<Item = String>) {
         self.0.extend(tools.into_iter().map(|tool| (server.to_owned(), tool)));
     }
@@ -29,7 +30,8 @@ impl Reach {
 impl Requirement {
     /// What it looks for in `history`, on a call of `tool`, that is in none of the `reaches`.
     pub(super) fn unseen(&self, tool: &Tool, reaches: [&Reach; 2]) -> Option<String> {
-        let visible = || reaches.iter().flat_map(|reach| &reach.0);
+        let own = (tool.server.clone().unwrap_or_default(), tool.name.clone());
+        let visible = || [&own].into_iter().chain(reaches.iter().flat_map(|reach| &reach.0));
         let mut servers = self.names.earlier_servers.iter().filter(|name| !name.is_empty());
         if let Some(name) = servers.find(|name| visible().all(|(server, _)| server != *name)) {
             return Some(format!("calls to the server {}", plain_name(name)));
@@ -39,7 +41,7 @@ impl Requirement {
             return Some(format!("calls of {}", plain_name(name)));
         }
         let entries = || {
-            visible().map(|(server, tool)| match tool.ends_with('*') {
+            visible().filter(|(_, tool)| !tool.is_empty()).map(|(server, tool)| match tool.ends_with('*') {
                 true => json!({"server": server}),
                 false => json!({"server": server, "tool": self.names.respell(tool)}),
             })

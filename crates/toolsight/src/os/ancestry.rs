@@ -1,25 +1,12 @@
 //! Finds the program that has started us, behind any shells and launchers.
 
-/// These stand between a host and one server, and end with that server.
-const LAUNCHERS: [&str; 13] = [
-    "sh",
-    "bash",
-    "dash",
-    "zsh",
-    "env",
-    "timeout",
-    "uv",
-    "uvx",
-    "pipx",
-    "npx",
-    "npm",
-    "disclaimer",
-    "toolsight",
-];
+/// These stand between a host and one server, and end with that server. So does a shell with `-c`.
+const LAUNCHERS: [&str; 6] = ["timeout", "uv", "uvx", "pipx", "npm", "disclaimer"];
+const SHELLS: [&str; 5] = ["sh", "bash", "dash", "zsh", "fish"];
 
 struct Process {
     parent: u32,
-    name: String,
+    command: Vec<String>,
     /// Tells it from an earlier process with the same id.
     started: String,
 }
@@ -28,13 +15,21 @@ struct Process {
 pub(crate) fn host_process() -> Option<String> {
     let mut id = process(std::process::id())?.parent;
     loop {
-        let Process { parent, name, started } = process(id)?;
-        let program = name.rsplit('/').next()?.split(' ').next()?;
-        if !LAUNCHERS.contains(&program) || parent <= 1 {
+        let Process { parent, command, started } = process(id)?;
+        if !is_launcher(&command) || parent <= 1 {
             return Some(format!("{id}-{started}"));
         }
         id = parent;
     }
+}
+
+fn is_launcher(command: &[String]) -> bool {
+    let mut names = command.iter().map(|word| word.rsplit('/').next().unwrap_or_default());
+    let (program, first) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
+    LAUNCHERS.contains(&program)
+        || (SHELLS.contains(&program) && first.starts_with('-') && first.ends_with('c'))
+        // The Node package's command is a script that starts us.
+        || (program == "node" && matches!(first, "toolsight" | "toolsight.js"))
 }
 
 /// Whether the process that [`host_process`] gave this name is gone.
@@ -48,20 +43,25 @@ pub(crate) fn has_ended(name: &str) -> bool {
 #[cfg(target_os = "linux")]
 fn process(id: u32) -> Option<Process> {
     let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
-    let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
-    let fields: Vec<_> = rest.split_whitespace().collect();
+    let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+    let command = std::fs::read(format!("/proc/{id}/cmdline")).unwrap_or_default();
+    let command = String::from_utf8_lossy(&command).split(['\0', ' ']).map(String::from).collect();
     // The start time counts from the last boot.
     let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
     let started = format!("{}{}", boot.get(..8).unwrap_or_default(), fields.get(19)?);
-    Some(Process { parent: fields.get(1)?.parse().ok()?, name: name.to_owned(), started })
+    Some(Process { parent: fields.get(1)?.parse().ok()?, command, started })
 }
 
 #[cfg(not(target_os = "linux"))]
 fn process(id: u32) -> Option<Process> {
     let mut command = std::process::Command::new("/bin/ps");
-    command.args(["-o", "ppid=", "-o", "lstart=", "-o", "comm=", "-p", &id.to_string()]);
+    command.args(["-o", "ppid=", "-o", "lstart=", "-o", "args=", "-p", &id.to_string()]);
     let line = String::from_utf8(command.env_clear().env("TZ", "UTC").output().ok()?.stdout).ok()?;
     let words: Vec<_> = line.split_whitespace().collect();
     let started = words.get(2..6)?.concat().replace(':', "");
-    Some(Process { parent: words[0].parse().ok()?, name: words[6..].join(" "), started })
+    Some(Process {
+        parent: words[0].parse().ok()?,
+        command: words[6..].iter().map(|&it| it.into()).collect(),
+        started,
+    })
 }

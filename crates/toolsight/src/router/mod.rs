@@ -232,7 +232,7 @@ impl Router {
     /// The router's tools, as the rules know them.
     pub(crate) fn reach(&self) -> Reach {
         let mut reach = self.absent.clone();
-        for Route { tool, .. } in self.routes() {
+        for Route { tool, .. } in self.backend_routes() {
             reach.add(self.run.server_of(&tool).unwrap_or_default(), [tool.name.clone()]);
         }
         reach

@@ -170,7 +170,7 @@ impl Client {
 
     /// The listed tool with this name, or else one of which only the name is known.
     pub fn tool(&self, name: &str) -> Arc<Tool> {
-        self.tools().into_iter().find(|tool| tool.name == name).unwrap_or_else(|| Tool::named(name).into())
+        self.find(name).unwrap_or_else(|| Tool::named(name).into())
     }
 
     /// Stops the server and everything that it started.
@@ -308,6 +308,10 @@ impl Backend for Client {
 
     fn tools(&self) -> Vec<Arc<Tool>> {
         self.tools()
+    }
+
+    fn find(&self, name: &str) -> Option<Arc<Tool>> {
+        lock(&self.connection.listing).tools.iter().find(|tool| tool.name == name).cloned()
     }
 
     fn send<'a>(&'a self, call: &'a Call, timeout: Duration) -> Boxed<'a, Reply> {

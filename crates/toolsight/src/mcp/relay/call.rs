@@ -210,7 +210,10 @@ impl Shared {
         if let (None, Some(upstream)) = (&listed, &self.upstream) {
             let timeout = self.listing_timeout(name);
             listed = self.catalog.find(name, upstream, self.meta_for(request).as_deref(), timeout).await;
-            self.run().warn_of_misspelt_tools(&self.catalog.names());
+            // Beside other servers, a near miss may be one of theirs.
+            if self.membership.is_none() {
+                self.run().warn_of_misspelt_tools(&self.catalog.names());
+            }
         }
         // An unlisted tool may still exist, so the server decides.
         listed.unwrap_or_else(|| self.catalog.unlisted(name))

@@ -15,8 +15,9 @@ use crate::mcp::message::{METHOD_NOT_FOUND, NO_RESULT};
 use crate::mcp::{Frame, Incoming, Message, Outbox, Outflow, basics, lock};
 use crate::store::new_id;
 
-/// Past this many requests whose client has not come back, the oldest is cancelled.
+/// Past this many requests whose client has not come back, or this size of them, the oldest is cancelled.
 const MOST_WAITING: usize = 1_024;
+const MOST_WAITING_BYTES: usize = 64 << 20;
 
 const QUESTION_KEY: &str = "toolsight";
 
@@ -102,7 +103,9 @@ impl Rounds {
             .set("requestState", quote(&state));
         work.asked = Some((state, question.raw_id().to_owned()));
         let mut waiting = lock(&self.waiting);
-        if waiting.len() == MOST_WAITING {
+        while waiting.len() >= MOST_WAITING
+            || waiting.iter().map(|it| it.request.size()).sum::<usize>() > MOST_WAITING_BYTES
+        {
             waiting.pop_front();
         }
         waiting.push_back(work);

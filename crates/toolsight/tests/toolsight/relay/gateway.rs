@@ -296,7 +296,9 @@ async fn prompts_and_resources_are_merged_and_routed() {
         ("log://3", None),
     ] {
         pair.client_says(request(5, "resources/read", json!({"uri": uri})));
-        for templates in [json!([{"uriTemplate": "log://{day}/text"}]), json!([])] {
+        // Only a URI that nothing known explains has the lists fetched again.
+        let templates = [json!([{"uriTemplate": "log://{day}/text"}]), json!([])];
+        for templates in templates.into_iter().filter(|_| uri.starts_with("log")) {
             pair.server_answers(json!({"resources": [{"uri": "memo://1"}]})).await;
             pair.server_answers(json!({"resourceTemplates": templates})).await;
             pair.turn();

@@ -17,7 +17,7 @@ use crate::mcp::{Message, basics, lock};
 /// How long after the start a list waits for servers that are starting. Some hosts give up after ten seconds.
 const START_WAIT: Duration = Duration::from_secs(8);
 
-/// How long any list waits.
+/// How long any list waits for a server that is up.
 const LIST_WAIT: Duration = Duration::from_secs(3);
 
 const PAGE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -61,7 +61,7 @@ impl List {
 pub(super) struct Lists(Mutex<HashMap<&'static str, RawJson>>);
 
 impl Member {
-    fn listed(&self, list: &List) -> Option<RawJson> {
+    pub(super) fn listed(&self, list: &List) -> Option<RawJson> {
         lock(&self.lists.0).get(list.method).cloned()
     }
 
@@ -71,6 +71,11 @@ impl Member {
             items.node().items().filter_map(|it| it.get_str(list.key)).map(String::from).collect()
         };
         self.listed(list).map(keys).unwrap_or_default()
+    }
+
+    /// Notes that its resources have changed.
+    pub(super) fn forget_resources(&self) {
+        lock(&self.lists.0).remove(RESOURCES.method);
     }
 
     pub(super) fn announce(&self, list: &List) {
@@ -111,15 +116,15 @@ impl Gateway {
     pub(super) async fn fetch(&self, list: &'static List, request: &Message) {
         let fetching = self.members.iter().cloned().map(|member| {
             let (request, (sender, done)) = (request.clone(), oneshot::channel());
+            let wait = if member.is_starting() { Duration::ZERO } else { LIST_WAIT };
             self.spawn(async move {
                 if member.fetch(list, &request).await == Some(true) && sender.send(()).is_err() {
                     member.announce(list);
                 }
             });
-            done
+            timeout_at(self.after_start(START_WAIT).max(Instant::now() + wait), done)
         });
-        let fetching = join_all(fetching);
-        let _ = timeout_at(self.after_start(START_WAIT).max(Instant::now() + LIST_WAIT), fetching).await;
+        join_all(fetching).await;
     }
 
     /// The answer to a request for the prompts, the resources or their templates.

@@ -89,6 +89,9 @@ impl Gateway {
         };
         let method = message.method().unwrap_or_default();
         let list = method.strip_prefix("notifications/").and_then(|it| it.strip_suffix("/list_changed"));
+        if list == Some(lists::RESOURCES.capability) {
+            member.forget_resources();
+        }
         let is_wanted = |wanted: Node<'_>| match list {
             Some(list) => wanted.get(&format!("{list}ListChanged")).is_some(),
             None => {

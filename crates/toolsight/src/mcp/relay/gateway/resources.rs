@@ -32,25 +32,25 @@ impl Gateway {
         uri: &str,
         request: &Message,
     ) -> Option<(Arc<Member>, String)> {
-        let aliased = self
-            .members
-            .iter()
-            .find_map(|it| Some((it.clone(), uri.strip_prefix(&it.alias(""))?.to_owned())));
-        // A server named git does not have every `git+ssh:` address, so a URI that is listed as it stands comes first.
-        let listed = || self.members.iter().find(|it| it.keys(RESOURCES).iter().any(|own| own == uri));
-        if listed().is_none() {
-            tokio::join!(self.fetch(RESOURCES, request), self.fetch(TEMPLATES, request));
-        }
-        let mut offering = self
-            .members
-            .iter()
-            .filter(|it| it.greeting().is_some_and(|it| it.capability(&["resources"]).is_some()));
-        let only = offering.next().filter(|_| offering.next().is_none());
-        let member = listed()
-            .or_else(|| self.members.iter().find(|it| it.membership.has_linked_to(uri)))
-            .or_else(|| self.members.iter().find(|it| it.has_template_for(uri)));
+        let members = || self.members.iter();
+        let offering =
+            || members().filter(|it| it.greeting().is_some_and(|it| it.capability(&["resources"]).is_some()));
         let unchanged = |member: &Arc<Member>| (member.clone(), uri.to_owned());
-        member.map(unchanged).or(aliased).or_else(|| only.map(unchanged))
+        // A server named git does not have every `git+ssh:` address, so aliases come last.
+        let owner = || {
+            let member = members()
+                .find(|it| it.keys(RESOURCES).iter().any(|own| own == uri))
+                .or_else(|| members().find(|it| it.membership.has_linked_to(uri)))
+                .or_else(|| members().find(|it| it.has_template_for(uri)));
+            let aliased =
+                || members().find_map(|it| Some((it.clone(), uri.strip_prefix(&it.alias(""))?.to_owned())));
+            member.map(unchanged).or_else(aliased)
+        };
+        if let Some(known) = owner().filter(|_| offering().all(|it| it.listed(RESOURCES).is_some())) {
+            return Some(known);
+        }
+        tokio::join!(self.fetch(RESOURCES, request), self.fetch(TEMPLATES, request));
+        owner().or_else(|| offering().next().filter(|_| offering().count() == 1).map(unchanged))
     }
 
     /// A member's URI as the client knows it.
