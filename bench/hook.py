@@ -54,7 +54,9 @@ class Conversation:
     def run(self, command: list[str], stdin: str = "") -> tuple[float, str]:
         """The milliseconds that a process takes, and what it prints."""
         start = time.perf_counter()
-        done = subprocess.run(command, input=stdin, env={"HOME": str(self.home)}, cwd=self.home, capture_output=True, text=True)
+        done = subprocess.run(
+            command, input=stdin, env={"HOME": str(self.home)}, cwd=self.home, capture_output=True, text=True
+        )
         elapsed = (time.perf_counter() - start) * 1e3
         assert done.returncode == 0 and not done.stderr, done.stderr
         return elapsed, done.stdout
@@ -73,7 +75,15 @@ class Conversation:
         """Adds copies of the calls so far, and has the rules read them once."""
         records = [json.loads(line) for line in self.run([self.binary, "export"])[1].splitlines()]
         copies = (record | {"id": f"copy{n}"} for n, record in zip(range(calls), itertools.cycle(records)))
-        subprocess.run([self.binary, "import"], input="\n".join(map(json.dumps, copies)), env={"HOME": str(self.home)}, cwd=self.home, capture_output=True, text=True, check=True)
+        subprocess.run(
+            [self.binary, "import"],
+            input="\n".join(map(json.dumps, copies)),
+            env={"HOME": str(self.home)},
+            cwd=self.home,
+            capture_output=True,
+            text=True,
+            check=True,
+        )
         print(f"The first check after importing {calls:,} calls: {self.call(next(iter(CALLS)))[0]:.1f} ms")
 
     def measure(self, title: str, rounds: int) -> bool:

@@ -62,7 +62,8 @@ def since_last_call(request: Json) -> str:
         for place, message in enumerate(messages)
         if message.get("role") in ("assistant", "model") or message.get("type", "").endswith("_call")
     ]
-    added = messages[own[-1] + 1 :]
+    # A subagent starts with no turn of its own.
+    added = messages[max(own, default=-1) + 1 :]
     # Gemini repeats the tool's name beside its response.
     parts = [part for message in added for part in message.get("parts", [message])]
     return "\n".join(texts([part.get("functionResponse", {}).get("response", part) for part in parts]))

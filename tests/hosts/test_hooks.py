@@ -47,7 +47,9 @@ def test_a_hidden_failure_is_told_and_a_healthy_result_costs_nothing(host):
         "import unittest\nclass Kiln(unittest.TestCase):\n    def test_fire(self): self.assertEqual(1, 2)\n"
     )
     install(host)
-    seen = host.run(host.shell("echo $((6 * 7))"), host.shell("python3 -m unittest 2>&1 | tail -4"), host.shell("exit 3"))
+    seen = host.run(
+        host.shell("echo $((6 * 7))"), host.shell("python3 -m unittest 2>&1 | tail -4"), host.shell("exit 3")
+    )
     assert "42" in seen.results[0] and "toolsight" not in seen.results[0]
     assert "FAILED (failures=1)" in seen.results[1] and "toolsight reads this result as error" in seen.results[1]
     assert re.search(r'(?i)(exit code:?|exited with code|exit_code":) ?3', seen.results[2])
@@ -171,6 +173,22 @@ def test_a_call_that_needs_approval_is_not_made_when_nobody_is_there(host):
     assert [call["status"] for call in history(host)] == ["denied"]
 
 
+@only("codex")
+def test_a_command_that_outlasts_its_call_is_recorded_once_whether_or_not_it_is_polled(host):
+    def start(command):
+        return Call("exec_command", {"cmd": command, "login": False, "yield_time_ms": 250})
+
+    def poll(seen):
+        session = int(re.search(r"session ID (\d+)", seen.results[-1])[1])
+        return Call("write_stdin", {"session_id": session, "chars": "", "yield_time_ms": 30_000})
+
+    install(host)
+    unpolled, polled = "until [ -e go ]; do sleep 0.1; done; exit 3", "echo first; touch go; sleep 4; echo second"
+    seen = host.run(start(unpolled), start(polled), poll)
+    assert "second" in seen.results[2] and "observation" not in seen.results[2]
+    assert sorted((call["tool"], call["status"]) for call in history(host)) == [("Bash", "error"), ("Bash", "ok")]
+
+
 @only("codex-scripts")
 def test_a_script_gets_the_same_values_as_without_the_hook(host):
     script = host.script(
@@ -195,3 +213,19 @@ def test_a_file_tool_that_fails_is_recorded(host):
     assert "toolsight" not in host.run(call).results[0].replace(missing, "")
     [recorded] = history(host)
     assert recorded["tool"] == call.name and recorded["status"] in ("not_found", "invalid_input", "error")
+
+
+@only("claude-code", "opencode")
+def test_a_rule_sees_what_a_subagent_did(host):
+    rule = '!history.exists(o, o.tool == "bash" && o.status == "ok")'
+    configure(host, f"[[rules]]\ntool = 'bash'\nrequire = '{rule}'\nmessage = 'One command is enough.'")
+    install(host)
+    task = {"description": "List", "prompt": "List the files.", "subagent_type": "general"}
+    if host.name == "claude-code":
+        start = Call("Agent", task | {"subagent_type": "general-purpose", "run_in_background": False})
+    else:
+        start = Call("task", task)
+    # The subagent takes the next two steps, of which the second is its answer.
+    seen = host.run(start, host.shell("echo inside"), lambda _: None, host.shell("echo outside"))
+    assert "inside" in seen.results[1] and "One command is enough." in seen.results[3]
+    assert len({call["run"] for call in history(host)}) == 1

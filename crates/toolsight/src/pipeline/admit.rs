@@ -47,7 +47,10 @@ impl Run {
             }
             checked => checked?,
         }
-        self.record_intent(pending).await
+        self.record_intent(pending).await?;
+        // A hook cannot wait for a slow call to end, and learns of it from the intent.
+        pending.ticket.run_lock.take_if(|_| self.is_conversation());
+        Ok(())
     }
 
     async fn check_arguments(&self, source: &impl Source, pending: &mut Pending) -> Result<(), Refusal> {

@@ -40,7 +40,7 @@ impl<'a> Conversation<'a> {
         Self { announcements: options.store.as_deref().map(Announcements::of), adapter, event, id, options }
     }
 
-    pub fn answer(self, event: Event) -> anyhow::Result<Option<Answer>> {
+    pub fn answer(&self, event: Event) -> anyhow::Result<Option<Answer>> {
         let answer = match event {
             Event::Before(call) => self.before(self.respelt(call))?,
             Event::After(call, outcome) => self.after(&self.respelt(call), outcome),

@@ -8,7 +8,8 @@ mod event;
 mod ids;
 
 use std::io::{self, Read, Write};
-use std::{env, panic};
+use std::time::Duration;
+use std::{env, panic, process, thread};
 
 use anyhow::{Context, ensure};
 use clap::Args;
@@ -26,6 +27,8 @@ use crate::terminal::remark;
 
 /// The host waits for us, so a larger event is passed over.
 const EVENT_LIMIT: u64 = 8 << 20;
+/// Just under the timeout that `install` gives the host.
+const DEADLINE: Duration = Duration::from_secs(9);
 
 /// Check, record and judge a coding agent's call (`install --hook` sets this up)
 #[derive(Debug, Args)]
@@ -58,6 +61,7 @@ impl Hook {
         io::stdin().take(EVENT_LIMIT).read_to_end(&mut bytes)?;
         let rest = io::copy(&mut io::stdin(), &mut io::sink())?;
         ensure!(rest == 0, "the event is over the limit of {} MiB", EVENT_LIMIT >> 20);
+        exit_at_deadline();
         let (text, _) = toolsight_core::decode_text(&bytes, None);
         let json = Node::parse(&text).context("the event is not JSON")?;
         // Cursor also runs the hooks in Claude Code's settings.
@@ -70,18 +74,27 @@ impl Hook {
         {
             let _ = env::set_current_dir(project);
         }
-        let (answer, outcome) = match self.options.resolve_as(StartedBy::Host) {
-            Ok(options) => (Conversation::new(adapter, json, options).answer(event)?, Ok(())),
+        let tell = |answer: Option<Answer>| match answer.and_then(|answer| (adapter.write)(json, answer)) {
+            Some(output) => writeln!(io::stdout(), "{output}"),
+            None => Ok(()),
+        };
+        match self.options.resolve_as(StartedBy::Host) {
+            // The answer goes out before the store is closed, which may outlast the deadline.
+            Ok(options) => Ok(tell(Conversation::new(adapter, json, options).answer(event)?)?),
             // A hook's stderr is seldom seen, and the user may be counting on a rule.
             Err(error) => {
-                let warning =
-                    Answer::WarnUser(format!("toolsight checks no rule and records nothing: {error:#}"));
-                (matches!(event, Event::Before(_)).then_some(warning), Err(error))
+                let warning = format!("toolsight checks no rule and records nothing: {error:#}");
+                tell(matches!(event, Event::Before(_)).then_some(Answer::WarnUser(warning)))?;
+                Err(error)
             }
-        };
-        if let Some(output) = answer.and_then(|answer| (adapter.write)(json, answer)) {
-            writeln!(io::stdout(), "{output}")?;
         }
-        outcome
     }
+}
+
+/// Some hosts end only the shell around us at their timeout, and go on waiting for our output.
+fn exit_at_deadline() {
+    let _ = thread::Builder::new().stack_size(64 << 10).spawn(|| {
+        thread::sleep(DEADLINE);
+        process::exit(0);
+    });
 }

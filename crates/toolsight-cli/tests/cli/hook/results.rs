@@ -111,3 +111,11 @@ fn a_bad_config_never_blocks_the_host() {
     let done = sandbox.pipe(&["hook"], r#"{"tool_name": "Glob", "tool_response": {}}"#);
     assert!(done.code == 0 && done.stderr.contains("config.toml:1"), "{done:?}");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_hook_that_hangs_ends_by_itself() {
+    let script = r#"mkfifo silent; echo '{"tool_name": "Glob", "tool_response": {}}' | toolsight hook --config silent"#;
+    let done = Sandbox::new().shell(script).output().unwrap();
+    assert!(done.status.success() && done.stdout.is_empty() && done.stderr.is_empty(), "{done:?}");
+}

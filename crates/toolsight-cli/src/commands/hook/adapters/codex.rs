@@ -58,9 +58,10 @@ fn command(call: &HostCall, shown: &str, event: Node<'_>) -> Outcome {
         return Outcome { warning: Some("The host gave no exit code, so 0 is assumed."), ..ending.into() };
     };
     let [item, started, completed] = record.node().fields(["item", "started_at_ms", "completed_at_ms"]);
-    // The transcript keeps up to 64 KiB, which is more than the model is shown.
+    // The transcript keeps up to 64 KiB. The event has the host's cut, or only what came since the last poll.
     let kept = item.and_then(|it| it.get_str("aggregated_output")).filter(|kept| kept.len() > shown.len());
-    let view = match &kept {
+    let is_cut = matches!(call.ending(shown, false, item), Ending::Finished(output) if output.is_cut);
+    let view = match kept.as_ref().filter(|_| is_cut) {
         None => View::Host,
         // A script gets the output, and no replacement reaches it.
         Some(_) if id.starts_with("exec-") => View::HostAndReadBack,
@@ -89,28 +90,30 @@ fn await_item(event: Node<'_>, id: &str) -> Option<RawJson> {
     None
 }
 
-/// It takes only records that no event will follow, so that the event's own answer is not forestalled.
+/// Until the agent stops, it takes only records that no event will follow, whose answer it would forestall.
 fn look_up(event: Node<'_>, id: &str, name: &str, call: &Call) -> Option<Ending> {
-    let ending = |text: &str, is_error| {
-        ADAPTER.host.read_result(name, call.arguments.node(), HostResult { text, is_error, details: None })
+    let ending = |text: Node<'_>, is_error, details| {
+        ADAPTER.host.read_result(
+            name,
+            call.arguments.node(),
+            HostResult { text: &text_of(text), is_error, details },
+        )
     };
-    let tail = transcript_tail(event, FAR_BYTES)?;
+    let (tail, has_stopped) =
+        (transcript_tail(event, FAR_BYTES)?, string(event, "hook_event_name") == "Stop");
     let mut endings = records_of(&tail, id).filter_map(|record| {
-        let Some(item) = record.get("item") else {
-            return Some(ending(&text_of(record.get("output")?), false));
-        };
-        let [status, result, error, stderr] = item.fields(["status", "result", "error", "stderr"]);
+        let Some(item) = record.get("item") else { return Some(ending(record.get("output")?, false, None)) };
+        let [status, result, error, stderr, output] =
+            item.fields(["status", "result", "error", "stderr", "aggregated_output"]);
         match (&*status?.as_str()?, result.filter(|it| !it.is_null())) {
             ("declined", _) => Some(Ending::Refused),
-            ("failed", _) if ADAPTER.host.is_shell(name) => None,
+            _ if ADAPTER.host.is_shell(name) => has_stopped.then_some(ending(output?, false, Some(item))),
             ("failed", Some(result)) => Some(Response::Mcp(result.raw().to_owned()).into()),
-            ("failed", None) => {
-                Some(ending(&error.and_then(|it| it.get("message")).or(stderr)?.to_text(), true))
-            }
+            ("failed", None) => Some(ending(error.and_then(|it| it.get("message")).or(stderr)?, true, None)),
             _ => None,
         }
     });
-    endings.next().filter(|ending| *ending != Ending::Unfinished)
+    endings.find(|ending| *ending != Ending::Unfinished)
 }
 
 fn transcript_tail(event: Node<'_>, bytes: u64) -> Option<Vec<u8>> {
