@@ -1,6 +1,7 @@
 """Python's half of bindings.sh: one function, called through a toolbox and through the official MCP SDK over stdio."""
 
 import asyncio
+import os
 import statistics
 import sys
 import time
@@ -20,7 +21,7 @@ async def get_contact(id: int) -> dict[str, object]:
 
 async def main(calls: int) -> None:
     toolbox = toolsight.Toolbox([get_contact], keep_history=False)
-    server = StdioServerParameters(command=sys.executable, args=[__file__, "serve"])
+    server = StdioServerParameters(command=sys.executable, args=[__file__, "serve"], env=dict(os.environ))
     async with stdio_client(server) as streams, ClientSession(*streams) as session:
         await session.initialize()
         ways: dict[str, Callable[[], Awaitable[object]]] = {

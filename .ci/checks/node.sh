@@ -23,8 +23,10 @@ bash .ci/snapshot.sh "$work/repository"
 
 biome ci --colors=off
 tsc --project "$work/repository/node" --noEmit
-[ "$(node -p 'require("./node/package.json").version')" = "$(cargo pkgid -p toolsight | sed 's/.*[#@]//')" ] ||
-  fail "node/package.json has another version than the crates"
+version=$(cargo pkgid -p toolsight | sed 's/.*[#@]//')
+for manifest in package.json node/package.json; do
+  grep -qF "\"version\": \"$version\"" $manifest || fail "$manifest has another version than the crates"
+done
 
 # install_in FOLDER PACKAGE…: makes a project with these packages, and runs the command and the manual's examples there.
 install_in() {
@@ -36,8 +38,8 @@ install_in() {
 }
 
 # The only build. The tarballs are made of what it gives.
-install_in "$work/from-git" "git+file://$work/repository#::path:node"
-cp -r node_modules/toolsight/{dist,native} "$work/repository/node/"
+install_in "$work/from-git" "git+file://$work/repository"
+cp -r node_modules/toolsight/node/{dist,native} "$work/repository/node/"
 node "$work/repository/node/scripts/pack.js" "$work/tarballs" >/dev/null
 
 install_in "$work/from-tarballs" --offline "$work"/tarballs/*.tgz

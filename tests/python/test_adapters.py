@@ -96,3 +96,16 @@ def test_no_framework_is_imported_before_it_is_needed():
     program = "import sys, toolsight.adapters; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
     assert {"agents", "fastmcp", "langchain_core", "pydantic", "pydantic_ai"}.isdisjoint(modules.split())
+
+
+def test_a_frameworks_own_tool_is_sent_to_its_adapter():
+    from agents import function_tool
+    from langchain_core.tools import tool as langchain_tool
+    from pydantic_ai import RunContext
+
+    def greet(context: RunContext[str]):
+        return context.deps
+
+    for function in (greet, function_tool(get_contact.function), langchain_tool(get_contact.function)):
+        with pytest.raises(TypeError, match=r"toolsight\.adapters\.langchain"):
+            adapters.for_pydantic_ai([function])

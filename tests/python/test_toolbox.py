@@ -215,7 +215,7 @@ def test_what_is_cut_is_read_back_from_memory_by_its_own_run(home):
     ann, bob = toolbox.for_run("ann"), toolbox.for_run("bob")
     request = {"id": ann.call("list_rows").id, "jq": "length"}
     assert bob.call("toolsight_read_result", request).status == "not_found"
-    assert toolbox.for_run("ann").call("toolsight_read_result", request).data == 5000
+    assert Toolbox().for_run("ann").call("toolsight_read_result", request).data == 5000
     assert (ann.run_id, len(ann.history), toolbox.history, list(home.iterdir())) == ("ann", 1, [], [])
     assert [tool["name"] for tool in Toolbox([list_rows], store=False).tools()] == ["list_rows"]
 

@@ -6,16 +6,8 @@ import { drive } from "../job.js";
 import { argumentsOf, dataOf, writeAll } from "../json.js";
 import { Observation } from "../observation.js";
 import { entryOf } from "../tool.js";
-import type { Toolbox } from "../toolbox.js";
-import {
-  answerOfBlocks,
-  conversationOf,
-  declaredBy,
-  defaultToolbox,
-  FrameworkCall,
-  type OwnTool,
-  split,
-} from "./interception.js";
+import { Toolbox } from "../toolbox.js";
+import { answerOfBlocks, conversationOf, declaredBy, FrameworkCall, type OwnTool, split } from "./interception.js";
 
 interface Options {
   toolCallId: string;
@@ -69,6 +61,14 @@ export function withToolsight<Tools extends Record<string, object>>(tools: Tools
   const own = box.tools<OwnTool>("anthropic").map((it) => [it.name, ownTool(it, box)]);
   const observed = Object.entries(tools).map(([name, tool]) => [name, observedTool(name, tool, box)]);
   return Object.fromEntries([...observed, ...own]);
+}
+
+let shared: Toolbox | undefined;
+
+/** Tools are often wrapped anew for each request, whose history must still find what the model was shown. */
+function defaultToolbox(): Toolbox {
+  shared ??= new Toolbox({ keepHistory: false });
+  return shared;
 }
 
 /** What the model is shown of each call that this process has made, by the call's input. */

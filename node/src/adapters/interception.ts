@@ -7,21 +7,13 @@ import { argumentsOf } from "../json.js";
 import { Observation } from "../observation.js";
 import { Outcome } from "../outcome.js";
 import { type Declared, entryOf, type StandardSchema } from "../tool.js";
-import { Toolbox } from "../toolbox.js";
+import type { Toolbox } from "../toolbox.js";
 
 /** One of a toolbox's own tools, such as the one that reads back. */
 export interface OwnTool {
   name: string;
   description?: string;
   input_schema: Record<string, unknown>;
-}
-
-let shared: Toolbox | undefined;
-
-/** Adapters that are given no toolbox share one, so that one made for each request can read back earlier results. */
-export function defaultToolbox(): Toolbox {
-  shared ??= new Toolbox({ keepHistory: false });
-  return shared;
 }
 
 const marks = new WeakMap<object, string>();

@@ -13,8 +13,8 @@ import { answer, answerOf, answerOfError, has } from "../answer.js";
 import type { Question } from "../job.js";
 import type { Observation } from "../observation.js";
 import { Outcome } from "../outcome.js";
-import type { Toolbox } from "../toolbox.js";
-import { answerOfBlocks, declaredBy, defaultToolbox, FrameworkCall, type OwnTool, split } from "./interception.js";
+import { Toolbox } from "../toolbox.js";
+import { answerOfBlocks, declaredBy, FrameworkCall, type OwnTool, split } from "./interception.js";
 
 export interface MiddlewareOptions {
   /** Gives the id of a call's run. The default is the `thread_id`. */
@@ -23,7 +23,7 @@ export interface MiddlewareOptions {
 
 /** Turns each tool's result into an observation. Put it first, so that other middleware sees the tool's own. */
 export function toolsightMiddleware(toolbox?: Toolbox, options: MiddlewareOptions = {}): AgentMiddleware {
-  const box = toolbox ?? defaultToolbox();
+  const box = toolbox ?? new Toolbox({ keepHistory: false });
   const own = box.tools<OwnTool>("anthropic").map(({ name, description = "", input_schema }) => {
     const call = async (input: unknown) => (await box.call(name, input as object)).text;
     return tool(call, { name, description, schema: input_schema });

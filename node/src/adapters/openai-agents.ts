@@ -19,8 +19,8 @@ import {
 import { answer, answerOf, has } from "../answer.js";
 import { dataOf } from "../json.js";
 import type { Observation } from "../observation.js";
-import type { Toolbox } from "../toolbox.js";
-import { answerOfBlocks, conversationOf, defaultToolbox, FrameworkCall, type OwnTool, split } from "./interception.js";
+import { Toolbox } from "../toolbox.js";
+import { answerOfBlocks, conversationOf, FrameworkCall, type OwnTool, split } from "./interception.js";
 
 // biome-ignore lint/suspicious/noExplicitAny: an agent's type is invariant in its context and its output
 type AnyAgent = Agent<any, any>;
@@ -32,7 +32,7 @@ export interface AgentOptions {
 
 /** Changes an agent, and those that it hands off to, so that their tools' results become observations. */
 export function withToolsight<A extends AnyAgent>(agent: A, toolbox?: Toolbox, options: AgentOptions = {}): A {
-  const box = toolbox ?? defaultToolbox();
+  const box = toolbox ?? new Toolbox({ keepHistory: false });
   attach(agent, (context) => {
     const id = context && (options.conversation?.(context) ?? getCurrentTrace()?.groupId);
     // All contexts of one `run` share its `usage`.
@@ -188,10 +188,13 @@ function blocksOf(output: unknown): [string[], object[]] {
   return areBlocks ? split(items as { type: string }[]) : [[], []];
 }
 
-/** Whether the tool's output has a schema or may be the agent's final one, and so must stay as it is. */
-function isReadByCode({ name, outputSchema }: FunctionTool, { toolUseBehavior: behavior }: AnyAgent): boolean {
+/** Whether the tool's output has a schema, or may go to a program or be the final one, and so must stay as it is. */
+function isReadByCode(
+  { name, outputSchema, allowedCallers }: FunctionTool,
+  { toolUseBehavior: behavior }: AnyAgent,
+): boolean {
   const isFinal = typeof behavior === "object" ? behavior.stopAtToolNames.includes(name) : behavior !== "run_llm_again";
-  return isFinal || outputSchema !== undefined;
+  return isFinal || outputSchema !== undefined || Boolean(allowedCallers?.includes("programmatic"));
 }
 
 function show(observation: Observation): ToolGuardrailFunctionOutput {

@@ -7,10 +7,12 @@ job: they offer a toolbox's tools to a framework, which is imported only when it
 from __future__ import annotations
 
 import os
+import typing
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from .._observation import Observation
+from .._signature import Signature
 from .._toolbox import Toolbox
 
 if TYPE_CHECKING:
@@ -22,6 +24,9 @@ if TYPE_CHECKING:
 __all__ = ["add_to_fastmcp", "for_langchain", "for_openai_agents", "for_pydantic_ai"]
 
 Tools = Toolbox | Iterable[Callable[..., Any]]
+
+_FRAMEWORKS = ("agents", "fastmcp", "langchain_core", "langgraph", "pydantic_ai")
+_CONTEXTS = ("Context", "RunContext", "RunContextWrapper", "ToolContext", "ToolRuntime")
 
 
 def for_langchain(tools: Tools) -> list[langchain_core.tools.BaseTool]:
@@ -108,7 +113,24 @@ def _toolbox(tools: Tools) -> Toolbox:
     """A list of functions gives one tool for each, and no history, which nobody could read or clear."""
     if isinstance(tools, Toolbox):
         return tools
-    return Toolbox(tools, store=os.environ.get("TOOLSIGHT_STORE", ""), keep_history=False)
+    functions = list(tools)
+    for function in functions:
+        if _belongs_to_framework(function):
+            raise TypeError(
+                f"{function!r:.60} is a framework's tool, or takes its context. Give it to the agent as it is, and "
+                "add toolsight from toolsight.adapters.langchain, .openai_agents, .pydantic_ai or .fastmcp"
+            )
+    return Toolbox(functions, store=os.environ.get("TOOLSIGHT_STORE", ""), keep_history=False)
+
+
+def _belongs_to_framework(function: object) -> bool:
+    if not callable(function):
+        return type(function).__module__.split(".")[0] in _FRAMEWORKS
+    hints = Signature(function).hints
+    classes = [typing.get_origin(hint) or hint for name, hint in hints.items() if name != "return"]
+    return any(
+        getattr(it, "__name__", "") in _CONTEXTS and it.__module__.split(".")[0] in _FRAMEWORKS for it in classes
+    )
 
 
 def _definitions(toolbox: Toolbox) -> list[tuple[str, str, dict[str, Any]]]:

@@ -66,7 +66,11 @@ class _Call(FrameworkCall):
     def __init__(self, toolbox: Toolbox, request: ToolCallRequest) -> None:
         tool, self._request = request.tool, request
         metadata = (tool.metadata if tool else None) or {}
-        hints = metadata.get("mcp", {}).get("tool", {}).get("annotations", metadata)
+        match metadata:
+            case {"mcp": {"tool": {"annotations": dict(hints)}}}:
+                pass
+            case _:
+                hints = metadata
         schema = tool.tool_call_schema if tool else None
         super().__init__(
             toolbox,

@@ -143,7 +143,7 @@ class _Call(FrameworkCall):
         super().__init__(
             toolbox, tool.name, arguments, tool.params_json_schema, read_only=read_only, idempotent=idempotent
         )
-        self._context, self._arguments = context, arguments
+        self.name, self._context, self._arguments = tool.name, context, arguments
         self.is_made = self.has_failed = False
         self.error: Exception | None = None
 
@@ -188,9 +188,10 @@ def _report_errors(server: Any) -> None:
     call_tool = server.call_tool
 
     @functools.wraps(call_tool)
-    async def reporting(*args: Any, **kwargs: Any) -> Any:
-        result = await call_tool(*args, **kwargs)
-        if (call := _CURRENT.get(None)) and getattr(result, "is_error", None):
+    async def reporting(tool_name: str, *args: Any, **kwargs: Any) -> Any:
+        result, call = await call_tool(tool_name, *args, **kwargs), _CURRENT.get(None)
+        # The present call may be that of another agent's tool, which is using this server.
+        if call and call.name.endswith(tool_name) and getattr(result, "is_error", None):
             call.has_failed = True
         return result
 
@@ -211,12 +212,12 @@ def _approval_of(tool: FunctionTool) -> Any:
 
 
 def _is_read_by_code(tool: FunctionTool, agent: Agent[Any]) -> bool:
-    """Whether the tool's output has a schema or may be the agent's final one, and so must stay as it is."""
+    """Whether the tool's output has a schema, or may go to a program or be the final one, and so must stay as it is."""
     behavior = agent.tool_use_behavior
     is_final = (
         tool.name in behavior["stop_at_tool_names"] if isinstance(behavior, dict) else behavior != "run_llm_again"
     )
-    return is_final or tool.output_json_schema is not None
+    return is_final or tool.output_json_schema is not None or "programmatic" in (tool.allowed_callers or ())
 
 
 @agents.tool_output_guardrail(name="toolsight")

@@ -54,6 +54,9 @@ class Toolsight(AbstractCapability[Any]):
         args: dict[str, Any],
         handler: Callable[[dict[str, Any]], Awaitable[Any]],
     ) -> Any:
+        if tool_def.tool_kind:
+            # One of pydantic-ai's own, such as its tool search, whose results it reads again from the history.
+            return await handler(args)
         key = self._conversation(ctx) if self._conversation else ctx.conversation_id or ctx.run_id
         toolbox, result = self._interceptor.conversation(key, is_lasting=True), None
         if call.tool_name in self._interceptor.own_tools:

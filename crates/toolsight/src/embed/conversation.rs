@@ -38,8 +38,8 @@ impl Conversation {
     /// These tools, in another run.
     pub fn toolbox_for(&self, run: Run) -> Toolbox {
         let mut toolbox = self.toolbox.clone();
-        if let Some(results) = self.run().cut_results() {
-            run.keep_cut_results(results.clone());
+        if self.run().cut_results().is_some() {
+            run.keep_cut_results();
         }
         toolbox.router = toolbox.router.for_run(run);
         toolbox.router.offer_read_back("toolsight", |_| false);

@@ -66,7 +66,7 @@ impl Toolbox {
         toolbox.set_approver(approver(toolbox.run().ask_timeout()));
         let mut own = Conversation { toolbox, scope: ReadScope::Store, loose_ends: Arc::default() };
         if store.is_none() {
-            own.run().keep_cut_results(Arc::default());
+            own.run().keep_cut_results();
             own.toolbox = own.toolbox_for(own.run().clone());
         }
         let (others, functions) = Default::default();

@@ -1,7 +1,7 @@
 //! Results that were cut, held in memory so that a run with no store can read them back.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use toolsight_core::{Body, Observation};
 
@@ -25,7 +25,7 @@ impl KeptResult {
     }
 }
 
-/// The results, oldest first, and the bytes that they take. Runs may share it.
+/// The results, oldest first, and the bytes that they take.
 #[derive(Debug, Default)]
 pub(crate) struct CutResults(Mutex<(VecDeque<KeptResult>, usize)>);
 
@@ -47,9 +47,11 @@ impl CutResults {
 }
 
 impl Run {
-    /// Gives a run that has no store a place for what it cuts. The first place stays.
-    pub(crate) fn keep_cut_results(&self, results: Arc<CutResults>) {
-        self.0.cut_results.get_or_init(|| results);
+    /// Makes a run that has no store hold what it cuts. The place is one for the process, so that its bound holds,
+    /// and a toolbox that is made for each request can read the results of earlier ones.
+    pub(crate) fn keep_cut_results(&self) {
+        static RESULTS: LazyLock<Arc<CutResults>> = LazyLock::new(Arc::default);
+        self.0.cut_results.get_or_init(|| RESULTS.clone());
     }
 
     pub(crate) fn cut_results(&self) -> Option<&Arc<CutResults>> {
