@@ -25,7 +25,8 @@ def langchain_agent(tools, *middleware, **options):
     return create_agent(model, tools, middleware=middleware, **options)
 
 
-def test_langchain_keeps_artifacts_images_commands_streams_and_retries():
+@pytest.mark.parametrize("order", [1, -1])
+def test_langchain_keeps_artifacts_images_commands_streams_and_retries(order):
     from langchain.agents.middleware import ToolRetryMiddleware
     from langchain.tools import ToolRuntime, tool
     from langchain_core.messages import ToolMessage
@@ -48,13 +49,26 @@ def test_langchain_keeps_artifacts_images_commands_streams_and_retries():
         attempts.append(1)
         return 1 // (len(attempts) - 1)
 
-    agent = langchain_agent([draw, move, fetch], ToolsightMiddleware(), ToolRetryMiddleware(initial_delay=0))
+    agent = langchain_agent(
+        [draw, move, fetch], *[ToolsightMiddleware(), ToolRetryMiddleware(initial_delay=0)][::order]
+    )
     events = list(agent.stream({"messages": ["Go"]}, stream_mode=["custom", "values"]))
     drawn, moved, fetched = events[-1][1]["messages"][2:-1]
     assert ("custom", "drawing") in events
     assert (drawn.artifact, drawn.content[1:], 'status="ok"' in drawn.text) == ({"points": [1, 2]}, [image], True)
     assert (moved.status, 'status="unauthorized"' in moved.text) == ("error", True)
     assert (fetched.status, len(attempts)) == ("success", 2)
+
+
+def test_langchain_retries_an_async_call_from_before_us():
+    from langchain.agents.middleware import ToolRetryMiddleware
+    from langchain.tools import tool
+    from toolsight.adapters.langchain import ToolsightMiddleware
+
+    divisors = [1, 0]
+    fetch = tool("fetch", description="Works the second time.")(lambda: 1 // divisors.pop())
+    agent = langchain_agent([fetch], ToolRetryMiddleware(initial_delay=0), ToolsightMiddleware())
+    assert 'status="ok"' in asyncio.run(agent.ainvoke({"messages": ["Go"]}))["messages"][2].text
 
 
 def test_langchain_leaves_a_direct_answer_alone():

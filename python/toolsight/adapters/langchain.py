@@ -1,6 +1,7 @@
 """toolsight as LangChain middleware, which also serves LangGraph's `ToolNode`."""
 
 import dataclasses
+import traceback
 import uuid
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -20,6 +21,9 @@ from ._interception import FrameworkCall, Interceptor, of_blocks
 __all__ = ["ToolsightMiddleware"]
 
 Result = ToolMessage | Command[Any]
+
+# LangChain does not tell middleware what surrounds it, so only the stack shows these.
+_ERROR_MIDDLEWARE = ("langchain.agents.middleware.tool_retry", "langchain.agents.middleware.tool_error")
 
 
 class ToolsightMiddleware(AgentMiddleware[Any, Any]):
@@ -85,6 +89,10 @@ class _Call(FrameworkCall):
 
     def pauses(self, error: Exception) -> bool:
         return super().pauses(error) or (hasattr(errors, "is_invalid_resume") and errors.is_invalid_resume(error))
+
+    def passes(self, error: Exception) -> bool:
+        """Middleware that stands before us, and exists to handle exceptions, must still get them."""
+        return any(frame.f_globals.get("__name__") in _ERROR_MIDDLEWARE for frame, _ in traceback.walk_stack(None))
 
     def read(self, result: Any) -> object:
         if isinstance(result, Exception):
