@@ -104,20 +104,25 @@ impl Shared {
             Some(gateway) => gateway.member_for_tool(name, request).await,
             None => None,
         };
-        let Some(member) = member else {
-            let others = || self.members().iter().flat_map(|member| member.relay.catalog.names()).collect();
-            return Target::Router(
-                self.router.find(name).unwrap_or_else(|| self.router.refuse(name, others())),
-            );
-        };
-        if member.greeting().is_none()
-            && let Err(fault) =
-                Box::pin(member.ready(self.run().options().config.for_tool(name).timeout)).await
-        {
-            let route = Route::refusing(&name[member.prefix().len()..], Response::Fault(fault));
-            return Target::Router(route.on_server(&member.name, member.prefix()));
+        if let Some(member) = member {
+            if member.greeting().is_none()
+                && let Err(fault) =
+                    Box::pin(member.ready(self.run().options().config.for_tool(name).timeout)).await
+            {
+                let route = Route::refusing(&name[member.prefix().len()..], Response::Fault(fault));
+                return Target::Router(route.on_server(&member.name, member.prefix()));
+            }
+            let catalog = &member.relay.catalog;
+            if catalog.get(name).is_none() {
+                Box::pin(member.relay.find_tool(name, request)).await;
+            }
+            // Without a list, the server decides.
+            if catalog.get(name).is_some() || catalog.names().is_empty() {
+                return Target::Member(member);
+            }
         }
-        Target::Member(member)
+        let others = || self.members().iter().flat_map(|member| member.relay.catalog.names()).collect();
+        Target::Router(self.router.find(name).unwrap_or_else(|| self.router.refuse(name, others())))
     }
 
     async fn make_call(

@@ -138,6 +138,9 @@ async fn each_call_reaches_its_server_in_that_servers_generation_and_all_are_one
         assert_eq!(status(&pair.client_hears().await["result"]), "denied");
         pair.client_says(call(3, "get_user"));
         assert!(text(&pair.client_hears().await["result"]).contains("a_get_user"));
+        pair.client_says(call(4, "a_pya"));
+        assert_eq!(pair.server_answers(json!({"tools": tools()})).await["method"], "tools/list");
+        assert!(text(&pair.client_hears().await["result"]).contains("call a_pay if you meant that"));
     }
 }
 

@@ -43,7 +43,10 @@ impl Member {
             };
             self.outcome.send_replace(Some(Err(fault)));
             let mut outcome = self.outcome.subscribe();
-            let _ = timeout(pause, outcome.wait_for(Option::is_none)).await;
+            tokio::select! {
+                _ = timeout(pause, outcome.wait_for(Option::is_none)) => {}
+                () = self.upstream.transport().next_login() => {}
+            }
             pause = LONGEST_PAUSE.min(pause * 2);
         };
         self.relay.catalog.learn_server(greeting.result.node());
@@ -63,6 +66,25 @@ impl Member {
         if greeting.meta.is_some() && !wanted.is_empty() {
             self.listen(format!("{{{}}}", wanted.join(","))).await;
         }
+    }
+
+    /// What the model is told of it while it is not up.
+    fn absence(&self) -> Option<String> {
+        let (name, login) = (&self.name, self.upstream.transport().awaited_login());
+        self.greeting().is_none().then(|| match login {
+            Some(command) => {
+                format!("The server {name} needs a login. For its tools, the user must run `{command}`.")
+            }
+            None => format!("The server {name} is not up, so its tools may be missing."),
+        })
+    }
+
+    fn instructions(&self) -> Option<String> {
+        let own = self.greeting()?.result.node().get_str("instructions").filter(|it| !it.is_empty())?;
+        Some(match self.prefix() {
+            "" => format!("The server {} says: {own}", self.name),
+            prefix => format!("The server {} (its tools begin with {prefix}) says: {own}", self.name),
+        })
     }
 
     /// Tries the client's own generation first, since then nothing needs translating.
@@ -95,34 +117,22 @@ impl Shared {
         let resources = json!({"listChanged": true, "subscribe": true});
         let offered = json!({"tools": changing, "prompts": changing, "resources": resources, "logging": {}, "completions": {}});
         let offered = RawJson::from(offered);
-        let (mut capabilities, mut instructions) = (ObjectEdit::of(offered.node()), Vec::new());
-        for (member, greeting) in gateway.members.iter().filter_map(|it| Some((it, it.greeting()?))).rev() {
-            if let Some(own) = greeting.result.node().get_str("instructions").filter(|it| !it.is_empty()) {
-                let names = if member.prefix().is_empty() {
-                    String::new()
-                } else {
-                    format!(" (its tools begin with {})", member.prefix())
-                };
-                instructions.insert(0, format!("The server {}{names} says: {own}", member.name));
-            }
-            // What we do not translate is offered only in the server's own generation.
-            if member.is_modern() == Some(request.is_modern()) {
-                let tasks =
-                    greeting.capability(&["tasks"]).map(|it| ObjectEdit::of(it).remove("list").finish());
-                let extensions = greeting.capability(&["extensions"]).map(|it| it.raw().to_owned());
-                capabilities = capabilities.set_some([("tasks", tasks), ("extensions", extensions)]);
-            }
+        let mut capabilities = ObjectEdit::of(offered.node());
+        // What we do not translate is offered only in the server's own generation.
+        let alike = gateway.members.iter().filter(|member| member.is_modern() == Some(request.is_modern()));
+        for greeting in alike.filter_map(|member| member.greeting()).rev() {
+            let tasks = greeting.capability(&["tasks"]).map(|it| ObjectEdit::of(it).remove("list").finish());
+            let extensions = greeting.capability(&["extensions"]).map(|it| it.raw().to_owned());
+            capabilities = capabilities.set_some([("tasks", tasks), ("extensions", extensions)]);
         }
-        let absent = gateway.members.iter().filter(|member| member.greeting().is_none());
-        instructions.extend(
-            absent.map(|it| format!("The server {} is not up, so its tools may be missing.", it.name)),
-        );
         let answer = basics::answer(request, self.server_name(), []);
+        let answer = self.greeted(request, &answer).unwrap_or(answer);
+        // Ours come first, since some hosts cut long instructions.
+        let ours = answer.result().and_then(|result| result.get_str("instructions")).map(String::from);
+        let absences = gateway.members.iter().filter_map(|member| member.absence());
+        let theirs = gateway.members.iter().filter_map(|member| member.instructions());
+        let instructions = Vec::from_iter(ours.into_iter().chain(absences).chain(theirs)).join("\n\n");
         let result = ObjectEdit::of(answer.result()).set("capabilities", capabilities.finish());
-        let answer = Message::success(
-            request.raw_id(),
-            &result.set("instructions", quote(&instructions.join("\n\n"))).finish(),
-        );
-        self.greeted(request, &answer).unwrap_or(answer)
+        Message::success(request.raw_id(), &result.set("instructions", quote(&instructions)).finish())
     }
 }

@@ -119,7 +119,7 @@ impl Gateway {
         self.members.iter().filter(move |member| name.starts_with(member.prefix()))
     }
 
-    /// The member that gets a name which none lists. The server may still know it.
+    /// The member for a name that none is known to list.
     fn likeliest(&self, name: &str) -> Option<Arc<Member>> {
         self.candidates(name).min_by_key(|member| std::cmp::Reverse(member.prefix().len())).cloned()
     }
