@@ -3,10 +3,10 @@ use std::sync::Arc;
 
 use clap::Args;
 use toolsight::backends::command::{Command, Input, NOT_STARTED_RULE};
-use toolsight::{Observed, Response, Run, Status};
+use toolsight::{FrontEnd, Observed, Response, Run, Status};
 use toolsight_core::config::LONGEST_TIMEOUT;
 
-use crate::options::{Options, unused};
+use crate::options::{Options, approval, unused};
 use crate::output::{Exit, Format};
 
 /// Run a command, print its observation, and exit with its code
@@ -33,7 +33,10 @@ impl RunCommand {
         Arc::make_mut(&mut options.config).timeout.get_or_insert(LONGEST_TIMEOUT);
         let run = Run::new(options);
         let command = Command { stdin: Input::Foreground, ..Command::new(self.argv) };
-        let Ok(observed) = crate::block_on(async { Ok(run.call(&command, command.call()).await) })?;
+        let call = command.call();
+        let reach = run.reach_for(&call.tool, Default::default);
+        let front = FrontEnd { approver: Some(approval::at_terminal()), reach, ..FrontEnd::default() };
+        let Ok(observed) = crate::block_on(async { Ok(run.call_from(front, &command, call).await) })?;
         self.format.print(&observed.observation)?;
         Ok(exit(&observed))
     }

@@ -58,6 +58,17 @@ fn call_starts_the_server_that_has_the_tool_and_asks_nobody_through_a_pipe() {
 }
 
 #[test]
+fn a_command_that_is_a_run_of_its_own_does_not_pass_a_rule_about_other_commands() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "toolsight.toml",
+        "[[rules]]\ntool = 'echo'\nrequire = '!history.exists(o, o.tool == \"cat\")'",
+    );
+    assert!(sandbox.run(&["run", "echo", "hi"]).stdout.contains("cannot see"));
+    assert!(sandbox.run(&["run", "--run=r", "echo", "hi"]).stdout.contains("status=\"ok\""));
+}
+
+#[test]
 fn a_mistake_in_a_server_names_its_line() {
     let sandbox = Sandbox::new();
     for (table, fault) in [

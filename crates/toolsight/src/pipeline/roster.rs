@@ -57,10 +57,12 @@ impl Run {
             && (options.name.is_none() || options.roster.is_some())
     }
 
-    /// This process's tools, and those of the run's other members.
-    pub(crate) fn with_members(&self, mut reach: Reach) -> Reach {
+    /// The calls that the run can see, if the rules for this tool need that: `own`, and those of the other members.
+    #[doc(hidden)]
+    pub fn reach_for(&self, tool: &Tool, own: impl FnOnce() -> Reach) -> Option<Reach> {
+        let mut reach = self.needs_reach(tool).then(own)?;
         self.options().roster.iter().flat_map(Roster::read).for_each(|other| reach.extend(other));
-        reach
+        Some(reach)
     }
 
     /// Whether the run is a host's, and so may have other members.

@@ -245,7 +245,7 @@ impl Router {
 
     /// What the router brings to a call of this tool.
     pub(crate) fn front_end(&self, tool: &Tool) -> FrontEnd {
-        let reach = self.run.needs_reach(tool).then(|| self.run.with_members(self.reach()));
+        let reach = self.run.reach_for(tool, || self.reach());
         FrontEnd { approver: self.approver.clone(), reach, has_checked_arguments: false }
     }
 

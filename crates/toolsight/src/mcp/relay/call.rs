@@ -168,7 +168,7 @@ impl Shared {
             FrontEnd { approver: channel.and_then(|it| it.approver(request.id())), ..FrontEnd::default() };
         if self.run().needs_reach(tool) {
             Box::pin(self.complete_lists(request)).await;
-            front.reach = Some(self.run().with_members(self.reach()));
+            front.reach = self.run().reach_for(tool, || self.reach());
         }
         front
     }
