@@ -104,8 +104,9 @@ def ask(link: str, route: str) -> Any:
 
 def edges(hours: int, bars: int) -> str:
     """The times between a chart's bars in India, where they fall inside the history's own hours."""
-    midnight = int(time.time()) // 86_400 * 86_400 + 86_400 - 19_800
-    return ",".join(str((midnight - bar * hours * 3600) * 1000) for bar in range(bars, -1, -1))
+    length, offset = hours * 3600, 19_800
+    end = ((int(time.time()) + offset) // length + 1) * length - offset
+    return ",".join(str((end - bar * length) * 1000) for bar in range(bars, -1, -1))
 
 
 def routes(link: str) -> list[str]:
@@ -117,6 +118,7 @@ def routes(link: str) -> list[str]:
         "overview",
         *(f"overview?last_hours={hours}" for hours in (1, 24, 168)),
         "overview?tool=tool_7",
+        f"periods?edges={edges(1, 48)}",
         f"periods?edges={edges(6, 32)}",
         f"periods?edges={edges(24, 31)}",
         "failures?tool=tool_0&server=",
@@ -130,6 +132,7 @@ def routes(link: str) -> list[str]:
         "calls?server=no-such-server",
         "calls?host=codex",
         "calls?host=gemini",
+        "calls?host=gemini&last_hours=168",
         "calls?search=no-such-words",
         f"news?position={latest - 10}&unsettled={','.join(str(call['position']) for call in listed)}",
         *(f"{route}?id={call}" for call in (failed, large) for route in ("call", "text", "fixes")),

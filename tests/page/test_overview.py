@@ -20,7 +20,7 @@ def test_tools_rank_by_their_counts_with_the_rate_beside(page, history):
     loud = [mcp("loud", {}, "It broke", is_error=True)] * 12
     history.observe([*busy, *loud, *(mcp(f"once{n}", {}, "Error: it broke") for n in range(9))])
     first = page.locator("tbody tr").first
-    expect(first.locator("td")).to_have_text(["busy", "", "910%", "910%", "90", "–", "–", "–"])  # noqa: RUF001
+    expect(first.locator("td")).to_have_text(["busy", "", "910%", "910%", "90"])
     page.get_by_role("button", name="Failed").click()
     expect(first.locator("b")).to_have_text("loud")
     page.get_by_role("button", name="Show more").first.click()

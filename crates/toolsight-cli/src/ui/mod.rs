@@ -30,7 +30,7 @@ macro_rules! assets {
 
 const ASSETS: &[(&str, &str, &str)] = assets!(
     "api.js" "app.js" "call.js" "call_row.js" "calls.js" "chart.js" "dom.js" "failures.js" "fixes.js"
-    "format.js" "keys.js" "loose_ends.js" "overview.js" "paged_text.js" "parts.js" "ranking.js" "result.js" "run.js" "runs.js" "view.js"
+    "format.js" "keys.js" "loose_ends.js" "overview.js" "paged_text.js" "parts.js" "ranking.js" "reader.js" "result.js" "run.js" "runs.js" "view.js"
 );
 
 /// With trusted types required and no policy allowed, the browser refuses to turn any string into markup.

@@ -4,7 +4,7 @@ import { ask } from "./api.js";
 import { el, fill } from "./dom.js";
 import { fixes } from "./fixes.js";
 import { duration, number, time } from "./format.js";
-import { badge, card, copier, hostOf, notice, tags } from "./parts.js";
+import { badge, card, copier, notice, tags } from "./parts.js";
 import { result } from "./result.js";
 import { address } from "./view.js";
 
@@ -61,7 +61,7 @@ async function draw(view, record) {
       time(record.timestamp),
       record.elapsed_ms != null && el("span", duration(record.elapsed_ms)),
       server && el("a", { href: address("calls", { server }) }, server),
-      el("a", { href: address("run", { id: run }) }, hostOf(run) ? `This ${hostOf(run)} run` : "This run"),
+      el("a", { href: address("run", { id: run }) }, "This run"),
       el("a", { href: address("", { tool, server: server ?? "" }) }, "This tool's failures"),
       el("a", { href: address("calls", { tool }) }, "All its calls"),
       el("code", id),

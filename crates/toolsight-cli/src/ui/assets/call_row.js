@@ -27,7 +27,7 @@ export function callRow(call, { day, bar } = {}) {
       bar,
     ),
     el("span.tags", tags(call, call.run)),
-    el("span.faint.figure", duration(call.elapsed_ms)),
+    el("span.faint.figure", call.elapsed_ms !== null && duration(call.elapsed_ms)),
   );
 }
 

@@ -59,7 +59,7 @@ export function looseEnds(filter, signal) {
     const order = [...KINDS.keys()];
     const ends = found().sort((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind));
     const rows = ends.slice(0, room).map((end) => row(end, !filter.run && (end.task ?? end.run)));
-    fill(list, rows, ends.length === 0 && el("p.faint.padded", "Nothing was left undone, in doubt or unread."));
+    fill(list, rows, ends.length === 0 && el("p.faint.padded", "These runs left nothing undone, in doubt or unread."));
     const place = filter.run ? "this run" : `${next ? "the latest " : ""}${counted(runs.length, "run")}`;
     const isPartial = runs.some((run) => run.calls > mostCalls);
     const limit = isPartial && ` Of a long run, the latest ${number(mostCalls)} calls were read.`;

@@ -111,10 +111,18 @@ function tiles(tools, filter) {
   ];
   const [saved, added] = [total((it) => it.tokens_saved), total((it) => it.tokens_added)];
   const figures = [
-    [undefined, "Calls", number(calls), `to ${counted(tools.length, "tool")}`],
+    [
+      undefined,
+      "Calls",
+      number(calls),
+      filter.tool === undefined ? `to ${counted(tools.length, "tool")}` : "to this tool",
+    ],
     ["failed", "Failed", number(failed), failed ? `${percent(failed, calls)} of the calls` : "none"],
     ["hidden", "Hidden failures", number(hidden), "that tools called successes"],
-    ["cut", "Tokens saved", brief(saved), `and ${brief(added)} added, by estimate`],
+    // Scanned runs and dry runs neither save nor add any.
+    saved || added
+      ? ["cut", "Tokens saved", brief(saved), `and ${brief(added)} added, by estimate`]
+      : ["cut", "Large results", number(total((it) => it.cut)), "that toolsight would cut"],
   ];
   const tile = (/** @type {(string | undefined)[]} */ [only, label, value, note]) =>
     el("a.card.tile", { href: address("calls", { ...filter, only }) }, label, el("b", value), el("small", note));

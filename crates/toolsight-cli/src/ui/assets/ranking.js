@@ -6,6 +6,8 @@ import { brief, duration, number, percent } from "./format.js";
 import { card } from "./parts.js";
 import { address } from "./view.js";
 
+/** The first columns, which are shown even if they are empty. */
+const COUNTS = 3;
 const [FIRST_TOOLS, MOST_TOOLS] = [8, 500];
 
 /** @typedef {{key: string, label: string, value: (tool: ToolStats) => number, cell: (tool: ToolStats) => Child}} Column */
@@ -62,7 +64,9 @@ export function toolAddress({ tool, server }, { last_hours }) {
  * @param {(values: Record<string, string | undefined>) => void} change
  */
 export function ranking(tools, periods, values, change) {
-  const headings = COLUMNS.map((column) =>
+  // Scanned calls have no times and save no tokens.
+  const columns = COLUMNS.filter((column, place) => place < COUNTS || tools.some((tool) => column.cell(tool) !== "–"));
+  const headings = columns.map((column) =>
     el(
       "th.figure",
       { "aria-sort": column === columnFor(values.rank) && "descending" },
@@ -78,7 +82,7 @@ export function ranking(tools, periods, values, change) {
       "tr",
       el("td", el("a.line", link, el("b", tool.tool), el("span", tool.server))),
       el("td", trend(periods.map(failed))),
-      COLUMNS.map((column) => el("td.figure", column.cell(tool))),
+      columns.map((column) => el("td.figure", column.cell(tool))),
     );
   });
   const toggle = { "data-key": "tools", onclick: () => change({ tools: values.tools ? undefined : "all" }) };

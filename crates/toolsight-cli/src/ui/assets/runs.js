@@ -62,7 +62,7 @@ async function list(view, results, signal) {
 export function failureTags({ failed, hidden_failures }) {
   return [
     failed > 0 && el("span.tag", `${number(failed)} failed`),
-    hidden_failures > 0 && el("span.tag.caught", counted(hidden_failures, "hidden failure")),
+    hidden_failures > 0 && el("span.tag.caught", `${number(hidden_failures)} hidden`),
   ];
 }
 

@@ -19,6 +19,7 @@ interface Totals {
   statuses: Record<string, number>;
   failed: number;
   hidden_failures: number;
+  cut: number;
   tokens_saved: number;
   tokens_added: number;
 }

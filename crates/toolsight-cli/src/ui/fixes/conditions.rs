@@ -44,7 +44,9 @@ fn rarest_piece<'a>(result: &'a CallResult, call: &Call, others: &[&str]) -> Opt
     // What a view picked from the middle, such as a log's one error, is likely to be what matters.
     let picked = result.observation.shown_ranges.0.iter().take(1).flatten().take(MOST_PICKS);
     let picked = picked.filter_map(|&[start, end]| Some(head(text.get(start..end)?, 2 * QUOTED_BYTES)));
-    let pieces = ends.into_iter().chain(picked).flat_map(|end| end.split(ends_piece)).map(str::trim);
+    let evidence = result.verdict.evidence.as_deref().filter(|evidence| text.contains(evidence));
+    let pieces =
+        evidence.into_iter().chain(ends).chain(picked).flat_map(|end| end.split(ends_piece)).map(str::trim);
 
     let given = call.arguments.node().entries().filter_map(|(_, value)| value.as_str());
     let given: Vec<_> = given.filter(|value| value.len() > 2).collect();

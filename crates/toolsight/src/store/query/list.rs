@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use serde::Serialize;
 use toolsight_core::{Observation, Status};
 
@@ -101,6 +102,13 @@ pub struct Cursor {
     pub position: Position,
 }
 
+impl Cursor {
+    /// For the calls that began before a millisecond.
+    fn before(at: i64) -> Self {
+        Self { at, position: 0 }
+    }
+}
+
 impl fmt::Display for Cursor {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}_{}", self.at, self.position)
@@ -151,7 +159,7 @@ impl History {
             let (mut calls, stopped) = match (&filter.text, &filter.run) {
                 (Some(text), _) => search(db, &condition, &TextSearch::new(text), before, limit + 1)?,
                 (_, Some(_)) => (first(db, &condition.and("seq < ?", before), "seq DESC", limit + 1)?, None),
-                _ if filter.host.is_some() => of_host(db, &condition, filter, after, limit + 1)?,
+                _ if filter.host.is_some() => of_host(db, filter, after, limit + 1)?,
                 _ => (first(db, &older_than(condition, after), NEWEST_FIRST, limit + 1)?, None),
             };
             let next = if calls.len() > limit { Some(calls[limit - 1].cursor) } else { stopped };
@@ -229,24 +237,26 @@ fn older_than(condition: Condition<'_>, cursor: Option<Cursor>) -> Condition<'_>
 /// Like [`search`], for a host's calls by time. The index by time lacks the run, so each row has to be read.
 fn of_host(
     db: &dyn Connection,
-    condition: &Condition<'_>,
     filter: &Filter,
     mut after: Option<Cursor>,
     count: usize,
 ) -> Result<(Vec<Summary>, Option<Cursor>)> {
     let (deadline, mut calls) = (Instant::now() + SEARCH_TIME, Vec::new());
-    let in_time =
-        Filter { tool: filter.tool.clone(), since: filter.since, until: filter.until, ..Filter::default() };
-    let in_time = in_time.condition(db, Kind::Intent)?;
+    // Of two bounds on one side SQLite seeks by only one, so the filter's times give way to those of each step.
+    let of_tool = Filter { tool: filter.tool.clone(), ..Filter::default() };
+    let timeless = Filter { since: None, until: None, ..filter.clone() };
+    let (of_tool, timeless) = (of_tool.condition(db, Kind::Intent)?, timeless.condition(db, Kind::Intent)?);
+    let since = filter.since.map(Timestamp::as_millisecond);
+    after = after.or(filter.until.map(|until| Cursor::before(until.as_millisecond())));
     loop {
-        let Condition { sql, values } = older_than(in_time.clone(), after);
+        let Condition { sql, values } = older_than(of_tool.clone(), after).and_if("at >= ?", since);
         let sql = format!(
             "SELECT at FROM journal WHERE indexed = 1 AND {sql} ORDER BY at DESC LIMIT 1 OFFSET {ROWS_AT_ONCE}"
         );
         let oldest = db.number(&sql, &values)?;
-        let window = older_than(condition.clone(), after).and_if("at >= ?", oldest);
-        calls.extend(first(db, &window, NEWEST_FIRST, count - calls.len())?);
-        after = oldest.map(|at| Cursor { at, position: 0 });
+        let step = older_than(timeless.clone(), after).and_if("at >= ?", oldest.or(since));
+        calls.extend(first(db, &step, NEWEST_FIRST, count - calls.len())?);
+        after = oldest.map(Cursor::before);
         if after.is_none() || calls.len() >= count || Instant::now() > deadline {
             return Ok((calls, after));
         }

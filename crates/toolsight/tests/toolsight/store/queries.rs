@@ -83,6 +83,8 @@ fn a_hosts_calls_and_runs_are_found_among_many_others() {
     for size in [1, 9] {
         assert_eq!(ids(&history, &filter, size), [4507, 3007, 1507, 7].map(|it| &*records[it].stamp.id));
     }
+    let in_time = Filter { since: Some(at(1507)), until: Some(at(4507)), ..filter };
+    assert_eq!(ids(&history, &in_time, 1), [3007, 1507].map(|it| &*records[it].stamp.id));
     assert_eq!(Vec::from_iter(history.hosts().unwrap()), ["codex", "codex-2"]);
     assert_eq!(
         Vec::from_iter(history.runs_of(Some("codex"), None, 9).unwrap().iter().map(|it| &it.run)),
