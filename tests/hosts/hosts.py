@@ -55,6 +55,9 @@ class Host:
     def add_server(self, name: str, command: list[str], **settings: Any) -> None:
         self.add_entry(name, {"command": command[0], "args": command[1:], **settings})
 
+    def add_remote(self, name: str, url: str, headers: dict[str, str]) -> None:
+        self.add_entry(name, {"type": "http", "url": url, "headers": headers})
+
     def add_entry(self, name: str, entry: Json, key: str = "mcpServers") -> None:
         config = json.loads(self.config.read_text())
         config.setdefault(key, {})[name] = entry
@@ -145,6 +148,9 @@ class Codex(Host):
         options = ["--skip-git-repo-check", "--sandbox", "danger-full-access", "--dangerously-bypass-hook-trust"]
         return [NODE, MODULES / "@openai/codex/bin/codex.js", "exec", "--strict-config", *options, task]
 
+    def add_remote(self, name: str, url: str, headers: dict[str, str]) -> None:
+        self.add_entry(name, {"url": url, "http_headers": headers})
+
     def add_entry(self, name: str, entry: Json, key: str = "mcp_servers") -> None:
         entry = {**entry, "default_tools_approval_mode": "approve"}
         lines = "".join(f"{setting} = {toml(value)}\n" for setting, value in entry.items())
@@ -227,6 +233,9 @@ class OpenCode(Host):
 
     def add_server(self, name: str, command: list[str], **settings: Any) -> None:
         self.add_entry(name, {"type": "local", "command": command, **settings})
+
+    def add_remote(self, name: str, url: str, headers: dict[str, str]) -> None:
+        self.add_entry(name, {"type": "remote", "url": url, "headers": headers})
 
     def add_entry(self, name: str, entry: Json, key: str = "mcp") -> None:
         super().add_entry(name, entry, key)

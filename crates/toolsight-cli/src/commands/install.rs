@@ -8,6 +8,7 @@ use crate::config::{self, ConfigFile};
 use crate::hosts::{self, Consent, Goal, Selection, Wrapper};
 use crate::input;
 use crate::output::Exit;
+use crate::terminal::remark;
 
 /// Parts of the paths from which `uvx`, `pipx run` and `npx` run a program, and which they later clear.
 const RUNNER_CACHES: [&str; 5] =
@@ -48,7 +49,9 @@ pub struct Install {
 impl Install {
     pub fn run(mut self) -> anyhow::Result<Exit> {
         let targets = self.selection.targets(self.hook)?;
-        hosts::project_folders(&targets).iter().for_each(|folder| config::warn_if_untrusted(folder));
+        let untrusted =
+            hosts::project_folders(&targets).into_iter().filter_map(|it| config::trust_problem(&it));
+        untrusted.for_each(|problem| remark(format_args!("warning: {problem}")));
         if self.check {
             return crate::block_on(hosts::check(&targets));
         }

@@ -5,6 +5,7 @@ mod audit;
 mod call;
 mod completions;
 mod demo;
+mod doctor;
 mod history;
 mod hook;
 mod install;
@@ -46,6 +47,7 @@ pub enum Command {
     Prompt(prompt::Prompt),
     Install(install::Install),
     Uninstall(uninstall::Uninstall),
+    Doctor(doctor::Doctor),
     Trust(trust::Trust),
     Hook(hook::Hook),
     Completions(completions::Completions),
@@ -80,6 +82,7 @@ impl Command {
             Self::Import(command) => command.run(),
             Self::Install(command) => command.run(),
             Self::Uninstall(command) => command.run(),
+            Self::Doctor(command) => command.run(),
             Self::Trust(command) => command.run(),
             Self::Hook(command) => command.run(),
             Self::Completions(command) => command.run(),

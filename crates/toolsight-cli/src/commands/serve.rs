@@ -4,11 +4,12 @@ use anyhow::ensure;
 use clap::Args;
 use toolsight::Run;
 use toolsight::backends::declared::DeclaredTools;
-use toolsight::mcp::{ConfiguredServer, RelayOptions, Served};
+use toolsight::mcp::{ConfiguredServer, Served};
 
 use super::HOW_TO_DECLARE;
 use crate::options::Options;
 use crate::options::listen::ListenOptions;
+use crate::options::results::ResultOptions;
 use crate::output::Exit;
 
 /// Offer the config's servers, and its HTTP and command tools, as one MCP server
@@ -30,9 +31,8 @@ pub struct Serve {
     /// The server's name in the history and in its read-back tool
     #[arg(long, default_value = "toolsight")]
     name: String,
-    /// Keep the servers' outputSchema and structuredContent, for programs that read them
-    #[arg(long)]
-    keep_structured: bool,
+    #[command(flatten)]
+    results: ResultOptions,
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
@@ -49,7 +49,7 @@ impl Serve {
         );
         let tools = Arc::new(DeclaredTools::load(&run)?);
         let served = Served::Tools(tools.clone(), ConfiguredServer::load_all(config)?);
-        let options = RelayOptions { name: Some(self.name), keep_structured: self.keep_structured };
+        let options = self.results.for_relay(Some(self.name));
         self.listen.serve(run.options().clone(), served, options, move || tools.halt())
     }
 }

@@ -2,11 +2,11 @@ use std::ffi::OsString;
 
 use anyhow::Context;
 use clap::Args;
-use toolsight::mcp::RelayOptions;
 use toolsight::{Mode, RunOptions};
 
 use crate::options::Options;
 use crate::options::listen::ListenOptions;
+use crate::options::results::ResultOptions;
 use crate::options::server::ServerOptions;
 use crate::output::Exit;
 
@@ -21,9 +21,8 @@ pub struct Wrap {
     /// The server's name in the history and in its read-back tool [default: the name that it gives]
     #[arg(long)]
     name: Option<String>,
-    /// Keep outputSchema and structuredContent, for programs that read them
-    #[arg(long)]
-    keep_structured: bool,
+    #[command(flatten)]
+    results: ResultOptions,
     /// Judge and log, but pass results on unchanged
     #[arg(long)]
     dry_run: bool,
@@ -52,7 +51,7 @@ impl Wrap {
             .context("name the server: toolsight wrap -- SERVER…, or toolsight wrap --url URL")?;
         let mode = if self.dry_run { Mode::DryRun } else { Mode::Active };
         let run = RunOptions { mode, ..self.options.resolve_as(self.listen.started_by())? };
-        let options = RelayOptions { name: self.name, keep_structured: self.keep_structured };
+        let options = self.results.for_relay(self.name);
         self.listen.serve(run, transport.into(), options, || {})
     }
 }

@@ -74,6 +74,13 @@ impl ConfigFile {
         Ok(Some(file))
     }
 
+    /// The version of a folder's file that applies under a host.
+    pub fn as_trusted(folder: &Path) -> anyhow::Result<Option<Self>> {
+        let path = folder.join(PROJECT_FILE);
+        let copy = exists(&path).then(|| Trust::of(folder)).transpose()?.and_then(Trust::into_copy);
+        copy.map(|bytes| Self::parse(&path, bytes)).transpose()
+    }
+
     /// What the file does, for someone who decides whether to trust it.
     pub fn summary(&self) -> String {
         let declared = self.config.declared_names().count();
@@ -109,9 +116,8 @@ pub fn with_users(project: Option<ConfigFile>) -> anyhow::Result<Config> {
     }
 }
 
-/// Tells the user if hosts that start us in this folder do not use its config as it stands.
-pub fn warn_if_untrusted(folder: &Path) {
-    if exists(&folder.join(PROJECT_FILE)) {
-        Trust::of(folder).ok().and_then(|trust| trust.warning(folder)).into_iter().for_each(remark);
-    }
+/// Why hosts that start us in this folder do not use its config as it stands, if they do not.
+pub fn trust_problem(folder: &Path) -> Option<String> {
+    let warning = exists(&folder.join(PROJECT_FILE)).then(|| Trust::of(folder).ok()?.warning(folder))??;
+    Some(warning.trim_start_matches("warning: ").to_owned())
 }

@@ -12,12 +12,16 @@ use toolsight_core::json::Node;
 use toolsight_core::redact::REDACTED;
 
 use super::apply::{report, say};
-use super::document::Value;
+use super::change::Change;
+use super::document::{Document, Edit, Value};
 use super::forwarding::withheld;
+use super::host::Host;
+use super::remote::{has_renamed_keys, is_remote};
 use super::selection::Target;
 use super::server::{Server, Wrapping, servers};
 use super::shell::is_command_line;
 use super::variables::expand;
+use super::wrap::Wrapper;
 use crate::output::Exit;
 use crate::terminal::count;
 
@@ -27,34 +31,34 @@ const AT_ONCE: usize = 4;
 /// A shorter value is a setting, such as `1` or `debug`, and hiding it would garble a message.
 const SHORTEST_SECRET: usize = 8;
 
-/// A server's label, and how to start it or why it is not started.
-type Trial = (String, Result<ServerCommand, String>);
+/// One entry of a host's config.
+pub(super) struct Trial {
+    pub name: String,
+    pub label: String,
+    /// How to start it, or why it is not started.
+    pub command: Result<ServerCommand, String>,
+    pub has_renamed_keys: bool,
+}
+
+pub(super) struct Checked {
+    pub trial: Trial,
+    /// How many tools it lists, or why it does not.
+    pub outcome: Result<String, String>,
+}
 
 pub async fn check(targets: &[Target]) -> anyhow::Result<Exit> {
-    let turns = Arc::new(Semaphore::new(AT_ONCE));
-    let (mut unreadable, mut started) = (None, Vec::new());
-    for target in targets {
-        match trials(target) {
-            Ok(trials) => {
-                let start = |(label, command): Trial| {
-                    (label, command.map(|command| tokio::spawn(attempt(command, turns.clone()))))
-                };
-                started.push((target, trials.into_iter().map(start).collect::<Vec<_>>()));
-            }
-            Err(error) => unreadable = Some(report(target, &error)),
+    let (mut unreadable, mut tried, mut working) = (None, 0, 0);
+    for (target, servers) in check_all(targets).await? {
+        let servers = servers.map_err(|error| unreadable = Some(report(target, &error))).unwrap_or_default();
+        if !servers.is_empty() {
+            say(&target.heading());
         }
-    }
-    let (mut tried, mut working) = (0, 0);
-    for (target, attempts) in started.into_iter().filter(|(_, attempts)| !attempts.is_empty()) {
-        say(&target.heading());
-        for (label, attempt) in attempts {
-            tried += usize::from(attempt.is_ok());
-            let (verdict, detail) = match attempt {
-                Ok(task) => task.await?.map_or_else(|why| ("FAILED", why), |tools| ("ok", tools)),
-                Err(reason) => ("skip", reason),
-            };
-            working += usize::from(verdict == "ok");
-            format!("  {verdict:<6} {label}: {}", detail.replace('\n', "\n         ")).lines().for_each(say);
+        for Checked { trial, outcome } in servers {
+            tried += usize::from(trial.command.is_ok());
+            working += usize::from(outcome.is_ok());
+            let failure = if trial.command.is_ok() { "FAILED" } else { "skip" };
+            let (verdict, detail) = outcome.map_or_else(|why| (failure, why), |tools| ("ok", tools));
+            show(verdict, &format!("{}: {detail}", trial.label));
         }
     }
     say(&match tried {
@@ -64,26 +68,85 @@ pub async fn check(targets: &[Target]) -> anyhow::Result<Exit> {
     Ok(unreadable.unwrap_or(if tried > 0 && working == tried { Exit::Success } else { Exit::Negative }))
 }
 
-/// The folders in which hosts are known to start these targets' servers.
+/// Prints one finding under a heading.
+pub(super) fn show(label: &str, text: &str) {
+    format!("  {label:<6} {}", text.replace('\n', "\n         ")).lines().for_each(say);
+}
+
+/// Each target's servers, or why it cannot be read.
+pub(super) async fn check_all(
+    targets: &[Target],
+) -> anyhow::Result<Vec<(&Target, anyhow::Result<Vec<Checked>>)>> {
+    let turns = Arc::new(Semaphore::new(AT_ONCE));
+    let start = |trial: Trial| {
+        let turns = turns.clone();
+        tokio::spawn(async move {
+            let outcome = async { attempt(trial.command.clone()?, turns).await }.await;
+            Checked { trial, outcome }
+        })
+    };
+    let start_all = |target| trials(target).map(|trials| trials.into_iter().map(start).collect::<Vec<_>>());
+    let started: Vec<_> = targets.iter().map(start_all).collect();
+    let mut files = Vec::new();
+    for (target, mut tasks) in targets.iter().zip(started) {
+        let mut servers = Vec::new();
+        for task in tasks.iter_mut().flatten() {
+            servers.push(task.await?);
+        }
+        files.push((target, tasks.map(|_| servers)));
+    }
+    Ok(files)
+}
+
+/// The folders in which hosts are known to start toolsight: this one, their servers', and the projects that they list.
 pub fn project_folders(targets: &[Target]) -> BTreeSet<PathBuf> {
     let trials = targets.iter().filter_map(|target| trials(target).ok()).flatten();
-    let folders = trials.filter_map(|(_, command)| command.ok()?.directory);
-    folders.chain(env::current_dir()).collect()
+    let listed = |document: &Document<'_>| {
+        let projects = document.root.get("projects").map_or(&[][..], Value::members);
+        projects.iter().map(|project| PathBuf::from(&project.key)).collect::<Vec<_>>()
+    };
+    let projects = targets.iter().filter_map(|target| target.with_document(listed).ok()).flatten();
+    trials
+        .filter_map(|trial| trial.command.ok()?.directory)
+        .chain(projects)
+        .chain(env::current_dir())
+        .collect()
 }
 
 fn trials(target: &Target) -> anyhow::Result<Vec<Trial>> {
+    // A hook's plugin is among the targets.
+    if target.path.extension().is_some_and(|ending| ending == "js") {
+        return Ok(Vec::new());
+    }
     let workspace = target.project_folder().map_or_else(env::current_dir, Ok)?;
-    let trial = |server: Server<'_>| (server.label(), command_of(&server, &workspace));
-    target.with_document(|document| servers(document, target.host).into_iter().map(trial).collect())
+    target.with_document(|document| {
+        let trial = |server: Server<'_>| Trial {
+            name: server.name.to_owned(),
+            label: server.label(),
+            command: match server.wrapping() {
+                Wrapping::None => Err(why_unwrapped(&server, document)),
+                _ => command_of(&server, &workspace),
+            },
+            has_renamed_keys: has_renamed_keys(&server) && server.host == Host::Codex,
+        };
+        servers(document, target.host).into_iter().map(trial).collect()
+    })
+}
+
+fn why_unwrapped(server: &Server<'_>, document: &Document<'_>) -> String {
+    let wrapper = Wrapper { program: "toolsight".to_owned(), remote: true, ..Wrapper::default() };
+    match wrapper.wrap(server, &mut Edit::of(document)) {
+        Change::Made(..) if is_remote(server) => {
+            "it is not wrapped; `toolsight install --remote` wraps it".to_owned()
+        }
+        Change::Made(..) => "it is not wrapped; `toolsight install` wraps it".to_owned(),
+        Change::Skipped(reason) => format!("it is not wrapped, since {reason}"),
+    }
 }
 
 fn command_of(server: &Server<'_>, workspace: &Path) -> Result<ServerCommand, String> {
     let wrapping = server.wrapping();
-    let command = server
-        .program()
-        .and_then(Value::text)
-        .filter(|_| wrapping != Wrapping::None)
-        .ok_or("it is not wrapped")?;
+    let command = server.program().and_then(Value::text).unwrap_or_default();
     let workspace = server.project.map_or(workspace, Path::new);
     if server.is_disabled() {
         return Err("it is disabled".to_owned());

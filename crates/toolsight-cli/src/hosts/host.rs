@@ -34,6 +34,11 @@ pub enum Host {
 }
 
 impl Host {
+    /// As `--host` spells it.
+    pub fn name(self) -> Option<String> {
+        self.to_possible_value().map(|value| value.get_name().to_owned())
+    }
+
     pub fn title(self) -> &'static str {
         match self {
             Self::ClaudeDesktop => "Claude Desktop",

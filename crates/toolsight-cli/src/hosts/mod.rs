@@ -6,6 +6,7 @@
 mod apply;
 mod change;
 mod check;
+mod doctor;
 mod document;
 mod forwarding;
 mod hook_setting;
@@ -26,6 +27,7 @@ mod wrap;
 
 pub use apply::{Consent, apply};
 pub use check::{check, project_folders};
+pub use doctor::doctor;
 pub use own_path::own_path;
 pub use plan::Goal;
 pub use reachable::unusable_remotes;

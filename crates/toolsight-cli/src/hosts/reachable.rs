@@ -20,7 +20,7 @@ const NEEDS_LOGIN: &str = "it wants a login, and the host's would be lost; run `
 const UNKNOWN: &str =
     "it cannot be reached from here, so it may need the host's login; install again when it is up";
 
-/// By URL, why each remote server that must be left alone is.
+/// By its identity, why each remote server that must be left alone is.
 pub async fn unusable_remotes(targets: &[Target]) -> anyhow::Result<HashMap<String, &'static str>> {
     let mut attempts = Vec::new();
     for target in targets {
@@ -34,14 +34,14 @@ pub async fn unusable_remotes(targets: &[Target]) -> anyhow::Result<HashMap<Stri
                     && !names().any(|it| it.eq_ignore_ascii_case("authorization"))
                 {
                     let attempt = refusal(address(&remote, target), names().any(may_name_credential));
-                    attempts.push((remote.url().to_owned(), tokio::spawn(attempt)));
+                    attempts.push((remote.identity(), tokio::spawn(attempt)));
                 }
             }
         });
     }
     let mut unusable = HashMap::new();
-    for (url, attempt) in attempts {
-        unusable.extend(attempt.await?.map(|reason| (url, reason)));
+    for (identity, attempt) in attempts {
+        unusable.extend(attempt.await?.map(|reason| (identity, reason)));
     }
     Ok(unusable)
 }

@@ -96,6 +96,12 @@ impl<'d> Remote<'d> {
         self.url.value.text().unwrap_or_default()
     }
 
+    /// What tells it from another entry that may be let in differently.
+    pub fn identity(&self) -> String {
+        let token = self.token_variable.and_then(Value::text);
+        format!("{:?}", (self.url(), &self.headers, &self.header_variables, token))
+    }
+
     pub fn replace(&self, program: &str, prefix: &[String], edit: &mut Edit<'_>) {
         let host = self.server.host;
         let mut old_keys = Vec::new();

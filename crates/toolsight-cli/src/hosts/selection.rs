@@ -14,7 +14,7 @@ use crate::text_file::TextFile;
 
 #[derive(Debug, Args)]
 pub struct Selection {
-    /// Work on just this file, without asking
+    /// Work on just this file; a change to it is made without asking
     #[arg(long, value_name = "FILE", conflicts_with = "project")]
     pub file: Option<PathBuf>,
     /// Only these hosts; with --file, the host that reads it

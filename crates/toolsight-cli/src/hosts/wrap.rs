@@ -29,7 +29,7 @@ pub struct Wrapper {
     /// The full path of a config whose rules span the servers of one host process.
     pub config: Option<String>,
     pub remote: bool,
-    /// By URL, why a remote server must be left alone.
+    /// By its identity, why a remote server must be left alone.
     pub unusable: HashMap<String, &'static str>,
 }
 
@@ -103,7 +103,9 @@ impl Wrapper {
             Some(_) if !self.remote => Change::skipped("it is remote; --remote wraps it"),
             Some(_) if server.is_disabled() => Change::skipped("it is disabled"),
             Some(Err(reason)) => Change::skipped(reason),
-            Some(Ok(remote)) if let Some(reason) = self.unusable.get(remote.url()) => Change::skipped(reason),
+            Some(Ok(remote)) if let Some(reason) = self.unusable.get(&remote.identity()) => {
+                Change::skipped(reason)
+            }
             Some(Ok(remote)) => {
                 let prefix = self.prefix(server, edit, true);
                 remote.replace(&self.program, &prefix.words(), edit);

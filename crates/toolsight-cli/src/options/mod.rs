@@ -4,6 +4,7 @@ pub mod agent;
 pub mod approval;
 mod config;
 pub mod listen;
+pub mod results;
 pub mod server;
 mod store;
 

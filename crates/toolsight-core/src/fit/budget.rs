@@ -14,12 +14,25 @@ pub enum Budget {
     /// stay whole the longest.
     #[default]
     Auto,
+    /// The same under a known host: a success is whole up to its limit, and nothing is so large that it cuts again.
+    AutoWithin(Ceiling),
     /// A hard limit in estimated tokens.
     Tokens(usize),
     /// A hard limit in bytes.
     Bytes(usize),
     /// Everything is shown.
     Unlimited,
+}
+
+/// The most that a host shows of one result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ceiling {
+    /// The most bytes of a success.
+    pub bytes: usize,
+    /// The most bytes of a failure.
+    pub failure_bytes: usize,
+    /// The most lines of either.
+    pub lines: usize,
 }
 
 impl Budget {
@@ -34,6 +47,9 @@ impl Budget {
     pub fn holds(self, text: &str) -> bool {
         match self {
             Self::Auto => crate::tokens::fits(text, Self::MOST_AUTO_TOKENS),
+            Self::AutoWithin(most) => {
+                text.len() <= most.bytes && text.lines().count() <= most.lines && Self::Auto.holds(text)
+            }
             Self::Tokens(most) => crate::tokens::fits(text, most),
             Self::Bytes(most) => text.len() <= most,
             Self::Unlimited => true,
@@ -76,7 +92,7 @@ impl FromStr for Budget {
 impl fmt::Display for Budget {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Auto => formatter.write_str("auto"),
+            Self::Auto | Self::AutoWithin(_) => formatter.write_str("auto"),
             Self::Tokens(tokens) => write!(formatter, "{tokens}"),
             Self::Bytes(bytes) => write!(formatter, "{bytes}b"),
             Self::Unlimited => formatter.write_str("none"),

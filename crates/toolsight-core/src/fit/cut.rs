@@ -12,7 +12,7 @@ use super::text::{count_lines, counted, offset_in};
 use super::view::{Extent, Origin, Setting, View, byte_ranges};
 use super::{Budget, Presentation, ReadBack, Shown};
 use crate::model::ShownRanges;
-use crate::{Body, Counts, Status, Verdict, plain_name, quoted};
+use crate::{Body, Counts, Status, Verdict, quoted};
 
 /// The bytes that a message or a next step keeps for as long as any data is shown. A cursor fits in them.
 const SENTENCE_BYTES: usize = 400;
@@ -169,20 +169,18 @@ impl<'a> Fitting<'a> {
         content.is_cut = true;
         let (id, from) = &places[0];
         let others: String = places[1..].iter().map(|(id, _)| format!(" Also id {}.", quoted(id))).collect();
-        let way = match (self.read_back, from) {
-            (ReadBack::Unavailable, _) => return content.notices.push(NOT_STORED.to_owned()),
-            (ReadBack::Tool(tool), Some(from)) => format!(
-                "call {} with id {} and from {from} to read on, or with grep or jq.",
-                plain_name(tool),
-                quoted(id)
-            ),
-            (ReadBack::Tool(tool), None) => {
-                format!("call {} with id {} and from, grep or jq.", plain_name(tool), quoted(id))
+        if *self.read_back == ReadBack::Unavailable {
+            return content.notices.push(NOT_STORED.to_owned());
+        }
+        let way = match (self.read_back.tool(), from) {
+            (Some(tool), Some(from)) => {
+                format!("call {tool} with id {} and from {from} to read on, or with grep or jq.", quoted(id))
             }
-            (ReadBack::Command, Some(from)) => {
+            (Some(tool), None) => format!("call {tool} with id {} and from, grep or jq.", quoted(id)),
+            (None, Some(from)) => {
                 format!("run `toolsight read {id} --from {from}` to read on, or use --grep or --jq.")
             }
-            (ReadBack::Command, None) => format!("run `toolsight read {id}` with --from, --grep or --jq."),
+            (None, None) => format!("run `toolsight read {id}` with --from, --grep or --jq."),
         };
         content.way_back = Some(way + &others);
     }

@@ -1,6 +1,7 @@
 //! Finds the most that fits a budget.
 
-use super::Budget;
+use super::text::count_lines;
+use super::{Budget, Ceiling};
 use crate::tokens;
 
 /// Under [`Budget::Auto`], a result is whole up to this many tokens. A smaller cut saves little, and too often
@@ -18,6 +19,7 @@ const BYTES_PER_TOKEN: usize = 8;
 pub(super) struct Limit {
     tokens: usize,
     bytes: usize,
+    lines: usize,
 }
 
 impl Limit {
@@ -25,25 +27,40 @@ impl Limit {
     pub fn of_view(budget: Budget, is_failure: bool) -> Self {
         let (tokens, bytes) = match budget {
             Budget::Auto => (VIEW_TOKENS, if is_failure { FAILURE_BYTES } else { usize::MAX }),
+            Budget::AutoWithin(most) => {
+                return Self::of_view(Budget::Auto, is_failure).within(most, is_failure);
+            }
             Budget::Tokens(tokens) => (tokens.max(Budget::MIN_TOKENS), usize::MAX),
             Budget::Bytes(bytes) => (usize::MAX, bytes.max(Budget::MIN_BYTES)),
             Budget::Unlimited => (usize::MAX, usize::MAX),
         };
-        Self { tokens, bytes }
+        Self { tokens, bytes, lines: usize::MAX }
     }
 
     /// For a result that is shown whole. `is_document` says whether it is source, prose or a diff.
     pub fn of_whole(budget: Budget, is_failure: bool, is_document: bool) -> Self {
         let view = Self::of_view(budget, is_failure);
         match budget {
-            Budget::Auto if is_document => Self { tokens: Budget::MOST_AUTO_TOKENS, bytes: usize::MAX },
+            Budget::Auto if is_document => {
+                Self { tokens: Budget::MOST_AUTO_TOKENS, bytes: usize::MAX, ..view }
+            }
             Budget::Auto => Self { tokens: WHOLE_TOKENS, ..view },
+            Budget::AutoWithin(most) => {
+                // A success that the host would have shown whole stays whole.
+                Self::of_whole(Budget::Auto, is_failure, is_document || !is_failure).within(most, is_failure)
+            }
             _ => view,
         }
     }
 
+    fn within(self, most: Ceiling, is_failure: bool) -> Self {
+        let bytes = self.bytes.min(if is_failure { most.failure_bytes } else { most.bytes });
+        Self { bytes, lines: most.lines, ..self }
+    }
+
     pub fn holds(self, text: &str) -> bool {
-        text.len() <= self.bytes && tokens::fits(text, self.tokens)
+        let has_few_lines = || text.len() <= self.lines || count_lines(text) <= self.lines;
+        text.len() <= self.bytes && has_few_lines() && tokens::fits(text, self.tokens)
     }
 
     /// The most bytes of data that are worth trying.

@@ -19,9 +19,9 @@ mod survey;
 mod text;
 mod view;
 
-pub use budget::{BadBudget, Budget, Keep};
+pub use budget::{BadBudget, Budget, Ceiling, Keep};
 pub use observations::Observations;
-pub use render::{REMINDER, shown_data};
+pub use render::{REMINDER, before_data, shown_data};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -30,7 +30,7 @@ use self::view::Origin;
 use crate::data_of;
 use crate::json::RawJson;
 use crate::model::ShownRanges;
-use crate::{Basis, Body, Call, Counts, Effect, ErrorInfo, Observation, Stamp, Status, Verdict};
+use crate::{Basis, Body, Call, Counts, Effect, ErrorInfo, Observation, Stamp, Status, Verdict, plain_name};
 
 /// How an observation is to be shown.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -57,11 +57,24 @@ pub enum Reminder {
 pub enum ReadBack {
     /// By calling the tool with this name.
     Tool(String),
+    /// By calling the tool whose name ends so. The host has put a prefix before it that we do not know.
+    ToolEndingIn(String),
     /// With `toolsight read`.
     Command,
     /// Not at all, since the result is not stored.
     #[default]
     Unavailable,
+}
+
+impl ReadBack {
+    /// The words for the tool to call, if there is one.
+    fn tool(&self) -> Option<String> {
+        match self {
+            Self::Tool(name) => Some(plain_name(name)),
+            Self::ToolEndingIn(name) => Some(format!("the tool whose name ends in {}", plain_name(name))),
+            Self::Command | Self::Unavailable => None,
+        }
+    }
 }
 
 impl Reminder {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Budget;
 use super::limit::VIEW_TOKENS;
+use super::{Budget, before_data};
 use crate::{Observation, tokens};
 
 /// Observations, oldest first. Serialised, it is an array of their JSON forms.
@@ -48,7 +48,7 @@ impl Observations {
     /// enough, the oldest are left out whole. The text says what is missing.
     pub fn render(&self, budget: Budget) -> String {
         let (room, measure): (usize, fn(&str) -> usize) = match budget {
-            Budget::Auto => (VIEW_TOKENS, tokens::estimate),
+            Budget::Auto | Budget::AutoWithin(_) => (VIEW_TOKENS, tokens::estimate),
             Budget::Tokens(most) => (most.max(Budget::MIN_TOKENS), tokens::estimate),
             Budget::Bytes(most) => (most.max(Budget::MIN_BYTES), str::len),
             Budget::Unlimited => (usize::MAX, str::len),
@@ -83,7 +83,7 @@ impl Observations {
 
 /// The text form up to its first data element, if it has one. Only tags start a line with `<` there.
 fn without_data(observation: &Observation) -> Option<String> {
-    let (sentences, _) = observation.text.split_once("\n<data")?;
+    let sentences = before_data(&observation.text)?;
     Some(format!("{sentences}\nIts data is left out here, to save room.\n</observation>"))
 }
 

@@ -164,6 +164,11 @@ fn imitates_tags(text: &str) -> bool {
         .any(|at| text[at..].strip_prefix(['<', '＜']).is_some_and(names_a_tag))
 }
 
+/// A text form's opening tag and sentences, if data follows them.
+pub fn before_data(text: &str) -> Option<&str> {
+    Some(text.split_once("\n<data")?.0)
+}
+
 /// The content of a text form's main data element.
 pub fn shown_data(text: &str) -> Option<&str> {
     let (suffix, rest) = text.split_once("\n<data")?.1.split_once(">\n")?;

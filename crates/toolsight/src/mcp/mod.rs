@@ -25,7 +25,7 @@ pub use framing::Frame;
 use message::Incoming;
 pub use message::{Id, Message, Unreadable};
 pub use outbox::{Outbox, Outflow};
-pub use relay::{Relay, RelayOptions, Served, StartError};
+pub use relay::{ReadBy, Relay, RelayOptions, Served, StartError};
 pub use server_command::ServerCommand;
 pub use upstream::{Link, LogFilter, Shutdown, Transport};
 

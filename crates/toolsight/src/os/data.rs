@@ -8,7 +8,12 @@ use std::path::{Path, PathBuf};
 
 /// The folder in which programs keep this user's data.
 pub fn data_folder() -> Option<PathBuf> {
-    let named = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    data_folder_with(|name| std::env::var_os(name))
+}
+
+/// The same, for a process that has these variables.
+pub(crate) fn data_folder_with(variable: impl Fn(&str) -> Option<std::ffi::OsString>) -> Option<PathBuf> {
+    let named = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let usual = match std::env::consts::OS {
         "macos" => "Library/Application Support",
         "windows" => "AppData/Local",

@@ -23,6 +23,7 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 pub(crate) use ancestry::{has_ended, host_process};
+pub(crate) use data::data_folder_with;
 pub use data::{data_folder, file_identity, free_bytes, is_ours_alone, open_private};
 pub use files::{config_folder, copy_access, has_other_names, settings_folder};
 pub(crate) use limits::limit_this_process;

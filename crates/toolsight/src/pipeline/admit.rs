@@ -1,7 +1,9 @@
 //! Step 1: everything that comes before a call is sent.
 
 use std::pin::pin;
+use std::time::Duration;
 
+use toolsight_core::fit::Budget;
 use toolsight_core::policy::{Decision, Reach, Situation};
 use toolsight_core::{Call, Verdict};
 
@@ -21,6 +23,19 @@ pub struct FrontEnd {
     /// Whether it has checked the arguments, and found nothing to refuse, repair or warn of.
     #[doc(hidden)]
     pub has_checked_arguments: bool,
+    /// What the budget `auto` stands for. `Unlimited` is for a program, and holds whatever the owner's budget.
+    #[doc(hidden)]
+    pub budget: Budget,
+    /// The deadline where the owner has set none, if its client waits longer than our default.
+    #[doc(hidden)]
+    pub timeout: Option<Duration>,
+}
+
+impl FrontEnd {
+    /// The budget that holds where the owner's is `own`.
+    pub(crate) fn budget_for(&self, own: Budget) -> Budget {
+        if own == Budget::Auto || self.budget == Budget::Unlimited { self.budget } else { own }
+    }
 }
 
 impl Run {
@@ -31,6 +46,13 @@ impl Run {
         source: &impl Source,
         pending: &mut Pending,
     ) -> Result<(), Refusal> {
+        let settings = &mut pending.settings;
+        settings.budget = front.budget_for(settings.budget);
+        if let Some(timeout) =
+            front.timeout.filter(|_| !self.options().sets_deadline_of(&pending.call.tool.name))
+        {
+            settings.timeout = settings.timeout.max(timeout);
+        }
         let checked = async {
             if !front.has_checked_arguments {
                 self.check_arguments(source, pending).await?;

@@ -57,7 +57,8 @@ pub struct Run(Arc<Shared>);
 
 #[derive(Debug)]
 struct Shared {
-    id: String,
+    /// Fixed when it is first needed, since it may begin with the name of a host that has yet to greet us.
+    id: OnceLock<String>,
     options: RunOptions,
     server: OnceLock<String>,
     read_back: OnceLock<ReadBack>,
@@ -78,7 +79,7 @@ impl Run {
     fn with(options: RunOptions, is_conversation: bool) -> Self {
         options.secrets.configure(&options.config.redact);
         Self(Arc::new(Shared {
-            id: options.name.clone().unwrap_or_else(new_id),
+            id: OnceLock::new(),
             server: OnceLock::new(),
             read_back: OnceLock::new(),
             cut_results: OnceLock::new(),
@@ -93,7 +94,15 @@ impl Run {
 
     /// The id under which the history groups its calls.
     pub fn id(&self) -> &str {
-        &self.0.id
+        self.0.id.get_or_init(|| self.options().name.clone().unwrap_or_else(new_id))
+    }
+
+    /// Begins the run's id with its host's name, unless the owner has named the run or the id is in use.
+    pub(crate) fn name_host(&self, host: &str) {
+        let RunOptions { name, roster, .. } = self.options();
+        if name.is_none() || roster.as_ref().is_some_and(Roster::is_of_host) {
+            self.0.id.get_or_init(|| format!("{host}:{}", name.clone().unwrap_or_else(new_id)));
+        }
     }
 
     /// The options that it was made with.
@@ -122,6 +131,11 @@ impl Run {
 
     pub(crate) fn is_dry_run(&self) -> bool {
         self.options().mode == Mode::DryRun
+    }
+
+    /// How the model is told to read back, if the front end has said so.
+    pub(crate) fn way_back(&self) -> Option<&ReadBack> {
+        self.0.read_back.get()
     }
 
     /// Says how this run's reader can get what is cut. The first way stays.

@@ -33,6 +33,10 @@ impl Roster {
         Ok((format!("host-{host}"), Self(Some(file))))
     }
 
+    pub(super) fn is_of_host(&self) -> bool {
+        self.0.is_some()
+    }
+
     fn publish(&self, reach: &Reach) -> io::Result<()> {
         let Some(file) = &self.0 else { return Ok(()) };
         let draft = file.with_extension("new");

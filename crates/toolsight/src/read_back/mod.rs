@@ -21,7 +21,7 @@ use toolsight_core::{Call, Observation, Response, Stamp, Status, Tool, quoted};
 
 use crate::pipeline::{KeptResult, MASKED_NOTE};
 use crate::store::{History, Lookup, Stored};
-use crate::{Run, clock, diagnostics};
+use crate::{FrontEnd, Run, clock, diagnostics};
 
 /// The tool's name for a reader who uses `toolsight read`.
 pub const COMMAND_NAME: &str = "read";
@@ -68,14 +68,21 @@ fn definition(name: String) -> Tool {
 
 /// Answers a call of the read-back tool from the run's store, whichever run made the result.
 pub async fn answer(run: &Run, call: Call) -> Observation {
-    run.traced(call, |call| answer_within(run, call, |_| true)).await
+    let front = FrontEnd::default();
+    run.traced(call, |call| answer_within(run, &front, call, |_| true)).await
 }
 
 /// Like [`answer`], for callers who must not read each other's results. `may_read` gets the id of the run
 /// that made the result. A result that it refuses is answered like one that does not exist.
-pub async fn answer_within(run: &Run, call: Call, may_read: impl FnOnce(&str) -> bool) -> Observation {
+pub(crate) async fn answer_within(
+    run: &Run,
+    front: &FrontEnd,
+    call: Call,
+    may_read: impl FnOnce(&str) -> bool,
+) -> Observation {
     let started = Instant::now();
     let mut reader = reader(run, call);
+    reader.how.budget = front.budget_for(reader.how.budget);
     let outcome = match Request::parse(&reader.call.arguments) {
         Ok(request) => read(run, &mut reader, request, may_read).await,
         Err(error) => Err(error.into()),
@@ -144,9 +151,10 @@ impl From<BadRequest> for Failure {
 
 fn reader(run: &Run, call: Call) -> Reader {
     let settings = run.options().config.for_tool(&call.tool.name);
-    let read_back = match &*call.tool.name {
-        COMMAND_NAME => ReadBack::Command,
-        name => ReadBack::Tool(name.to_owned()),
+    let read_back = match (&*call.tool.name, run.way_back()) {
+        (COMMAND_NAME, _) => ReadBack::Command,
+        (_, Some(way @ (ReadBack::Tool(_) | ReadBack::ToolEndingIn(_)))) => way.clone(),
+        (name, _) => ReadBack::Tool(name.to_owned()),
     };
     Reader {
         stamp: Stamp { timestamp: clock::timestamp(clock::now()), ..Stamp::default() },

@@ -28,9 +28,9 @@ async fn another_runs_result_can_be_hidden() {
     let folder = TempDir::new().unwrap();
     let (run, id) = run_with_result(&folder);
     let call = Call::new(tool("shop"), json!({ "id": id }));
-    let own = answer_within(&run, call.clone(), |owner| owner == run.id()).await;
+    let own = answer_within(&run, &FrontEnd::default(), call.clone(), |owner| owner == run.id()).await;
     assert_eq!((own.status, &own.id), (Status::Ok, &id));
-    let other = answer_within(&run, call, |_| false).await;
+    let other = answer_within(&run, &FrontEnd::default(), call, |_| false).await;
     assert_eq!(
         (other.status, other.message),
         (Status::NotFound, Some(format!("The id \"{id}\" is unknown.")))

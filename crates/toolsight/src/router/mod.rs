@@ -169,6 +169,16 @@ impl Router {
     /// The tool that reads stored results, if there are any to read. The first call names it after `server`,
     /// avoiding the router's names and those for which `is_taken` holds.
     pub fn offer_read_back(&self, server: &str, is_taken: impl Fn(&str) -> bool) -> Option<&Arc<Tool>> {
+        self.offer_read_back_as(server, is_taken, |tool| ReadBack::Tool(tool.to_owned()))
+    }
+
+    /// The same, for a model that knows the tool by another name.
+    pub(crate) fn offer_read_back_as(
+        &self,
+        server: &str,
+        is_taken: impl Fn(&str) -> bool,
+        way_back: impl Fn(&str) -> ReadBack,
+    ) -> Option<&Arc<Tool>> {
         let make = || {
             let has_results = self.run.options().store.is_some() || self.run.cut_results().is_some();
             if !has_results || self.run.is_dry_run() {
@@ -179,7 +189,7 @@ impl Router {
                 tool = read_back::tool(&format!("toolsight {server}"));
             }
             let tool = Some(Arc::new(tool)).filter(|tool| !self.run.is_hidden(&tool.name));
-            let way = tool.as_ref().map_or(ReadBack::Unavailable, |tool| ReadBack::Tool(tool.name.clone()));
+            let way = tool.as_ref().map_or(ReadBack::Unavailable, |tool| way_back(&tool.name));
             self.run.offer_read_back(way);
             tool
         };
@@ -246,7 +256,7 @@ impl Router {
     /// What the router brings to a call of this tool.
     pub(crate) fn front_end(&self, tool: &Tool) -> FrontEnd {
         let reach = self.run.reach_for(tool, || self.reach());
-        FrontEnd { approver: self.approver.clone(), reach, has_checked_arguments: false }
+        FrontEnd { approver: self.approver.clone(), reach, ..FrontEnd::default() }
     }
 
     /// The same, for a front end that has more tools or its own way to a person.
@@ -260,7 +270,7 @@ impl Router {
         let (run, call) = (&self.run, Call::new(route.tool, arguments));
         let Target::Backend(source) = route.target else {
             let may_read = |owner: &str| scope == ReadScope::Store || owner == run.id();
-            return run.traced(call, |call| read_back::answer_within(run, call, may_read)).await;
+            return run.traced(call, |call| read_back::answer_within(run, &front, call, may_read)).await;
         };
         let Ok(observed) = run.call_from(front, &source, call).await;
         observed.observation

@@ -16,7 +16,13 @@ pub enum Location {
 impl Location {
     /// The file in the user's data folder.
     pub fn usual() -> Result<Self> {
-        let folder = crate::os::data_folder()
+        Self::usual_with(|name| std::env::var_os(name))
+    }
+
+    /// The same, for a process that has these variables.
+    #[doc(hidden)]
+    pub fn usual_with(variable: impl Fn(&str) -> Option<std::ffi::OsString>) -> Result<Self> {
+        let folder = crate::os::data_folder_with(variable)
             .ok_or("there is no home folder to keep the history in; name a file with TOOLSIGHT_STORE")?;
         Ok(Self::File(folder.join("toolsight").join("history.db")))
     }

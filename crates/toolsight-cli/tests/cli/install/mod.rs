@@ -1,6 +1,7 @@
 //! `install` and `uninstall`. The laws that hold for every layout are tested beside the code.
 
 mod check;
+mod doctor;
 mod entries;
 mod files;
 mod hosts;

@@ -149,11 +149,9 @@ impl Reader {
             return verdict(if answer.is_empty { Status::Empty } else { Status::Ok });
         };
         let same = if request.grep.is_some() || request.jq.is_some() { " and the same query" } else { "" };
-        let next = match &self.how.read_back {
-            ReadBack::Tool(tool) => {
-                format!("call {} with id {} and from {from}{same}.", plain_name(tool), quoted(&request.id))
-            }
-            _ => format!("run `toolsight read {} --from {from}`{same}.", plain_name(&request.id)),
+        let next = match self.how.read_back.tool() {
+            Some(tool) => format!("call {tool} with id {} and from {from}{same}.", quoted(&request.id)),
+            None => format!("run `toolsight read {} --from {from}`{same}.", plain_name(&request.id)),
         };
         Verdict { cursor: Some(from.to_string()), ..verdict(Status::Partial).with_next(next) }
     }

@@ -138,23 +138,22 @@ impl Shared {
             Target::Server => (self.clone(), None),
             Target::Router(route) => (self.clone(), Some(route)),
         };
+        let client = self.profile_of(Some(&request));
         if let (None, Some(upstream)) = (&route, &server.upstream) {
             let (listed, has_checked_arguments) = server.current_tool(upstream, &asked, &request).await;
             // The read-back tool is named once the server has given its own name, as it may have done just now.
             route = self.read_tool().filter(|tool| tool.name == asked.name).cloned().map(Route::read_back);
             if route.is_none() {
-                let front = self.front_end(&listed.tool, &request, channel.as_ref()).await;
-                let call = Forwarded { request: &request, listed, asked, channel };
+                let front = client.limit(self.front_end(&listed.tool, &request, channel.as_ref()).await);
+                let call = Forwarded { request: &request, listed, asked, channel, client };
                 return server
                     .forward_call(upstream, FrontEnd { has_checked_arguments, ..front }, call, responder)
                     .await;
             }
         }
         let Some(route) = route else { return };
-        let (shape, front) = (
-            self.shape(&route.tool.name, false),
-            self.front_end(&route.tool, &request, channel.as_ref()).await,
-        );
+        let shape = self.shape(&route.tool, false, &client);
+        let front = client.limit(self.front_end(&route.tool, &request, channel.as_ref()).await);
         let calling =
             Box::pin(self.router.call_from(front, route, asked.arguments, self.client.read_scope()));
         let observation = trace::serving(&request, calling).await;

@@ -4,11 +4,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use toolsight_core::fit::Budget;
 use toolsight_core::json::{Node, RawJson};
 use toolsight_core::{Call, Fault, Observation, Response, Status, Tool, plain_name};
 
 use super::asking::Channel;
 use super::call::ToolCall;
+use super::clients::Profile;
 use super::rewrite::{self, Shape};
 use super::{Responder, Shared};
 use crate::mcp::catalog::Listed;
@@ -39,6 +41,7 @@ pub(super) struct Forwarded<'a> {
     pub asked: ToolCall,
     /// The way by which the client may be asked before the call is sent.
     pub channel: Option<Arc<Channel>>,
+    pub client: Profile,
 }
 
 /// Sends the client's own request to the server.
@@ -69,12 +72,16 @@ impl Shared {
     pub(super) async fn forward_call(
         &self,
         upstream: &Upstream,
-        front: FrontEnd,
+        mut front: FrontEnd,
         call: Forwarded<'_>,
         responder: Responder,
     ) {
-        let Forwarded { request, listed, asked: ToolCall { arguments, wants_task, .. }, channel } = call;
-        let shape = self.shape(&listed.tool.name, listed.is_app);
+        let Forwarded { request, listed, asked: ToolCall { arguments, wants_task, .. }, channel, client } =
+            call;
+        let shape = self.shape(&listed.tool, listed.is_app, &client);
+        if matches!(shape, Shape::ForPrograms { .. }) {
+            front.budget = Budget::Unlimited;
+        }
         let tool = match self.catalog.is_proxy() {
             // The other proxy checks the server's schemas.
             true => Tool { input_schema: None, output_schema: None, ..Tool::clone(&listed.tool) }.into(),

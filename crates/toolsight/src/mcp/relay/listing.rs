@@ -5,24 +5,29 @@ use std::sync::Arc;
 use toolsight_core::Tool;
 use toolsight_core::fit::ReadBack;
 use toolsight_core::json::{self, Kind, Node, ObjectEdit};
-use toolsight_core::prompt::STANDING_RULES;
 
 use super::Shared;
-use super::rewrite::Shape;
+use super::clients::{Profile, Reader};
+use super::rewrite::{Shape, Structured};
+use crate::FrontEnd;
 use crate::mcp::Message;
 use crate::mcp::catalog::Listed;
-use crate::mcp::message::TOOLS_CHANGED;
+use crate::mcp::message::{NO_RESULT, TOOLS_CHANGED};
 use crate::mcp::observed::PROXY_KEY;
+
+pub(super) fn is_first_page(request: &Message) -> bool {
+    request.param("cursor").is_none_or(|cursor| cursor.is_null() || cursor.raw() == r#""""#)
+}
 
 impl Shared {
     /// Adds the standing rules to the result of `initialize` or `server/discover`.
-    pub(super) fn rewrite_greeting(&self, answer: &Message) -> Option<Message> {
+    pub(super) fn rewrite_greeting(&self, answer: &Message, client: &Profile) -> Option<Message> {
         let result = answer.result().filter(|result| result.kind() == Kind::Object)?;
         self.catalog.learn_server(result);
         if self.catalog.is_proxy() {
             return None;
         }
-        let rules = json::quote(STANDING_RULES);
+        let rules = json::quote(&client.standing_rules());
         let instructions =
             match result.get("instructions").filter(|own| own.as_str().is_some_and(|it| !it.is_empty())) {
                 // Joined as JSON text, so that the server's own escapes stay.
@@ -56,16 +61,25 @@ impl Shared {
     }
 
     /// Notes a page of `tools/list`, and returns it as the client is to see it.
-    pub(super) fn rewrite_listing(&self, answer: &Message, is_first_page: bool) -> Option<Message> {
+    pub(super) fn rewrite_listing(&self, request: &Message, answer: &Message) -> Option<Message> {
+        let client = self.profile_of(Some(request));
+        let is_first_page = is_first_page(request);
+        let is_unanswered = is_first_page && answer.error_code() == Some(NO_RESULT) && self.rewrites();
+        let saved = is_unanswered.then(|| self.saved_tools(request, &client)).flatten();
+        let answer = saved.as_ref().unwrap_or(answer);
         let result = answer.result()?;
         let tools = result.get("tools").filter(|tools| tools.kind() == Kind::Array)?;
         let page = self.catalog.learn(tools);
         self.catalog.learn_server(result);
-        if result.get_str("nextCursor").is_none_or(|cursor| cursor.is_empty()) {
-            self.run().warn_of_misspelt_tools(&self.catalog.names());
+        if saved.is_none() {
+            let is_last_page = result.get_str("nextCursor").is_none_or(|cursor| cursor.is_empty());
+            self.save_tools(tools, is_first_page, is_last_page, &client);
+            if is_last_page {
+                self.run().warn_of_misspelt_tools(&self.catalog.names());
+            }
         }
         let theirs = tools.items().zip(&page).filter_map(|(definition, listed)| match listed {
-            Some(listed) => self.offer(definition, listed),
+            Some(listed) => self.offer(definition, listed, &client),
             None => Some(definition.raw().to_owned()),
         });
         let ours = self.read_tool().filter(|_| is_first_page).map(|tool| tool.to_mcp());
@@ -73,7 +87,7 @@ impl Shared {
     }
 
     /// A tool's definition as the client is to see it, if at all.
-    pub(super) fn offer(&self, definition: Node<'_>, listed: &Listed) -> Option<String> {
+    pub(super) fn offer(&self, definition: Node<'_>, listed: &Listed, client: &Profile) -> Option<String> {
         if self.run().is_hidden(&listed.tool.name) {
             return None;
         }
@@ -82,8 +96,9 @@ impl Shared {
         }
         let description = self.router.describe(&listed.tool).filter(|_| !listed.is_app);
         // A client that saw the schema would demand the structured result that we leave out.
-        let shape = self.shape(&listed.tool.name, listed.is_app);
-        let drops_schema = matches!(shape, Shape::ForModels(_)) && listed.tool.output_schema.is_some();
+        let shape = self.shape(&listed.tool, listed.is_app, client);
+        let drops_schema =
+            matches!(shape, Shape::ForModels(_, Structured::Removed)) && listed.tool.output_schema.is_some();
         if description.is_none() && !drops_schema {
             return Some(definition.raw().to_owned());
         }
@@ -93,16 +108,27 @@ impl Shared {
     }
 
     /// How much of a tool's results stays as the server wrote it.
-    pub(super) fn shape(&self, tool: &str, is_app: bool) -> Shape {
+    pub(super) fn shape(&self, tool: &Tool, is_app: bool, client: &Profile) -> Shape {
         let config = &self.run().options().config;
-        let for_models = Shape::ForModels(config.for_tool(tool).budget);
-        match is_app {
-            // The structured result would show the fields that the contract withholds.
-            _ if config.tool(tool).fields.is_some() => for_models,
-            true => Shape::Untouched,
+        let for_models = |structured| {
+            Shape::ForModels(
+                client.limit(FrontEnd::default()).budget_for(config.for_tool(&tool.name).budget),
+                structured,
+            )
+        };
+        match client.reader {
+            // The server's own result would show the fields that the contract withholds.
+            _ if config.tool(&tool.name).fields.is_some() => for_models(Structured::Removed),
+            _ if is_app => Shape::Untouched,
+            // The other proxy has served the program already.
+            Reader::Program | Reader::Script if self.catalog.is_proxy() => Shape::Untouched,
+            Reader::Program => Shape::ForPrograms { parses_every_block: false },
+            Reader::Script => Shape::ForPrograms { parses_every_block: true },
             // An MCP Apps view can call any tool of its server, and reads the structured result.
-            false if self.options.keep_structured || self.catalog.has_apps() => Shape::KeepStructured,
-            false => for_models,
+            _ if self.options.keep_structured || self.catalog.has_apps() => Shape::KeepStructured,
+            Reader::Structured => for_models(Structured::Removed),
+            Reader::Text if tool.output_schema.is_some() => for_models(Structured::KeptOnSuccess),
+            Reader::Text => for_models(Structured::KeptIfNothingToSay),
         }
     }
 
@@ -125,6 +151,7 @@ impl Shared {
             self.run().offer_read_back(ReadBack::Unavailable);
             return None;
         }
-        self.router.offer_read_back(self.server_name(), |name| self.catalog.get(name).is_some())
+        let is_taken = |name: &str| self.catalog.get(name).is_some();
+        self.router.offer_read_back_as(self.server_name(), is_taken, |tool| self.way_back(tool))
     }
 }

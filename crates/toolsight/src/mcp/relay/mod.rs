@@ -2,6 +2,7 @@
 
 mod asking;
 mod call;
+mod clients;
 mod forwarding;
 mod gateway;
 mod listing;
@@ -11,13 +12,14 @@ mod reach;
 mod responder;
 mod rewrite;
 mod rounds;
+mod saved_tools;
 #[cfg_attr(not(feature = "listen"), expect(dead_code))]
 mod sharing;
 mod stdio;
 mod tasks;
 mod work;
 
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use asking::Channel;
 use call::ToolCall;
@@ -61,8 +63,19 @@ impl<T: Transport + 'static> From<Arc<T>> for Served {
 pub struct RelayOptions {
     /// The server's name in the history and in the read-back tool, in place of the one that it gives.
     pub name: Option<String>,
-    /// Leave `outputSchema` and `structuredContent` as they are, for programs that read them.
+    /// Leave `outputSchema` and `structuredContent` as they are beside the observation, whatever the client.
     pub keep_structured: bool,
+    /// Who reads the results, if the client's name does not tell.
+    pub read_by: Option<ReadBy>,
+}
+
+/// Who reads a relay's results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReadBy {
+    /// A model, which gets the observation and no `structuredContent` that could hide it.
+    Model,
+    /// A program, which gets the server's own result, and after it what we have to say.
+    Program,
 }
 
 /// Gets what a server sends unasked, and the id of the request that it came with, if that is known.
@@ -118,6 +131,10 @@ struct Shared {
     tasks: Arc<tasks::Tasks>,
     workload: work::Workload,
     server_name: OnceLock<String>,
+    /// Set once the client has given a name that we know.
+    profile: OnceLock<clients::Profile>,
+    /// The definitions on the pages of a list that the client is still fetching.
+    listed_so_far: Mutex<Vec<String>>,
 }
 
 impl Relay {
@@ -195,6 +212,8 @@ impl Shared {
             tasks: Arc::default(),
             workload: work::Workload::default(),
             server_name: OnceLock::new(),
+            profile: OnceLock::new(),
+            listed_so_far: Mutex::default(),
         }
     }
 
@@ -224,6 +243,8 @@ impl Shared {
             tasks: self.tasks.clone(),
             workload: work::Workload::default(),
             server_name: OnceLock::new(),
+            profile: OnceLock::new(),
+            listed_so_far: Mutex::default(),
         }
     }
 
@@ -248,6 +269,7 @@ impl Shared {
             let reason = "this id belongs to a request that is still in flight; use a new one";
             return responder.send(Message::failure(message.raw_id(), INVALID_REQUEST, reason));
         }
+        self.meet_client(&message);
         if let Some(asked) = asked {
             return self.workload.start(id, self.clone().call_tool(message, asked, responder));
         }
@@ -267,10 +289,10 @@ impl Shared {
                 self.forward(message.clone(), responder, move |relay, answer| relay.greeted(&message, answer))
             }
             Some("tools/list") => {
-                let is_first_page =
-                    message.param("cursor").is_none_or(|cursor| cursor.is_null() || cursor.raw() == r#""""#);
+                let request = message.clone();
                 self.forward(message, responder, move |relay, answer| {
-                    let rewritten = relay.rewrite_listing(answer, is_first_page);
+                    let rewritten = relay.rewrite_listing(&request, answer);
+                    let is_first_page = listing::is_first_page(&request);
                     if is_first_page && answer.result().is_some_and(|it| it.get_str("nextCursor").is_none()) {
                         relay.catalog.note_whole();
                     }
@@ -299,7 +321,7 @@ impl Shared {
 
     /// Takes the answer to the client's greeting, and returns it as the client is to see it.
     fn greeted(self: &Arc<Self>, request: &Message, answer: &Message) -> Option<Message> {
-        let rewritten = self.rewrite_greeting(answer);
+        let rewritten = self.rewrite_greeting(answer, &self.profile_of(Some(request)));
         if request.is_modern() && answer.result().is_some() {
             self.introduce(request);
         }

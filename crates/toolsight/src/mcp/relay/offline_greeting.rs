@@ -52,7 +52,8 @@ impl Shared {
                 }
                 answer => response_to(request.raw_id(), answer),
             };
-            responder.send(relay.rewrite_greeting(&answer).filter(|_| relay.rewrites()).unwrap_or(answer));
+            let greeting = relay.rewrite_greeting(&answer, &relay.profile_of(None));
+            responder.send(greeting.filter(|_| relay.rewrites()).unwrap_or(answer));
         });
     }
 }

@@ -181,7 +181,12 @@ impl Shared {
             Response::Fault(_) => Finality::NoAnswer,
             _ => Finality::Error,
         };
-        let task = self.tasks.conclude(id, finality, self.run(), self.shape("task", false));
+        let task = self.tasks.conclude(
+            id,
+            finality,
+            self.run(),
+            self.shape(&Tool::named("task"), false, &self.profile_of(None)),
+        );
         let mut shown = task.shown.lock().await;
         if let Some(shown) = shown.as_ref().filter(|shown| shown.finality >= finality) {
             return shown.clone();

@@ -2,6 +2,7 @@
 
 mod approval;
 mod client;
+mod clients;
 mod faults;
 mod gateway;
 mod limits;

@@ -20,16 +20,11 @@ async fn the_standing_rules_follow_the_servers_instructions() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn structured_data_is_shown_once_and_its_schema_is_withheld() {
-    let mut stage = Stage::new().await;
-    let listed =
-        stage.round_trip("tools/list", json!({}), json!({"tools": tools(), "nextCursor": "2"})).await;
-    assert_eq!((listed["tools"][0].get("outputSchema"), &listed["nextCursor"]), (None, &json!("2")));
-
+async fn structured_data_is_shown_once() {
     let mut result = text_result("{\n \"age\": 3.0, \"name\": \"Ada\"}");
     result["structuredContent"] = json!({"name": "Ada", "age": 3});
-    let shown = observed(&mut stage, "get_user", result).await;
-    assert_eq!((text(&shown).matches("Ada").count(), shown.get("structuredContent")), (1, None));
+    let shown = observed(&mut Stage::new().await, "get_user", result).await;
+    assert_eq!(text(&shown).matches("Ada").count(), 1);
 }
 
 #[tokio::test(start_paused = true)]

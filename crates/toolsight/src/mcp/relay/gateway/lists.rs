@@ -151,7 +151,8 @@ impl Shared {
     pub(super) async fn list_tools(&self, gateway: &Gateway, request: &Message) -> Message {
         gateway.fetch(TOOLS, request).await;
         let own = self.answer_ourselves(request);
-        let own = self.rewrite_listing(&own, true).unwrap_or(own);
+        let own = self.rewrite_listing(request, &own).unwrap_or(own);
+        let client = self.profile_of(Some(request));
         let own: Vec<_> =
             own.result().and_then(|it| it.get("tools")).into_iter().flat_map(Node::items).collect();
         let mut taken: HashSet<_> =
@@ -166,7 +167,7 @@ impl Shared {
                         "has a tool whose name, {}, is taken; it is left out",
                         quote(&listed.tool.name)
                     ));
-                } else if let Some(offered) = member.relay.offer(item, &listed) {
+                } else if let Some(offered) = member.relay.offer(item, &listed, &client) {
                     all.push(
                         ObjectEdit::of(Node::parse(&offered).ok())
                             .set("name", quote(&listed.tool.name))

@@ -1,0 +1,93 @@
+//! `doctor`.
+
+use serde_json::json;
+
+use super::{finish, isolated, run, succeed};
+use crate::support::{Finished, Sandbox, TOOLSIGHT};
+
+fn with_shop(file: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let servers = json!({"shop": {"command": TOOLSIGHT, "args": ["demo-server"]}, "far": {"url": "http://127.0.0.1:1"}});
+    sandbox.write(file, json!({"mcpServers": servers}).to_string());
+    sandbox
+}
+
+#[track_caller]
+fn says(done: &Finished, code: i32, parts: &[&str]) {
+    assert!(
+        done.code == code && parts.iter().all(|part| done.stdout.contains(part)),
+        "{}{}",
+        done.stdout,
+        done.stderr
+    );
+}
+
+#[test]
+fn it_says_what_is_wrapped_and_hooked_and_what_was_last_recorded() {
+    let sandbox = with_shop(".claude.json");
+    says(
+        &run(&sandbox, "doctor"),
+        1,
+        &["shop: it is not wrapped; `toolsight install` wraps it", "No host uses toolsight"],
+    );
+
+    succeed(&sandbox, "install --yes --hook");
+    let healthy = [
+        "ok     shop: ",
+        "skip   far: it is not wrapped; `toolsight install --remote` wraps it",
+        "hook   it runs from ",
+        "config none",
+        "history.db; no call yet",
+    ];
+    says(&run(&sandbox, "doctor"), 0, &healthy);
+
+    succeed(&sandbox, &format!("call list_orders --run claude-code:1 -- {TOOLSIGHT} demo-server"));
+    run(&sandbox, &format!("call get_contact id=1 --run codex:1 -- {TOOLSIGHT} demo-server"));
+    says(&run(&sandbox, "doctor"), 0, &["history.db; last call: list_orders, ", " ago\n", "No problems"]);
+}
+
+#[test]
+fn it_says_that_a_folders_config_is_ignored_until_it_is_trusted() {
+    let sandbox = with_shop(".cursor/mcp.json");
+    succeed(&sandbox, "install --yes");
+    sandbox.write("toolsight.toml", "retries = 1");
+    says(&run(&sandbox, "doctor"), 1, &["config none", "toolsight.toml is not trusted", "`toolsight trust`"]);
+    succeed(&sandbox, "trust");
+    says(&run(&sandbox, "doctor"), 0, &["toolsight.toml\n"]);
+
+    let elsewhere = sandbox.write("other/toolsight.toml", "");
+    sandbox.write(".codex/config.toml", format!("[projects.'{}']", elsewhere.parent().unwrap().display()));
+    says(&run(&sandbox, "doctor"), 1, &["other", "is not trusted", "Found 1 problem."]);
+}
+
+#[test]
+fn it_says_how_to_mend_a_moved_program_and_a_broken_config() {
+    let sandbox = with_shop(".claude.json");
+    succeed(&sandbox, "install --yes --hook --program /gone/toolsight");
+    let gone = [
+        "shop: the host cannot run /gone/toolsight. Run `toolsight install --host claude-code`",
+        "the hook does nothing",
+    ];
+    says(&run(&sandbox, "doctor"), 1, &gone);
+
+    sandbox.write("rules.toml", "");
+    succeed(&sandbox, "install --yes --hook --config rules.toml");
+    says(&run(&sandbox, "doctor"), 0, &["rules.toml\n"]);
+    sandbox.write("rules.toml", "retries = 'many'");
+    says(&run(&sandbox, "doctor"), 1, &["FAILED shop", "a config cannot be used: ", "rules.toml:1"]);
+}
+
+#[test]
+fn it_says_that_codex_withholds_a_variable_from_a_line_written_by_hand() {
+    let sandbox = Sandbox::new();
+    let entry = format!(
+        "[mcp_servers.a]\ncommand = '{TOOLSIGHT}'\nargs = ['wrap', '--', '{TOOLSIGHT}', 'demo-server']\n"
+    );
+    let doctor = || {
+        finish(isolated(&sandbox, "doctor").env("TOOLSIGHT_STORE", sandbox.path("moved.db")).spawn().unwrap())
+    };
+    sandbox.write(".codex/config.toml", &entry);
+    says(&doctor(), 1, &["does not pass your TOOLSIGHT_STORE on to a", "history.db"]);
+    sandbox.write(".codex/config.toml", entry + "env_vars = ['TOOLSIGHT_STORE']");
+    says(&doctor(), 0, &["moved.db"]);
+}
