@@ -9,6 +9,7 @@ mod doctor;
 mod history;
 mod hook;
 mod install;
+mod login;
 mod observe;
 mod prompt;
 mod read;
@@ -48,6 +49,8 @@ pub enum Command {
     Install(install::Install),
     Uninstall(uninstall::Uninstall),
     Doctor(doctor::Doctor),
+    Login(login::Login),
+    Logout(login::Logout),
     Trust(trust::Trust),
     Hook(hook::Hook),
     Completions(completions::Completions),
@@ -83,6 +86,8 @@ impl Command {
             Self::Install(command) => command.run(),
             Self::Uninstall(command) => command.run(),
             Self::Doctor(command) => command.run(),
+            Self::Login(command) => command.run(),
+            Self::Logout(command) => command.run(),
             Self::Trust(command) => command.run(),
             Self::Hook(command) => command.run(),
             Self::Completions(command) => command.run(),

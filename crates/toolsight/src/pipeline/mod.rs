@@ -42,6 +42,8 @@ pub use options::{Mode, RunOptions};
 pub use pending::Pending;
 pub use roster::Roster;
 pub use secrets::Secrets;
+#[cfg(feature = "oauth")]
+pub(crate) use secrets::rotating::RotatingSecrets;
 use toolsight_core::contract::{ArgumentCheck, Contract};
 use toolsight_core::fit::ReadBack;
 use toolsight_core::json::RawJson;

@@ -9,6 +9,9 @@ mod mirror;
 mod remote;
 
 pub(super) use remote::expand_variables;
+#[cfg(feature = "oauth")]
+#[doc(hidden)]
+pub use remote::oauth;
 pub use remote::{AddressError, ServerUrl};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName};
 

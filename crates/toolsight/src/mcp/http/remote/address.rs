@@ -88,13 +88,24 @@ impl Address {
 
     /// A server's or a library's words, without our secrets.
     pub fn redact(&self, text: &str) -> String {
-        let secrets = self.secrets.get_or_init(|| {
+        self.secrets().redact(text).into_owned()
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        self.secrets.get_or_init(|| {
             let secrets = Secrets::default();
             self.add_secrets_to(&secrets);
             self.url.path().split('/').filter(|part| is_key(part)).for_each(|key| secrets.add(key));
             secrets
-        });
-        secrets.redact(text).into_owned()
+        })
+    }
+
+    /// The command that logs in here. A URL that is masked, or that a shell would change, is left to the user.
+    #[cfg(feature = "oauth")]
+    pub fn login_command(&self) -> String {
+        let url = self.to_string();
+        let is_plain = url.chars().all(|it| it.is_ascii_alphanumeric() || "%+,-./:=@_~".contains(it));
+        format!("toolsight login {}", if is_plain { &url } else { "URL" })
     }
 }
 

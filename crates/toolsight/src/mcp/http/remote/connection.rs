@@ -123,7 +123,7 @@ impl Connection {
         let request = self.server.client().await?.request(method, url.clone());
         let request =
             body.into_iter().fold(request.headers(owners.clone()).headers(headers), RequestBuilder::body);
-        let response = request.send().await.map_err(|error| self.server.connection_fault(&error))?;
+        let response = self.server.send(request).await?;
         self.cookies.set_cookies(&mut response.headers().get_all(SET_COOKIE).iter(), response.url());
         Ok(response)
     }

@@ -50,10 +50,11 @@ impl Connection {
             }
             Ok(Err(rejection)) => {
                 let may_be_older = rejection.suggests_older_server() && !rejection.answers(request);
-                if may_be_older && self.open_older_transport().await {
-                    return self.ask(id, request.clone()).await;
+                match if may_be_older { self.open_older_transport().await } else { Ok(false) } {
+                    Ok(true) => return self.ask(id, request.clone()).await,
+                    Ok(false) => self.take_rejection(asked, rejection).await,
+                    Err(fault) => Err(fault),
                 }
-                self.take_rejection(asked, rejection).await
             }
             Err(fault) => Err(fault),
         };

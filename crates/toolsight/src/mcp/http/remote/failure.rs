@@ -89,7 +89,18 @@ impl Server {
 
     pub(super) fn rejection_fault(&self, rejection: &Rejection) -> Fault {
         let status = rejection.status;
+        let challenge = rejection.head.header(WWW_AUTHENTICATE.as_str()).unwrap_or_default();
+        let login = self.login_command().map(|command| match status.as_u16() {
+            401 => format!(
+                " To log in, run `{command}`. If it takes an API key instead, give a valid one with --header."
+            ),
+            403 if challenge.contains("insufficient_scope") => {
+                format!(" The login does not allow this. To ask for more, run `{command}`.")
+            }
+            _ => " Check what the login, or the credential in --header, is allowed to do.".to_owned(),
+        });
         let advice = match status.as_u16() {
+            401 | 403 if let Some(advice) = &login => advice,
             401 if self.address.headers.is_empty() => {
                 " It needs a credential: start toolsight with --header 'Authorization: Bearer ${TOKEN}', \
                 with the token in that environment variable."

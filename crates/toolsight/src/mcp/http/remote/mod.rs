@@ -4,6 +4,8 @@ mod address;
 mod connection;
 mod exchange;
 mod failure;
+#[cfg(feature = "oauth")]
+pub mod oauth;
 mod streams;
 
 use std::collections::HashMap;
@@ -14,7 +16,7 @@ use address::Address;
 pub use address::AddressError;
 pub(in crate::mcp) use address::expand as expand_variables;
 use reqwest::redirect::{Attempt, Policy};
-use reqwest::{Client, StatusCode};
+use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use tokio::sync::OnceCell;
 use toolsight_core::json::{self, Kind, Node};
 use toolsight_core::{Fault, plain_name};
@@ -38,6 +40,8 @@ pub struct ServerUrl(Arc<Server>);
 #[derive(Debug)]
 struct Server {
     address: Address,
+    #[cfg(feature = "oauth")]
+    bearer: Option<oauth::Bearer>,
     client: OnceCell<Client>,
     /// By tool, for those that have any.
     marks: Mutex<HashMap<String, Vec<Mark>>>,
@@ -51,7 +55,13 @@ impl ServerUrl {
         variable: impl Fn(&str) -> Option<String>,
     ) -> Result<Self, AddressError> {
         let address = Address::parse(url, headers, &variable)?;
-        Ok(Self(Arc::new(Server { address, client: OnceCell::new(), marks: Mutex::default() })))
+        Ok(Self(Arc::new(Server {
+            #[cfg(feature = "oauth")]
+            bearer: oauth::Bearer::of(&address),
+            address,
+            client: OnceCell::new(),
+            marks: Mutex::default(),
+        })))
     }
 }
 
@@ -74,10 +84,43 @@ impl Transport for ServerUrl {
 
     fn add_secrets_to(&self, secrets: &Secrets) {
         self.0.address.add_secrets_to(secrets);
+        #[cfg(feature = "oauth")]
+        self.0.bearer.iter().for_each(|bearer| bearer.add_secrets_to(secrets));
+    }
+
+    #[cfg(feature = "oauth")]
+    fn awaited_login(&self) -> Option<String> {
+        self.0.bearer.as_ref()?.awaits_login().then(|| self.0.address.login_command())
+    }
+
+    #[cfg(feature = "oauth")]
+    fn next_login(&self) -> Boxed<'_, ()> {
+        match &self.0.bearer {
+            Some(bearer) => Box::pin(bearer.next_login()),
+            None => Box::pin(std::future::pending()),
+        }
     }
 }
 
 impl Server {
+    /// Sends a request, with the token of the login if there is one.
+    async fn send(&self, request: RequestBuilder) -> Result<Response, Fault> {
+        #[cfg(feature = "oauth")]
+        if let Some(bearer) = &self.bearer {
+            return bearer.send(self, request).await;
+        }
+        request.send().await.map_err(|error| self.connection_fault(&error))
+    }
+
+    /// The command that logs in, unless a login would not be used.
+    fn login_command(&self) -> Option<String> {
+        #[cfg(feature = "oauth")]
+        if self.bearer.is_some() {
+            return Some(self.address.login_command());
+        }
+        None
+    }
+
     async fn client(&self) -> Result<&Client, Fault> {
         let client = self.client.get_or_try_init(async || self.build_client()).await;
         client.map_err(|error| self.connection_fault(&error))

@@ -12,6 +12,7 @@ use toolsight_core::Fault;
 
 use super::connection::Connection;
 use super::exchange::{SESSION_ENDED, SentRequest};
+use super::failure::Rejection;
 use crate::mcp::http::events::{Bookmark, Event, EventParser};
 use crate::mcp::http::{EVENT_STREAM, has_type};
 use crate::mcp::{Frame, Incoming, lock};
@@ -118,8 +119,8 @@ impl Connection {
         None
     }
 
-    /// Opens a stream with GET. The error is the status, if the server gave one.
-    async fn open(&self, bookmark: &Bookmark) -> Result<Events, Option<StatusCode>> {
+    /// Opens a stream with GET. The error is the response, if the server gave one.
+    async fn open(&self, bookmark: &Bookmark) -> Result<Events, Option<Box<Response>>> {
         let mut headers = self.session().headers();
         headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
         if let Some(id) = &bookmark.last_id {
@@ -129,7 +130,7 @@ impl Connection {
             self.fetch(Method::GET, &self.server.address.url, headers, None).await.map_err(|_| None)?;
         match response.status().is_success() && has_type(response.headers(), EVENT_STREAM) {
             true => Ok(Events::new(response, bookmark.clone())),
-            false => Err(Some(response.status())),
+            false => Err(Some(response.into())),
         }
     }
 
@@ -144,7 +145,7 @@ impl Connection {
     async fn keep_listening(self: Arc<Self>) {
         let (mut bookmark, mut failures, mut has_opened) = (Bookmark::default(), 0, false);
         loop {
-            match self.open(&bookmark).await {
+            match self.open(&bookmark).await.map_err(|response| response.map(|it| it.status())) {
                 Ok(mut events) => {
                     while let Some(frame) = events.next_message().await {
                         self.link.receive(frame).await;
@@ -167,15 +168,22 @@ impl Connection {
     }
 
     /// Tries HTTP+SSE, in which one stream names the endpoint and then carries every answer.
-    pub(super) async fn open_older_transport(self: &Arc<Self>) -> bool {
-        let Ok(mut events) = self.open(&Bookmark::default()).await else { return false };
+    /// The error is a refusal of access, which such a server shows only here.
+    pub(super) async fn open_older_transport(self: &Arc<Self>) -> Result<bool, Fault> {
+        let mut events = match self.open(&Bookmark::default()).await {
+            Ok(events) => events,
+            Err(Some(response)) if response.status() == StatusCode::UNAUTHORIZED => {
+                return Err(self.server.rejection_fault(&Rejection::read(*response).await));
+            }
+            Err(_) => return Ok(false),
+        };
         let first = events.next().await.filter(|event| event.name == "endpoint");
-        let Some(Frame::Whole(path)) = first.map(|event| event.data) else { return false };
+        let Some(Frame::Whole(path)) = first.map(|event| event.data) else { return Ok(false) };
         let url = &self.server.address.url;
         // Another origin must not get our headers.
         let endpoint =
             url.join(&String::from_utf8_lossy(&path)).ok().filter(|it| it.origin() == url.origin());
-        let Some(endpoint) = endpoint else { return false };
+        let Some(endpoint) = endpoint else { return Ok(false) };
         lock(&self.session).endpoint = Some(endpoint);
         let connection = self.clone();
         lock(&self.listening).spawn(async move {
@@ -184,6 +192,6 @@ impl Connection {
             }
             connection.end("has closed its event stream");
         });
-        true
+        Ok(true)
     }
 }

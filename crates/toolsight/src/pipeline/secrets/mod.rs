@@ -1,3 +1,6 @@
+#[cfg(feature = "oauth")]
+pub(super) mod rotating;
+
 use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::{Arc, LazyLock, Mutex};
