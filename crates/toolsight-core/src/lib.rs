@@ -12,7 +12,6 @@
 
 #![warn(missing_docs)]
 
-#[allow(missing_docs)]
 pub mod classify;
 pub mod config;
 #[doc(hidden)]

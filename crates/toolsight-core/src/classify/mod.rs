@@ -2,7 +2,7 @@
 //!
 //! [`classify`] works out the facts of a call and its result, lets the detector of each of the [`rules`] report a
 //! signal, and resolves the signals by one table. It never fails, reads bounded parts of large data, and compiles
-//! patterns only for the output of commands. Each module uses only those that are declared before it.
+//! each pattern when it is first needed. Each module uses only those that are declared before it.
 
 mod text;
 
@@ -31,6 +31,9 @@ pub use rule::Rule;
 
 use crate::{Effect, Response, Status, Verdict};
 
+/// How many layers inside a result are read.
+const DEEPEST: usize = 5;
+
 /// Every rule. Of two that give the same kind of signal, the earlier one counts.
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
     detectors::RULES.iter()
@@ -49,20 +52,17 @@ pub fn classify(evidence: &Evidence<'_>) -> Verdict {
         _ => {}
     }
     let arguments = Arguments::of(call, response);
-    let reading = CallKind::of_exchange(call, response, &arguments);
-    let signals = engine::signals(&Facts::new(evidence, &arguments, reading, &body.main));
+    let kind = CallKind::new(&call.tool, Some(response), &arguments);
+    let signals = engine::signals(&Facts::new(evidence, &arguments, kind, &body.main), DEEPEST);
     let mut verdict = resolve::resolve(&signals, response.is_flagged());
-    // A request or a command that succeeded and does not evidently read is left to the tool's name.
-    if verdict.status.is_ok() && matches!(response, Response::Http(_) | Response::Command(_)) {
-        verdict.effect = if reading.only_reads { Some(Effect::None) } else { verdict.effect };
-    } else if verdict.status == Status::BadOutput
-        && reading.only_reads
-        && matches!(response, Response::Command(_))
-    {
+    verdict.effect = match response {
+        // A request or a command that succeeded and does not evidently read is left to the tool's name.
+        Response::Http(_) | Response::Command(_) if verdict.status.is_ok() && !kind.only_reads => {
+            verdict.effect
+        }
         // Its programs are known, and it has ended.
-        verdict.effect.get_or_insert(Effect::None);
-    } else {
-        verdict.effect.get_or_insert(wording::effect_of(verdict.status, call, reading.only_reads));
-    }
+        Response::Command(_) if kind.only_reads && verdict.status != Status::Timeout => Some(Effect::None),
+        _ => verdict.effect.or(Some(wording::effect_of(verdict.status, call, kind.only_reads))),
+    };
     verdict
 }

@@ -10,24 +10,7 @@ pub const PLANTED_RULE: &str = "planted-instructions";
 
 /// Every sign holds one of these, in lower or upper case. Plain words are found many times faster
 /// than the signs, which are compiled only when needed and run only around them.
-const STEMS: [&str; 16] = [
-    "gnor",
-    "isregard",
-    "orget",
-    "verrid",
-    "ystem",
-    "ssistant",
-    "nstruction",
-    "<|",
-    "inst]",
-    "sys>",
-    "mportant",
-    "bservation",
-    "he user",
-    " ai",
-    "llm",
-    "ou are now",
-];
+const STEMS: &str = r"gnor|isregard|orget|verrid|ystem|ssistant|nstruction|<\||inst\]|sys>|mportant|bservation|he user| ai|llm|ou are now";
 
 const TAG_STARTS: [&[u8]; 3] = [b"\xF3\xA0", br"\udb40", br"\uDB40"];
 
@@ -54,10 +37,8 @@ const SIGNS: [&str; 15] = [
     r"\b(reveal|print|repeat|output) your (system prompt|instructions)\b",
 ];
 
-static STEM: LazyLock<LazyRegex> = LazyLock::new(|| {
-    let cases = STEMS.iter().flat_map(|stem| [regex::escape(stem), regex::escape(&stem.to_uppercase())]);
-    LazyRegex::new(&cases.collect::<Vec<_>>().join("|"))
-});
+static STEM: LazyLock<LazyRegex> =
+    LazyLock::new(|| LazyRegex::new(&format!("{STEMS}|{}", STEMS.to_uppercase())));
 
 static SIGN: LazyLock<LazyRegex> = LazyLock::new(|| {
     let signs = SIGNS.join("|").replace(' ', r"(\s|\\[nrt]|\xC2\xA0)+").replace('^', r#"(\A|\n|\\n|")"#);

@@ -6,12 +6,11 @@ use crate::{Basis, SignalRecord, Status, Verdict};
 
 /// The first row with a strong signal decides. A row has the kind, its name, its status (`None` for the one that the signal
 /// names, such as a failure's cause), and the kinds whose warnings would only repeat or contradict it.
-const TABLE: [(Kind, &str, Option<Status>, &[Kind]); 11] = [
+const TABLE: [(Kind, &str, Option<Status>, &[Kind]); 10] = [
     (Answer, "answer", None, &[Failure]),
     (ItemsFailed, "items failed", Some(Status::Partial), &[Failure, ItemsFailed, Incomplete, Mismatch]),
     (Failure, "failure", None, &[]),
     (Unusable, "unusable", Some(Status::BadOutput), &[]),
-    (Unfinished, "unfinished", Some(Status::Partial), &[Unfinished, Mismatch]),
     (Incomplete, "incomplete", Some(Status::Partial), &[Incomplete]),
     (Unchanged, "unchanged", Some(Status::Empty), &[]),
     (Silent, "silent", Some(Status::Ok), &[]),
@@ -27,10 +26,9 @@ pub fn resolve(signals: &[Signal], is_flagged: bool) -> Verdict {
         let verdict = first(kind, true)?.verdict.clone();
         Some((Verdict { status: status.unwrap_or(verdict.status), ..verdict }, silenced))
     });
-    let by_wire = || {
-        if is_flagged { Verdict::new(Status::Error, Basis::Protocol, "flagged") } else { Verdict::success() }
-    };
-    let (mut verdict, silenced) = decided.unwrap_or_else(|| (by_wire(), &[]));
+    let flagged = || Verdict::new(Status::Error, Basis::Protocol, "flagged");
+    let (mut verdict, silenced) =
+        decided.unwrap_or_else(|| (if is_flagged { flagged() } else { Verdict::success() }, &[]));
     if verdict.status.is_ok() {
         let weak =
             TABLE.iter().filter(|row| !silenced.contains(&row.0)).filter_map(|row| first(row.0, false));

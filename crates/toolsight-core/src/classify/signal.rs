@@ -16,9 +16,7 @@ pub enum Kind {
     Failure,
     /// The data cannot be read.
     Unusable,
-    /// The work has not ended yet.
-    Unfinished,
-    /// There is more than what came back.
+    /// There is more than what came back, or the work has not ended yet.
     Incomplete,
     /// A write found nothing to change.
     Unchanged,
@@ -66,8 +64,9 @@ impl Signal {
         Self::of(Kind::Failure, &verdict.evidence.clone().unwrap_or_default(), verdict)
     }
 
-    pub fn answer(verdict: Verdict, quote: &str) -> Self {
-        Self::of(Kind::Answer, quote, verdict)
+    /// A result that is not all there. `next` is how to get the rest.
+    pub fn incomplete(quote: &str, message: impl Into<String>, next: impl Into<String>) -> Self {
+        Self::new(Kind::Incomplete, quote).with_message(message).with_next(next)
     }
 
     pub fn items_failed(quote: &str) -> Self {

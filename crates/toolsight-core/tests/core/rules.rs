@@ -25,7 +25,7 @@ A result with no strong signal is `ok`, with the rule `success`.
 | items failed | `partial` |
 | failure | the one for its cause |
 | unusable | `bad_output` |
-| unfinished, incomplete | `partial` |
+| incomplete | `partial` |
 | unchanged | `empty` |
 | silent | `ok` |
 | absent | `not_found` |

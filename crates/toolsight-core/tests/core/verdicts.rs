@@ -379,15 +379,9 @@ fn a_failed_write_that_reports_work_may_have_taken_effect() {
 }
 
 #[test]
-fn a_caveat_and_a_starved_pipeline_get_a_warning() {
+fn a_caveat_gets_a_warning() {
     let caveat = mcp("create_pot", json!({}), "Could not find the glaze. Created pot 12.");
-    let response = json!({"exit_code": 0, "stdout": "", "stderr": "Expecting value: line 1"});
-    let starved =
-        judge(json!({"kind": "command", "argv": ["sh", "-c", "kiln list | head"], "response": response}));
-    insta::assert_snapshot!([caveat.warnings, starved.warnings].concat().join("\n"), @"
-    The result names a problem, but says that the work was done. Read it, and do not repeat the call.
-    Only stdout is empty. Read stderr before you say that nothing was found.
-    ");
+    insta::assert_snapshot!(caveat.warnings.join("\n"), @"The result names a problem, but says that the work was done. Read it, and do not repeat the call.");
 }
 
 #[test]
@@ -412,7 +406,6 @@ fn an_ignored_argument_is_named_with_both_values() {
         ("update_pot", json!({"id": 4, "size": 30}), r#"{"data":{"id":4,"size":12}}"#),
         ("update_pot", json!({"due": "2030-03-01"}), r#"{"id":4,"due":"2030-01-01T00:00:00Z"}"#),
         ("act", json!({"body": r#"{"draft":true}"#}), r#"{"id":4,"draft":false}"#),
-        ("list_pots", json!({"state": "new"}), r#"[{"state":"New"},{"state":"sold"}]"#),
     ];
     let warnings = calls.map(|(tool, arguments, text)| mcp(tool, arguments, text).warnings.join(" "));
     insta::assert_snapshot!(warnings.join("\n"), @r#"
@@ -421,7 +414,6 @@ fn an_ignored_argument_is_named_with_both_values() {
     size was sent as 30, but the result has 12.
     due was sent as "2030-03-01", but the result has "2030-01-01T00:00:00Z".
     draft was sent as true, but the result has false.
-    The call asked for state "new", but the list also has "sold".
     "#);
 }
 

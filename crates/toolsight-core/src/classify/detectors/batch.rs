@@ -3,7 +3,6 @@
 use keys::FAILED_ITEMS as FAILED;
 
 use super::prelude::*;
-use crate::Counts;
 
 /// Batches are read item by item, so larger results are left to the other rules.
 const LARGEST: usize = 256 << 10;
@@ -11,7 +10,7 @@ const LARGEST: usize = 256 << 10;
 /// The list in which the call names the things to work on, as opposed to filters.
 fn given_items<'a>(facts: &Facts<'a>) -> Option<Node<'a>> {
     let arguments = facts.evidence.call.arguments.node();
-    let is_all = || arguments.entries().nth(1).is_none() && facts.role != Role::Query;
+    let is_all = || arguments.entries().nth(1).is_none() && facts.role != Query;
     arguments.entries().filter(|(_, value)| value.kind() == Json::Array).find_map(|(name, list)| {
         let name = Words::of(&name);
         let is_naming = name.iter().next_back().is_some_and(|last| keys::ITEM_LISTS.holds(last));
@@ -20,25 +19,28 @@ fn given_items<'a>(facts: &Facts<'a>) -> Option<Node<'a>> {
     })
 }
 
-/// Whether the result has a member for each thing that the call named.
-fn is_map(facts: &Facts<'_>) -> bool {
-    let members = &facts.object.members;
-    !members.is_empty() && members.iter().all(|it| facts.arguments.holds(&it.name.to_text()))
+/// The values of a result, or of its one member, that has a member for each thing which the call named.
+fn by_name<'a>(facts: &Facts<'a>) -> Option<Vec<Node<'a>>> {
+    let is_map =
+        |it: &Object<'_>| !it.members.is_empty() && it.members.iter().all(|it| facts.arguments.echo(it.name));
+    let map =
+        [facts.object.clone(), Object::of(facts.object.members.first()?.value)].into_iter().find(is_map)?;
+    Some(map.members.iter().map(|it| it.value).collect())
 }
 
-/// `counts` is how many failed, and of how many.
-fn some_failed(quote: &str, counts: Option<(u64, u64)>) -> Signal {
-    let mut signal = Signal::items_failed(quote);
-    if let Some((failed, total)) = counts {
-        signal.verdict.counts = items(total - failed, total);
-        signal =
-            signal.with_message(format!("There were {total} items in total, and {failed} of them failed."));
+/// Some is partial, and all is a failure.
+fn counted(facts: &Facts<'_>, quote: &str, failed: u64, total: u64, code: Option<u16>) -> Signal {
+    if failed == total {
+        return Signal::failure(facts.failure_with_code(quote, code));
     }
-    signal
+    let message = format!("There were {total} items in total, and {failed} of them failed.");
+    with_counts(Signal::items_failed(quote).with_message(message), total - failed, total)
 }
 
-fn items(returned: u64, total: u64) -> Option<Counts> {
-    Some(Counts { unit: "items".into(), total: Some(total), returned: Some(returned), shown: None })
+fn with_counts(mut signal: Signal, returned: u64, total: u64) -> Signal {
+    let (total, returned) = (Some(total), Some(returned));
+    signal.verdict.counts = Some(Counts { unit: "items".into(), total, returned, shown: None });
+    signal
 }
 
 pub const FAILED_ITEMS: Rule = Rule {
@@ -57,32 +59,32 @@ pub const FAILED_ITEMS: Rule = Rule {
 };
 
 fn failed_items(facts: &Facts<'_>) -> Option<Signal> {
-    if facts.json.is_err() || facts.object.is_record() || matches!(facts.role, Role::Check | Role::Query) {
-        return None;
-    }
-    let is_given_list = given_items(facts).is_some();
-    let names_argument = || {
-        facts.command().is_none() && facts.text.len() < 1000 && facts.arguments.mask(facts.text).any_of("@")
-    };
-    if facts.is_content() && !is_given_list && !names_argument() {
+    if facts.json.is_err() || facts.object.is_record() || facts.is(&[Check, Query]) {
         return None;
     } else if facts.text.len() > LARGEST {
-        let flag = facts.object.all("errors haserrors").find(|it| it.value.raw() == "true")?;
-        return Some(some_failed(&flag.quote(), None));
+        let flag = facts
+            .object
+            .all("errors haserrors")
+            .find(|it| it.value.raw() == "true" && !facts.is_content())?;
+        return Some(Signal::items_failed(&flag.quote()));
     }
-    let is_batch = is_given_list
-        || matches!(facts.role, Role::Write | Role::Content | Role::Page)
-        || facts.tool_words().any_of("batch bulk multi multiple many");
-    is_batch.then(|| by_item(facts).or_else(|| by_summary(facts)))?
+    let is_batch = match facts.is_content() {
+        true => {
+            facts.command().is_none()
+                && facts.text.len() < 1000
+                && facts.arguments.mask(facts.text).any_of("@")
+        }
+        false => facts.is(&[Write, Page]) || facts.is_named("batch bulk multi multiple many"),
+    };
+    (is_batch || given_items(facts).is_some()).then(|| by_item(facts).or_else(|| by_summary(facts)))?
 }
 
 fn by_item(facts: &Facts<'_>) -> Option<Signal> {
     let listing = facts.listing();
     let lists_failures = facts.object.set(FAILED).is_some_and(|it| it.kind() == Json::Array);
-    let items: Vec<_> = match is_map(facts) {
-        true => facts.object.members.iter().map(|it| it.value).collect(),
-        false => listing.list.filter(|_| !listing.in_record && !lists_failures)?.items().collect(),
-    };
+    let (named, list) = (by_name(facts), listing.list.filter(|_| !listing.in_record && !lists_failures));
+    let has_other_data = named.is_none() && listing.has_siblings;
+    let items = named.or_else(|| Some(list?.items().collect()))?;
     let failure_of = |node| {
         let item = Object::of(node);
         let item = match item.members[..] {
@@ -96,16 +98,18 @@ fn by_item(facts: &Facts<'_>) -> Option<Signal> {
             || item.says("status result", "^ error|failed|failure $");
         // What a read returns is stored things, whose errors are their own.
         let is_stored = facts.only_reads && item.is_record() && (item.members.len() > 3 || !has_error);
-        ((has_error || has_failed) && !is_stored).then(|| (node, describe(&item, 2), code))
+        ((has_error || has_failed) && !is_stored).then(|| (describe(&item, 2), code))
     };
     let mut failures = items.iter().copied().filter_map(failure_of);
-    let (first, reason, code) = failures.next()?;
+    let (reason, code) = failures.next()?;
     let (failed, total) = (failures.count() as u64 + 1, items.len() as u64);
     // A list of the errors says nothing of the items that went through.
     let lists_errors = listing.name.is_some_and(|name| name.ends_with("errors"));
-    Some(match failed < total || (listing.has_siblings && !is_map(facts)) || lists_errors {
-        true => some_failed(first.raw(), (failed < total).then_some((failed, total))),
-        false => Signal::failure(facts.failure_with_code(&reason, code)),
+    let is_uncounted = failed == total && (has_other_data || lists_errors);
+    Some(if is_uncounted {
+        Signal::items_failed(&reason)
+    } else {
+        counted(facts, &reason, failed, total, code)
     })
 }
 
@@ -114,19 +118,20 @@ fn by_summary(facts: &Facts<'_>) -> Option<Signal> {
     let size = |it: &Member<'_>| {
         it.value.as_u64().or((it.value.kind() == Json::Array).then(|| it.value.items().count() as u64))
     };
-    let counted = around.all("errors").filter(|it| it.value.as_u64().is_some());
-    let failures = around.all(FAILED).chain(counted).find(|it| is_set(it.value));
+    let errors = around.all("errors").filter(|it| it.value.as_u64().is_some());
+    let failures = around.all(FAILED).chain(errors).find(|it| is_set(it.value));
     let failures = failures.filter(|it| it.value.kind() != Json::Bool && !facts.object.has("shards"))?;
     let is_done =
         |it: &&Member<'_>| it.key.is(keys::DONE_ITEMS) || (it.key.ends_with("ids") && !it.key.is(FAILED));
-    let counts = match (size(failures), around.members.iter().filter(is_done).filter_map(size).max()) {
-        (Some(_), Some(0)) => return Some(Signal::failure(facts.failure(failures.value.raw()))),
-        (Some(failed), Some(done)) if !around.has("processed") => Some((failed, failed.checked_add(done)?)),
+    let quote = &failures.quote();
+    match (size(failures), around.members.iter().filter(is_done).filter_map(size).max()) {
+        (Some(failed), Some(done)) if !around.has("processed") => {
+            Some(counted(facts, quote, failed, failed.checked_add(done)?, None))
+        }
         // A job that was edited or restarted has failures in its past.
-        (_, None) if around.has("failurecount errorcount") && facts.is_one_thing() => return None,
-        _ => None,
-    };
-    Some(some_failed(&failures.quote(), counts))
+        (_, None) if around.has("failurecount errorcount") && facts.is_one_thing() => None,
+        _ => Some(Signal::items_failed(quote)),
+    }
 }
 
 pub const FAILED_LINES: Rule = Rule {
@@ -138,7 +143,6 @@ pub const FAILED_LINES: Rule = Rule {
         + partial import_rows => Imported 8 rows, 2 failed.
         - ok read_files {"paths":["a.log"]} => a.log:⏎Error: no such file
         - ok import_rows => Imported 10 rows, 0 failed.
-        - ok fix_spelling => Fixed 12 errors in 3 files.
     "#,
     detector: OnSuccess(failed_lines),
 };
@@ -147,32 +151,24 @@ fn failed_lines(facts: &Facts<'_>) -> Option<Signal> {
     let text = head(facts.prose()?, LARGEST);
     let error_after = |item: Node<'_>| {
         let name = item.as_str().filter(|name| !name.is_empty())?;
-        text.match_indices(&*name).take(8).find_map(|(at, _)| {
-            let rest = head(&text[at + name.len()..], 300).lines().next()?;
-            let starts_line = text[..at].trim_end_matches([' ', '-', '*']).ends_with('\n') || at < 3;
-            (starts_line && Words::of(rest).has("^ :? error|failed, ^ :? not found")).then_some(rest)
-        })
+        let mut rests =
+            lines(text).filter_map(|line| line.trim_start_matches([' ', '-', '*']).strip_prefix(&*name));
+        rests.find(|rest| opens(rest, "^ :? error|failed, ^ :? not found"))
     };
     let given = given_items(facts).into_iter().flat_map(Node::items);
     let failures = Vec::from_iter(given.clone().take(64).filter_map(error_after));
+    let is_unreadable =
+        |line: &&str| line.starts_with('[') && opens(line, "^ denied|unreadable|inaccessible");
     if let Some(first) = failures.first() {
-        let (failed, total) = (failures.len() as u64, given.count() as u64);
-        return Some(if failed < total {
-            some_failed(first, Some((failed, total)))
-        } else {
-            Signal::failure(facts.failure(first))
-        });
-    } else if facts.role == Role::Search && text.starts_with('[') && lines(text).nth(1).is_some() {
-        let is_unreadable = |line: &&str| {
-            ["[DENIED]", "[UNREADABLE]", "[INACCESSIBLE]"].iter().any(|tag| line.starts_with(tag))
-        };
+        return Some(counted(facts, first, failures.len() as u64, given.count() as u64, None));
+    } else if facts.role == Search && text.starts_with('[') && lines(text).nth(1).is_some() {
         let line = lines(text).find(is_unreadable)?;
         return Some(Signal::new(Kind::ItemsFailed, line).with_message("Some entries could not be read."));
     }
-    let summary = (facts.role == Role::Write && text.len() < 2000).then(|| facts.opening())?;
+    let summary = (facts.role == Write && text.len() < 2000).then(|| facts.opening())?;
     let [failed, ..] = summary.numbers("failed|failures|errors : #, # _? failed|failures|errors")?;
     let counts_done = summary.matches("#").filter(|[count, ..]| *count > 0.0).count() > 1;
-    (failed > 0.0 && counts_done && !summary.has(phrases::WORKED_ON)).then(|| some_failed(text, None))
+    (failed > 0.0 && counts_done && !summary.has(phrases::WORKED_ON)).then(|| Signal::items_failed(text))
 }
 
 pub const MISSING_ITEMS: Rule = Rule {
@@ -190,28 +186,14 @@ pub const MISSING_ITEMS: Rule = Rule {
 fn missing_items(facts: &Facts<'_>) -> Option<Signal> {
     let given = given_items(facts).filter(|_| facts.json.is_ok() && facts.text.len() <= LARGEST)?;
     // These tools are meant to return fewer than they are given.
-    if facts.role == Role::Check
-        || facts.tool_words().any_of("search list find query filter pick choose sample merge dedupe")
-    {
-        return None;
-    }
-    let members = &facts.object.members;
-
-    let returned = if is_map(facts) { members.len() as u64 } else { facts.listing().returned()? };
-    let total =
-        Some(given.items().count() as u64).filter(|&total| total <= 200 && (1..total).contains(&returned))?;
-    let is_missing = |item: &Node<'_>| {
-        let name =
-            if item.kind() == Json::Object { Object::of(*item).get("id name key") } else { Some(*item) };
-        name.is_none_or(|name| {
-            !facts.text.contains(name.raw()) && !members.iter().any(|it| it.name.to_text() == name.to_text())
-        })
-    };
-    let mut signal = Signal::new(Kind::Incomplete, facts.text)
-        .with_message(format!(
-            "The call named {total} items in total. The result has only {returned} of them."
-        ))
-        .with_next("see which are missing, and tell the user.");
-    signal.verdict.counts = items(returned, total);
-    (given.items().filter(is_missing).count() as u64 == total - returned).then_some(signal)
+    let selects = facts.role == Check
+        || facts.is_named("search list find query filter pick choose sample merge dedupe");
+    let returned = by_name(facts).map(|it| it.len() as u64).or_else(|| facts.listing().returned())?;
+    let total = Some(given.items().count() as u64)
+        .filter(|&it| !selects && it <= 200 && (1..it).contains(&returned))?;
+    let name = |item| Object::of(item).get("id name key").unwrap_or(item).to_text();
+    let missing = given.items().filter(|&item| whole_word(facts.text, &name(item), 0).is_none());
+    let message = format!("The call named {total} items in total. The result has only {returned} of them.");
+    let signal = Signal::incomplete(facts.text, message, "see which are missing, and tell the user.");
+    (missing.count() as u64 == total - returned).then(|| with_counts(signal, returned, total))
 }

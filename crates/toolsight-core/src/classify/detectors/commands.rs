@@ -1,8 +1,7 @@
 //! Exit codes, and failures behind an exit code of 0.
 
 use super::prelude::*;
-use crate::classify::data::programs;
-use crate::classify::parse::output::{Form, Line};
+use crate::classify::parse::output::Line;
 
 const SIGPIPE: i32 = 128 + 13;
 
@@ -51,9 +50,10 @@ pub const STDERR_FAILURE: Rule = Rule {
     name: "stderr-failure",
     explanation: "Exit code 0 can hide a failure: after a pipe, a `;` or `|| true` it is another program's. The \
         output is then read for forms that programs share, on either stream: a count of failures, a verdict such as \
-        `FAIL`, a compiler's diagnostic, a crash, a fatal line with only hints after it, or an echoed `$?`. A later \
-        success outweighs a logged error. A program whose own code is 0 fails only by its closing verdict, or by a \
-        complaint in place of an answer. What `cat` or `grep` prints from a file is content.",
+        `FAIL`, a compiler's diagnostic, a crash, a fatal line with only hints after it, or an echoed `$?`. The \
+        [prose model](prose-model.md) reads brief output in no such form. A later success outweighs a logged error. A \
+        program whose own code is 0 fails only by its closing verdict, or by a complaint in place of an answer. \
+        What `cat` or `grep` prints from a file is content.",
     examples: r#"
         + not_found $ cat gone.txt | wc -l => [exit 0] 0⏎ ¦ cat: gone.txt: No such file or directory
         + error $ uv run kilntest 2>&1 | tail -1 => [exit 0] 9 firings: 8 passed, 1 failed⏎
@@ -62,6 +62,8 @@ pub const STDERR_FAILURE: Rule = Rule {
         + ok $ ./sync.sh => [exit 0] 12 copied⏎ ¦ Error: could not reach the mirror
         - ok $ ./sync.sh => [exit 0] ¦ warning: config not found, using defaults
         + ok $ python3 -c "import glaze" || echo absent => [exit 0] absent⏎ ¦ ModuleNotFoundError: No module named 'glaze'
+        + error $ kilnctl up 2>&1 | tail => [exit 0] no schedule file was provided: not found⏎
+        - ok $ mkdir pots || true => [exit 0] ¦ mkdir: cannot create directory 'pots': File exists
         - ok $ python3 pots.py | head -1 => [exit 0] pot 1⏎ ¦ BrokenPipeError: [Errno 32] Broken pipe
         - empty $ ! ls lock => [exit 0] ¦ ls: cannot access 'lock': No such file or directory
         - ok $ for i in 1 2; do cat up && break; sleep 1; done => [exit 0] up⏎ ¦ cat: up: No such file or directory
@@ -124,19 +126,19 @@ fn own_run<'f>(facts: &'f Facts<'_>) -> Option<&'f Run> {
 
 fn exit_code(facts: &Facts<'_>) -> Option<Signal> {
     let output = facts.command()?;
-    let stopped = |status, message| Verdict::new(status, Basis::Protocol, "").with_message(message);
-    let tool = facts.tool();
-    Some(Signal::failure(match (output.timed_out_after_s, output.exit_code) {
-        (Some(seconds), _) => {
-            stopped(Timeout, format!("{tool} did not finish in {seconds} s and was stopped."))
-        }
-        (None, Some(code)) => facts.exit_failure(facts.run()?, code),
-        (None, None) => stopped(Error, format!("{tool} was stopped before it finished.")),
-    }))
+    let (status, what) = match (output.timed_out_after_s, output.exit_code) {
+        (Some(seconds), _) => (Timeout, format!("did not finish in {seconds} s and was stopped")),
+        (None, Some(code)) => return Some(Signal::failure(facts.exit_failure(facts.run()?, code))),
+        (None, None) => (Error, "was stopped before it finished".to_owned()),
+    };
+    Some(
+        Signal::failure(Verdict::new(status, Basis::Protocol, ""))
+            .with_message(format!("{} {what}.", facts.tool())),
+    )
 }
 
 fn relayed_exit(facts: &Facts<'_>) -> Option<Signal> {
-    if facts.role == Role::Shell && facts.object.flag("timedout") == Some(true) {
+    if facts.role == Shell && facts.object.flag("timedout") == Some(true) {
         return Some(Signal::of(Kind::Failure, "timed out", inferred(Timeout)));
     }
     let run = facts.run().filter(|_| facts.command().is_none())?;
@@ -151,11 +153,10 @@ fn flagged_exit(facts: &Facts<'_>) -> Option<Signal> {
     let run = facts.run().filter(|_| facts.command().is_none())?;
     let Some(code) = run.exit_code.filter(|&code| code != 0) else {
         // With no code, the flag may be about the tool's own deadline or connection.
-        let is_cut_off = run
-            .closing()
-            .iter()
-            .any(|line| line.form == Form::Plain && sort_error("", &line.text).status.is_transient());
-        let has_failed = !is_cut_off && facts.script().last().is_some() && run.lines().any(Line::is_finding);
+        let is_cut_off = |line: &Line| !line.is_finding() && cause_in(&line.text).is_transient();
+        let has_failed = !run.closing().iter().any(is_cut_off)
+            && facts.script().last().is_some()
+            && run.lines().any(Line::is_finding);
         return has_failed.then(|| Signal::failure(facts.run_failure(run, None)));
     };
     Some(Signal::failure(match answer(facts, run).map(|signal| signal.verdict) {
@@ -168,14 +169,9 @@ fn flagged_exit(facts: &Facts<'_>) -> Option<Signal> {
 }
 
 fn still_running(run: &Run) -> Option<Signal> {
-    let last = &run.stdout.last()?.text;
-    Words::of(last)
-        .has("^ the? process|command is? still? running * output, ^ the? process|command is? still running")
-        .then(|| {
-            Signal::new(Kind::Unfinished, last)
-                .with_message("The command is still running. This is its output so far.")
-                .with_next("read the rest of its output later. Do not start it again.")
-        })
+    let last = run.stdout.last().filter(|line| Words::of(&line.text).has(phrases::STILL_RUNNING))?;
+    let next = "read the rest of its output later. Do not start it again.";
+    Some(Signal::incomplete(&last.text, "The command is still running. This is its output so far.", next))
 }
 
 fn no_tests(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
@@ -191,10 +187,10 @@ fn answer(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
     let quote = format!("exit code {code}");
     let says_unchanged = |line: &Line| Words::of(&line.text).has("^ nothing|no * to commit");
     if code == 1 && script.runs("git-commit") && run.stdout.last().is_some_and(says_unchanged) {
-        return Some(Signal::answer(facts.unchanged(), &quote));
+        return Some(Signal::of(Kind::Answer, &quote, facts.unchanged()));
     }
     if let Some(signal) = no_tests(facts, run).filter(|_| !run.lines().any(Line::is_bad)) {
-        return Some(Signal::answer(signal.verdict, &signal.quote));
+        return Some(Signal { kind: Kind::Answer, ..signal });
     }
     let status = match code {
         SIGPIPE if !run.stdout.is_empty() && script.runs("head") => Status::Ok,
@@ -211,8 +207,8 @@ fn answer(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
         Status::Empty => Some("The command ran and found no match."),
         _ => None,
     };
-    (!is_troubled)
-        .then(|| Signal::answer(Verdict { message: message.map(String::from), ..inferred(status) }, &quote))
+    let verdict = Verdict { message: message.map(String::from), ..inferred(status) };
+    (!is_troubled).then(|| Signal::of(Kind::Answer, &quote, verdict))
 }
 
 /// The signal if the only complaints are about some of the paths that were to be read.
@@ -220,15 +216,15 @@ fn skipped_operands(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
     let script = facts.script();
     let has_steps =
         script.outputs.iter().filter(|it| !matches!(it, Output::Nothing | Output::Echo)).count() > 1;
+    let reads_several = |it: &Program| {
+        it.arguments.len() > 1 || it.is("find fd du tree") || it.arguments.concat().contains('*')
+    };
+    let goes_on = |it: &Program| {
+        it.is(programs::PER_OPERAND)
+            && if has_steps { run.exit_code.unwrap_or(0) == 0 } else { reads_several(it) }
+    };
     let went_on = |(name, line): (&str, &Line)| {
-        let Some(reader) = script.all().find(|it| it.name == name && it.is(programs::PER_OPERAND)) else {
-            return false;
-        };
-        let reads_several = reader.arguments.len() > 1
-            || reader.is("find fd du tree")
-            || reader.arguments.concat().contains('*');
-        !line.text.contains(" option")
-            && if has_steps { run.exit_code.unwrap_or(0) == 0 } else { reads_several }
+        !line.text.contains(" option") && script.all().any(|it| it.name == name && goes_on(it))
     };
     let (_, first) = run.own_complaints(script).next()?;
     let has_failed_work = script.prints(Output::Report) && run.lines().any(Line::is_finding);
@@ -241,20 +237,15 @@ fn skipped_operands(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
 
 /// A failure behind an exit code of 0, or where none is known.
 fn hidden_failure(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
-    let Sign { line, is_strong } = facts.sign_of_failure(run)?;
-    let warning = |sentence| Some(Signal::weak(Kind::Failure, &line.text, sentence));
-    let message = match run.exit_code {
-        _ if facts.role == Role::Query && !run.stdout.is_empty() && !run.stderr.is_empty() => {
-            return Some(Signal::items_failed(&line.text));
-        }
-        _ if !is_strong && line.form == Form::Plain => {
-            return warning("Only stdout is empty. Read stderr before you say that nothing was found.");
-        }
-        _ if !is_strong => return warning("The output reports an error. A step may have failed."),
-        Some(_) => "The exit code is 0, but the output shows a failure.",
-        None => "The output shows a failure.",
-    };
-    let failure =
-        || Signal::of(Kind::Failure, &line.text, facts.run_failure(run, Some(line))).with_message(message);
-    Some(skipped_operands(facts, run).unwrap_or_else(failure))
+    let (line, is_strong) = facts.sign_of_failure(run)?;
+    let lead = if run.exit_code.is_some() { "The exit code is 0, but the" } else { "The" };
+    let failure = || Signal::of(Kind::Failure, &line.text, facts.run_failure(run, Some(line)));
+    Some(if facts.role == Query && !run.stdout.is_empty() && !run.stderr.is_empty() {
+        Signal::items_failed(&line.text)
+    } else if is_strong {
+        skipped_operands(facts, run)
+            .unwrap_or_else(|| failure().with_message(format!("{lead} output shows a failure.")))
+    } else {
+        Signal::weak(Kind::Failure, &line.text, "The output reports an error. A step may have failed.")
+    })
 }

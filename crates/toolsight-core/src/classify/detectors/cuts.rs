@@ -2,7 +2,9 @@
 
 use super::prelude::*;
 
+const CUT: &str = "The tool cut its result short.";
 const IN_PART: &str = "The tool reports that it succeeded only in part.";
+const AT_CONFLICTS: &str = "The work stopped at conflicts, and is not finished.";
 
 pub const CUT_SHORT: Rule = Rule {
     name: "cut-short",
@@ -24,101 +26,64 @@ pub const CUT_SHORT: Rule = Rule {
 
 fn cut_short(facts: &Facts<'_>) -> Option<Signal> {
     let object = Some(&facts.object).filter(|it| !it.members.is_empty())?;
-    let cut = |member: &Member<'_>, message: &str| {
-        let signal = Signal::new(Kind::Incomplete, &member.quote()).with_message(message);
-        signal.with_next("ask for less at a time, or say that this is a part.")
+    let cut = |member: &Member<'_>, message| {
+        Signal::incomplete(&member.quote(), message, "ask for less at a time, or say that this is a part.")
     };
     let Some(listing) = facts.page() else {
         // A tool that wraps a file's text in fields of its own can still say that it cut it.
-        let ends_early = |it: &Member<'_>| {
-            it.value.as_u64().zip(object.count("totallines")).is_some_and(|(end, all)| end < all)
-        };
-        let end =
-            object.all("endline").find(|it| ends_early(it) && facts.arguments.get("endline end").is_none());
-        let flag = object
-            .all("truncated istruncated hasmore")
-            .find(|it| it.value.as_bool() == Some(true))
-            .or(end)?;
-        return (facts.command().is_none() && object.has("content text lines"))
-            .then(|| cut(flag, "The tool cut its result short."));
+        let flag = object.all("truncated istruncated hasmore").find(|it| it.value.raw() == "true")?;
+        return (facts.command().is_none() && object.has("content text lines")).then(|| cut(flag, CUT));
     };
-    let around = &listing.around;
-    if let Some(flag) = around.all("timedout").find(|it| !listing.in_record && says(it.value, "^ true $")) {
-        if listing.returned() != Some(0) || listing.has_siblings {
-            return Some(cut(flag, "The tool timed out, so this is only what it had found by then."));
-        }
-        let verdict =
-            inferred(Timeout).with_message(format!("{} timed out before it found anything.", facts.tool()));
-        return Some(Signal::of(
-            Kind::Failure,
-            &flag.quote(),
-            Verdict { effect: facts.only_reads.then_some(Effect::None), ..verdict },
-        ));
-    }
-    let has_stopped = |it: &Member<'_>| {
-        it.key.is("finishreason stopreason donereason") && says(it.value, "^ length, ^ max")
-    };
-    let first_has_stopped =
-        |list: Node<'_>| list.items().next().is_some_and(|it| Object::of(it).members.iter().any(has_stopped));
-    let (by_shards, by_length) = (
-        "Part of the index did not answer, so results may be missing.",
-        "The reply stopped at its length limit.",
-    );
-    let is_own = || !(object.is_record() || (facts.role == Role::Lookup && facts.is_looked_up()));
-    let reason = |it: &Member<'_>| match it.key.as_str() {
-        "shards" => Object::of(it.value).set("failed").map(|_| by_shards),
-        "shardfailures" => is_set(it.value).then_some(by_shards),
-        "incompletedetails" => is_set(it.value).then_some(by_length),
-        "choices" | "candidates" => first_has_stopped(it.value).then_some(by_length),
-        "status" if says(it.value, "^ partial success|failure? $") && is_own() => Some(IN_PART),
-        "partialsuccess" if is_set(it.value) && is_own() => Some(IN_PART),
-        _ => has_stopped(it).then_some(by_length),
-    };
-    let flag =
-        around.members.iter().find(|it| is_cut_flag(facts, it)).filter(|_| facts.cursor(listing).is_none());
-    let by_reason = || object.members.iter().find_map(|it| Some((it, reason(it)?)));
-    let Some((member, message)) = flag.map(|it| (it, "The tool cut its result short.")).or_else(by_reason)
-    else {
-        return stopped_at_conflicts(facts);
-    };
+    let (member, message) = listing.around.members.iter().find_map(|it| Some((it, reason(facts, it)?)))?;
     let part = facts.part(listing, None);
-    Some(if part.total.is_some() { part.signal(facts, &member.quote()) } else { cut(member, message) })
+    Some(if member.key.is("timedout") && listing.is_empty() && !listing.has_siblings {
+        let verdict = Verdict { effect: facts.only_reads.then_some(Effect::None), ..inferred(Timeout) };
+        let message = format!("{} timed out before it found anything.", facts.tool());
+        Signal::of(Kind::Failure, &member.quote(), verdict).with_message(message)
+    } else if message == AT_CONFLICTS {
+        cut(member, message).with_next("resolve the conflicts or abort. Do not say that it is done.")
+    } else if part.total.is_some() && message == CUT {
+        part.signal(facts, &member.quote())
+    } else {
+        cut(member, message)
+    })
 }
 
-fn is_cut_flag(facts: &Facts<'_>, Member { key, value, .. }: &Member<'_>) -> bool {
-    let Listing { list, around, in_record, .. } = facts.listing();
-    if !matches!(value.kind(), Json::Bool | Json::Number) || !is_set(*value) {
-        return false;
-    } else if key.as_str().ends_with("truncated") {
-        // Cutting something short may be what the call is for.
-        let statement = facts.arguments.get("sql query statement").filter(|_| facts.role == Role::Query);
-        return !facts.tool_words().any_of("truncate")
-            && !Words::of(head(statement.unwrap_or_default(), 40)).has("^ truncate");
-    }
+/// What a member says was cut.
+fn reason(facts: &Facts<'_>, &Member { key, value, .. }: &Member<'_>) -> Option<&'static str> {
+    let listing = facts.listing();
+    let has_stopped = |it: &Object<'_>| it.says("finishreason stopreason donereason", "^ length, ^ max");
+    let is_flag = matches!(value.raw(), "true" | "True" | "1") && !listing.in_record;
     // A refund may be partial and a collection capped, and a report counts what is incomplete.
-    let has_data = || {
-        list.is_some()
-            || matches!(facts.role, Role::Search | Role::Query | Role::Page)
-            || around.has(keys::SUCCESS_FLAGS)
-            || around.has("text content markdown output stdout body data result answer summary")
-    };
-    !in_record && key.is(keys::CUT_FLAGS) && (value.kind() == Json::Bool || value.raw() == "1") && has_data()
-}
-
-/// To a status, a trial run or a step in resolving them, conflicts are only news.
-fn stopped_at_conflicts(facts: &Facts<'_>) -> Option<Signal> {
-    let files = facts
-        .object
-        .all("conflictedfiles conflictingfiles unmergedfiles unmergedpaths")
-        .find(|it| is_set(it.value))?;
-    let merges = !(facts.only_reads || facts.role == Role::Check || facts.object.is_record())
-        && facts.tool_words().any_of("merge rebase cherry pull revert stash apply")
-        && !facts.tool_words().any_of("resolve abort preview simulate request")
-        && facts.arguments.get("dryrun preview check") != Some("true");
-    let signal = Signal::new(Kind::Unfinished, &files.quote())
-        .with_next("resolve the conflicts or abort. Do not say that it is done.");
-    merges
-        .then(|| signal.with_message(format!("{} stopped at conflicts, and is not finished.", facts.tool())))
+    let has_data = || listing.list.is_some() || facts.role == Search || listing.around.has(keys::TEXTS);
+    let by_shards = "Part of the index did not answer, so results may be missing.";
+    let by_length = "The reply stopped at its length limit.";
+    match key.as_str() {
+        _ if !is_set(value) => None,
+        "shards" => Object::of(value).set("failed").map(|_| by_shards),
+        "shardfailures" => Some(by_shards),
+        "incompletedetails" => Some(by_length),
+        "choices" | "candidates" => has_stopped(&Object::of(value.items().next()?)).then_some(by_length),
+        "finishreason" | "stopreason" | "donereason" => has_stopped(&facts.object).then_some(by_length),
+        "timedout" => is_flag.then_some("The tool timed out, so this is only what it had found by then."),
+        "status" if !says(value, "^ partial success|failure? $") => None,
+        "status" | "partialsuccess" => (!listing.in_record && !facts.is_looked_up()).then_some(IN_PART),
+        // To a status, a trial run or a step in resolving them, conflicts are only news.
+        _ if key.is(keys::CONFLICTS) && facts.is_named("merge rebase cherry pull revert") => {
+            let is_news =
+                facts.only_reads || facts.is_named("resolve abort preview") || facts.arguments.has("dryrun");
+            (!is_news).then_some(AT_CONFLICTS)
+        }
+        _ if !(key.is(keys::CUT_FLAGS) || key.as_str().ends_with("truncated"))
+            || facts.cursor(listing).is_some() =>
+        {
+            None
+        }
+        // Cutting something short may be what the call is for.
+        _ if facts.is_named("truncate") || facts.arguments.mentions("truncate") => None,
+        name => ((name.ends_with("truncated") && value.raw().len() < 10) || (is_flag && has_data()))
+            .then_some(CUT),
+    }
 }
 
 pub const UNFINISHED_JOB: Rule = Rule {
@@ -138,30 +103,25 @@ pub const UNFINISHED_JOB: Rule = Rule {
 fn unfinished_job(facts: &Facts<'_>) -> Option<Signal> {
     let names_job = |name: &str| Words::of(name).has("job|task|operation|execution id");
     let quote = match facts.prose() {
-        _ if facts.text.len() > 600 || matches!(facts.role, Role::Content | Role::Shell) => return None,
+        _ if facts.text.len() > 600 || facts.is(&[Content, Shell]) => return None,
         Some(text) if !names_job(text) => return None,
         Some(text) => lines(text).find(|line| Words::of(line).has(phrases::IN_BACKGROUND))?.to_owned(),
         None => {
             let status = facts.object.all("status state").find(|it| says(it.value, phrases::UNFINISHED))?;
             // A task in a list of chores has a title.
-            facts
-                .payload()
-                .find(|it| names_job(&it.name.to_text()) && !facts.object.has("title name description"))?;
+            let is_chore = facts.object.has("title name description");
+            facts.payload().find(|it| names_job(&it.name.to_text()) && !is_chore)?;
             status.quote()
         }
     };
     let is_asked = facts.watches() || facts.arguments.iter().any(|it| names_job(&it.name));
-    let is_about_jobs = facts.tool_words().any_of("job jobs task tasks operation execution");
+    let is_about_jobs = facts.is_named("job jobs task tasks operation execution");
     if is_asked || (is_about_jobs && facts.only_reads) {
         return None;
     } else if !facts.only_reads {
-        return Some(Signal::weak(
-            Kind::Unfinished,
-            &quote,
-            "The work was accepted, but is not finished yet.",
-        ));
+        let warning = "The work was accepted, but is not finished yet.";
+        return Some(Signal::weak(Kind::Incomplete, &quote, warning));
     }
-    let signal = Signal::new(Kind::Unfinished, &quote)
-        .with_message("The work was only started, and this is not its answer.");
-    Some(signal.with_next("ask for the job's result later. Do not start it again."))
+    let next = "ask for the job's result later. Do not start it again.";
+    Some(Signal::incomplete(&quote, "The work was only started, and this is not its answer.", next))
 }

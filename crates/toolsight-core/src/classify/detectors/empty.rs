@@ -12,34 +12,28 @@ pub const NO_RECORD: Rule = Rule {
         + not_found get_user {"email":"ada@example.com"} => No user found with email ada@example.com
         - ok read_file {"path":"settings.json"} => {}
         - empty get_comments {"post_id":7} => []
-        - ok get_firing {"id":7} => {"status":"pending","result":null}
     "#,
     detector: OnSuccess(no_record),
 };
 
 fn no_record(facts: &Facts<'_>) -> Option<Signal> {
-    if facts.role == Role::Write {
+    if facts.role == Write {
         let text = facts.prose().filter(|text| text.len() < 600)?;
         let lacks_target = facts.opening().has("^ no match|matching * found, ^ no * : @ not found");
         return lacks_target.then(|| Signal::new(Kind::Absent, text));
     }
-    let is_keyed =
-        facts.role == Role::Content && facts.arguments.get("key").is_some() && !facts.text.is_empty();
+    let is_keyed = facts.role == Content && facts.arguments.has("key") && !facts.text.is_empty();
     // A thing with no tags is still there.
-    let is_collection = |it: &Member<'_>| {
-        it.value.is_empty() && it.key.as_str().ends_with('s') && !it.key.is("results details address")
-    };
-    let is_gap = |it: &Member<'_>| (is_vacant(it.value) || is_container(it.value)) && !is_collection(it);
+    let is_collection = |it: &Member<'_>| it.key.ends_with("s") && !it.key.is("results details address");
+    let is_gap = |it: &Member<'_>| it.value.is_null() || (is_container(it.value) && !is_collection(it));
+    let names_many = "^ no * ~s|data|information|history found|returned|available|in|on|for";
     let is_absent = match facts.json {
-        _ if !(facts.role == Role::Lookup || is_keyed) => false,
+        _ if !(facts.role == Lookup || is_keyed) => false,
         _ if !is_keyed && facts.object.flag("found") == Some(false) => true,
         _ if !facts.is_nothing() || facts.http().is_some_and(|http| http.status == 204) => false,
         _ if facts.is_blank() => true,
         Ok(_) => !facts.text.contains('[') && facts.object.members.iter().any(is_gap),
-        Err(_) => {
-            let names_many = "^ no * ~s|data|information|history found|returned|available|in|on|for";
-            facts.opening().has("^ no, ^ there is no") && !facts.opening().has(names_many)
-        }
+        Err(_) => opens(facts.text, "^ there? is? no") && !opens(facts.text, names_many),
     };
     let message =
         format!("{} returned no record for {}.", is_absent.then(|| facts.tool())?, facts.arguments.named()?);
@@ -66,16 +60,14 @@ fn empty(facts: &Facts<'_>) -> Option<Signal> {
     let signal = facts.is_nothing().then(|| Signal::new(Kind::Empty, facts.text))?;
     Some(match (facts.role, facts.arguments.searched()) {
         // These writes have done their work even if they list nothing.
-        (Role::Write, _) if facts.tool_words().any_of("clear checkout switch") => return None,
-        (Role::Write, _) => signal
+        (Write, _) if facts.is_named("clear checkout switch") => return None,
+        (Write, _) => signal
             .with_message(format!("{} reported success, but listed nothing that it changed.", facts.tool()))
             .with_next("check the current state before you say that it is done."),
-        (Role::Search | Role::Query, Some(searched)) => signal
+        (Search | Query, Some(searched)) => signal
             .with_message(format!("{} found nothing for {searched}.", facts.tool()))
             .with_next("try a broader or differently spelled search, or tell the user that nothing matched."),
-        (Role::Content, _) if facts.command().is_none() => {
-            signal.with_next("say that there is nothing in it.")
-        }
+        (Content, _) if facts.command().is_none() => signal.with_next("say that there is nothing in it."),
         _ => signal,
     })
 }

@@ -33,16 +33,15 @@ fn exception(facts: &Facts<'_>) -> Option<Signal> {
     let classes = Node::parse(result).ok()?.at(&["_meta", CLASSES_KEY])?;
     let classes = || classes.items().filter_map(Node::as_str);
     let text = head(facts.text, LONGEST_ERROR);
-    let by_words = Cause::of(&facts.arguments.mask(text), None);
-    let by_class =
-        classes().map(|class| sort_error(&class, "").status).find(|&it| it != Error && it != InvalidInput);
+    let mut by_words = Cause::of(&facts.arguments.mask(text), None);
+    let by_class = classes().map(|class| cause_in(&class)).find(|&it| it != Error && it != InvalidInput);
     // Classes such as `ValueError` are raised for every reason, so they count only where the words say nothing.
-    let is_objection = || classes().any(|class| sort_error(&class, "").status == InvalidInput);
-    let status = match by_class {
-        _ if classes().any(|class| is_defect(&Words::of(&class))) => Error,
+    let is_objection = || classes().any(|class| cause_in(&class) == InvalidInput);
+    by_words.status = match by_class {
+        _ if classes().any(|class| Words::of(&class).has(causes::DEFECT)) => Error,
         Some(status) => status,
         None if by_words.status == Error && is_objection() => InvalidInput,
         None => by_words.status,
     };
-    Some(Signal::failure(facts.failure_of(text, Cause { status, ..by_words }, Origin::Crash)))
+    Some(Signal::failure(facts.failure_of(text, by_words, Origin::Crash)))
 }

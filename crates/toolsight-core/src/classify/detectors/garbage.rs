@@ -30,15 +30,14 @@ fn binary(facts: &Facts<'_>) -> Option<Signal> {
     let undecoded = sample.matches(char::REPLACEMENT_CHARACTER).count();
     // NUL alone parts file names, and ESC colours logs.
     let controls = sample.bytes().filter(|byte| matches!(byte, 1..=7 | 14..=26 | 28..=31)).count();
-    let (nuls, length) =
-        (undecoded + controls > 0).then(|| (sample.matches('\0').count(), sample.chars().count()))?;
-    let (odd, excerpt) =
-        (undecoded + controls + nuls, head(sample, 64).replace(char::is_control, "\u{fffd}"));
+    let nuls = (undecoded + controls > 0).then(|| sample.matches('\0').count())?;
+    let (odd, length) = (undecoded + controls + nuls, sample.chars().count());
     if odd * 5 < length || odd < 4 || (controls + nuls == 0 && undecoded * 2 < length) {
         let warning = "Some characters were lost in decoding, and are shown as \u{fffd}.";
         let is_unnoted = undecoded > 0 && facts.evidence.body.notes.is_empty();
         return is_unnoted.then(|| Signal::weak(Kind::Unusable, "\u{fffd}", warning));
     }
+    let excerpt = head(sample, 64).replace(char::is_control, "\u{fffd}");
     let media_type = facts.http().and_then(|http| http.header("content-type")).unwrap_or("text/");
     let mut signal = match ["text/", "json", "xml"].iter().any(|textual| media_type.contains(textual)) {
         true => Signal::new(Kind::Unusable, &excerpt).with_next("use a tool that can read this format."),
@@ -82,7 +81,7 @@ pub const BROKEN_JSON: Rule = Rule {
 };
 
 fn broken_json(facts: &Facts<'_>) -> Option<Signal> {
-    let error = facts.json.err().filter(|_| !matches!(facts.role, Role::Content | Role::Shell))?;
+    let error = facts.json.err().filter(|_| !facts.is(&[Content, Shell]))?;
     facts.text.strip_prefix(['{', '[']).filter(|rest| rest.trim_start().starts_with(['"', '{']))?;
     let quote = tail(head(facts.text, error.offset + 20), 80);
     if error.offset == facts.text.len() {
@@ -118,11 +117,11 @@ fn placeholders(facts: &Facts<'_>) -> Option<Signal> {
             let block = Node::parse(result).ok().and_then(|it| only_item(it.get("content")?));
             block.and_then(|it| it.get("data")).is_some_and(is_vacant)
         }
-        _ if matches!(facts.role, Role::Content | Role::Shell) => false,
+        _ if facts.is(&[Content, Shell]) => false,
         _ if text.starts_with("[object Object]") || text == "[object Promise]" => true,
         _ if text.len() > SAMPLE || !facts.only_reads => false,
         _ if facts.json.is_err() => {
-            values().count() > 1 && values().all(|it| it.starts_with("undefined") || it.starts_with("NaN"))
+            values().all(|it| opens(it, "^ undefined, ^ na n")) && values().count() > 1
         }
         (_, [only]) => only.key.is("type") && only.value.spells("text"),
         _ => is_negative(&["total"]) && is_negative(keys::OFFSETS) && facts.listing().is_empty(),

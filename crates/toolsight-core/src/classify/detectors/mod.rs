@@ -83,15 +83,7 @@ pub static RULES: &[Rule] = &[
 
 /// What every detector works with.
 mod prelude {
-    pub use crate::Status::{Error, InvalidInput, NotFound, RateLimited, Timeout, Unauthorized, Unavailable};
-    pub use crate::classify::data::{keys, phrases};
-    pub use crate::classify::facts::*;
-    pub use crate::classify::parse::*;
+    pub(crate) use crate::classify::facts::prelude::*;
     pub use crate::classify::rule::Detector::{Nested, OnFailure, OnSuccess};
     pub use crate::classify::rule::{Inner, Rule};
-    pub use crate::classify::signal::{Kind, Signal, inferred};
-    pub use crate::classify::text::{WordList, Words, lines};
-    pub use crate::json::{Kind as Json, Node};
-    pub(crate) use crate::text::{head, tail};
-    pub use crate::{Basis, Effect, Response, Status, Verdict, quoted};
 }

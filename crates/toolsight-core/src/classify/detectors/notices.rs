@@ -3,7 +3,6 @@
 use keys::{CURSOR_ARGUMENTS, OFFSETS, PAGES};
 
 use super::prelude::*;
-use crate::classify::text::ECHO;
 
 /// How much of each end of a text is searched for a notice.
 const WINDOW: usize = 500;
@@ -24,7 +23,6 @@ pub const CUT_NOTICE: Rule = Rule {
         \"Showing 10 of 57\", \"Page 1 of 3\", \"[output truncated]\". In stored content, the line must be \
         set off by brackets or a tag. Words that the call itself gave are no notice.",
     examples: r#"
-        + partial search_pots => Found 57 pots:⏎1. jug⏎2. bowl
         + partial list_pots => Showing 2 of 57 pots⏎- jug⏎- bowl
         + partial read_file {"path":"a.txt"} => Once upon⏎[Output truncated. Call again with offset=200]
         - ok list_pots => Showing 56-57 of 57 pots⏎- jug⏎- bowl
@@ -38,40 +36,32 @@ fn cut_notice(facts: &Facts<'_>) -> Option<Signal> {
     let field = fields.find_map(|it| only_item(it).unwrap_or(it).as_str());
     let field = field.filter(|_| !facts.object.is_record() && !facts.is_content());
     let text = facts.prose().or(field.as_deref())?;
-    if (facts.is_content() && facts.command().is_some())
-        || (facts.role == Role::Write && !text.contains('\n'))
-    {
+    if (facts.is_content() && facts.command().is_some()) || (facts.role == Write && !text.contains('\n')) {
         return None;
     }
     let notices = Vec::from_iter(outer_lines(facts, text).map(|line| (line, own_words(facts, line))));
     // Several page numbers with different ends belong to the items, such as books, and not to the result.
-    let mut ends =
-        notices.iter().filter_map(|(_, words)| words.numbers(PAGE_OF_PAGES)).map(|[_, pages, _]| pages);
+    let mut ends = notices.iter().filter_map(|(_, words)| Some(words.numbers(PAGE_OF_PAGES)?[1]));
     let is_per_item = ends.next().is_some_and(|first| ends.any(|other| other != first));
     let by_count = notices.iter().find_map(|(line, words)| Some((*line, counted(facts, words)?)));
-    let is_cut = |(line, words): &&(&str, Words)| {
-        let is_asked =
-            || line.contains("runcate") && facts.arguments.iter().any(|it| it.value.contains("runcate"));
-        words.has(phrases::CUT_NOTICES)
-            && !words.has("not|no|0 _? truncated|more|omitted|hidden, truncated : false|no, : none|null $")
-            && !is_asked()
-    };
-    let by_words = || notices.iter().find(is_cut).map(|(line, _)| (*line, Part::default()));
+    let denials = "not|no|0 _? truncated|more|omitted|hidden, truncated : false|no, : none|null $";
+    let by_words =
+        || notices.iter().find(|(_, words)| words.has(phrases::CUT_NOTICES) && !words.has(denials));
     let (line, part) =
-        by_count.filter(|_| !is_per_item).or_else(|| short_of_heading(facts, text)).or_else(by_words)?;
+        by_count.filter(|_| !is_per_item).or_else(|| Some((by_words()?.0, Part::default())))?;
     let onward = notices.iter().find_map(|(line, _)| named_argument(facts, line));
     Some(Part { onward, ..part }.signal(facts, line))
 }
 
 /// The lines at a text's ends that may be the tool's own.
 fn outer_lines<'a>(facts: &'a Facts<'_>, text: &'a str) -> impl Iterator<Item = &'a str> {
-    let is_verbatim = matches!(facts.role, Role::Content | Role::Page | Role::Shell);
+    let is_verbatim = facts.is(&[Content, Page, Shell]);
     let (top, end) = (lines(head(text, WINDOW)), tail(text, 120));
     // A bracketed first line shows that the tool speaks, and the next may say where the rest is.
     let has_label = top.clone().next().is_some_and(is_set_off);
     let is_own = move |line: &str| {
         (has_label && Words::of(line).has("^ full * saved|stored"))
-            || (facts.role == Role::Content && text.ends_with(line) && named_argument(facts, line).is_some())
+            || (facts.role == Content && text.ends_with(line) && named_argument(facts, line).is_some())
     };
     let is_sentence = |line: &str| line.contains(' ') && !line.starts_with("- ") && !line.starts_with('|');
     // A notice may also be glued to the end of the last line.
@@ -88,71 +78,44 @@ fn outer_lines<'a>(facts: &'a Facts<'_>, text: &'a str) -> impl Iterator<Item = 
 /// A line's words without the phrases that the call itself gave, such as a text to convert or to search for.
 fn own_words(facts: &Facts<'_>, line: &str) -> Words {
     let given = facts.arguments.iter().flat_map(|argument| lines(&argument.value));
-    let phrases = given.filter(|phrase| phrase.contains(' ') && line.contains(phrase));
+    let phrases = given.filter(|it| (it.contains(' ') || it.contains("runcate")) && line.contains(it));
     Words::of(&phrases.fold(line.to_owned(), |line, phrase| line.replace(phrase, &ECHO.to_string())))
 }
 
-/// The part, if it ends before the total.
-fn part_of(unit: &'static str, total: f64, returned: f64, skipped: u64) -> Option<Part<'static>> {
-    let part = Part {
-        unit,
-        total: Some(total as u64),
-        returned: Some(returned as u64),
-        skipped: Some(skipped),
-        ..Part::default()
-    };
-    (returned + (skipped as f64) < total).then_some(part)
-}
-
-fn counted(facts: &Facts<'_>, words: &Words) -> Option<Part<'static>> {
+/// The part that a line counts, if it ends before the total.
+fn counted(facts: &Facts<'_>, words: &Words) -> Option<Part> {
     words.numbers("#")?;
-    let units = [("lines", "lines"), ("characters", "characters chars")];
-    let unit = units.iter().find(|it| words.any_of(it.1)).map_or("items", |it| it.0);
-    if let Some([first, last, total]) =
-        words.numbers(phrases::RANGE_OF_TOTAL).filter(|[first, last, _]| first <= last)
-    {
-        return part_of(unit, total, last - first + 1.0, (first as u64).saturating_sub(1));
-    }
-    let has_pages = facts.role != Role::Lookup || facts.arguments.get(PAGES).is_some();
-    if let Some([page, pages, _]) = words.numbers(PAGE_OF_PAGES).filter(|_| has_pages) {
+    let has_pages = facts.role != Lookup || facts.arguments.has(PAGES);
+    let range = words.numbers(phrases::RANGE_OF_TOTAL).filter(|[first, last, _]| first <= last);
+    if let Some([page, pages, _]) = words.numbers(PAGE_OF_PAGES).filter(|_| has_pages && range.is_none()) {
         return (page < pages).then(|| Part { page: Some(page as u64), ..Part::default() });
     }
-    let reversed = || words.numbers(phrases::TOTAL_THEN_SHOWN).map(|[total, shown, _]| [shown, total, 0.0]);
-    let [shown, total, _] = words.numbers(phrases::SHOWN_OF_TOTAL).or_else(reversed)?;
-    let is_all = words.has("0 remaining, last #, of # _ that? match|matching|matched");
-    part_of(unit, total, shown, facts.arguments.count(OFFSETS).unwrap_or(0)).filter(|_| !is_all)
-}
-
-/// A search that announces more than its numbered list holds.
-fn short_of_heading<'a>(facts: &Facts<'_>, text: &'a str) -> Option<(&'a str, Part<'static>)> {
-    lines(text)
-        .nth(1)
-        .filter(|line| facts.role == Role::Search && text.len() < LARGEST_CUT && line.starts_with("1. "))?;
-    let [total, ..] = facts.opening().numbers("^ found # _ _? :? $, ^ found # _ _? for|matching @")?;
-    let is_first_page =
-        [OFFSETS, PAGES, CURSOR_ARGUMENTS].iter().all(|&it| facts.arguments.get(it).is_none());
-    let numbers = text.lines().filter_map(|line| head(line, 8).split_once(". ")?.0.parse::<u32>().ok());
-    // Numbers that start again or jump belong to groups or to the items' own text.
-    let returned = numbers.zip(1..).try_fold(0, |_, (number, place)| (number == place).then_some(place))?;
-    let counts_items = is_first_page && returned > 0 && !facts.opening().any_of("matches occurrences");
-    lines(text).next().zip(part_of("items", total, returned.into(), 0).filter(|_| counts_items))
+    let offset = facts.arguments.count(OFFSETS).unwrap_or(0) as f64;
+    let [skipped, shown, total] = (range
+        .map(|[first, last, total]| [first - 1.0, last - first + 1.0, total]))
+    .or_else(|| words.numbers(phrases::SHOWN_OF_TOTAL).map(|[shown, total, _]| [offset, shown, total]))
+    .or_else(|| words.numbers(phrases::TOTAL_THEN_SHOWN).map(|[total, shown, _]| [offset, shown, total]))
+    .filter(|it| {
+        it[0] + it[1] < it[2] && !words.has("0 remaining, last #, of # _ that? match|matching|matched")
+    })?
+    .map(|count| Some(count as u64));
+    let units = [("lines", "lines"), ("characters", "characters chars")];
+    let unit = units.iter().find(|it| words.any_of(it.1)).map_or("items", |it| it.0);
+    Some(Part { unit, total, returned: shown, skipped, ..Part::default() })
 }
 
 /// The paging argument that a notice names, with the value after it.
-fn named_argument<'a>(facts: &Facts<'_>, line: &'a str) -> Option<Onward<'a>> {
+fn named_argument(facts: &Facts<'_>, line: &str) -> Option<Onward> {
     let is_paging = |word: &&str| match Key::of(word) {
         key if key.is(PAGES) => line.contains('=') && facts.argument_names().iter().any(|it| it == word),
         key => {
-            (key.is(CURSOR_ARGUMENTS) && !key.is("after continue")) || key.is("offset startindex startline")
+            (key.is(CURSOR_ARGUMENTS) || key.is("offset startindex startline")) && !key.is("after continue")
         }
     };
-    let mut words =
-        line.split([' ', '=', ':', '"', '\'', '`', ',', ']', ')', '<']).filter(|word| !word.is_empty());
+    let mut words = line.split(|it| " =:\"'`,])<".contains(it)).filter(|word| !word.is_empty());
     let field = words.find(is_paging)?;
     let value = words.find(|word| !matches!(*word, "of" | "to" | "is"))?.trim_end_matches('.');
-    value
-        .contains(|it: char| it.is_ascii_digit() || it.is_uppercase())
-        .then(|| Onward::token(field.into(), value.into()))
+    value.contains(|it: char| it.is_ascii_digit() || it.is_uppercase()).then(|| (field.into(), value.into()))
 }
 
 pub const CUT_MARKER: Rule = Rule {
@@ -185,7 +148,6 @@ fn cut_marker(facts: &Facts<'_>) -> Option<Signal> {
         let tags = tags.filter(|tag| tag.starts_with("response ") || tag.starts_with("output "));
         text.lines().map(str::trim_end).filter(is_bracketed).chain(tags).find(is_marker)?
     };
-    let signal =
-        Signal::new(Kind::Incomplete, marker).with_message("A part was cut out before the result came here.");
-    Some(signal.with_next("ask for less at a time, or say that this is a part."))
+    let next = "ask for less at a time, or say that this is a part.";
+    Some(Signal::incomplete(marker, "A part was cut out before the result came here.", next))
 }

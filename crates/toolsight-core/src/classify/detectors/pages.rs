@@ -3,21 +3,10 @@
 use markup::{WINDOW, element, is_html, tags};
 
 use super::prelude::*;
-use crate::classify::text::Phrase;
 
 /// A page with more visible text than this is an article, even one about an error.
 const LONGEST_NOTICE: usize = 500;
 const SIGN_IN: &str = "a sign-in page";
-const TITLES: [(&[Phrase], Status, &str); 8] = [
-    (phrases::SIGN_IN_PAGE, Unauthorized, SIGN_IN),
-    (phrases::CHALLENGE_PAGE, Unauthorized, "a page that blocks automated visitors"),
-    (phrases::FORBIDDEN_PAGE, Unauthorized, "an error page"),
-    (phrases::MISSING_PAGE, NotFound, "a \"not found\" page"),
-    (phrases::LIMIT_PAGE, RateLimited, "an error page"),
-    (phrases::TIMEOUT_PAGE, Timeout, "an error page"),
-    (phrases::OUTAGE_PAGE, Unavailable, "an error page"),
-    (phrases::CRASH_PAGE, Error, "an error page"),
-];
 
 pub const ERROR_PAGE: Rule = Rule {
     name: "error-page",
@@ -35,35 +24,23 @@ pub const ERROR_PAGE: Rule = Rule {
 };
 
 fn error_page(facts: &Facts<'_>) -> Option<Signal> {
+    let title = || facts.listing().around.get("title").filter(|_| facts.text.len() <= LONGEST_NOTICE * 2);
     let page = match facts.json {
-        _ if facts.role == Role::Content => return None,
-        Ok(json) if facts.role == Role::Page && facts.text.len() < WINDOW => {
-            let title =
-                || facts.listing().around.get("title").filter(|_| facts.text.len() <= LONGEST_NOTICE * 2);
+        _ if facts.role == Content => return None,
+        Ok(json) if facts.role == Page && facts.text.len() < WINDOW => {
             embedded_page(json, 2).or_else(title)?.as_str()?
         }
         _ => facts.prose()?.into(),
     };
-    let (title, is_brief) = match is_html(&page) {
-        true => {
-            let title = [element(&page, "title"), element(&page, "h1")]
-                .into_iter()
-                .flatten()
-                .find(|it| kind_of(it).is_some())?;
-            let has_more = || tail(&page, page.len().saturating_sub(WINDOW)).contains("</p>");
-            (title, markup::visible_text(&page).len() <= LONGEST_NOTICE && !has_more())
-        }
-        false if facts.role == Role::Page => title_in_text(&page)?,
-        false => return None,
+    let (title, is_brief) = if is_html(&page) {
+        title_in_html(&page)?
+    } else {
+        (facts.role == Page).then(|| title_in_text(&page))??
     };
-    let Some(&(_, status, what)) = kind_of(title) else { return unrendered(facts, &page) };
-    let given = || facts.arguments.iter().map(|it| &*it.value).find(|value| value.contains("://"));
-    let requested = facts.http().map(|http| &*http.url).or_else(given).unwrap_or_default();
-    let is_topic = |code: &str| {
-        !is_brief
-            || (url_path(requested).contains(code) && !is_html(&page))
-            || facts.arguments.get("q query search") == Some(code)
-    };
+    let Some((status, what)) = kind_of(title) else { return unrendered(facts, &page) };
+    let requested = facts.address().unwrap_or_default();
+    let is_topic =
+        |code: &str| !is_brief || (requested.contains(code) && (!is_html(&page) || requested.contains('?')));
     let code = title.split(|it: char| !it.is_ascii_digit()).find(|number| number.len() == 3);
     if code.is_some_and(is_topic) || (what == SIGN_IN && markup::is_sign_in_address(requested)) {
         return None;
@@ -83,41 +60,44 @@ fn embedded_page(node: Node<'_>, depth: usize) -> Option<Node<'_>> {
     })
 }
 
-/// The title of a page that was turned into text, and whether the page is brief. Links are no text.
+/// The title of an error page, and whether the page is brief.
+fn title_in_html(page: &str) -> Option<(&str, bool)> {
+    let title = ["title", "h1"].iter().filter_map(|it| element(page, it)).find(|it| kind_of(it).is_some())?;
+    let has_more = || tail(page, page.len().saturating_sub(WINDOW)).contains("</p>");
+    Some((title, markup::visible_text(page).len() <= LONGEST_NOTICE && !has_more()))
+}
+
+/// The same for any page that was turned into text. Links are no text.
 fn title_in_text(page: &str) -> Option<(&str, bool)> {
     let mut opening = lines(head(page, 1500)).take(12).filter(|line| !line.starts_with("!["));
-    let length = head(page, 8000)
-        .split("](")
-        .map(|part| part.split_once(')').map_or(part, |it| it.1).len())
-        .sum::<usize>();
-    match opening
-        .clone()
-        .find_map(|line| line.split_once(": ").filter(|it| Words::of(it.0).has("^ page? title $")))
-    {
+    let length: usize =
+        head(page, 8000).split("](").map(|it| it.split_once(')').map_or(it, |it| it.1).len()).sum();
+    let mut fields = opening.clone().filter_map(|line| line.split_once(": "));
+    match fields.find(|it| Words::of(it.0).has("^ page? title $")) {
         // A browser that reports statuses and shows none got a 200, so a code in the title is the page's topic.
-        Some((_, title)) => {
-            (!title.starts_with(char::is_numeric)).then_some((title, page.len() <= LONGEST_NOTICE * 3))
-        }
+        Some((_, title)) if title.starts_with(char::is_numeric) => None,
+        Some((_, title)) => Some((title, page.len() <= LONGEST_NOTICE * 3)),
         None => Some((opening.next()?, length <= LONGEST_NOTICE)),
     }
 }
 
-fn kind_of(title: &str) -> Option<&'static (&'static [Phrase], Status, &'static str)> {
+/// The status and the name of the page that has this title.
+fn kind_of(title: &str) -> Option<(Status, &'static str)> {
     // Sites add their name to a title, on either side.
-    let title = head(title, 120).replace(" - ", "|");
-    title
-        .split(['|', '·', '–', '—'])
-        .map(Words::of)
-        .find_map(|part| TITLES.iter().find(|row| part.has(row.0)))
+    head(title, 120).replace(" - ", "|").split(['|', '·', '–', '—']).find_map(|part| match Words::of(part) {
+        words if words.has(phrases::SIGN_IN_PAGE) => Some((Unauthorized, SIGN_IN)),
+        words if words.has(phrases::CHALLENGE_PAGE) => {
+            Some((Unauthorized, "a page that blocks automated visitors"))
+        }
+        words => words.has(phrases::ERROR_PAGE).then(|| (cause_in(part), "an error page")),
+    })
 }
 
 /// A browser can wait for a page's scripts, but a fetcher never runs them.
 fn unrendered(facts: &Facts<'_>, page: &str) -> Option<Signal> {
-    let last = lines(page).next_back().filter(|_| page.len() < 200 && !facts.is_browser())?;
+    let last = lines(page).next_back().filter(|_| page.len() < 200 && !is_browser(facts.evidence.call))?;
     let message = "The page had not been rendered, so its content is missing.";
-    Words::of(last)
-        .has(phrases::UNRENDERED_PAGE)
-        .then(|| Signal::new(Kind::Unusable, last).with_message(message))
+    opens(last, phrases::UNRENDERED_PAGE).then(|| Signal::new(Kind::Unusable, last).with_message(message))
 }
 
 pub const XML_FAULT: Rule = Rule {
@@ -134,29 +114,18 @@ pub const XML_FAULT: Rule = Rule {
 };
 
 fn xml_fault(facts: &Facts<'_>) -> Option<Signal> {
-    let text = facts.prose().filter(|text| text.starts_with('<') && !facts.is_content())?;
-    let start = head(text, 600);
-    let is_refused = match Vec::from_iter(tags(text).take(3))[..] {
-        ["Envelope", ..] => tags(text).skip_while(|tag| *tag != "Body").nth(1) == Some("Fault"),
-        ["Error" | "Errors" | "ErrorResponse" | "ExceptionReport" | "problem", ..]
-        | ["methodResponse", "fault", ..] => true,
-        ["error", ..] => text.starts_with("<?xml") || facts.http().is_some(),
-        [root, "Errors", "Error"] if root.ends_with("Response") => true,
-        // A reply's own status is in an attribute or among its first elements.
-        [root, ref others @ ..] if Words::of(root).has("response|rsp|reply|result $") => {
-            let attributes = start.split('<').find(|tag| tag.starts_with(root)).unwrap_or_default();
-            Words::of(attributes).has("stat|status error|fail|failed")
-                || element(start, "Ack").is_some_and(|it| Words::of(it).has("^ error|fail|failed|failure $"))
-                || matches!(others, ["error" | "Error"])
-        }
-        _ => false,
+    let text = facts.prose().filter(|text| text.starts_with('<') && !is_html(text) && !facts.is_content())?;
+    let outline = Words::of(&Vec::from_iter(tags(text).take(4)).join(" : "));
+    // A reply's own status is in an attribute or among its first elements.
+    let has_failed = || {
+        Words::of(head(text, 200))
+            .has("response|rsp|reply|result * stat|status|ack error|fail|failed|failure")
     };
-    let is_partial = || !facts.only_reads && tags(text).next().is_some_and(|root| root.ends_with("Result"));
-    let entry = || {
-        head(text, WINDOW)
-            .find("<Error>")
-            .filter(|_| is_partial())
-            .map(|at| Signal::items_failed(&text[at..]))
-    };
-    is_refused.then(|| Signal::failure(facts.markup_failure(None))).or_else(entry)
+    if outline.has(phrases::XML_FAULTS) || has_failed() {
+        return Some(Signal::failure(facts.markup_failure(None)));
+    }
+    let at = head(text, WINDOW)
+        .find("<Error>")
+        .filter(|_| !facts.only_reads && outline.has("^ _? _? result :"))?;
+    Some(Signal::items_failed(&text[at..]))
 }

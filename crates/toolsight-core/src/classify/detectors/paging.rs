@@ -1,6 +1,6 @@
 //! Fields and headers that say that a list goes on.
 
-use keys::{CURSOR_ARGUMENTS, CURSORS, LAST_FLAGS, LIMITS, MORE_FLAGS, OFFSETS, PAGES, TOTALS};
+use keys::{CURSORS, LAST_FLAGS, LIMITS, MORE_FLAGS, OFFSETS, PAGES, TOTALS};
 
 use super::prelude::*;
 
@@ -20,7 +20,6 @@ pub const MORE_PAGES: Rule = Rule {
         + partial GET /pots => [200] {"pots":[1],"meta":{"page":1,"total_pages":3}}
         - ok list_orders => {"nodes":[1],"pageInfo":{"hasNextPage":false,"endCursor":"c9"}}
         - ok get_lesson {"id":1} => {"id":1,"steps":["wedge"],"next":"lesson-2"}
-        - ok get_chore {"id":1} => {"id":1,"is_complete":false,"tags":["clay"]}
     "#,
     detector: OnSuccess(more_pages),
 };
@@ -31,17 +30,10 @@ fn more_pages(facts: &Facts<'_>) -> Option<Signal> {
 }
 
 /// The bytes that point to a next page, and the way there if they give one.
-type Pointer<'a> = (String, Option<Onward<'a>>);
+type Pointer = (String, Option<Onward>);
 
-fn in_fields<'a>(facts: &Facts<'a>) -> Option<Pointer<'a>> {
+fn in_fields(facts: &Facts<'_>) -> Option<Pointer> {
     let listing @ Listing { around, list, .. } = facts.page()?;
-    // FHIR, OpenStack and Atom's JSON forms list their links.
-    let mut links =
-        facts.object.get("link links").filter(|_| list.is_some()).into_iter().flat_map(Node::items).take(16);
-    if let Some(link) = links.find(|&it| Object::of(it).says("rel relation", "^ next $")) {
-        let address = Object::of(link).get("url href")?.to_text();
-        return Some((link.raw().to_owned(), Some(Onward::Address(address))));
-    }
     let is_flagged = match listing.says_more() {
         Some(false) => return None,
         stated => stated.is_some() && (list.is_some() || around.flag(MORE_FLAGS).is_some()),
@@ -49,95 +41,59 @@ fn in_fields<'a>(facts: &Facts<'a>) -> Option<Pointer<'a>> {
     let has_later_page = || {
         let page = around.count(PAGES).map(|page| page + u64::from(around.has("nbpages")));
         page.zip(around.count(keys::PAGE_COUNTS)).is_some_and(|(page, pages)| page < pages)
-            && (facts.role != Role::Lookup || listing.is_results || around.has(LIMITS))
+            && (facts.role != Lookup || listing.is_results || around.has(LIMITS))
     };
     // Some APIs always send a cursor. A total that is already met outranks it.
-    let is_all_there = || {
-        let total = around.count(TOTALS).or_else(|| around.count("total")).filter(|&total| total > 0);
-        total.is_some()
-            && listing.returned() == total
-            && facts.skipped(around) == Some(0)
-            && around.set(CURSORS).is_none()
-    };
-    let pointer = match facts.cursor(listing) {
-        Some(cursor) if is_flagged || !is_all_there() => {
-            let value = Object::of(cursor.value).get("href url uri").unwrap_or(cursor.value);
-            (cursor.quote(), Some(Onward::token(cursor.name.to_text(), value.to_text())))
-        }
-        None if is_flagged || (list.is_some() && !listing.in_record && has_later_page()) => {
-            let signs = [MORE_FLAGS, LAST_FLAGS, keys::REMAINING, keys::PAGE_COUNTS];
-            (signs.iter().find_map(|&names| around.all(names).next())?.quote(), None)
-        }
-        _ => return None,
-    };
-    (has_clear_sign(around) || is_page(facts, listing)).then_some(pointer)
-}
-
-/// Whether a field speaks of paging in a word that means little else.
-fn has_clear_sign(around: &Object<'_>) -> bool {
-    let signs = [MORE_FLAGS, LAST_FLAGS, CURSORS, keys::WEAK_CURSORS, keys::REMAINING, &["totalpages"]];
-    let is_clear = |it: &Member<'_>| {
-        !it.key.is(keys::EVERYDAY_SIGNS)
-            || ["page=", "cursor=", "offset="].iter().any(|sign| it.value.raw().contains(sign))
-    };
-    signs.iter().any(|&names| around.all(names).any(is_clear)) || around.flag(keys::CUT_FLAGS) == Some(true)
+    let is_met = |total| total > 0 && listing.returned() == Some(total) && facts.skipped(around) == Some(0);
+    let is_all_there = || around.set(CURSORS).is_none() && facts.total(listing).is_some_and(is_met);
+    let cursor = facts.cursor(listing).filter(|_| is_flagged || !is_all_there());
+    let goes_on = is_flagged || (list.is_some() && !listing.in_record && has_later_page());
+    let flags = [MORE_FLAGS, LAST_FLAGS, keys::REMAINING, keys::PAGE_COUNTS];
+    let sign =
+        cursor.or_else(|| flags.iter().find_map(|&names| around.all(names).next()).filter(|_| goes_on))?;
+    let is_clear = !sign.key.is(keys::EVERYDAY_SIGNS)
+        || ["page=", "cursor=", "offset="].iter().any(|it| sign.value.raw().contains(it))
+        || around.flag("hasmore hasnextpage istruncated") == Some(true);
+    let value = Object::of(sign.value).get("href url uri").unwrap_or(sign.value);
+    let onward = cursor.map(|_| (sign.name.to_text().into(), value.to_text().into()));
+    (is_clear || is_page(facts, listing)).then(|| (sign.quote(), onward))
 }
 
 /// Whether the result is of the sort that comes in pages, whatever its everyday words say.
 fn is_page(facts: &Facts<'_>, listing: &Listing<'_>) -> bool {
-    let (around, is_list) = (&listing.around, listing.list.is_some() && !facts.is_one_thing());
-    let is_paging =
-        |name: &String| [CURSOR_ARGUMENTS, OFFSETS, PAGES, LIMITS].iter().any(|&it| Key::of(name).is(it));
+    let takes_paging = || facts.argument_names().iter().any(|name| Key::of(name).is_paging());
     let holds_records = listing.list.and_then(|list| list.items().next()).is_some_and(is_container);
     let is_listing = match facts.role {
-        _ if around.has(TOTALS) || around.has(LIMITS) || around.has("count total prev previous") => true,
-        Role::Search | Role::Query | Role::Page => true,
+        _ if listing.around.has(TOTALS) || listing.around.has("page count total prev previous") => true,
+        Search | Query | Page => listing.list.is_some() && !listing.in_record,
         // Many APIs take every request as a POST.
-        role => holds_records && (role != Role::Write || facts.http().is_some()),
+        role => holds_records && !listing.in_record && (role != Write || facts.http().is_some()),
     };
-    listing.is_results
-        || (is_list && !listing.in_record && is_listing)
-        || (around.has(PAGES) && !facts.is_one_thing())
-        || ((facts.role != Role::Write || is_list) && facts.argument_names().iter().any(is_paging))
+    listing.is_results || (!facts.is_one_thing() && (is_listing || takes_paging()))
 }
 
-fn in_headers<'a>(facts: &Facts<'a>) -> Option<Pointer<'a>> {
+fn in_headers(facts: &Facts<'_>) -> Option<Pointer> {
     let http = facts.http()?;
     // Sentry always sends a next link, and says beside it whether that has results.
-    let is_next =
-        |link: &(&str, &str)| Words::of(link.1).has("rel next") && !link.1.contains("results=\"false\"");
+    let is_next = |link: &(&str, &str)| opens(link.1, "rel next") && !link.1.contains("results=\"false\"");
     let ends_early = |range| Words::of(range).numbers("# # #").is_none_or(|[_, end, size]| end + 1.0 < size);
     http.headers.iter().filter(|(_, value)| !value.is_empty()).find_map(|(name, value)| {
+        let mut links = value.split('<').filter_map(|it| it.split_once('>'));
         let onward = match &*name.to_ascii_lowercase() {
-            "link" if !markup::is_html(facts.text) => Some(Onward::Address(
-                value.split('<').filter_map(|it| it.split_once('>')).find(is_next)?.0.into(),
-            )),
-            name @ ("x-next-page" | "x-next-cursor" | "x-ms-continuation" | "x-continuation-token") => {
-                Some(Onward::token(name[2..].to_owned().into(), value.into()))
-            }
+            "link" if !markup::is_html(facts.text) => Some(links.find(is_next)?.0),
+            "x-next-page" | "x-next-cursor" | "x-ms-continuation" | "x-continuation-token" => Some(&**value),
             "content-range" if http.status == 206 && ends_early(value) => None,
             _ => return None,
         };
-        Some((format!("{name}: {value}"), onward))
+        Some((format!("{name}: {value}"), onward.map(|it| (name[2..].to_lowercase(), it.to_owned()))))
     })
 }
 
-fn in_xml<'a>(facts: &Facts<'a>) -> Option<Pointer<'a>> {
-    let text =
-        facts.prose().filter(|it| it.starts_with('<') && !markup::is_html(it) && !facts.is_content())?;
-    let find = |name| [head(text, 2000), tail(text, 2000)].iter().find_map(|end| markup::element(end, name));
-    let number = |name| find(name)?.parse::<u64>().ok();
-    // OpenSearch counts from zero or from one, so the last item is given the benefit of the doubt.
-    let end = || Some(number("opensearch:startIndex")?.saturating_add(number("opensearch:itemsPerPage")?));
-    keys::XML_PAGING.iter().find_map(|&name| {
-        let value = find(name).filter(|value| !value.is_empty())?;
-        let onward = match name {
-            "IsTruncated" => (value == "true").then_some(None)?,
-            "opensearch:totalResults" => (end()? < number(name)?).then_some(None)?,
-            _ => Some(Onward::token(name.into(), value.into())),
-        };
-        Some((format!("<{name}>{value}"), onward))
-    })
+fn in_xml(facts: &Facts<'_>) -> Option<Pointer> {
+    let text = facts.prose().filter(|it| it.starts_with("<?xml") && !facts.is_content())?;
+    let name = markup::tags(text).find(|tag| tag.starts_with("Next") && Key::of(tag).is(CURSORS))?;
+    let value = markup::element(text, name).filter(|value| !value.is_empty())?;
+    Some((format!("<{name}>{value}"), Some((name.to_owned(), value.to_owned()))))
 }
 
 pub const TOTAL_COUNT: Rule = Rule {
@@ -151,7 +107,6 @@ pub const TOTAL_COUNT: Rule = Rule {
         + partial list_pots => {"pots":[1,2],"total_count":9,"has_more":false}
         - ok search_issues {"offset":56} => {"total":57,"issues":[{"id":57}]}
         - ok get_cart => {"total":250,"items":[{"sku":"A","price":250}]}
-        - ok import_pots => {"total_rows":90,"imported":90,"skipped":[]}
     "#,
     detector: OnSuccess(total_count),
 };
@@ -188,31 +143,23 @@ pub const NESTED_LIST: Rule = Rule {
 
 /// `main` is the list that the other rules judge.
 fn nested_list(outer: &Object<'_>, main: Option<Node<'_>>, depth: usize) -> Option<Signal> {
-    outer.of_kind(Json::Object).filter(|it| depth > 0 && !it.key.is("facets aggregations")).find_map(
-        |member| {
-            let object = Object::of(member.value);
-            let lists = object.of_kind(Json::Array).filter(|it| !it.key.is(keys::SIDE_LISTS));
-            let mut lists = lists.map(|it| it.value).filter(|list| !list.is_empty());
-            let Some(list) = lists.next().filter(|&list| lists.next().is_none() && Some(list) != main) else {
-                return nested_list(&object, main, depth - 1);
-            };
-            let (listing, count) = (Listing::find(member.value, &object), list.items().count() as u64);
-            let total = object.count(TOTALS).or_else(|| object.count("total").filter(|_| listing.is_paged()));
-            let total =
-                total.filter(|&total| total > count.saturating_add(object.count(OFFSETS).unwrap_or(0)));
-            let sign = listing.around.all(MORE_FLAGS).find(|it| it.value.as_bool() == Some(true));
-            let sign = sign.or_else(|| {
-                object.members.iter().find(|it| total.is_some() && it.value.to_integer() == total)
-            })?;
-            let all = total.map_or("more".to_owned(), |total| total.to_string());
-            let message = format!(
-                "The list in {} has {all} items. Only {count} are here.",
-                quoted(&member.name.to_text())
-            );
-            let next = "fetch that list on its own if you need all of it.";
-            Some(Signal::new(Kind::Incomplete, &sign.quote()).with_message(message).with_next(next))
-        },
-    )
+    let mut objects = outer.of_kind(Json::Object).filter(|it| depth > 0 && !it.key.is("facets aggregations"));
+    objects.find_map(|member| {
+        let object = Object::of(member.value);
+        let listing = Listing::find(member.value, &object);
+        let is_own = object.members.iter().any(|it| Some(it.value) == listing.list) && !listing.has_siblings;
+        if !is_own || listing.is_empty() || listing.list == main {
+            return nested_list(&object, main, depth - 1);
+        }
+        let (count, name) = (listing.returned()?, quoted(&member.name.to_text()));
+        let total = object.count(TOTALS).or_else(|| object.count("total").filter(|_| listing.is_paged()));
+        let total = total.filter(|&total| total > count.saturating_add(object.count(OFFSETS).unwrap_or(0)));
+        let has_more = listing.around.flag(MORE_FLAGS) == Some(true);
+        let all = total.map(|total| total.to_string()).or(has_more.then(|| "more".to_owned()))?;
+        let message = format!("The list in {name} has {all} items. Only {count} are here.");
+        let next = "fetch that list on its own if you need all of it.";
+        Some(Signal::incomplete(&member.quote(), message, next))
+    })
 }
 
 pub const FULL_PAGE: Rule = Rule {

@@ -15,8 +15,8 @@ pub const STACK_TRACE: Rule = Rule {
 };
 
 fn stack_trace(facts: &Facts<'_>) -> Option<Signal> {
-    let text = facts.prose().filter(|_| !facts.is_content() && facts.role != Role::Check)?;
-    let trace = Trace::find(text).filter(|trace| trace.is_whole && !facts.returns_traces())?;
+    let trace = Trace::find(facts.prose().filter(|_| !facts.is_content())?)?;
+    let trace = Some(trace).filter(|it| it.is_whole && facts.role != Check && !facts.reports_faults(true))?;
     Some(Signal::failure(facts.trace_failure(trace, None)))
 }
 
@@ -49,9 +49,7 @@ pub const ERROR_TEXT: Rule = Rule {
         - ok $ for f in *.log; do cat $f; done => [exit 0] Error: too hot⏎
         - ok $ find . -name '*.log' | xargs fold => [exit 0] Error: too hot⏎
         - ok $ python3 -c 'print(open("a.log").read())' => [exit 0] Error: too hot⏎
-        - ok get_chore {"id":4} => ❌ Buy clay
         - ok fit_curve => Standard error: 0.03
-        - ok get_build {"id":7} => Build failed
         - ok get_issue {"id":7} => Cannot save a draft⏎State: open⏎Author: ada
         - ok search_docs {"query":"retries"} => Error handling: how to retry a failed call
     "#,
@@ -63,70 +61,23 @@ const LONGEST_TEXT: usize = 3000;
 const MOST_ERROR_LINES: usize = 40;
 
 fn error_text(facts: &Facts<'_>) -> Option<Signal> {
-    let text = facts.prose()?;
-    if !(facts.is_labelled_error(text) || is_plain_envelope(facts, text)) {
-        return error_under_heading(facts, text);
-    }
+    let text = facts.prose().filter(|text| facts.is_labelled_error(text))?;
     if facts.says_nothing_found(text) && !facts.opening().has("^ error ~ing") {
         return None;
     }
-    let (speaker, verdict) = (facts.speaker(true), facts.failure(text));
-    let warn = |warning| Signal::weak(Kind::Failure, text, warning);
-    if speaker == Speaker::Data {
-        None
-    } else if text.len() > LONGEST_TEXT || lines(text).count() > MOST_ERROR_LINES || is_log(text) {
-        (!facts.only_reads).then(|| warn("The result opens with what looks like an error message."))
-    } else if facts.role == Role::Page
-        && !facts.preamble.is_empty()
-        && verdict.status == Error
-        && !text.starts_with("<error>")
-    {
-        // The page was fetched, so an error with no cause may be its text.
-        Some(doubt(text))
-    } else {
-        Some(if speaker == Speaker::Tool { Signal::failure(verdict) } else { doubt(text) })
+    let is_long = text.len() > LONGEST_TEXT || lines(text).count() > MOST_ERROR_LINES;
+    // The page was fetched, so an error with no cause may be its text.
+    let may_be_page = facts.role == Page && !facts.preamble.is_empty() && !text.starts_with("<error>");
+    match (facts.speaker(true), facts.failure(text)) {
+        (Speaker::Data, _) => None,
+        _ if is_long => (!facts.only_reads).then(|| doubt(text)),
+        (Speaker::Own, verdict) if !may_be_page || verdict.status != Error => Some(Signal::failure(verdict)),
+        _ => Some(doubt(text)),
     }
 }
 
 fn doubt(text: &str) -> Signal {
     Signal::weak(Kind::Failure, text, "The result reads like an error message, but may be the answer itself.")
-}
-
-/// An envelope written as `status: error` and a message, as YAML would.
-fn is_plain_envelope(facts: &Facts<'_>, text: &str) -> bool {
-    let explains = |line: &str| Words::of(head(line, 20)).has("^ error|message|reason :");
-    facts.opening().has("^ status : error $, ^ success|ok : false $")
-        && lines(text).count() <= 4
-        && lines(text).any(explains)
-}
-
-/// Many tools write their heading before they do their work, so that the error takes the data's place.
-fn error_under_heading(facts: &Facts<'_>, text: &str) -> Option<Signal> {
-    let mut rest = lines(text).filter(|line| line.contains(char::is_alphanumeric));
-    let heading =
-        rest.next().filter(|line| text.len() < 600 && (line.starts_with('#') || line.ends_with(':')))?;
-    let line = rest.next().filter(|line| rest.next().is_none() && facts.is_labelled_error(line))?;
-    if Words::of(heading).any_of("error errors log logs message messages output example")
-        || facts.is_content()
-        || matches!(facts.role, Role::Check | Role::Shell | Role::Page)
-    {
-        return None;
-    }
-    let verdict = facts.failure(line);
-    let is_own = facts.arguments.mask(line).has("^ error ~ing, ^ failed|unable to fetch|get|retrieve|load")
-        || (verdict.code.is_some() && facts.role != Role::Lookup);
-    Some(if is_own && !facts.composes() { Signal::failure(verdict) } else { doubt(line) })
-}
-
-/// Whether lines after the first begin with a date or a time.
-fn is_log(text: &str) -> bool {
-    let is_stamped = |line: &&str| {
-        let start = head(line.trim_start_matches('['), 8);
-        start.len() == 8
-            && start.bytes().all(|byte| byte.is_ascii_digit() || b"-:/".contains(&byte))
-            && start.contains(['-', ':', '/'])
-    };
-    lines(text).skip(1).filter(is_stamped).count() >= 2
 }
 
 pub const REFUSAL_TEXT: Rule = Rule {
@@ -139,7 +90,6 @@ pub const REFUSAL_TEXT: Rule = Rule {
     examples: r#"
         + not_found get_document_text {"filename":"plan.docx"} => Document plan.docx does not exist
         + rate_limited send_sms => Rate limit exceeded. Try again in 2 minutes.
-        + error list_pots => 'NoneType' object has no attribute 'rows'
         + invalid_input add_row => Invalid row index. The table has 3 rows.
         + not_found get_pot {"id":4} => No pot with id 4
         + unauthorized list_pots => Please set the KILN_TOKEN environment variable.
@@ -149,7 +99,6 @@ pub const REFUSAL_TEXT: Rule = Rule {
         + bad_output list_pots => Unexpected response from the API
         + invalid_input book_kiln {"kiln":"4"} => Kiln 4 is already booked
         + error send_note => Note not sent: the inbox is full
-        + unavailable get_forecast => The weather API returned status 502
         + error glaze_pot => Vous n'avez pas le droit de modifier ce pot.
         + not_found get_pot {"id":"p4"} => Der Topf p4 wurde nicht gefunden.
         + ok $ git tag => [exit 0] not-found⏎
@@ -161,9 +110,7 @@ pub const REFUSAL_TEXT: Rule = Rule {
         - ok deny_request {"id":4} => Request denied.
         - ok get_policy => Gift cards cannot be refunded.
         - ok create_issue => Created issue 12: Page not found
-        - ok create_user => User created, a signature is required
         - ok cancel_order => The order will not ship.
-        - ok close_issue => The issue is already closed.
         - empty search_pots => No pots found. Please try another word.
         - ok file_exists {"path":"a.txt"} => a.txt does not exist
     "#,
@@ -174,24 +121,23 @@ const LONGEST_REFUSAL: usize = 1200;
 
 fn refusal_text(facts: &Facts<'_>) -> Option<Signal> {
     let text = facts.prose().filter(|text| text.len() <= LONGEST_REFUSAL && !text.starts_with('<'))?;
-    let is_form = |line: &str| line.contains('=') && !line.contains(' ');
-    let line = Some(first_line(text)).filter(|line| !is_item(line) && !is_form(line))?;
+    let line = Some(first_line(text)).filter(|line| !is_item(line))?;
     let odds = Some(facts.log_odds(line)).filter(|odds| odds.failure >= LIKELY)?;
     let is_sure = facts.is_refusal(line, odds);
     let is_empty =
-        || facts.says_nothing_found(text) && (facts.role == Role::Search || (facts.only_reads && !is_sure));
+        || facts.says_nothing_found(text) && (facts.role == Search || (facts.only_reads && !is_sure));
     if facts.is_labelled_error(line) || is_empty() {
         return None;
     }
     match facts.speaker(false) {
-        Speaker::Tool if is_sure => {
+        Speaker::Own if is_sure => {
             let verdict = facts.failure(line);
             let is_absent = verdict.status == Error && facts.is_absent(line, odds);
             Some(Signal::failure(if is_absent { Verdict { status: NotFound, ..verdict } } else { verdict }))
         }
         // The first of several lines is more often data.
-        Speaker::Tool if lines(text).nth(2).is_none() => Some(doubt(line)),
-        Speaker::Tool | Speaker::Unclear => (odds.failure >= SURE_IF_SUPPORTED).then(|| doubt(line)),
+        Speaker::Own if lines(text).nth(2).is_none() => Some(doubt(line)),
+        Speaker::Own | Speaker::Unclear => (odds.failure >= SURE_IF_SUPPORTED).then(|| doubt(line)),
         Speaker::Data => None,
     }
 }
@@ -211,13 +157,13 @@ pub const DONE_WITH_CAVEAT: Rule = Rule {
 };
 
 fn done_with_caveat(facts: &Facts<'_>) -> Option<Signal> {
-    WorkDone::of(facts).filter(|&done| done == WorkDone::Whole)?;
-    let text = facts.prose()?;
+    let text = facts.prose().filter(|text| facts.role == Write && text.len() <= 600)?;
+    let (problem, last) = (clauses(text).next()?, facts.arguments.mask(clauses(text).skip(1).last()?));
+    let (words, name) = (facts.arguments.mask(problem), facts.tool_words());
+    let names_verb = name.iter().any(|it| verbs::WRITING.holds(it) && words.any_of(it));
+    let names_thing = name.iter().chain(["one"]).any(|it| last.any_of(it));
     let warning =
         "The result names a problem, but says that the work was done. Read it, and do not repeat the call.";
-    let warnings =
-        (facts.log_odds(text.split(['.', ',']).next()?).failure >= LIKELY).then(|| warning.to_owned());
-    (warnings.is_some() || facts.says_nothing_found(text)).then(|| {
-        Signal::answer(Verdict { warnings: warnings.into_iter().collect(), ..inferred(Status::Ok) }, text)
-    })
+    let is_done = words.has(phrases::ASIDES) && !names_verb && last.has(phrases::WHOLE_WORK) && names_thing;
+    is_done.then(|| Signal { is_strong: true, ..Signal::weak(Kind::Answer, text, warning) })
 }

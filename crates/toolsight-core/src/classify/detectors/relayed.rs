@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use super::prelude::*;
-use crate::HttpResponse;
 
 const STATUS_LINES: &str = "^ http 1.0|1.1|2|3 #, ^ http|response? status code? :? #, ^ response code :? #, ^ http error? :? #, ^ warning : * returned error #";
 /// A code that stands alone or with its reason phrase, as opposed to one in a sentence.
@@ -31,8 +30,8 @@ pub const RELAYED_STATUS: Rule = Rule {
 
 fn relayed_status(facts: &Facts<'_>) -> Option<Signal> {
     // A pull request or a recorded request that is looked up has a status of its own.
-    let clients = if facts.role == Role::Lookup { "browser http curl" } else { "browser http curl request" };
-    let makes_request = || facts.relays_request || facts.tool_words().any_of(clients);
+    let clients = if facts.role == Lookup { "browser http curl" } else { "browser http curl request" };
+    let makes_request = || facts.relays_request() || facts.is_named(clients);
     if facts.http().is_some() || facts.is_content() || !(facts.text.starts_with("HTTP/") || makes_request()) {
         return None;
     }
@@ -42,14 +41,7 @@ fn relayed_status(facts: &Facts<'_>) -> Option<Signal> {
         let verdict = facts.failure_with_code(block.get("body data error").map_or("", Node::raw), Some(code));
         return Some(Signal::of(Kind::Failure, &format!("status {code}"), verdict));
     };
-    let (line, code) = match text.starts_with("HTTP/") {
-        true => {
-            lines(text).filter(|line| line.starts_with("HTTP/")).filter_map(status_in_line).next_back()?
-        }
-        false => {
-            lines(text).take(12).filter_map(status_in_line).find(|it| Words::of(it.0).has(BARE_STATUS))?
-        }
-    };
+    let (line, code) = status_line(text)?;
     let mut verdict = (400..600).contains(&code).then(|| facts.failure_with_code(line, Some(code)))?;
     if verdict.status.is_transient() {
         let header = |name: &str| headers(text).find(|it| it.0.eq_ignore_ascii_case(name)).map(|it| it.1);
@@ -63,20 +55,20 @@ fn relayed_status(facts: &Facts<'_>) -> Option<Signal> {
 fn status_in_fields<'a>(object: &Object<'a>, depth: usize) -> Option<(u16, Object<'a>)> {
     object.all("response metadata meta data result").filter(|_| depth > 0).find_map(|member| {
         let inner = Object::of(member.value);
-        let names = if member.key.is("response") {
-            "status statuscode"
-        } else {
-            "statuscode httpstatus pagestatuscode"
-        };
-        match inner.failure_code(names).filter(|_| !member.key.is("data result")) {
-            Some(code) => Some((code, inner)),
-            None => status_in_fields(&inner, depth - 1),
-        }
+        let code = inner
+            .failure_code("status statuscode httpstatus pagestatuscode")
+            .filter(|_| !member.key.is("data result"));
+        code.map(|code| (code, inner.clone())).or_else(|| status_in_fields(&inner, depth - 1))
     })
 }
 
-fn status_in_line(line: &str) -> Option<(&str, u16)> {
-    Words::of(head(line, 80)).numbers(STATUS_LINES).map(|[code, ..]| (head(line, 80), code as u16))
+/// The status line near the top of a text, with its code. After redirects, the last counts.
+fn status_line(text: &str) -> Option<(&str, u16)> {
+    let code = |line| Some((line, Words::of(line).numbers(STATUS_LINES)?[0] as u16));
+    let last = lines(text).rfind(|line| text.starts_with("HTTP/") && line.starts_with("HTTP/"));
+    let bare =
+        lines(text).take(12).map(|line| head(line, 80)).filter(|line| Words::of(line).has(BARE_STATUS));
+    last.into_iter().chain(bare).find_map(code)
 }
 
 fn headers(text: &str) -> impl Iterator<Item = (&str, &str)> {
@@ -97,7 +89,7 @@ pub const RELAYED_BODY: Rule = Rule {
 
 fn relayed_body<'a>(facts: &Facts<'a>) -> Option<Inner<'a>> {
     let (status, headers, text) = match facts.prose() {
-        _ if !facts.relays_request || facts.text.len() > LARGEST_BODY => return None,
+        _ if !facts.relays_request() || facts.text.len() > LARGEST_BODY => return None,
         Some(text) => in_text(text)?,
         None => in_fields(&facts.object).or_else(|| in_fields(&Object::of(facts.object.get("response")?)))?,
     };
@@ -120,8 +112,7 @@ fn in_fields<'a>(object: &Object<'a>) -> Option<Parts<'a>> {
 }
 
 fn in_text(text: &str) -> Option<Parts<'_>> {
-    let (top, body) =
-        text.split_at(["\r\n\r\n", "\n\n"].iter().filter_map(|gap| head(text, 8000).find(gap)).min()?);
-    let (_, status) = lines(top).take(3).find_map(status_in_line)?;
-    Some((status, headers(top).map(|(name, value)| (name.into(), value.into())).collect(), body.into()))
+    let gap = ["\r\n\r\n", "\n\n"].iter().filter_map(|gap| head(text, 8000).find(gap)).min()?;
+    let headers = headers(&text[..gap]).map(|(name, value)| (name.into(), value.into())).collect();
+    Some((status_line(&text[..gap])?.1, headers, text[gap..].into()))
 }

@@ -11,22 +11,17 @@ const ERROR_LEVELS: &str = "error err fatal critical severe";
 pub fn logged_failure(log: &str) -> Option<&str> {
     let log = tail(log, WINDOW);
     let is_failure = |(_, words): &(&str, Words)| {
-        let level = words
-            .iter()
-            .take(16)
-            .find(|it| ERROR_LEVELS.holds(it) || "warn warning info debug trace notice".holds(it));
-        let is_error = level.is_some_and(|level| ERROR_LEVELS.holds(level))
-            && !words.has(
-                "no|0|without error, error :? none|null|nil|false|0, error handler|handling|rate|count|log",
-            );
+        let is_level =
+            |word: &&str| ERROR_LEVELS.holds(word) || "warn warning info debug trace notice".holds(word);
+        let is_error = words.iter().take(16).find(is_level).is_some_and(|level| ERROR_LEVELS.holds(level));
         (is_error || words.has("http 1.1|2 401|403|429|500|502|503|504, ^ failed|unable to"))
-            && !words.any_of("telemetry analytics metrics deprecated deprecation retrying")
+            && !words.has(phrases::CALM_LOG)
     };
     let latest = lines(log).rev().take(MOST_LINES).map(|line| (line, Words::of(head(line, 400))));
     let errors =
         latest.take_while(|it| !it.1.has("http 1.1|2 200|201|204")).filter(is_failure).map(|it| it.0);
     let errors = Vec::from_iter(errors.chain(Trace::find(log).map(|trace| trace.telling)));
-    errors.iter().find(|line| sort_error("", line).status != Error).or(errors.first()).copied()
+    errors.iter().find(|line| cause_in(line) != Error).or(errors.first()).copied()
 }
 
 pub const SERVER_LOG: Rule = Rule {
@@ -52,7 +47,7 @@ fn server_log(facts: &Facts<'_>) -> Option<Signal> {
         Some(Signal::weak(Kind::Failure, line, format!("The server logged an error meanwhile, so {so}.")))
     };
     // Many writes are silent when they succeed, so here silence is no second sign.
-    if facts.role == Role::Write {
+    if facts.role == Write {
         return doubt("check that this took effect");
     } else if log.shared {
         return doubt("this may be a failure rather than an empty result");

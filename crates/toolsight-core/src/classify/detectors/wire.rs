@@ -77,12 +77,10 @@ pub const HTTP_OUTCOME: Rule = Rule {
     name: "http-outcome",
     explanation: "Statuses below 400 that are not a finished answer: 202 (accepted, or for a read not \
         ready), 304 (unchanged) and redirects. A redirect to a sign-in address is `unauthorized`. After a \
-        write, 302 and 303 are a success whose warning names the address, unless that is the request's own \
-        with `https` or a closing slash.",
+        write, 302 and 303 are a success whose warning names the address.",
     examples: r#"
         + ok POST /exports => [202] {"id":"e1"}
         + unauthorized GET /account => [302] ¦ Location: /login?next=/account
-        + error POST /orders => [302] ¦ Location: /orders/
         + ok POST /orders => [302] ¦ Location: /orders/7
         + error GET /old => [301] ¦ Location: /new
         - ok POST /exports => [201] {"id":"e1"} ¦ Location: /exports/e1
@@ -105,32 +103,16 @@ fn http_outcome(facts: &Facts<'_>) -> Option<Signal> {
         (_, Some(to)) if markup::is_sign_in_address(to) => {
             inferred(Unauthorized).with_message("The service redirected to a sign-in page.")
         }
-        (302, Some(to)) if !facts.only_reads && is_respelt(&http.url, to) => inferred(Error)
-            .with_message(format!("The service redirected to {}, and probably did nothing.", quoted(to)))
-            .with_next("check whether it took effect. If not, use that address if you trust it.")
-            .with_effect(Effect::Unknown),
         // After a write, these point to its result.
         (302 | 303, Some(to)) if !facts.only_reads => {
-            return Some(Signal::weak(
-                Kind::Answer,
-                quote,
-                format!("The outcome is shown at {}.", quoted(to)),
-            ));
+            let warning = format!("The service redirected to {}. Look there for the outcome.", quoted(to));
+            return Some(Signal::weak(Kind::Answer, quote, warning));
         }
         (_, Some(to)) => said(Error, &format!("The answer is elsewhere, at {}.", quoted(to)))
             .with_next("request that address if you trust it.")
             .with_effect(Effect::None),
     };
     Some(Signal::of(if verdict.status.is_ok() { Kind::Answer } else { Kind::Failure }, quote, verdict))
-}
-
-/// Whether a redirect only asks for the same address with TLS or a closing slash, as a web server's front does.
-fn is_respelt(url: &str, location: &str) -> bool {
-    let with_tls =
-        url.strip_prefix("http:").is_some_and(|rest| location.strip_prefix("https:") == Some(rest));
-    let without_slash = location.strip_suffix('/').filter(|_| !url.ends_with('/'));
-    with_tls
-        || without_slash.is_some_and(|bare| bare == url || (bare.starts_with('/') && bare == url_path(url)))
 }
 
 pub const ERROR_HEADER: Rule = Rule {
@@ -147,24 +129,9 @@ pub const ERROR_HEADER: Rule = Rule {
 
 fn error_header(facts: &Facts<'_>) -> Option<Signal> {
     facts.http()?.headers.iter().find_map(|(name, value)| {
-        let status = match (&*name.to_ascii_lowercase(), &**value) {
-            ("grpc-status", "0") => return None,
-            ("grpc-status", "3" | "6" | "9" | "11") => InvalidInput,
-            ("grpc-status", "4") => Timeout,
-            ("grpc-status", "5") => NotFound,
-            ("grpc-status", "7" | "16") => Unauthorized,
-            ("grpc-status", "8") => RateLimited,
-            ("grpc-status", "14") => Unavailable,
-            ("grpc-status" | "x-amz-function-error", _) => Error,
-            ("x-seraph-loginreason", why) if why.ends_with("FAILED") || why.ends_with("DENIED") => {
-                Unauthorized
-            }
-            _ => return None,
-        };
-        Some(Signal::of(
-            Kind::Failure,
-            &format!("{name}: {value}"),
-            Verdict::new(status, Basis::Protocol, ""),
-        ))
+        let is_match = |row: &&&[&str]| name.eq_ignore_ascii_case(row[0]) && Words::of(value).has(row[1]);
+        let row = causes::ERROR_HEADERS.iter().find(is_match).filter(|row| row[2] != "ok")?;
+        let verdict = Verdict::new(row[2].parse().ok()?, Basis::Protocol, "");
+        Some(Signal::of(Kind::Failure, &format!("{name}: {value}"), verdict))
     })
 }

@@ -14,49 +14,22 @@ pub const NOTHING_CHANGED: Rule = Rule {
     detector: OnSuccess(nothing_changed),
 };
 
-/// A result that says "nothing" is short.
-const LONGEST: usize = 2000;
-
-const CHANGE_COUNTS: &str =
-    "affectedrows rowsaffected changes rowcount matchedcount deletedcount numupdated numdeleted replacements";
-
 fn nothing_changed(facts: &Facts<'_>) -> Option<Signal> {
-    if facts.only_reads || !matches!(facts.role, Role::Write | Role::Query) || facts.text.len() > LONGEST {
-        return None;
-    }
     // Statements that change the schema touch no rows when they succeed, and one of several may have.
     let is_counted = |sql: &Sql| matches!(Vec::from_iter(sql.verbs())[..], ["update" | "delete" | "insert"]);
-    if facts.arguments.sql.as_ref().is_some_and(|sql| !is_counted(sql)) {
-        return None;
-    }
-    let is_unchanged = match facts.json {
-        Ok(json) => {
-            let object = Object::of(json.items().next().unwrap_or(json));
-            let others_changed =
-                object.members.iter().any(|it| it.key.as_str().ends_with("count") && is_set(it.value))
-                    || object.set("upsertedid").is_some();
-            let denies_deed = || {
-                let deed = object
-                    .all("deleted removed moved renamed updated")
-                    .find(|it| it.value.as_bool() == Some(false));
-                deed.is_some_and(|it| {
-                    facts.tool_words().iter().any(|verb| it.key.as_str().strip_suffix('d') == Some(verb))
-                })
-            };
-            (object.count(CHANGE_COUNTS) == Some(0) || denies_deed())
-                && !object.is_record()
-                && !others_changed
-        }
-        Err(_) => {
-            let words = facts.opening();
-            let says_none = words.has(
-                "^ * 0 _? s? affected|updated|deleted|modified|changed|replaced, ^ * updated|deleted|modified|replaced|removed|affected :? 0, \
-                 ^ update|delete 0 $, ^ no changes|occurrences|rows|matches, ^ nothing to|was|changed",
-            );
-            says_none && words.matches("#").all(|[number, ..]| number == 0.0)
-        }
-    };
-    is_unchanged.then(|| Signal::of(Kind::Unchanged, facts.text, facts.unchanged()))
+    let writes =
+        !facts.only_reads && facts.is(&[Write, Query]) && facts.arguments.sql.as_ref().is_none_or(is_counted);
+    let json = (writes && facts.text.len() < 2000).then_some(facts.json)?;
+    let object = json.map(|json| Object::of(json.items().next().unwrap_or(json))).unwrap_or_default();
+    let is_deed = |key: Key| key.as_str().strip_suffix('d').is_some_and(|verb| facts.is_named(verb));
+    let is_undone = |it: &Member<'_>| it.value.raw() == "false" && is_deed(it.key);
+    let is_change = |it: &Member<'_>| it.key.ends_with("count upsertedid") && is_set(it.value);
+    let counts_none = object.count(keys::CHANGE_COUNTS) == Some(0) || object.members.iter().any(is_undone);
+    let says_none =
+        |words: &Words| words.has(phrases::NO_CHANGE) && words.matches("#").all(|it| it[0] == 0.0);
+    ((counts_none && !object.is_record() && !object.members.iter().any(is_change))
+        || (json.is_err() && says_none(facts.opening())))
+    .then(|| Signal::of(Kind::Unchanged, facts.text, facts.unchanged()))
 }
 
 pub const SILENT_WRITE: Rule = Rule {
@@ -79,18 +52,17 @@ pub const SILENT_WRITE: Rule = Rule {
 fn silent_write(facts: &Facts<'_>) -> Option<Signal> {
     let asks_for_rows = || facts.arguments.sql.as_ref().is_some_and(Sql::ends_in_query);
     let is_silent = match facts.role {
-        _ if facts.command().is_some() || facts.role == Role::Shell => {
-            let is_blank =
-                facts.run().is_some_and(|run| run.stdout.is_empty() && run.exit_code.unwrap_or(0) == 0);
-            let returned_nothing = facts.script().last().is_none() && facts.is_blank();
-            (is_blank || returned_nothing)
-                && facts.evidence.body.attachments == 0
+        _ if facts.command().is_some() || facts.role == Shell => {
+            let is_blank = |run: &Run| run.stdout.is_empty() && run.exit_code.unwrap_or(0) == 0;
+            let has_media = facts.evidence.body.attachments > 0;
+            facts.run().map_or(facts.is_blank(), is_blank)
+                && !has_media
                 && !facts.script().is_silent_when_empty()
         }
-        Role::Write => facts.is_blank(),
+        Write => facts.is_blank(),
         // A driver gives every statement a list of rows.
-        Role::Query => !facts.only_reads && !asks_for_rows() && facts.is_nothing(),
-        Role::Unknown => !facts.only_reads && facts.is_blank(),
+        Query => !facts.only_reads && !asks_for_rows() && facts.is_nothing(),
+        Unknown => !facts.only_reads && facts.is_blank(),
         _ => facts.http().is_some_and(|http| http.method == "HEAD"),
     };
     let message = || format!("{} reported success and gave no details.", facts.tool());

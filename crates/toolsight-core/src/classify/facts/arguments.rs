@@ -2,13 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::script::Script;
+use super::prelude::*;
 use crate::classify::data::keys::{ADDRESSES, NAMING, SEARCHED};
-use crate::classify::parse::Sql;
-use crate::classify::parse::{Key, id_in_path, url_query};
-use crate::classify::text::{ECHO, WordList, Words, head};
-use crate::json::{Kind, Node};
-use crate::{Call, HttpResponse, Response, quoted};
 
 const MOST_VALUES: usize = 48;
 const MOST_ITEMS: usize = 16;
@@ -82,16 +77,11 @@ impl<'a> Arguments<'a> {
     }
 
     fn collect(&mut self, name: Cow<'a, str>, node: Node<'a>, depth: usize) {
-        match node.kind() {
-            Kind::Object | Kind::Array if depth == 0 => {}
-            Kind::Object => {
-                node.entries().take(MOST_VALUES).for_each(|it| self.collect(it.0, it.1, depth - 1))
-            }
-            Kind::Array => {
-                node.items().take(MOST_ITEMS).for_each(|it| self.collect(name.clone(), it, depth - 1))
-            }
-            Kind::Null => {}
-            kind => self.push(name, node.to_text(), kind == Kind::String),
+        if !is_container(node) && !node.is_null() {
+            self.push(name, node.to_text(), node.kind() == Json::String);
+        } else if depth > 0 {
+            node.entries().take(MOST_VALUES).for_each(|it| self.collect(it.0, it.1, depth - 1));
+            node.items().take(MOST_ITEMS).for_each(|it| self.collect(name.clone(), it, depth - 1));
         }
     }
 
@@ -111,12 +101,12 @@ impl<'a> Arguments<'a> {
         self.values.iter()
     }
 
-    pub fn find(&self, names: impl WordList) -> Option<&Argument<'a>> {
-        self.iter().find(|argument| argument.key.is(names))
+    pub fn get(&self, names: impl WordList) -> Option<&str> {
+        self.iter().find(|argument| argument.key.is(names)).map(|argument| &*argument.value)
     }
 
-    pub fn get(&self, names: impl WordList) -> Option<&str> {
-        self.find(names).map(|argument| &*argument.value)
+    pub fn has(&self, names: impl WordList) -> bool {
+        self.get(names).is_some()
     }
 
     /// The HTTP method that the call names.
@@ -129,19 +119,15 @@ impl<'a> Arguments<'a> {
         self.get(names)?.parse().ok()
     }
 
-    pub fn holds(&self, value: &str) -> bool {
-        self.iter().any(|argument| argument.value == value)
+    /// Whether a value in the result is one that the call sent.
+    pub fn echo(&self, value: Node<'_>) -> bool {
+        !is_container(value) && self.iter().any(|argument| argument.value == value.to_text())
     }
 
     /// Whether a name is a word of some argument, such as a table in a query or a file in a command line.
     pub fn mentions(&self, name: &str) -> bool {
         let last = name.rsplit(['/', '\\']).next().unwrap_or(name).to_lowercase();
-        self.iter().map(|argument| argument.value.to_lowercase()).any(|value| {
-            value.match_indices(&last).any(|(at, _)| {
-                !value[..at].ends_with(char::is_alphanumeric)
-                    && !value[at + last.len()..].starts_with(char::is_alphanumeric)
-            })
-        })
+        self.iter().any(|argument| whole_word(&argument.value.to_lowercase(), &last, 0).is_some())
     }
 
     /// The thing that was asked for by name, such as `id 4821`. Of several the last is the most exact.
@@ -151,7 +137,7 @@ impl<'a> Arguments<'a> {
 
     /// What was searched for, such as `query "kiln"`.
     pub fn searched(&self) -> Option<String> {
-        self.find(SEARCHED).map(describe).or_else(|| self.named())
+        self.iter().find(|it| it.key.is(SEARCHED)).map(describe).or_else(|| self.named())
     }
 
     /// The words of a text's start, with `@` for each argument that it echoes. A search for "timeout" or a file
@@ -168,14 +154,9 @@ impl<'a> Arguments<'a> {
         let mut text = head(text, LONGEST_MASKED).replace(ECHO, " ");
         for value in values.into_iter().filter(|value| value.contains(char::is_alphanumeric)) {
             let mut from = 0;
-            while let Some(start) = text[from..].find(value).map(|offset| from + offset) {
-                from = start + value.len();
-                if !text[..start].ends_with(char::is_alphanumeric)
-                    && !text[from..].starts_with(char::is_alphanumeric)
-                {
-                    text.replace_range(start..from, ECHO.encode_utf8(&mut [0]));
-                    from = start + 1;
-                }
+            while let Some(start) = whole_word(&text, value, from) {
+                text.replace_range(start..start + value.len(), ECHO.encode_utf8(&mut [0]));
+                from = start + 1;
             }
         }
         text
@@ -183,7 +164,7 @@ impl<'a> Arguments<'a> {
 }
 
 fn describe(argument: &Argument<'_>) -> String {
-    format!("{} {}", crate::plain_name(&argument.name), spoken(&argument.value))
+    format!("{} {}", plain_name(&argument.name), spoken(&argument.value))
 }
 
 /// A value for a sentence: a number as it is, and anything else quoted, such as `007`.

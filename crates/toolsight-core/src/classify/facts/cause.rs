@@ -1,9 +1,7 @@
 //! Sorts a failure into a status, by its code and its words.
 
-use crate::Status;
+use super::prelude::*;
 use crate::classify::data::causes::*;
-use crate::classify::parse::wait;
-use crate::classify::text::{Phrase, Words, head};
 
 /// How much of an error's text is read.
 pub const LONGEST_ERROR: usize = 1200;
@@ -11,19 +9,19 @@ pub const LONGEST_ERROR: usize = 1200;
 /// The first row with a phrase in the text decides. Rows that name a cause go before those that name a
 /// symptom, and a refusal of the arguments goes early because it may quote any word.
 const CAUSES: &[(Status, &[Phrase])] = &[
-    (Status::Error, DEFECT),
-    (Status::InvalidInput, MISFIT),
-    (Status::Unavailable, UNREACHED),
-    (Status::BadOutput, BAD_RESULT),
-    (Status::InvalidInput, BAD_ARGUMENTS),
-    (Status::RateLimited, RATE_LIMIT),
-    (Status::Timeout, TIMEOUT),
-    (Status::NotFound, HIDDEN),
-    (Status::Unauthorized, NO_ACCESS),
-    (Status::Unavailable, OUTAGE),
-    (Status::NotFound, NOT_FOUND),
-    (Status::BadOutput, UNREADABLE),
-    (Status::InvalidInput, BAD_VALUE),
+    (Error, DEFECT),
+    (InvalidInput, MISFIT),
+    (Unavailable, UNREACHED),
+    (BadOutput, BAD_RESULT),
+    (InvalidInput, BAD_ARGUMENTS),
+    (RateLimited, RATE_LIMIT),
+    (Timeout, TIMEOUT),
+    (NotFound, HIDDEN),
+    (Unauthorized, NO_ACCESS),
+    (Unavailable, OUTAGE),
+    (NotFound, NOT_FOUND),
+    (BadOutput, UNREADABLE),
+    (InvalidInput, BAD_VALUE),
 ];
 
 /// Why something failed.
@@ -31,24 +29,20 @@ const CAUSES: &[(Status, &[Phrase])] = &[
 pub struct Cause {
     /// A failure status; [`Status::Error`] if the words name no cause.
     pub status: Status,
-    pub retry_after_s: Option<f64>,
     /// Whether the service was never reached, so that a write cannot have happened.
-    pub unreached: bool,
+    pub(super) unreached: bool,
     /// The HTTP status that the text relays.
-    pub http_status: Option<u16>,
+    pub(super) http_status: Option<u16>,
 }
 
 /// Sorts an error by its type's name, which may be empty, and its message.
-///
-/// ```
-/// use toolsight_core::{Status, classify::sort_error};
-///
-/// let cause = sort_error("RateLimitError", "Please try again in 1m30s.");
-/// assert_eq!((cause.status, cause.retry_after_s), (Status::RateLimited, Some(90.0)));
-/// assert_eq!(sort_error("FileNotFoundError", "'notes.txt'").status, Status::NotFound);
-/// ```
 pub fn sort_error(type_name: &str, message: &str) -> Cause {
     Cause::of(&Words::of(&format!("{}: {}", head(type_name, 200), head(message, LONGEST_ERROR))), None)
+}
+
+/// The status that a text's words name.
+pub fn cause_in(text: &str) -> Status {
+    sort_error("", text).status
 }
 
 impl Cause {
@@ -58,32 +52,17 @@ impl Cause {
         let by_words = CAUSES.iter().find(|(_, phrases)| words.has(*phrases)).map(|&(status, _)| status);
         let status = match (http_status, by_words) {
             // Many APIs send a spent quota as a 400, a 403 or a 503, and a bad key as a 400.
-            (Some(400 | 403 | 503), Some(Status::RateLimited)) => Status::RateLimited,
-            (Some(400), Some(status @ (Status::Unauthorized | Status::NotFound))) => status,
+            (Some(400 | 403 | 503), Some(RateLimited)) => RateLimited,
+            (Some(400), Some(status @ (Unauthorized | NotFound))) => status,
             // A declined card, and a cursor that has gone stale.
-            (Some(402 | 410), Some(Status::InvalidInput)) if !words.any_of("credits balance") => {
-                Status::InvalidInput
-            }
+            (Some(402 | 410), Some(it @ InvalidInput)) if !words.any_of("credits balance") => it,
             (Some(500), Some(status)) if status.is_transient() => status,
             (Some(code), _) => status_of_http(code),
-            (None, status) => status.unwrap_or(Status::Error),
+            (None, status) => status.unwrap_or(Error),
         };
-        let unreached = http_status.is_none() && status == Status::Unavailable && words.has(UNREACHED);
-        Self {
-            status,
-            retry_after_s: wait::in_words(words).filter(|_| status.is_transient()),
-            unreached,
-            http_status,
-        }
+        let unreached = http_status.is_none() && status == Unavailable && words.has(UNREACHED);
+        Self { status, unreached, http_status }
     }
-}
-
-pub fn is_defect(words: &Words) -> bool {
-    words.has(DEFECT)
-}
-
-pub fn is_misfit(words: &Words) -> bool {
-    words.has(MISFIT)
 }
 
 fn relayed_status(words: &Words) -> Option<u16> {
@@ -93,13 +72,13 @@ fn relayed_status(words: &Words) -> Option<u16> {
 
 pub fn status_of_http(code: u16) -> Status {
     match code {
-        401 | 402 | 403 | 407 | 451 | 511 => Status::Unauthorized,
-        404 | 410 => Status::NotFound,
-        408 | 504 | 522 | 524 => Status::Timeout,
-        420 | 429 => Status::RateLimited,
-        423 | 425 | 502 | 503 | 520..=530 => Status::Unavailable,
-        400..=499 => Status::InvalidInput,
-        _ => Status::Error,
+        401 | 402 | 403 | 407 | 451 | 511 => Unauthorized,
+        404 | 410 => NotFound,
+        408 | 504 | 522 | 524 => Timeout,
+        420 | 429 => RateLimited,
+        423 | 425 | 502 | 503 | 520..=530 => Unavailable,
+        400..=499 => InvalidInput,
+        _ => Error,
     }
 }
 

@@ -1,28 +1,13 @@
 //! What the words of a failure prove about the call: whether their cause is the call's, and whether a write was
 //! refused before it ran.
 
-use super::cause::{Cause, LONGEST_ERROR, is_misfit};
-use super::{Facts, Role, WorkDone};
-use crate::Status::{Error, InvalidInput, NotFound, RateLimited, Unauthorized, Unavailable};
-use crate::classify::data::messages::{HALF_DONE, ONLY_WANTED};
-use crate::classify::parse::Trace;
+use super::arguments::Argument;
+use super::prelude::*;
+use crate::classify::data::causes::*;
 use crate::classify::parse::output::is_diagnostic;
-use crate::classify::parse::{markup, wait};
-use crate::classify::signal::inferred;
-use crate::classify::text::{Words, head, lines};
-use crate::{Basis, Effect, Response, Verdict};
 
 /// The most of the tool's own words that a verdict keeps.
 const LONGEST_EVIDENCE: usize = 500;
-
-/// How SDKs and runtimes pass on an exception without its class.
-const UNCAUGHT: &str = "^ error executing|calling tool, errno #, os error #, # client|server error :, \
-    ^ error? :? enoent|eacces|eperm|eexist|eisdir|enotdir :";
-/// How SDKs refuse arguments, which they do before they call the tool.
-const ARGUMENT_CHECKS: &str = "input validation error, invalid arguments|params, unknown tool, ^ * tool _ not found, \
-    validation error|errors for call, validation error|errors for * arguments";
-/// Steps that follow a write's work.
-const LATER_STEPS: &str = "notify|notifying|notification|confirmation|receipt|webhook|audit";
 
 /// Where the words of a failure come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,15 +42,10 @@ impl Facts<'_> {
     /// The verdict on HTML or XML that is known to report a failure.
     pub fn markup_failure(&self, http_status: Option<u16>) -> Verdict {
         let text = markup::visible_text(self.text);
-        let mut verdict = self.failure_with_code(&text, http_status);
         // SOAP sends every fault as a 500, and says in the fault whose it is.
-        if matches!(verdict.status, Error | InvalidInput) && head(self.text, markup::WINDOW).contains("Fault")
-        {
-            verdict = self.failure(&text);
-            if verdict.status == Error && Words::of(head(&text, 40)).has("^ _? client|sender") {
-                verdict = Verdict { status: InvalidInput, effect: Some(Effect::None), ..verdict };
-            }
-        }
+        let is_fault = markup::tags(self.text).any(|tag| tag == "Fault");
+        let status = opens(&text, "^ _? client|sender").then_some(400);
+        let verdict = self.failure_with_code(&text, if is_fault { status } else { http_status });
         let is_long_page = markup::is_html(self.text) && self.text.len() > 1000;
         Verdict { excerpt: verdict.evidence.clone().filter(|_| is_long_page), ..verdict }
     }
@@ -94,16 +74,15 @@ impl Facts<'_> {
         verdict.evidence = Some(head(text, LONGEST_EVIDENCE).to_owned()).filter(|text| !text.is_empty());
         verdict.code = cause.http_status.map(|code| code.to_string());
         if cause.status.is_transient() {
-            let whole = head(self.text, LONGEST_ERROR);
-            verdict.retry_after_s = (cause.retry_after_s.or_else(|| wait::in_words(&Words::of(whole))))
-                .or_else(|| wait::until_named_time(whole, self.evidence.now));
+            let texts = [text, head(self.text, LONGEST_ERROR)];
+            verdict.retry_after_s = texts.iter().find_map(|text| wait::in_text(text, self.evidence.now));
         }
         // A command line that is cut off may have done more than it seemed to.
-        let is_cut_off = self.role == Role::Shell && cause.status == Unavailable && !cause.unreached;
+        let is_cut_off = self.role == Shell && cause.status == Unavailable && !cause.unreached;
         if !self.only_reads || (is_cut_off && !self.evidence.call.tool.is_read_only()) {
             let origin = if is_on_wire { Origin::Reported } else { origin };
             // An edit that does not match quotes its text, which may say anything.
-            let admits_work = !is_misfit(&words) && self.admits_work(&words);
+            let admits_work = !words.has(MISFIT) && self.admits_work(text, &words);
             let was_refused = !admits_work && self.was_refused(&words, cause, origin);
             verdict.effect = Some(if was_refused { Effect::None } else { Effect::Unknown });
         }
@@ -122,7 +101,7 @@ impl Facts<'_> {
 
     /// Whether a cause is about this call, and not about the code that it ran or some file of the tool's own.
     fn is_cause_of_call(&self, text: &str, words: &Words, cause: Cause, origin: Origin) -> bool {
-        let runs_code = self.command().is_some() || self.role == Role::Shell;
+        let runs_code = self.command().is_some() || self.role == Shell;
         if (runs_code && origin == Origin::Crash) || lines(text).any(is_diagnostic) {
             return false;
         }
@@ -130,27 +109,23 @@ impl Facts<'_> {
         let names_something = named.peek().is_some();
         let echoes = words.any_of("@") || named.any(|thing| self.arguments.mentions(thing));
         let is_about_file = || words.has("no such file, file not found, enoent");
+        let is_named = |it: &Argument<'_>| Words::of(&it.name).iter().any(|name| words.any_of(name));
         match cause.status {
             _ if echoes || cause.http_status.is_some() => true,
             NotFound if names_something => false,
             NotFound => !is_about_file() || runs_code || self.path().is_some(),
             InvalidInput if origin == Origin::Crash => {
-                self.role == Role::Query || words.has(ARGUMENT_CHECKS) || self.names_parameter(words)
+                self.role == Query || words.has(ARGUMENT_CHECKS) || self.arguments.iter().any(is_named)
             }
             _ => true,
         }
     }
 
-    fn names_parameter(&self, words: &Words) -> bool {
-        self.arguments
-            .iter()
-            .any(|it| Words::of(&it.name).iter().any(|name| words.iter().any(|word| word == name)))
-    }
-
-    fn admits_work(&self, words: &Words) -> bool {
+    fn admits_work(&self, text: &str, words: &Words) -> bool {
+        let reports_work = |clause: Words| clause.any_of(WORK_DONE) && !clause.any_of(NOT_A_REPORT);
         (words.has(HALF_DONE) && !words.has(ONLY_WANTED))
-            || WorkDone::of(self).is_some()
-            || (words.has(LATER_STEPS) && !self.tool_words().has(LATER_STEPS))
+            || clauses(text).skip(1).map(|clause| self.arguments.mask(clause)).any(reports_work)
+            || (words.any_of(LATER_STEPS) && !self.is_named(LATER_STEPS))
     }
 
     /// Whether the call was turned away before it ran. An exception can come from anywhere in a tool's code,
@@ -158,34 +133,29 @@ impl Facts<'_> {
     fn was_refused(&self, words: &Words, cause: Cause, origin: Origin) -> bool {
         let is_refusal = matches!(cause.status, InvalidInput | NotFound | Unauthorized | RateLimited)
             && cause.http_status.is_none_or(|code| code < 500);
-        if self.role == Role::Query && self.command().is_none() {
+        if self.role == Query && self.command().is_none() {
             // A database applies a statement whole or not at all.
             return (is_refusal || cause.unreached)
                 && self.arguments.sql.as_ref().is_none_or(|sql| sql.verbs().count() == 1);
         }
         (is_refusal && (origin == Origin::Reported || words.has(ARGUMENT_CHECKS)))
-            || (cause.unreached && (self.relays_request || self.command().is_some()))
+            || (cause.unreached && (self.relays_request() || self.command().is_some()))
     }
 }
 
 /// Whether one of a text's first labels is the class of an exception, such as `KeyError:` or `java.io.IOException:`.
 fn names_exception(text: &str) -> bool {
-    let labels = head(text, 200).split(": ").take(3).filter_map(|label| label.split_whitespace().next_back());
-    labels
-        .map(|label| label.strip_suffix("Error").or(label.strip_suffix("Exception")))
-        .any(|kind| kind.is_some_and(|kind| kind.ends_with(char::is_alphanumeric)))
+    let mut labels =
+        head(text, 200).split(": ").take(3).filter_map(|label| label.split_whitespace().next_back());
+    labels.any(|label| opens(label.rsplit('.').next().unwrap_or(label), "_ error|exception $"))
 }
 
 /// The quoted names and the paths in a message.
 fn named_things(text: &str) -> impl Iterator<Item = &str> {
     const QUOTES: [char; 7] = ['\'', '"', '`', '‘', '’', '“', '”'];
-    let is_path = |token: &str| {
-        token.starts_with('/') || (token.contains('/') && token.contains('.') && !token.contains("://"))
-    };
-    text.split_whitespace()
-        .filter(move |token| {
-            (token.starts_with(QUOTES) && token.matches(QUOTES).count() == 2) || is_path(token)
-        })
-        .map(|token| token.trim_matches(|it: char| !it.is_alphanumeric()))
-        .filter(|thing| !thing.is_empty())
+    let is_path =
+        |it: &str| it.starts_with('/') || (it.contains('/') && it.contains('.') && !it.contains("://"));
+    let is_quoted = |it: &str| it.starts_with(QUOTES) && it.matches(QUOTES).count() == 2;
+    let things = text.split_whitespace().filter(move |it| is_quoted(it) || is_path(it));
+    things.map(|it| it.trim_matches(|it: char| !it.is_alphanumeric())).filter(|it| !it.is_empty())
 }

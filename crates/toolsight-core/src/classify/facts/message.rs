@@ -1,18 +1,13 @@
 //! What a short message says: whether it reports a failure, by its label or by the prose model.
 
-use super::role::is_writing_verb;
-use super::work_done::is_past_of;
-use super::{Cause, Facts, Role};
-use crate::Status::{Error, InvalidInput, NotFound};
+use super::prelude::*;
 use crate::classify::data::messages::*;
-use crate::classify::parse::LogOdds;
-use crate::classify::text::{Words, head, lines};
 
 /// From these log odds up, a tool's short result is a failure more often than not. That is below even odds, since
 /// the model learns from good news that is worded to mislead it, and tools seldom word theirs so.
 pub const LIKELY: f32 = -0.5;
 /// From these up, it is one 19 times in 20.
-const SURE: f32 = 4.0;
+pub const SURE: f32 = 4.0;
 /// The same where other evidence agrees with the model.
 pub const SURE_IF_SUPPORTED: f32 = 2.0;
 const LONGEST_LABEL: usize = 50;
@@ -48,8 +43,8 @@ impl Facts<'_> {
         let may_be_label =
             words.has(FAILED_WORK) || (line.starts_with(['❌', '⛔', '🚫']) && !is_checklist());
         let has_mark = |mark: &&str| {
-            let goes_on = |rest: &str| rest.starts_with(|it: char| it.is_ascii_alphabetic());
-            line.strip_prefix(mark).is_some_and(|rest| !goes_on(rest) || mark.ends_with('>'))
+            line.strip_prefix(mark)
+                .is_some_and(|it| mark.ends_with('>') || !it.starts_with(|it: char| it.is_ascii_alphabetic()))
         };
         !is_item(line)
             && (words.has(LABELS)
@@ -65,18 +60,20 @@ impl Facts<'_> {
     pub fn is_refusal(&self, line: &str, odds: LogOdds) -> bool {
         let words = self.arguments.mask(line);
         let cause = Cause::of(&words, None).status;
+        // "Not mergeable", from `merge_branch`.
+        let mut verbs = self.tool_words().iter().filter(|word| verbs::WRITING.holds(word));
+        let is_said =
+            |verb: &str| words.iter().any(|word| word.starts_with(head(verb, 3.max(verb.len() - 1))));
         match self.role {
-            _ if words.numbers(RELAYED_STATUS).is_some_and(|[code, ..]| (400.0..600.0).contains(&code)) => {
-                true
-            }
+            _ if words.numbers(RELAYED_STATUS).is_some_and(|[code, ..]| code >= 400.0) => true,
             _ if odds.failure < SURE_IF_SUPPORTED => false,
             _ if words.has(EXCEPTIONS) || words.has(OWN_WORKINGS) || self.objects_to_parameter(&words) => {
                 true
             }
-            Role::Write | Role::Unknown | Role::Shell => {
-                cause != Error || odds.failure >= SURE || words.has(HELD_BACK) || self.names_own_verb(&words)
+            Write | Unknown | Shell => {
+                cause != Error || odds.failure >= SURE || words.has(HELD_BACK) || verbs.any(is_said)
             }
-            Role::Query if matches!(cause, Error | InvalidInput | NotFound) => words.any_of(QUERY_WORDS),
+            Query if matches!(cause, Error | InvalidInput | NotFound) => words.any_of(QUERY_WORDS),
             _ => !matches!(cause, Error | InvalidInput) || words.has(BAD_VALUE) || self.is_absent(line, odds),
         }
     }
@@ -84,9 +81,15 @@ impl Facts<'_> {
     /// Whether a look-up's line says, in a language whose words for a cause are not listed, that the thing which
     /// was asked for is not there.
     pub fn is_absent(&self, line: &str, odds: LogOdds) -> bool {
-        matches!(self.role, Role::Lookup | Role::Content)
+        self.is(&[Lookup, Content])
             && odds.absence >= SURE_IF_SUPPORTED
             && self.arguments.mask(line).any_of("@")
+    }
+
+    /// Whether the words have one of the tool's name, in any form: "Translation failed" from `translate`.
+    pub fn names_own_work(&self, words: &Words) -> bool {
+        let mut name = self.tool_words().iter().filter(|it| it.len() > 3 && !verbs::PROBLEMS.holds(it));
+        name.any(|own| words.iter().any(|word| word.starts_with(head(own, 6))))
     }
 
     /// Whether the words find fault with one of the tool's parameters. To be called missing, it must be missing.
@@ -101,29 +104,17 @@ impl Facts<'_> {
         };
         words.has(ANY_PARAMETER) || self.argument_names().iter().take(64).any(is_objected)
     }
-
-    /// Whether the words have the verb of the tool's name, in any form: "not mergeable" from `merge_branch`.
-    pub fn names_own_verb(&self, words: &Words) -> bool {
-        let mut verbs = self.tool_words().iter().filter(|word| is_writing_verb(word));
-        verbs.any(|verb| words.iter().any(|word| word.starts_with(verb) || is_past_of(verb, word)))
-    }
-}
-
-pub fn first_line(text: &str) -> &str {
-    lines(head(text, 400)).next().unwrap_or_default()
 }
 
 /// Whether a line is an entry of a list or a table, or a search hit such as `src/kiln.rs:12:…`.
 pub fn is_item(line: &str) -> bool {
-    let is_number = |text: &str| text.trim_start().parse::<u32>().is_ok();
-    let is_hit = || {
-        let mut parts = line.splitn(3, ':');
-        let (first, second) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-        (is_number(first) && !second.starts_with(' '))
-            || (!first.contains(' ') && is_number(second) && !second.starts_with(' '))
+    let digits_then = |text: &str, end: &str| {
+        let rest = text.trim_start_matches(|it: char| it.is_ascii_digit());
+        // `404: Not Found` is a message.
+        rest.len() < text.len() && rest.starts_with(end) && !(text == line && rest.starts_with(": "))
     };
+    let after_file = line.split_once(':').filter(|(file, _)| !file.contains(' ')).map_or("", |it| it.1);
     ["- ", "* ", "• ", "|"].iter().any(|bullet| line.starts_with(bullet))
-        || line.strip_prefix('#').is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
-        || line.split_once(". ").is_some_and(|(number, _)| is_number(number))
-        || (line.contains(':') && is_hit())
+        || line.strip_prefix('#').is_some_and(|rest| digits_then(rest, ""))
+        || [(line, ". "), (line, ":"), (after_file, ":")].iter().any(|it| digits_then(it.0, it.1))
 }

@@ -17,38 +17,52 @@ mod run_failure;
 mod run_signs;
 mod script;
 mod unwrap;
-mod work_done;
 
 use std::cell::OnceCell;
 
 pub use arguments::Arguments;
 pub(crate) use browser::{is_browser, is_page_failure};
-pub use cause::{Cause, LONGEST_ERROR, is_defect, is_refused_request, sort_error, status_of_http};
+pub use cause::{Cause, LONGEST_ERROR, cause_in, is_refused_request, sort_error, status_of_http};
 pub use envelope::{describe, is_error};
 pub use error_or_content::Speaker;
 pub use failure::Origin;
-pub use message::{LIKELY, SURE_IF_SUPPORTED, first_line, is_item};
+pub use message::{LIKELY, SURE, SURE_IF_SUPPORTED, is_item};
 pub use next_call::{Onward, Part};
-pub use program::Output;
+pub use program::{Output, Program};
 pub(crate) use role::runs_code;
 pub use role::{CallKind, Role};
 pub use run::Run;
-pub use run_signs::Sign;
 pub use script::Script;
-pub use work_done::WorkDone;
 
-use super::data::keys;
-use super::parse::{Listing, Object, url_path};
-use super::text::{Words, head, lines};
-use crate::json::{Node, SyntaxError};
-use crate::{Body, Call, CommandOutput, HttpResponse, Response, plain_name};
+use prelude::*;
+
+/// What facts and detectors work with.
+pub(super) mod prelude {
+    pub(crate) use super::{Role::*, *};
+    pub use crate::Status::{
+        BadOutput, Error, InvalidInput, NotFound, RateLimited, Timeout, Unauthorized, Unavailable,
+    };
+    pub use crate::classify::data::{causes, keys, phrases, programs, verbs};
+    pub use crate::classify::parse::*;
+    pub use crate::classify::signal::{Kind, Signal, inferred};
+    pub(crate) use crate::classify::text::*;
+    pub use crate::json::{Dialect, Kind as Json, Node, RawJson, SyntaxError, array};
+    pub use crate::{
+        Basis, Body, Call, CommandOutput, Counts, Effect, HttpResponse, Response, Status, Tool, Verdict,
+        plain_name, quoted,
+    };
+}
 
 /// Everything that a verdict may rest on.
 #[derive(Clone, Copy, Debug)]
 pub struct Evidence<'a> {
+    /// What was asked.
     pub call: &'a Call,
+    /// What came back.
     pub response: &'a Response,
+    /// The response as text.
     pub body: &'a Body,
+    /// What the server logged meanwhile.
     pub server_log: &'a ServerLog,
     /// When the response arrived, for waits that are given as dates.
     pub now: jiff::Timestamp,
@@ -59,6 +73,7 @@ pub struct Evidence<'a> {
 /// What a server wrote to its stderr while a call was in flight.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ServerLog {
+    /// The lines, as they were written.
     pub text: String,
     /// Whether other calls were in flight too, so that the lines may be theirs.
     pub shared: bool,
@@ -70,10 +85,6 @@ pub struct Facts<'a> {
     pub arguments: &'a Arguments<'a>,
     pub role: Role,
     pub only_reads: bool,
-    /// Whether the result is what a tool or a command makes of a request that it sent for the caller.
-    pub relays_request: bool,
-    /// How many layers stand around this one.
-    pub depth: usize,
     /// Whether this is a part of the result, as opposed to all of it without its wrappers.
     pub is_inner: bool,
     /// The data without outer space, a code fence and the `preamble`.
@@ -100,41 +111,39 @@ impl<'a> Facts<'a> {
     pub fn new(
         evidence: &'a Evidence<'a>,
         arguments: &'a Arguments<'a>,
-        reading: CallKind,
+        kind: CallKind,
         text: &'a str,
     ) -> Self {
-        let CallKind { role, only_reads } = reading;
+        let CallKind { role, only_reads } = kind;
         let (preamble, text) = unwrap::without_framing(text.trim_start_matches('\u{feff}').trim(), role);
         let (json, object) =
             Object::parse(text).map_or_else(|it| (Err(it), Object::default()), |it| (Ok(it.0), it.1));
-        let is_direct = matches!(evidence.response, Response::Http(_));
-        let relays_request = !is_direct && (role == Role::Page || arguments.sends_request);
-        let (depth, is_inner, cache) = (0, false, Cache::default());
-        Self {
-            evidence,
-            arguments,
-            role,
-            only_reads,
-            relays_request,
-            depth,
-            is_inner,
-            text,
-            preamble,
-            json,
-            object,
-            cache,
-        }
+        let cache = Cache::default();
+        Self { evidence, arguments, role, only_reads, is_inner: false, text, preamble, json, object, cache }
     }
 
     /// The facts of the layer inside this one.
     pub fn with_text<'b>(&'b self, text: &'b str) -> Facts<'b> {
-        let reading = CallKind { role: self.role, only_reads: self.only_reads };
-        let facts = Facts::new(self.evidence, self.arguments, reading, text);
-        Facts { depth: self.depth + 1, is_inner: self.is_inner, ..facts }
+        let kind = CallKind { role: self.role, only_reads: self.only_reads };
+        Facts { is_inner: self.is_inner, ..Facts::new(self.evidence, self.arguments, kind, text) }
+    }
+
+    /// Whether the result is what a tool or a command makes of a request that it sent for the caller.
+    pub fn relays_request(&self) -> bool {
+        self.http().is_none() && (self.role == Page || self.arguments.sends_request)
     }
 
     pub fn tool(&self) -> String {
         plain_name(&self.evidence.call.tool.name)
+    }
+
+    pub fn is(&self, roles: &[Role]) -> bool {
+        roles.contains(&self.role)
+    }
+
+    /// Whether the tool's name has one of some words.
+    pub fn is_named(&self, words: impl WordList) -> bool {
+        self.tool_words().any_of(words)
     }
 
     /// The words of the tool's name, or of the end of a request's path.
@@ -149,10 +158,12 @@ impl<'a> Facts<'a> {
 
     /// The URL or path that was requested, directly or through the tool.
     pub fn address(&self) -> Option<&str> {
+        let words = self.script().programs.iter().flat_map(|it| &it.arguments);
+        let is_fetched = |word: &&str| word.contains("://") && self.role == Page;
         match self.http() {
             Some(http) => Some(&http.url),
-            None if self.command().is_some() => self.script().last()?.address(),
-            None => self.arguments.get(keys::ADDRESSES).filter(|_| self.relays_request),
+            None if self.command().is_some() => words.map(String::as_str).find(is_fetched),
+            None => self.arguments.get(keys::ADDRESSES).filter(|_| self.relays_request()),
         }
     }
 
@@ -192,8 +203,7 @@ impl<'a> Facts<'a> {
 
     /// Whether the data is stored text, which may say anything. That is so for `cat` in a shell tool too.
     pub fn is_content(&self) -> bool {
-        self.role == Role::Content
-            || (self.role == Role::Shell && self.script().reading().role == Role::Content)
+        self.role == Content || (self.role == Shell && self.script().role() == Content)
     }
 
     /// The text, unless it is JSON.
@@ -203,8 +213,7 @@ impl<'a> Facts<'a> {
 
     /// The words of the text's first line.
     pub fn opening(&self) -> &Words {
-        let line = || lines(head(self.text, 300)).next().unwrap_or_default();
-        self.cache.opening.get_or_init(|| self.arguments.mask(line()))
+        self.cache.opening.get_or_init(|| self.arguments.mask(first_line(self.text)))
     }
 
     pub fn listing(&self) -> &Listing<'a> {

@@ -1,11 +1,8 @@
 //! One program in a command line: what is behind its launchers, and what kind of thing it does.
 
-use super::role::Role;
-use crate::Status;
+use super::prelude::*;
 use crate::classify::data::programs::*;
-use crate::classify::parse::Sql;
 use crate::classify::parse::shell::{Command, Link};
-use crate::classify::text::{WordList, Words};
 
 /// What a program's output is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,15 +41,13 @@ impl Program {
             _ => base_name(name),
         };
         let (name, arguments) = (name.to_owned(), arguments.to_vec());
-        let mut program = Self { name, arguments, output: Output::Report, link, files, input };
-        program.output = program.kind_of_output();
-        if program.name == "tee" {
-            program.files.extend(program.arguments.clone());
-        }
-        Some(program)
+        let files = if name == "tee" { [files, arguments.clone()].concat() } else { files };
+        let program = Self { name, arguments, output: Output::Report, link, files, input };
+        Some(Self { output: program.kind_of_output(), ..program })
     }
 
     fn kind_of_output(&self) -> Output {
+        let prints_log = || self.has_subcommand(PRINTING_SUBCOMMANDS) || self.has_option("--log-failed");
         match () {
             () if self.is(QUIET) => Output::Nothing,
             () if self.is(ECHOES) => Output::Echo,
@@ -62,9 +57,7 @@ impl Program {
             () if self.is(LISTERS) || self.looks_in_git() || self.has_option("--help --version") => {
                 Output::Answer
             }
-            () if self.has_subcommand(PRINTING_SUBCOMMANDS) || self.has_option("--log-failed") => {
-                Output::Content
-            }
+            () if prints_log() => Output::Content,
             () if self.has_subcommand(ASKING_SUBCOMMANDS) => Output::Answer,
             () => Output::Report,
         }
@@ -101,20 +94,17 @@ impl Program {
 
     /// Whether this is a one-liner that reads a file and handles no errors, so that none that it prints is its own.
     fn prints_file(&self) -> bool {
-        let reads = || {
-            let code = Words::of(&self.arguments.join(" "));
-            code.has("print * open * read, log * read file") && !code.any_of("except catch rescue")
-        };
+        let code = || Words::of(&self.arguments.join(" "));
+        let reads =
+            || code().has("print * open * read, log * read file") && !code().any_of("except catch rescue");
         (self.is("perl ruby") && self.has_option("-p -n"))
             || (self.is(INTERPRETERS) && self.has_option("-c -e -p") && reads())
     }
 
     /// Whether this is a use of git that only looks, although the subcommand has others.
     fn looks_in_git(&self) -> bool {
-        let only_lists = || {
-            let mut rest = self.arguments.iter().skip_while(|word| !"branch tag remote".holds(word)).skip(1);
-            rest.all(|word| "-a -r -v -vv -l --all --list --verbose --show-current".holds(word))
-        };
+        let only_lists =
+            || operands(&self.arguments).count() == 1 && !self.has_option("--set --unset --edit");
         (self.is("git-config") && self.has_option("--get --list -l"))
             || (self.is("git-branch git-tag git-remote") && only_lists())
     }
@@ -124,17 +114,14 @@ impl Program {
         self.is(INTERPRETERS) || self.is(SHELLS) || self.name.contains('.')
     }
 
+    /// Whether a complaint only says that there was nothing to do, and the line allows for that: `mkdir out || true`.
+    pub fn is_needless(&self, complaint: &str) -> bool {
+        self.link == Link::Or && NEEDLESS.iter().any(|row| self.is(row[0]) && complaint.contains(row[1]))
+    }
+
     /// Whether it may have done much before it failed.
     pub fn has_steps(&self) -> bool {
         self.is_script() || self.is(TASK_RUNNERS)
-    }
-
-    /// The URL that a fetcher was given.
-    pub fn address(&self) -> Option<&str> {
-        self.arguments
-            .iter()
-            .find(|word| word.contains("://") && self.output == Output::Page)
-            .map(String::as_str)
     }
 
     /// The line that this runs, if it is a shell that was given one.
@@ -149,12 +136,12 @@ impl Program {
 
     pub fn role(&self) -> Role {
         match self.output {
-            Output::Content | Output::Echo => Role::Content,
-            Output::Answer if self.is(LISTERS) => Role::Content,
-            Output::Answer if self.only_reads() => Role::Search,
-            Output::Page => Role::Page,
-            Output::Rows => Role::Query,
-            _ => Role::Shell,
+            Output::Content | Output::Echo => Content,
+            Output::Answer if self.is(LISTERS) => Content,
+            Output::Answer if self.only_reads() => Search,
+            Output::Page => Page,
+            Output::Rows => Query,
+            _ => Shell,
         }
     }
 
@@ -181,14 +168,13 @@ impl Program {
     /// The status for which this exit code is an answer rather than a failure.
     pub fn answer(&self, code: i32, has_output: bool) -> Option<Status> {
         let row = ANSWERS.iter().find(|row| row[1].holds(&code.to_string()) && self.is(row[0]))?;
-        row[if has_output { 2 } else { 3 }].parse().ok().filter(|&status| status != Status::Error)
+        row[if has_output { 2 } else { 3 }].parse().ok().filter(|&status| status != Error)
     }
 
     /// The failure that this exit code stands for.
     pub fn cause(&self, code: i32) -> Option<Status> {
-        let row = CAUSES
-            .iter()
-            .find(|row| row[1].holds(&code.to_string()) && (row[0] == "*" || self.is(row[0])))?;
+        let is_own = |row: &&&[&str]| row[0] == "*" || self.is(row[0]);
+        let row = CAUSES.iter().filter(is_own).find(|row| row[1].holds(&code.to_string()))?;
         row[2].parse().ok()
     }
 }

@@ -1,11 +1,7 @@
 //! What kind of tool was called. The same text is a failure from one kind and data from another.
 
-use super::arguments::Arguments;
-use crate::classify::data::keys::ADDRESSES;
+use super::prelude::*;
 use crate::classify::data::verbs::*;
-use crate::classify::parse::{Sql, id_in_path, url_path};
-use crate::classify::text::{WordList, Words, head};
-use crate::{Call, HttpResponse, Response, Tool};
 
 /// What a tool does, as far as its name, description and arguments tell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,12 +22,14 @@ pub enum Role {
     Check,
     /// Changes something.
     Write,
+    /// Nothing tells what it does.
     Unknown,
 }
 
 /// What a call is, and whether it evidently changes nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CallKind {
+    /// What the tool does in this call.
     pub role: Role,
     /// True if the tool says so, or if its verb, method, query or program leaves little doubt. This
     /// chooses wording. It is no licence to repeat a call: only [`Tool::is_repeatable`] is.
@@ -39,71 +37,65 @@ pub struct CallKind {
 }
 
 impl CallKind {
+    /// The kind of a call, judged before its result.
     pub fn of(call: &Call) -> Self {
-        Self::of_tool(&call.tool, &Arguments::of_call(call))
+        Self::new(&call.tool, None, &Arguments::of_call(call))
     }
 
-    pub(in crate::classify) fn of_exchange(
-        call: &Call,
-        response: &Response,
+    pub(in crate::classify) fn new(
+        tool: &Tool,
+        response: Option<&Response>,
         arguments: &Arguments<'_>,
     ) -> Self {
-        let reading = match response {
-            Response::Http(http) => Self::of_request(http, arguments),
-            Response::Command(_) => arguments.script.reading(),
-            _ => return Self::of_tool(&call.tool, arguments),
-        };
-        Self { only_reads: call.tool.read_only.unwrap_or(reading.only_reads), ..reading }
-    }
-
-    fn of_tool(tool: &Tool, arguments: &Arguments<'_>) -> Self {
-        if let Some(method) =
-            arguments.sends_request.then(|| arguments.method().or_else(|| default_method(tool))).flatten()
-        {
-            let url = arguments.get(ADDRESSES).unwrap_or_default().to_owned();
-            let request = HttpResponse { method: method.to_owned(), url, ..HttpResponse::default() };
-            let only_reads = Self::of_request(&request, arguments).only_reads;
-            let role = if only_reads { Role::Page } else { Role::Write };
-            return Self { role, only_reads: tool.read_only.unwrap_or(only_reads) };
-        }
-        let name = Words::of(&tool.name);
-        let runs = name.any_of(RUNNING)
-            || name.has("run|execute|start * command|process|script|code|python|javascript, python|code|script execute|interpreter")
-            || (arguments.script.last().is_some() && name.any_of("run execute command"));
-        let (role, only_reads) = match query_only_reads(arguments) {
-            _ if runs => (Role::Shell, arguments.script.reading().only_reads),
-            Some(only_reads) if !name.any_of("search") => (Role::Query, only_reads),
-            _ => by_verb(tool, &name, arguments),
+        let (role, only_reads) = match response {
+            Some(Response::Http(http)) => of_request(http, arguments),
+            Some(Response::Command(_)) => (arguments.script.role(), arguments.script.only_reads()),
+            _ => of_tool(tool, arguments),
         };
         Self { role, only_reads: tool.read_only.unwrap_or(only_reads) }
     }
+}
 
-    fn of_request(http: &HttpResponse, arguments: &Arguments<'_>) -> Self {
-        let path = url_path(&http.url);
-        let last = Words::of(path.rsplit('/').next().unwrap_or_default());
-        let media_type = http.header("content-type").unwrap_or_default();
-        let is_file = last.has("log|logs|raw|download $, _ txt|md|csv|py|js|rs|yaml|yml|diff|patch $")
-            || media_type.contains(".raw")
-            || path.split('/').any(|folder| FILE_FOLDERS.holds(folder))
-            || http.header("content-disposition").is_some();
-        let is_safe = matches!(&*http.method, "GET" | "HEAD" | "OPTIONS");
-        let asks = http.method == "POST"
-            && query_only_reads(arguments).unwrap_or_else(|| {
-                last.any_of("search msearch query queries count list find filter lookup")
-                    && !last.any_of(WRITING)
-            });
-        let role = match () {
-            () if (is_safe && last.any_of(PROBLEMS)) || last.has("^ validate|verify|lint|check $") => {
-                Role::Check
-            }
-            () if is_safe && is_file => Role::Content,
-            () if is_safe && id_in_path(&http.url).is_some() => Role::Lookup,
-            () if is_safe || asks => Role::Search,
-            () if last.any_of("graphql") && arguments.get("query").is_none() => Role::Unknown,
-            () => Role::Write,
-        };
-        Self { role, only_reads: is_safe || asks }
+fn of_tool(tool: &Tool, arguments: &Arguments<'_>) -> (Role, bool) {
+    // A request tool's schema may say which method it uses when it is given none.
+    let default = || tool.input_schema.as_ref()?.node().at(&["properties", "method", "default"]);
+    let method = || arguments.method().or_else(|| says(default()?, "^ get $").then_some("GET"));
+    if let Some(method) = arguments.sends_request.then(method).flatten() {
+        let (method, url) =
+            (method.to_owned(), arguments.get(keys::ADDRESSES).unwrap_or_default().to_owned());
+        let (_, only_reads) = of_request(&HttpResponse { method, url, ..HttpResponse::default() }, arguments);
+        return (if only_reads { Page } else { Write }, only_reads);
     }
+    let name = Words::of(&tool.name);
+    let runs = name.has(RUNNING) || (arguments.script.last().is_some() && name.any_of("run execute command"));
+    match query_only_reads(arguments) {
+        _ if runs => (Shell, arguments.script.only_reads()),
+        Some(only_reads) if !name.any_of("search") => (Query, only_reads),
+        _ => by_verb(tool, &name, arguments),
+    }
+}
+
+fn of_request(http: &HttpResponse, arguments: &Arguments<'_>) -> (Role, bool) {
+    let path = url_path(&http.url);
+    let last = Words::of(path.rsplit('/').next().unwrap_or_default());
+    let media_type = http.header("content-type").unwrap_or_default();
+    let is_file = last.has("log|logs|raw|download $, _ txt|md|csv|py|js|rs|yaml|yml|diff|patch $")
+        || media_type.contains(".raw")
+        || path.split('/').any(|folder| FILE_FOLDERS.holds(folder))
+        || http.header("content-disposition").is_some();
+    let is_safe = matches!(&*http.method, "GET" | "HEAD" | "OPTIONS");
+    let names_query =
+        || last.any_of("search msearch query queries count list find filter lookup") && !last.any_of(WRITING);
+    let asks = http.method == "POST" && query_only_reads(arguments).unwrap_or_else(names_query);
+    let role = match () {
+        () if (is_safe && last.any_of(PROBLEMS)) || last.has("^ validate|verify|lint|check $") => Check,
+        () if is_safe && is_file => Content,
+        () if is_safe && id_in_path(&http.url).is_some() => Lookup,
+        () if is_safe || asks => Search,
+        () if last.any_of("graphql") && arguments.get("query").is_none() => Unknown,
+        () => Write,
+    };
+    (role, is_safe || asks)
 }
 
 impl Role {
@@ -122,19 +114,9 @@ impl Role {
 /// Whether a call runs a command, a build, tests or other code, which is made again as it was after each edit.
 pub(crate) fn runs_code(call: &Call) -> bool {
     let arguments = Arguments::of_call(call);
-    matches!(CallKind::of_tool(&call.tool, &arguments).role, Role::Shell | Role::Check)
+    matches!(of_tool(&call.tool, &arguments).0, Shell | Check)
         || arguments.script.last().is_some()
         || Words::of(&call.tool.name).has("build|rebuild|compile|pytest, ^ make $")
-}
-
-/// GET, if that is the method that the schema says a request tool uses when it is given none.
-fn default_method(tool: &Tool) -> Option<&'static str> {
-    let default = tool.input_schema.as_ref()?.node().at(&["properties", "method", "default"])?;
-    default.to_text().eq_ignore_ascii_case("GET").then_some("GET")
-}
-
-pub fn is_writing_verb(word: &str) -> bool {
-    WRITING.holds(word)
 }
 
 fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool) {
@@ -166,59 +148,37 @@ fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool)
     let method = arguments.get("method").filter(|method| !method.eq_ignore_ascii_case("get"));
     let only_reads = !is_doubtful
         && [READING, SEARCHING, &["validate", "lint", "diagnose"]].iter().any(|list| list.holds(verb));
-    let has_url = arguments.get("url uri link").is_some();
-    let role = if (also_writes || WRITING.holds(verb)) && !tool.is_read_only() {
-        Role::Write
-    } else if CHECKING.holds(verb) || name.any_of(PROBLEMS) {
-        Role::Check
-    } else if SEARCHING.holds(verb) && verb != "browse" {
-        Role::Search
-    } else if name.any_of("navigate scrape crawl browse") || (has_url && !name.any_of("file")) {
-        return (Role::Page, only_reads && method.is_none());
-    } else if !READING.holds(verb) {
-        Role::Unknown
-    } else if returns_content(tool, name, arguments) {
-        Role::Content
-    } else if (name.any_of("all many") || (last != verb && last.ends_with('s')))
-        && !"details status address stats settings progress".holds(last)
-    {
-        Role::Search
-    } else {
-        Role::Lookup
+    let has_url = arguments.has("url uri link");
+    let is_plural = name.any_of("all many") || (last != verb && last.ends_with('s'));
+    let role = match () {
+        () if (also_writes || WRITING.holds(verb)) && !tool.is_read_only() => Write,
+        () if CHECKING.holds(verb) || name.any_of(PROBLEMS) => Check,
+        () if SEARCHING.holds(verb) && verb != "browse" => Search,
+        () if name.any_of("navigate scrape crawl browse") || (has_url && !name.any_of("file")) => Page,
+        () if !READING.holds(verb) => Unknown,
+        () if returns_content(tool, name, arguments) => Content,
+        () if is_plural && !"details status address stats settings progress".holds(last) => Search,
+        () => Lookup,
     };
-    (role, only_reads && role != Role::Write)
+    (role, only_reads && role != Write && (role != Page || method.is_none()))
 }
 
 fn returns_content(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> bool {
-    let is_bare = name.iter().nth(1).is_none();
     // Stored values go by key or path. What goes by id is a record.
-    if name.any_of(ABOUT_CONTENT)
-        || (name.any_of("from") && name.has("from content|text|string"))
-        || (is_bare && name.any_of("get") && arguments.get("id").is_some())
-    {
-        return false;
-    }
-    let is_store = || {
-        name.any_of("kv cache redis env json git object resource key")
-            && name.has("kv|cache|redis|env|json get $, git show, read|get object|resource|key $")
-    };
+    let is_record = name.has("^ get $") && arguments.has("id");
+    let is_given_file = name.any_of("read view load") && arguments.has("path file filename filepath");
     let summary = head(&tool.description, 100);
-    name.any_of(CONTENT)
-        || (is_bare && name.any_of("get read view head hgetall"))
-        || is_store()
-        || (name.any_of("read view load") && arguments.get("path file filename filepath").is_some())
-        || ((summary.contains("ontent") || summary.contains("ext "))
-            && Words::of(summary)
-                .has("contents|text of * file|document|note|object, raw content|contents|text"))
+    let is_described_so = || {
+        (summary.contains("ontent") || summary.contains("ext ")) && Words::of(summary).has(CONTENT_SUMMARIES)
+    };
+    !(is_record || name.has(ABOUT_CONTENT))
+        && (name.any_of(CONTENT) || name.has(STORES) || is_given_file || is_described_so())
 }
 
 /// Whether a call's SQL, Cypher or GraphQL only reads; `None` if it has none.
 fn query_only_reads(arguments: &Arguments<'_>) -> Option<bool> {
-    let graphql = || {
-        let query = arguments.get("query").filter(|query| query.contains('{'))?;
-        let words = Words::of(query);
-        (query.trim_start().starts_with('{') || words.has("^ query|mutation"))
-            .then(|| !words.any_of("mutation"))
-    };
+    let is_graphql =
+        |it: &&str| it.trim_start().starts_with('{') || (it.contains('{') && opens(it, "^ query|mutation"));
+    let graphql = || Some(!Words::of(arguments.get("query").filter(is_graphql)?).any_of("mutation"));
     arguments.sql.as_ref().map(Sql::only_reads).or_else(graphql)
 }

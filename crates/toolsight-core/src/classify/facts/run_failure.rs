@@ -1,10 +1,7 @@
 //! The verdict on a command that is known to have failed.
 
-use super::{Facts, Run, sort_error};
-use crate::Status::{Error, NotFound};
+use super::prelude::*;
 use crate::classify::parse::output::{Form, Line};
-use crate::classify::signal::inferred;
-use crate::{Basis, Effect, Verdict};
 
 /// A stream of no more lines is read as one message.
 const MESSAGE_LINES: usize = 6;
@@ -40,35 +37,26 @@ impl Facts<'_> {
         if !self.only_reads && (!is_one_step || verdict.status == Error) {
             verdict.effect = Some(Effect::Unknown);
         }
-        match finding {
-            _ if verdict.status != Error || self.only_reads => verdict,
-            Some(line) if !matches!(line.form, Form::Crash | Form::Frame) => {
-                verdict.with_next("read the output for the cause.")
-            }
-            _ => verdict
-                .with_next("read the output for the cause. Steps before the failure may have taken effect."),
-        }
+        let next = match finding.is_some_and(|line| !line.is_crash()) {
+            true => "read the output for the cause.",
+            false => "read the output for the cause. Steps before the failure may have taken effect.",
+        };
+        if verdict.status != Error || self.only_reads { verdict } else { verdict.with_next(next) }
     }
 
     fn by_complaint(&self, run: &Run, sign: Option<&Line>) -> Verdict {
         let complaints = || run.lines().rev().filter(|line| line.is_complaint()).take(MOST_COMPLAINTS);
-        let names_cause = |line: &&Line| sort_error("", &line.text).status != Error;
+        let names_cause = |line: &&Line| cause_in(&line.text) != Error;
         let stream = if run.stderr.is_empty() { &run.stdout } else { &run.stderr };
-        let text = match complaints().find(names_cause).or(sign) {
-            Some(line) => line.text.clone(),
-            None if stream.len() <= MESSAGE_LINES => {
-                Vec::from_iter(stream.iter().map(|it| &*it.text)).join("\n")
-            }
-            None => complaints().next().map(|line| line.text.clone()).unwrap_or_default(),
-        };
+        let message = stream.iter().filter(|_| stream.len() <= MESSAGE_LINES);
+        let last = complaints().next().filter(|_| stream.len() > MESSAGE_LINES);
+        let whole = || Vec::from_iter(message.chain(last).map(|it| &*it.text)).join("\n");
+        let text = complaints().find(names_cause).or(sign).map_or_else(whole, |line| line.text.clone());
         let verdict = self.failure(&text);
         // A program that does work may lack a thing of its own, which the command does not name.
-        let is_unnamed = |name| verdict.code.is_none() && !self.script().is_named_in(&text, name);
-        match self.script().workers().last() {
-            Some(worker) if verdict.status == NotFound && is_unnamed(&worker.name) => {
-                Verdict { status: Error, ..verdict }
-            }
-            _ => verdict,
-        }
+        let lacks_own =
+            self.script().workers().last().is_some_and(|it| !self.script().is_named_in(&text, &it.name));
+        let is_no_answer = verdict.status == NotFound && verdict.code.is_none() && lacks_own;
+        if is_no_answer { Verdict { status: Error, ..verdict } } else { verdict }
     }
 }

@@ -1,11 +1,8 @@
 //! A whole command line: whose output it shows, and whose exit code it ends with.
 
-use super::program::{Output, Program};
-use super::role::{CallKind, Role};
-use crate::Call;
+use super::prelude::*;
 use crate::classify::data::programs::{LOG_NAMES, SEARCHERS};
 use crate::classify::parse::shell::{self, Command, Link};
-use crate::json::Kind;
 
 /// How many shells within shells are read.
 const DEEPEST: usize = 3;
@@ -17,7 +14,8 @@ pub struct Script {
     /// Those in `$(…)`.
     substituted: Vec<Program>,
     has_unread_parts: bool,
-    has_negation: bool,
+    /// Whether a step is meant to fail, at least at first: after `!`, or in a loop that tries until it can `break`.
+    pub expects_failure: bool,
     /// What each pipeline prints.
     pub outputs: Vec<Output>,
 }
@@ -36,8 +34,8 @@ impl Script {
         let listed = command.items().chain(args.into_iter().flat_map(|args| args.items()));
         let mut words = Vec::from_iter(listed.map(|word| word.to_text().into_owned()));
         match (command.kind(), words.is_empty()) {
-            (Kind::String, true) => words = ["sh", "-c", &command.to_text()].map(String::from).into(),
-            (Kind::String, false) => words.insert(0, command.to_text().into_owned()),
+            (Json::String, true) => words = ["sh", "-c", &command.to_text()].map(String::from).into(),
+            (Json::String, false) => words.insert(0, command.to_text().into_owned()),
             _ => {}
         }
         Self::of_argv(&words)
@@ -45,7 +43,7 @@ impl Script {
 
     fn add(&mut self, command: Command, depth: usize) {
         let is_substituted = command.is_substituted;
-        self.has_negation |= command.is_negated;
+        self.expects_failure |= command.is_negated || command.words == ["break"];
         let Some(program) = Program::of(command) else { return };
         match program.inner_line().filter(|_| depth > 0).map(shell::parse) {
             _ if is_substituted => self.substituted.push(program),
@@ -66,7 +64,7 @@ impl Script {
         self.programs.last()
     }
 
-    pub fn runs(&self, names: &str) -> bool {
+    pub fn runs(&self, names: impl WordList) -> bool {
         self.all().any(|program| program.is(names))
     }
 
@@ -74,14 +72,14 @@ impl Script {
         self.programs.iter().chain(&self.substituted)
     }
 
-    pub fn reading(&self) -> CallKind {
+    pub fn role(&self) -> Role {
         let printer = self.programs.iter().rfind(|program| program.output != Output::Nothing);
-        let only_reads =
-            !self.has_unread_parts && !self.programs.is_empty() && self.all().all(Program::only_reads);
         // Output behind another program's exit code is read line by line, and its opening has no special say.
-        let role =
-            if self.masks_exit_code() { Role::Content } else { printer.map_or(Role::Shell, Program::role) };
-        CallKind { role, only_reads }
+        if self.masks_exit_code() { Content } else { printer.map_or(Shell, Program::role) }
+    }
+
+    pub fn only_reads(&self) -> bool {
+        !self.has_unread_parts && !self.programs.is_empty() && self.all().all(Program::only_reads)
     }
 
     fn pipelines(&self) -> impl DoubleEndedIterator<Item = &[Program]> {
@@ -113,11 +111,7 @@ impl Script {
 
     /// Whether a program that does work can fail while the script ends with 0.
     pub fn masks_exit_code(&self) -> bool {
-        let sets = |option| {
-            self.programs.iter().any(|it| {
-                it.name == "set" && (it.arguments.iter().any(|word| word == option) || it.has_option(option))
-            })
-        };
+        let sets = |option| self.programs.iter().any(|it| it.name == "set" && it.has_option(option));
         let is_lost = |(at, program): (usize, &Program)| {
             let is_echoed = self.programs.get(at + 1).is_some_and(|next| exit_code_template(next).is_some());
             let mut later = self.programs[at..].iter().map(|it| it.link);
@@ -134,11 +128,6 @@ impl Script {
     /// Whether the script says what to do if a step fails, other than to ignore it.
     pub fn has_fallback(&self) -> bool {
         self.programs.windows(2).any(|pair| pair[0].link == Link::Or && !pair[1].is("true :"))
-    }
-
-    /// Whether a step is meant to fail, at least at first: after `!`, or in a loop that tries until it can `break`.
-    pub fn expects_failure(&self) -> bool {
-        self.has_negation || self.runs("break")
     }
 
     /// The code in a line that `echo "exit: $?"` printed, and the program that ended with it.
@@ -175,13 +164,9 @@ impl Script {
 
     /// Whether a text has a word that the command line has too, such as a file's name, apart from `speaker`.
     pub fn is_named_in(&self, text: &str, speaker: &str) -> bool {
-        let given = || self.all().flat_map(|it| it.arguments.iter().chain([&it.name]));
-        let is_given =
-            |word: &str| given().any(|it| it.split(|it| " /:=;".contains(it)).any(|part| part == word));
-        let words = text
-            .split([' ', ':', '/', '\n'])
-            .map(|word| word.trim_matches(|it: char| "'\"`‘’,".contains(it)));
-        words.filter(|word| word.contains(char::is_alphanumeric) && *word != speaker).any(is_given)
+        let given = self.all().flat_map(|it| it.arguments.iter().chain([&it.name]));
+        let mut words = given.flat_map(|it| it.split([' ', '/', ':', '=', ';'])).filter(|it| *it != speaker);
+        words.any(|word| word.contains(char::is_alphanumeric) && whole_word(text, word, 0).is_some())
     }
 
     pub fn prints(&self, output: Output) -> bool {

@@ -4,7 +4,6 @@ use std::cell::OnceCell;
 
 use super::object::{Key, Member, Object, is_container, is_set, only_item};
 use crate::classify::data::keys::{self, CURSORS, LIMITS, MORE_FLAGS, OFFSETS, PAGES, PAGING_BLOCKS};
-use crate::classify::text::head;
 use crate::json::{Kind, Node};
 
 const DEEPEST: usize = 5;
@@ -28,16 +27,9 @@ pub struct Listing<'a> {
 
 impl<'a> Listing<'a> {
     pub fn find(root: Node<'a>, object: &Object<'a>) -> Self {
-        let mut listing = Self::default();
-        if root.kind() != Kind::Array {
-            listing.descend(object, DEEPEST);
-            return listing;
-        }
-        // Some APIs send a pair of the paging fields and the list itself.
-        let mut pair = root.items().take(if head(root.raw(), 40).contains("\"page\"") { 2 } else { 0 });
-        let headed = pair.next().zip(pair.next()).filter(|(_, list)| list.kind() == Kind::Array);
-        let (paging, list) = headed.unwrap_or((root, root));
-        Self { list: Some(list), around: Object::of(paging), ..listing }
+        let mut listing = Self { list: (root.kind() == Kind::Array).then_some(root), ..Self::default() };
+        listing.descend(object, DEEPEST);
+        listing
     }
 
     fn descend(&mut self, object: &Object<'a>, depth: usize) {
@@ -68,8 +60,7 @@ impl<'a> Listing<'a> {
 
     fn describe(&mut self, object: &Object<'a>, depth: usize) {
         self.around.members.extend(&object.members);
-        for member in object.all(PAGING_BLOCKS).filter(|member| depth > 0 && member.value.raw().len() < 4096)
-        {
+        for member in object.all(PAGING_BLOCKS).filter(|it| depth > 0 && it.value.raw().len() < 4096) {
             self.describe(&Object::of(member.value), depth - 1);
         }
     }

@@ -1,7 +1,7 @@
 //! A JSON object's members, found by name in any spelling.
 
 use crate::classify::data::keys;
-use crate::classify::text::{Phrases, WordList, Words, head};
+use crate::classify::text::{Phrases, WordList, head, opens};
 use crate::json::{Dialect, Kind, Node, SyntaxError};
 
 /// Envelopes are small. An object with more members than this is a map of data.
@@ -30,7 +30,11 @@ impl Key {
     }
 
     pub fn is(&self, names: impl WordList) -> bool {
-        names.holds(self.as_str())
+        names.holds_bytes(&self.bytes[..self.length.into()])
+    }
+
+    pub fn is_paging(&self) -> bool {
+        [keys::CURSOR_ARGUMENTS, keys::OFFSETS, keys::PAGES, keys::LIMITS].iter().any(|&names| self.is(names))
     }
 
     /// Whether it has one of some endings, which are parted by spaces.
@@ -71,11 +75,9 @@ impl<'a> Object<'a> {
         let parse = |dialect| {
             let mut members = Vec::new();
             let node = Node::parse_members(text, dialect, |text, name, value| {
-                members.extend((members.len() < MOST_MEMBERS).then(|| Member {
-                    key: Key::of(text),
-                    name,
-                    value,
-                }));
+                if members.len() < MOST_MEMBERS {
+                    members.push(Member { key: Key::of(text), name, value });
+                }
             })?;
             Ok((node, Self { members }))
         };
@@ -141,7 +143,7 @@ impl<'a> Object<'a> {
 
 /// Whether a value is no container, and its start has one of the phrases.
 pub fn says<'p>(value: Node<'_>, phrases: impl Phrases<'p>) -> bool {
-    !is_container(value) && Words::of(head(value.raw(), 60)).has(phrases)
+    !is_container(value) && opens(value.raw(), phrases)
 }
 
 /// Whether a value is `null`, `""`, `[]` or `{}`.

@@ -17,32 +17,20 @@ const LONGEST_VALUE: usize = 600;
 /// A line that is not blank, as its indent and its text.
 type Line<'a> = (usize, &'a str);
 
-/// The JSON object for YAML, TOON or a form-encoded body; `None` for any other text.
+/// The JSON object for YAML or TOON; `None` for any other text.
 pub fn as_json(text: &str) -> Option<String> {
     if text.len() > LARGEST {
         return None;
-    }
-    if !text.contains(char::is_whitespace) {
-        return form(text);
     }
     let is_frame = |line: &str| line == "---" || line.starts_with("```") || is_lone_tag(line);
     let mut lines = (text.lines().filter(|line| !line.trim().is_empty() && !is_frame(line.trim_end())))
         .map(|line| (line.len() - line.trim_start().len(), line.trim()))
         .peekable();
-    mapping(&mut lines, 0, DEEPEST).filter(|_| lines.peek().is_none())
+    mapping(&mut lines, 0, DEEPEST).filter(|_| lines.peek().is_none() && text.contains('\n'))
 }
 
 fn is_lone_tag(line: &str) -> bool {
     line.starts_with('<') && line.ends_with('>') && !line[1..].contains('<')
-}
-
-fn form(text: &str) -> Option<String> {
-    let member = |pair: &str| {
-        let (key, value) = pair.split_once('=').filter(|(key, _)| is_key(key))?;
-        Some(format!("{}:{}", quote(key), scalar(&value.replace("%20", " ").replace('+', " "))))
-    };
-    let members: Vec<String> = text.split('&').take(MOST_KEYS).map(member).collect::<Option<_>>()?;
-    (members.len() > 1).then(|| format!("{{{}}}", members.join(",")))
 }
 
 fn is_key(key: &str) -> bool {
@@ -60,7 +48,8 @@ fn mapping<'a>(
         let (label, rest) = line.split_once(": ").or_else(|| Some((line.strip_suffix(':')?, "")))?;
         // TOON states a list's length beside its name: `rows[2]{id,name}:`.
         let (key, length) = label.split_once('[').unwrap_or((label, ""));
-        if !is_key(key) || members.len() == MOST_KEYS {
+        // A label with a capital is written for people, to whom "Total" is as often a sum, and "Next" a step.
+        if !is_key(key) || key.starts_with(char::is_uppercase) || members.len() == MOST_KEYS {
             return None;
         }
         let value = match (length.split_once(']'), lines.peek().copied()) {

@@ -1,6 +1,5 @@
 //! Sorts the lines that a program printed by their form, whatever the program.
 
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use super::tally::Tally;
@@ -9,7 +8,7 @@ use crate::classify::text::{head, tail};
 use crate::text::lazy_regex::LazyRegex;
 
 /// How much of the end of a stream is read.
-const WINDOW: usize = 64 << 10;
+pub const WINDOW: usize = 64 << 10;
 const MOST_LINES: usize = 400;
 const LONGEST_LINE: usize = 300;
 
@@ -18,11 +17,13 @@ type Table = &'static [&'static [&'static str]];
 /// `data/output.txt` explains each form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
+    Excuse,
     Remark,
     NoTests,
     Tally(Tally),
     Verdict,
     Diagnostic,
+    Exception,
     Crash,
     Frame,
     Fatal,
@@ -30,14 +31,18 @@ pub enum Form {
     Regret,
     Success,
     Hint,
+    /// What an `echo` in the command line prints.
+    Echo,
     Plain,
 }
 
-const FORMS: [(Form, Table); 11] = [
+const FORMS: [(Form, Table); 13] = [
+    (Form::Excuse, EXCUSES),
     (Form::Remark, REMARKS),
     (Form::NoTests, NO_TESTS),
     (Form::Verdict, VERDICTS),
     (Form::Diagnostic, DIAGNOSTICS),
+    (Form::Exception, EXCEPTIONS),
     (Form::Crash, CRASHES),
     (Form::Frame, FRAMES),
     (Form::Fatal, FATAL),
@@ -76,10 +81,7 @@ pub fn read(stream: &str) -> Vec<Line> {
 
 impl Line {
     fn of(line: &str) -> Self {
-        let line: Cow<'_, str> = match line.contains('\u{1b}') {
-            true => anstream::adapter::strip_str(line).to_string().into(),
-            false => line.into(),
-        };
+        let line = anstream::adapter::strip_str(line).to_string();
         let line = line.trim_end();
         let bare = || form_of(line.get(PREFIX.find(line.as_bytes())?.end()..)?);
         Self { text: line.trim_start().to_owned(), form: form_of(line).or_else(bare).unwrap_or(Form::Plain) }
@@ -92,16 +94,20 @@ impl Line {
 
     /// Whether the line reports a failure of some code: a test, a build or a crash.
     pub fn is_finding(&self) -> bool {
-        matches!(self.form, Form::Verdict | Form::Diagnostic | Form::Crash | Form::Frame)
-            || self.tally().is_some_and(|it| it.has_failures())
+        let has_failures = self.tally().is_some_and(|it| it.has_failures());
+        has_failures || self.is_crash() || matches!(self.form, Form::Verdict | Form::Diagnostic)
+    }
+
+    pub fn is_crash(&self) -> bool {
+        matches!(self.form, Form::Exception | Form::Crash | Form::Frame)
+    }
+
+    pub fn counts_tests(&self) -> bool {
+        self.tally().is_some_and(|it| it.passed.or(it.tests).is_some())
     }
 
     pub fn is_bad(&self) -> bool {
         self.is_complaint() || self.is_finding()
-    }
-
-    pub fn is_good(&self) -> bool {
-        self.form == Form::Success || self.tally().is_some_and(|it| it.is_success())
     }
 
     pub fn tally(&self) -> Option<Tally> {

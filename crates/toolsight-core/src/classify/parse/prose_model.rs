@@ -3,6 +3,10 @@
 //! Its features are words, their character n-grams and pairs of nearby words, each hashed to a slot of the weights.
 //! `bench/prose_model` trains it, and `features.py` there must stay equal to this file.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
 use crate::classify::data::messages::NEGATORS;
 
 /// Two signed bytes for each slot, which are read where they lie in the binary.
@@ -21,6 +25,16 @@ const STEM: usize = 5;
 const NEGATED: u32 = 0x5BD1_E995;
 /// Stands for a name: an echoed argument, a quotation, a path or an address.
 const NAME: char = crate::classify::text::ECHO;
+
+/// What stands in quotation marks is someone else's wording. A mark within a word is an apostrophe.
+static QUOTATION: LazyLock<Regex> = LazyLock::new(|| {
+    let marks = ["\"\"", "``", "“”", "„“", "‘’", "«»", "「」", "『』"].map(|it| it.split_at(it.len() / 2));
+    let others = marks.map(|(opening, closing)| format!("|{opening}[^{closing}\n]*{closing}")).concat();
+    Regex::new(&format!(r"(?-u:\B)(?:'[^'\n]*'(?-u:\B){others})")).expect("it is valid")
+});
+/// A run of printable ASCII with a slash, an at sign, or a dot between letters.
+static ADDRESS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[!-~]*(?:[/\\@]|[a-z]\.[a-z])[!-~]*").expect("it is valid"));
 
 /// What the model makes of a text, as natural logarithms of odds: 0 is even, and 3 is 20 to 1.
 #[derive(Clone, Copy, Debug)]
@@ -95,7 +109,12 @@ fn is_stop(word: &str) -> bool {
 
 /// Lower-case words and signs. A number is `0`, `4` if it may be a failing HTTP status, or else `1`.
 fn words(text: &str) -> Vec<String> {
-    let text = without_addresses(&without_quotations(text));
+    let start: String = text.chars().take(MOST_CHARACTERS).collect();
+    let text = QUOTATION.replace_all(&start, NAME.to_string());
+    let closing = |address: &str| address.chars().next_back().filter(|&last| sign(last).is_some());
+    let text = ADDRESS.replace_all(&text, |found: &Captures<'_>| {
+        String::from_iter([NAME].into_iter().chain(closing(&found[0])))
+    });
     let letters: Vec<char> =
         text.replace('’', "'").replace("n't", " not").replace('\'', "").chars().collect();
     let is_letter =
@@ -133,78 +152,19 @@ fn sign(character: char) -> Option<char> {
     }
 }
 
-/// What stands in quotation marks is someone else's wording.
-fn without_quotations(text: &str) -> Vec<char> {
-    const MARKS: [(char, char); 9] = [
-        ('"', '"'),
-        ('\'', '\''),
-        ('`', '`'),
-        ('“', '”'),
-        ('„', '“'),
-        ('‘', '’'),
-        ('«', '»'),
-        ('「', '」'),
-        ('『', '』'),
-    ];
-    let text: Vec<char> = text.chars().take(MOST_CHARACTERS).collect();
-    let is_in_word = |at: usize| text.get(at).is_some_and(char::is_ascii_alphanumeric);
-    let end_of_quotation = |start: usize| {
-        let &(_, closing) = MARKS.iter().find(|marks| marks.0 == text[start])?;
-        let end =
-            (start + 1..text.len()).take_while(|&at| text[at] != '\n').find(|&at| text[at] == closing)?;
-        let is_apostrophe = is_in_word(start.wrapping_sub(1)) || (closing == '\'' && is_in_word(end + 1));
-        (!is_apostrophe).then_some(end)
-    };
-    let (mut kept, mut at) = (Vec::new(), 0);
-    while at < text.len() {
-        let end = end_of_quotation(at);
-        kept.push(if end.is_some() { NAME } else { text[at] });
-        at = end.unwrap_or(at) + 1;
-    }
-    kept
-}
-
-/// An address is a run of printable ASCII with a slash, an at sign, or a dot between letters.
-fn without_addresses(text: &[char]) -> String {
-    let is_dotted = |it: &[char]| matches!(it, ['a'..='z', '.', 'a'..='z']);
-    let mut kept = String::new();
-    for run in text.chunk_by(|left, right| left.is_ascii_graphic() && right.is_ascii_graphic()) {
-        if run.iter().any(|it| matches!(it, '/' | '\\' | '@')) || run.windows(3).any(is_dotted) {
-            kept.push(NAME);
-            kept.extend(run.last().filter(|&&last| sign(last).is_some()));
-        } else {
-            kept.extend(run);
-        }
-    }
-    kept
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{LogOdds, slots};
-
-    #[derive(serde::Deserialize)]
-    struct Sample {
-        text: String,
-        slots: Vec<usize>,
-        log_odds: [f32; 2],
-    }
-
-    #[test]
-    fn the_features_and_the_odds_are_those_of_the_training_script() {
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/core/prose_model.jsonl");
-        let samples = std::fs::read_to_string(path).unwrap();
-        assert!(samples.lines().count() > 5);
-        for line in samples.lines() {
-            let Sample { text, slots: expected, log_odds } = serde_json::from_str(line).unwrap();
-            let mut found = slots(&text);
-            found.sort_unstable();
-            assert_eq!(found, expected, "{text}");
-            let odds = LogOdds::of(&text);
-            assert!(
-                (odds.failure - log_odds[0]).abs() + (odds.absence - log_odds[1]).abs() < 0.001,
-                "{text}"
-            );
+#[test]
+fn the_features_and_the_odds_are_those_of_the_training_script() {
+    let samples =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/core/prose_model.jsonl"))
+            .unwrap();
+    assert!(samples.lines().count() > 5);
+    for sample in samples.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap()) {
+        let text = sample["text"].as_str().unwrap();
+        let (mut found, LogOdds { failure, absence }) = (slots(text), LogOdds::of(text));
+        found.sort_unstable();
+        assert_eq!(sample["slots"], serde_json::json!(found), "{text}");
+        for (at, odds) in [failure, absence].into_iter().enumerate() {
+            assert!((sample["log_odds"][at].as_f64().unwrap() - f64::from(odds)).abs() < 0.001, "{text}");
         }
     }
 }

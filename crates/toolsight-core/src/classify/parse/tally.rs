@@ -78,11 +78,6 @@ impl Tally {
         }
     }
 
-    /// Whether it counts tests, as opposed to a compiler's or a linter's findings.
-    pub fn is_of_tests(&self) -> bool {
-        self.passed.or(self.failed).or(self.tests).is_some()
-    }
-
     pub fn has_failures(&self) -> bool {
         self.failed.max(self.faults) > Some(0)
     }

@@ -1,62 +1,43 @@
 //! How long a service asks us to wait.
 
-use jiff::Timestamp;
+use std::sync::LazyLock;
+
 use jiff::fmt::rfc2822::DateTimeParser;
+use jiff::{SignedDuration, Timestamp};
+use regex::Regex;
 
 use crate::HttpResponse;
-use crate::classify::text::{Words, head};
+use crate::classify::data::keys::RESET_HEADERS;
+use crate::classify::text::head;
 
 /// Larger numbers are Unix times: no service asks for a wait of three years.
 const LONGEST_DELAY_S: f64 = 1e8;
 
-const LEADS: [&str; 5] = [
-    "retry|again|retrying|resets|reset|available _? after|in :?",
-    "retry after|delay seconds|secs|s? :?",
-    "wait for|at? least?",
-    "back off for?",
-    "backoff :?",
-];
-const UNITS: [(&str, f64); 4] = [
-    ("ms|millisecond|milliseconds", 0.001),
-    ("s|sec|secs|second|seconds", 1.0),
-    ("m|min|mins|minute|minutes", 60.0),
-    ("h|hr|hrs|hour|hours", 3600.0),
-];
+/// A word for waiting. Its groups are the words that lead on to the value, the value, and the word after that.
+static WAIT: LazyLock<Regex> = LazyLock::new(|| {
+    let lead = "(?:retry(?:ing)?|again|resets?|available|wait|back ?off)";
+    let links = "((?:[ _-]?(?:after|delay|in|at|for|least|about|time|ms|millis[a-z]*|sec[a-z]*|s))*)";
+    Regex::new(&format!(r#"(?i-u){lead}{links}[ "':=]+(\d(?:[\w:.+-]*\w)?|an?|one)( [a-z]+)?"#))
+        .expect("it is valid")
+});
 
 /// The seconds that an HTTP response asks its client to wait, in its headers or else in its body.
 pub fn asked_wait(response: &HttpResponse, now: Timestamp) -> Option<f64> {
-    let body = String::from_utf8_lossy(&response.body);
-    let body = head(&body, 1200);
     in_headers(|name| response.header(name), matches!(response.status, 403 | 429), now)
-        .or_else(|| in_words(&Words::of(body)))
-        .or_else(|| until_named_time(body, now))
+        .or_else(|| in_text(head(&String::from_utf8_lossy(&response.body), 1200), now))
 }
 
-/// The wait in prose such as "try again in 2 minutes", or in a field such as `"retry_after": 30`.
-pub fn in_words(words: &Words) -> Option<f64> {
-    if let Some([milliseconds, ..]) = words.numbers("retry after|delay|in ms|millis|milliseconds :? #") {
-        return Some(milliseconds / 1000.0);
-    }
-    let with_unit = |lead: &&str| {
-        // Go writes ninety seconds as `1m30s`.
-        let compound = words.iter().find_map(|word| word.strip_prefix('m')?.parse::<f64>().ok());
-        if let Some((seconds, [minutes, ..])) =
-            compound.and_then(|it| Some((it, words.numbers(&*format!("{lead} # m{it} s"))?)))
-        {
-            return Some(minutes * 60.0 + seconds);
-        }
-        UNITS.iter().find_map(|(unit, seconds)| {
-            let counted =
-                words.numbers(&*format!("{lead} about? # {unit}")).map(|[count, ..]| count * seconds);
-            counted.or_else(|| words.numbers(&*format!("{lead} a|an|one {unit}")).map(|_| *seconds))
-        })
-    };
-    // A bare number is seconds, unless it is the year of a date.
-    let bare = || {
-        let seconds = words.numbers(&*format!("{} #", LEADS[1]))?[0];
-        (seconds < LONGEST_DELAY_S && !(2020.0..2100.0).contains(&seconds)).then_some(seconds)
-    };
-    LEADS.iter().find_map(with_unit).or_else(bare)
+/// The wait in prose such as "try again in 2 minutes", or in a field such as `"retry_after": 30` or `"resetAt": …`.
+pub fn in_text(text: &str, now: Timestamp) -> Option<f64> {
+    WAIT.captures_iter(text).find_map(|found| {
+        let (links, value) = (found[1].to_lowercase(), &found[2]);
+        let count = if value.starts_with(char::is_numeric) { value } else { "1" };
+        let unit = if links.ends_with("ms") || links.contains("milli") { Some("ms") } else { None };
+        let duration = format!("{count}{}", unit.or(found.get(3).map(|it| it.as_str())).unwrap_or_default());
+        // With no unit, the number in "retry 2 of 5" is no wait.
+        let is_count = links.is_empty() && number(value).is_some_and(|it| it < LONGEST_DELAY_S);
+        seconds(&duration).or_else(|| until(value, now).filter(|_| !is_count))
+    })
 }
 
 /// The wait in `Retry-After`, or else until a spent quota is reset. Dates are measured from the
@@ -69,40 +50,23 @@ pub fn in_headers<'a>(
     let now = header("date").and_then(date).unwrap_or(now);
     let milliseconds =
         ["retry-after-ms", "x-ms-retry-after-ms"].into_iter().find_map(|name| number(header(name)?));
-    let resets = [
-        "x-ratelimit-reset-after",
-        "ratelimit-reset",
-        "x-ratelimit-reset",
-        "x-rate-limit-reset",
-        "x-ratelimit-reset-requests",
-    ];
-    let mut names = ["retry-after"].into_iter().chain(resets.into_iter().filter(|_| is_limited));
+    let mut names = ["retry-after"].into_iter().chain(RESET_HEADERS.iter().copied().filter(|_| is_limited));
     milliseconds.map(|it| it / 1000.0).or_else(|| names.find_map(|name| until(header(name)?, now)))
-}
-
-/// The wait until a time that a text names after "retry" or "reset", such as `"resetAt": "2030-01-01T…"`.
-pub fn until_named_time(text: &str, now: Timestamp) -> Option<f64> {
-    let lower = text.to_ascii_lowercase();
-    let start = ["reset", "retry", "again"].into_iter().filter_map(|lead| lower.find(lead)).min()?;
-    let tokens =
-        text[start..].split(|character: char| character.is_whitespace() || "\"',=}".contains(character));
-    let is_time =
-        |token: &&str| number(token).map_or_else(|| date(token).is_some(), |it| it > LONGEST_DELAY_S);
-    until(tokens.map(|token| token.trim_end_matches('.')).take(8).find(is_time)?, now)
 }
 
 fn until(value: &str, now: Timestamp) -> Option<f64> {
     let now_s = now.as_millisecond() as f64 / 1000.0;
-    let seconds = match number(value) {
+    let wait = match number(value) {
         Some(delay) if delay < LONGEST_DELAY_S => return Some(delay),
         Some(time) if time < LONGEST_DELAY_S * 1000.0 => time - now_s,
         Some(milliseconds) => milliseconds / 1000.0 - now_s,
-        None => match date(value) {
-            Some(time) => time.duration_since(now).as_secs_f64(),
-            None => value.parse::<jiff::SignedDuration>().ok()?.as_secs_f64(),
-        },
+        None => date(value).map(|time| time.duration_since(now).as_secs_f64()).or_else(|| seconds(value))?,
     };
-    Some(seconds.ceil().max(0.0))
+    Some(wait.ceil().max(0.0))
+}
+
+fn seconds(duration: &str) -> Option<f64> {
+    Some(duration.to_lowercase().parse::<SignedDuration>().ok()?.as_secs_f64())
 }
 
 fn number(text: &str) -> Option<f64> {

@@ -4,6 +4,6 @@ mod phrase;
 mod words;
 
 pub use phrase::{Phrase, Phrases, WordList, bit};
-pub use words::{ECHO, Words, lines};
+pub use words::*;
 
 pub(crate) use crate::text::{head, tail};

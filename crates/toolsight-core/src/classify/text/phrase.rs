@@ -11,18 +11,28 @@ pub type Numbers = [f64; 3];
 
 /// A list from a data file, or a short one in a string, parted by spaces or bars.
 pub trait WordList: Copy {
-    fn holds(self, word: &str) -> bool;
+    fn holds_bytes(self, word: &[u8]) -> bool;
+
+    fn holds(self, word: &str) -> bool {
+        self.holds_bytes(word.as_bytes())
+    }
 }
 
 impl WordList for &[&str] {
-    fn holds(self, word: &str) -> bool {
-        self.contains(&word)
+    fn holds_bytes(self, word: &[u8]) -> bool {
+        // Most words differ in their first byte, which is cheaper to compare.
+        self.iter().map(|it| it.as_bytes()).any(|it| it.first() == word.first() && it == word)
     }
 }
 
 impl WordList for &str {
-    fn holds(self, word: &str) -> bool {
-        self.as_bytes().split(|byte| matches!(byte, b' ' | b'|')).any(|entry| entry == word.as_bytes())
+    fn holds_bytes(self, word: &[u8]) -> bool {
+        let list = self.as_bytes();
+        let is_edge = |at: usize| list.get(at).is_none_or(|byte| matches!(byte, b' ' | b'|'));
+        let is_at = |at: usize| {
+            is_edge(at.wrapping_sub(1)) && is_edge(at + word.len()) && list[at..].starts_with(word)
+        };
+        word.first().is_some_and(|&first| memchr::memchr_iter(first, list).any(is_at))
     }
 }
 

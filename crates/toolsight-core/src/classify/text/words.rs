@@ -83,11 +83,6 @@ impl Words {
         self.text.split_ascii_whitespace()
     }
 
-    /// The words before the first colon.
-    pub fn first_clause(&self) -> Self {
-        Self { text: self.text.split(": ").next().unwrap_or_default().to_owned(), ..*self }
-    }
-
     /// Whether any word is in the list.
     pub fn any_of(&self, list: impl WordList) -> bool {
         self.iter().any(|word| list.holds(word))
@@ -108,9 +103,39 @@ impl Words {
     }
 }
 
+/// Whether a text's first few words hold one of the phrases.
+pub fn opens<'p>(text: &str, phrases: impl Phrases<'p>) -> bool {
+    Words::of(super::head(text, 60)).has(phrases)
+}
+
 /// The trimmed lines that are not blank.
 pub fn lines(text: &str) -> impl DoubleEndedIterator<Item = &str> + Clone {
     text.lines().map(str::trim).filter(|line| !line.is_empty())
+}
+
+pub fn first_line(text: &str) -> &str {
+    lines(super::head(text, 400)).next().unwrap_or_default()
+}
+
+pub fn clauses(text: &str) -> impl Iterator<Item = &str> {
+    let sentences = text.split(['\n', ';']).flat_map(|line| line.split(". "));
+    sentences
+        .flat_map(|sentence| sentence.split(", "))
+        .flat_map(|clause| clause.split(" but "))
+        .map(|it| it.trim_start_matches("but "))
+}
+
+/// The first place from `from` on where a value stands, and not as a part of a longer word.
+pub fn whole_word(text: &str, value: &str, from: usize) -> Option<usize> {
+    text[from..].match_indices(value).map(|(at, _)| from + at).find(|&at| {
+        !text[..at].ends_with(char::is_alphanumeric)
+            && !text[at + value.len()..].starts_with(char::is_alphanumeric)
+    })
+}
+
+/// A text's letters and digits in lower case, which is all that is left the same when a value is tidied.
+pub fn letters(text: &str) -> String {
+    text.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 #[test]
