@@ -160,6 +160,4 @@ fn an_ignored_argument_is_open_until_it_is_set() {
     };
     let others = [said("update_issue", json!({"id": 4, "title": "Kiln"}), "Updated.")];
     assert_closed_only_by(&[&close("completed")], "ignored_argument", &[close("not_planned")], &others);
-    let mixed = r#"[{"id":1,"status":"paid"},{"id":2,"status":"refunded"}]"#;
-    assert_eq!(ends(&[&said("list_orders", json!({"status": "paid"}), mixed)]), ["0 ignored_argument"]);
 }

@@ -274,9 +274,7 @@ fn part_of_list(attempt: &Attempt<'_>) -> Option<String> {
 /// The argument that a warning of the rule `ignored-argument` names.
 #[doc(hidden)]
 pub fn ignored_argument(warning: &str) -> Option<&str> {
-    let is_of_rule =
-        warning.contains(", but the result has ") || warning.contains(", but the list also has ");
-    warning.trim_start_matches("The call asked for ").split(' ').next().filter(|_| is_of_rule)
+    warning.split(' ').next().filter(|_| warning.contains(", but the result has "))
 }
 
 impl Attempt<'_> {
