@@ -9,7 +9,7 @@ in a temporary folder, $D, and its lines are:
     > [NAME=VALUE…] COMMAND     the server, which speaks over stdio; or `sh` for commands, or `http` for requests
     & COMMAND                   a service that must listen on loopback port $P before the probes begin
     ! COMMAND                   a shell command that prepares the folder or the service
-    @ CODE TEXT BODY            the mock API at $U answers so if the method, path or body holds TEXT
+    @ CODE TEXT BODY            the mock API at $U, on port $M, answers so if the method, path or body holds TEXT
     STATUSES TOOL ARGUMENTS     a probe, with its fair statuses, the truth first; `failed` is every failure
 
 Under `sh` a probe is `STATUSES COMMAND`, and under `http` it is `STATUSES METHOD PATH [BODY]`, sent to port $P.
@@ -47,6 +47,8 @@ SETTINGS = {
     "DB_URL": "sqlite:///a.db",
     "FASTMCP_CHECK_FOR_UPDATES": "off",
     "DO_NOT_TRACK": "1",
+    "CHECKPOINT_DISABLE": "1",
+    "DENO_NO_UPDATE_CHECK": "1",
     "NO_PROXY": "127.0.0.1",
     "no_proxy": "127.0.0.1",
 }
@@ -162,6 +164,7 @@ def record(section: str, mock_url: str) -> Iterator[Case]:
             Path(folder, name).write_text(content)
         port = free_port()
         section = section.replace("$D", folder).replace("$P", str(port)).replace("$U", mock_url)
+        section = section.replace("$M", mock_url.rsplit(":", 1)[1])
         command, *lines = section.strip().splitlines()
         place: dict[str, Any] = {"cwd": folder, "env": os.environ | SETTINGS | {"HOME": folder, "TMPDIR": folder}}
         MockApi.answers = [line[2:] for line in lines if line.startswith("@")]
