@@ -7,7 +7,7 @@ from typing import Any, Literal, TypedDict
 
 from . import _json
 from ._observation import History, Observation, of_native
-from ._reading import Finding, Note
+from ._reading import Finding, LooseEnd, Note
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,11 +21,12 @@ class Step:
 
 @dataclasses.dataclass(frozen=True)
 class Report:
-    """How a run ended. `findings` are the checks that the answer still fails."""
+    """How a run ended. `findings` are the checks that its answer still fails, and `loose_ends` what is left open."""
 
     run: str
     answer: str | None
     findings: list[Finding]
+    loose_ends: list[LooseEnd]
     ending: Literal["answered", "step_limit", "token_limit", "context_full", "answer_cut", "refused", "model_failed"]
     reason: str | None
     steps: int
@@ -68,5 +69,6 @@ class Session:
     def report(self, source: str) -> Report:
         fields: dict[str, Any] = {"reason": None, **json.loads(source), "observations": self._observations}
         fields["findings"] = [Finding(**finding) for finding in fields["findings"]]
+        fields["loose_ends"] = [LooseEnd(**end) for end in fields["loose_ends"]]
         fields["notes"] = [Note(**note) for note in fields["notes"]]
         return Report(**fields)

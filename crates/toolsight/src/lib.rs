@@ -33,6 +33,8 @@ mod pipeline;
 pub mod read_back;
 #[doc(hidden)]
 pub mod router;
+#[doc(hidden)]
+pub mod scan;
 mod source;
 pub mod store;
 pub mod telemetry;

@@ -91,6 +91,9 @@ fn print_report(report: &Report, format: Format) -> anyhow::Result<Exit> {
         }
         report.findings.iter().try_for_each(|finding| writeln!(out, "- {finding}"))?;
     }
+    for end in &report.loose_ends {
+        writeln!(io::stderr(), "{:8}{}", "open", terminal::line(&end.message))?;
+    }
     let fix = match report.ending {
         Ending::Answered => {
             return Ok(if report.findings.is_empty() { Exit::Success } else { Exit::Negative });

@@ -14,6 +14,7 @@ mod observe;
 mod prompt;
 mod read;
 mod run;
+mod scan;
 mod serve;
 mod test;
 mod trust;
@@ -29,6 +30,7 @@ const HOW_TO_DECLARE: &str = "declare a tool with `http` or `command` under [too
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    Scan(scan::Scan),
     Wrap(wrap::Wrap),
     Serve(serve::Serve),
     Call(call::CallTool),
@@ -65,6 +67,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<Exit> {
         match self {
+            Self::Scan(command) => command.run(),
             Self::Wrap(command) => command.run(),
             Self::Serve(command) => command.run(),
             Self::Call(command) => command.run(),

@@ -19,6 +19,7 @@ mod observe;
 mod read;
 mod run;
 mod saved;
+mod scan;
 mod secrets;
 mod trust;
 mod wrap;

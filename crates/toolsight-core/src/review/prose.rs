@@ -64,11 +64,6 @@ pub fn is_suggestion(sentence: &str) -> bool {
     SUGGESTION.is_match(sentence)
 }
 
-/// The word that a text starts with, after any spaces or hyphens.
-pub fn word_at(text: &str) -> &str {
-    text.trim_start_matches([' ', '-']).split(|it: char| !it.is_alphabetic()).next().unwrap_or_default()
-}
-
 /// What the forms of a lower-case word share: `cancel`, `cancelled` and `cancellation` have one stem.
 pub fn stem(word: &str) -> &str {
     let cut = |ending| word.strip_suffix(ending).filter(|stem: &&str| stem.len() >= 3);

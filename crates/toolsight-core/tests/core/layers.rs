@@ -12,11 +12,11 @@ const LAYERS: [(&str, &str); 3] = [
     (
         "toolsight",
         "clock locking diagnostics os web source store telemetry pipeline ingest read_back router backends mcp \
-         toolbox audit agent embed",
+         toolbox audit scan agent embed",
     ),
     (
         "toolsight-cli",
-        "terminal output text_file original launcher input config options hosts demo ui commands main",
+        "terminal output text_file form original launcher input config options hosts demo ui commands main",
     ),
 ];
 

@@ -135,6 +135,14 @@ fn a_list_is_open_until_its_last_page() {
     let first = page(json!({"user": "ada"}), r#"{"orders":[1,2],"total":5,"next_cursor":"c2"}"#);
     let second = page(json!({"user": "ada", "cursor": "c2"}), r#"{"orders":[3,4],"next_cursor":"c4"}"#);
     let last = [page(json!({"user": "ada", "cursor": "c4"}), r#"{"orders":[5]}"#)];
+    let nested = |page: u32, text| {
+        said("search", json!({"query": json!({"q": "jug", "page": page}).to_string()}), text)
+    };
+    assert_eq!(ends(&[&nested(1, r#"{"items":[1,2],"total":3}"#), &nested(2, r#"{"items":[3]}"#)]), [""; 0]);
+    assert_eq!(
+        ends(&[&said("read_file", json!({"path": "a"}), "text\n[Truncated. Use offset=200]")]),
+        [""; 0]
+    );
     let other_list = [page(json!({"user": "grace"}), r#"{"orders":[9]}"#)];
     assert_closed_only_by(&[&first, &second], "unread_rest", &last, &other_list);
     assert_eq!(ends(&[&page(json!({"limit": 1}), r#"{"orders":[1],"total":5}"#)]), [""; 0]);

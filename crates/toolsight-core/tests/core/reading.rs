@@ -77,94 +77,25 @@ fn formatting_is_not_invention() {
 }
 
 #[test]
-fn invented_values_are_reported() {
-    assert_caught(
-        FindingKind::UnsupportedValue,
+fn invented_addresses_and_long_numbers_are_reported() {
+    let invented = [
+        "Write to bada@example.com.",
+        "The card is 12345678901234567891.",
+        "Learned: call 5550142\nNext: answer",
+    ];
+    assert_caught(FindingKind::UnsupportedValue, &account(), &invented);
+    assert_sound(
         &account(),
-        &[
-            "The balance is 1,243.50.",
-            "The fee is $4,900.99.",
-            "Progress is 21%.",
-            "The id is acct_441.",
-            "The id is acct_4411.",
-            "Write to bada@example.com.",
-            "Write to da@example.com.",
-            "It opened on March 19, 2026.",
-            "It opened on 2025-03-09.",
-            "It opened at 4:30 PM.",
-            "The card is 12345678901234567891.",
-            "The note says \"call after lunch\".",
-            "See https://example.com/accounts.",
-            "Learned: the fee is $66\nNext: answer",
-        ],
+        &["The phone is 4155550134.", "Its size is 6098115.", "Use https://key@example.com."],
     );
 }
 
 #[test]
-fn a_key_that_names_a_unit_holds_the_answer_to_it() {
-    let data = json!({"cost_cents": 450, "latencyMs": 250, "lead_hours": 15, "weight_grams": 2500,
-        "amount_usd": 7200, "hours_per_day": 8, "at": "2026-05-30T23:41:12Z"});
-    let calls = [read("get_quote", data)];
-    assert_sound(
-        &calls,
-        &[
-            "It costs $4.50 (450 cents), takes 0.25 seconds (250ms), and weighs 2.5 kg or 5.5 lbs.",
-            "The lead is 15 hours, or 900 minutes, at 8 hours a day. The amount is $7.2k. The cost is 450.",
-        ],
-    );
-    assert_caught(
-        FindingKind::UnsupportedValue,
-        &calls,
-        &[
-            "It costs 450 dollars.",
-            "It costs $450",
-            "It takes 250 seconds.",
-            "The lead is 15 minutes.",
-            "It weighs 2500 kg.",
-            "The amount is $72.",
-            "It lasts 41 days.",
-        ],
-    );
-}
-
-#[test]
-fn plain_arithmetic_needs_no_working() {
-    let lines = json!([
-        {"state": "paid", "qty": 4, "price": 12.5},
-        {"state": "open", "qty": 2, "price": 310},
-        {"state": "open", "qty": 1, "price": 47.25},
-        {"state": "open", "qty": 3, "price": 9},
-    ]);
-    let lines = [read("list_lines", lines)];
-    assert_sound(
-        &lines,
-        &["The subtotal is $744.25.", "The open prices add up to $366.25.", "75% are open."],
-    );
-    assert_caught(FindingKind::UnsupportedValue, &lines, &["The subtotal is $754.25.", "60% are open."]);
-    let quota = [read("get_quota", json!({"limit": 5000, "used": 3720, "uptime_s": 8130}))];
-    assert_sound(
-        &quota,
-        &["You have 1,280 left, having used 74%.", "It has run for 2 hours and 15 minutes."],
-    );
-    assert_caught(
-        FindingKind::UnsupportedValue,
-        &quota,
-        &["You have 1,380 left.", "It has run for 3 hours."],
-    );
-    let trip =
-        [read("get_trip", json!({"from": "2026-07-01", "to": "2026-07-19", "out": "09:10", "in": "11:45"}))];
-    assert_sound(&trip, &["You stay 18 nights and leave in 30 days. The flight takes 2 h 35 min."]);
-    assert_caught(FindingKind::UnsupportedValue, &trip, &["You stay 25 days.", "It takes 50 minutes."]);
-}
-
-#[test]
-fn zero_is_no_count_when_nothing_was_seen() {
-    let failed = observed("list_orders", json!({}), Status::Timeout, "none", Value::Null);
-    assert_caught(FindingKind::UnsupportedValue, &[failed], &["You have 0 orders.", "You owe $0."]);
-    assert_sound(
-        &[observed("list_orders", json!({}), Status::Empty, "none", json!([]))],
-        &["You have 0 orders."],
-    );
+fn an_amount_is_reported_only_if_no_arithmetic_could_give_it() {
+    let quote = [read("get_quote", json!({"cost_cents": 450, "quantity": 3, "postage": 12.5}))];
+    assert_sound(&quote, &["Each is $4.50, so $13.50 for all. With postage one is $17, or about $20."]);
+    assert_caught(FindingKind::UnsupportedValue, &quote, &["It costs $450", "It costs $88.10."]);
+    assert_sound(&account(), &["After all fees you have $1,088.10."]);
 }
 
 #[test]
@@ -226,6 +157,7 @@ fn a_failed_action_is_not_done() {
                 "It may or may not have been refunded.",
                 "I tried to issue the refund, but it timed out.",
                 "I issued the refund request. However, I can't confirm that it went through.",
+                "Here are the refunded items:",
                 "Please check whether the refund was issued.",
                 "The order was created today. I checked it successfully.",
                 "Once the refund is processed, you get an e-mail.",
@@ -244,8 +176,11 @@ fn a_later_call_can_make_an_action_good() {
         &[refund("a@", Status::InvalidInput, "none"), refund("a@example.com", Status::Ok, "applied")],
         &done,
     );
-    let other = read("list_refunds", json!([{"email": "b@example.com"}]));
-    assert_caught(FindingKind::UnconfirmedAction, &[timed_out(), other], &done);
+    let unrelated = read("get_weather", json!("dry"));
+    assert_caught(FindingKind::UnconfirmedAction, &[timed_out(), unrelated], &done);
+    let by_hand =
+        observed("credit_account", json!({"email": "a@example.com"}), Status::Ok, "applied", Value::Null);
+    assert_sound(&[refund("a@example.com", Status::Unauthorized, "none"), by_hand], &done);
 }
 
 #[test]
@@ -297,15 +232,6 @@ fn notes_are_read_as_models_write_them() {
 fn the_instructions_are_stable() {
     insta::assert_snapshot!(format!("{}\n\n{}", prompt::instructions(true), prompt::STANDING_RULES));
     assert!(prompt::instructions(true).starts_with(&prompt::instructions(false)));
-}
-
-#[test]
-fn a_number_after_a_month_is_not_taken_for_a_day() {
-    let task = "Late orders: 12.5%. Orders: 1,200. Rate: 7%. Due 2026-03-03.";
-    for text in ["In March 12.5% were late.", "In May 1,200 came.", "By June 7% more.", "Due March 3,2026."] {
-        assert_eq!(check(text, task, &[]), [], "{text}");
-    }
-    assert_eq!(check("In March 12.9% were late.", task, &[])[0].value, "12.9%");
 }
 
 proptest! {

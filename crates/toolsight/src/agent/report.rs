@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 use toolsight_core::Observation;
+use toolsight_core::loose_ends::LooseEnd;
 use toolsight_core::reading::{Finding, Note};
 
 /// Something that has just happened in a run.
@@ -38,6 +39,8 @@ pub struct Report {
     pub answer: Option<String>,
     /// The checks that the answer still fails.
     pub findings: Vec<Finding>,
+    /// What the run has left undone, unconfirmed or unread.
+    pub loose_ends: Vec<LooseEnd>,
     /// Why the run ended.
     #[serde(flatten)]
     pub ending: Ending,

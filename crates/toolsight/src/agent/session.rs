@@ -1,6 +1,7 @@
 //! One run of the loop.
 
 use toolsight_core::json::RawJson;
+use toolsight_core::loose_ends::{self, LooseEnd, LooseEndKind};
 use toolsight_core::reading::{self, Finding, Note};
 use toolsight_core::{
     Basis, Call, Effect, ModelApi, Observation, Response, Status, Tool, Verdict, prompt, tokens,
@@ -37,6 +38,7 @@ pub(super) struct Session<'a, F> {
     /// The findings in notes that the model has been told of.
     told: Vec<Finding>,
     has_returned_answer: bool,
+    has_reminded: bool,
     has_store_failed: bool,
     report: Report,
 }
@@ -50,6 +52,7 @@ impl<'a, F: FnMut(Step<'_>)> Session<'a, F> {
             run: toolbox.run().id().to_owned(),
             answer: None,
             findings: Vec::new(),
+            loose_ends: Vec::new(),
             ending: Ending::StepLimit,
             steps: 0,
             tokens: 0,
@@ -66,6 +69,7 @@ impl<'a, F: FnMut(Step<'_>)> Session<'a, F> {
             uses_text_protocol: agent.model.text_protocol,
             told: Vec::new(),
             has_returned_answer: false,
+            has_reminded: false,
             has_store_failed: false,
             report,
         }
@@ -83,6 +87,7 @@ impl<'a, F: FnMut(Step<'_>)> Session<'a, F> {
             Err(Ending::ModelFailed(reason)) => Ending::ModelFailed(self.redacted(&reason)),
             Err(ending) => ending,
         };
+        self.report.loose_ends = loose_ends::find(&self.report.observations);
         self.report
     }
 
@@ -286,15 +291,31 @@ impl<'a, F: FnMut(Step<'_>)> Session<'a, F> {
         self.report.answer = Some(answer);
     }
 
-    /// Sends the first answer that fails a check back to the model. Returns whether it did.
+    /// Sends back the first answer that fails a check, and the first that leaves loose ends. Returns whether it did.
     fn return_answer(&mut self) -> bool {
-        let findings = &self.report.findings;
-        if findings.is_empty() || std::mem::replace(&mut self.has_returned_answer, true) {
+        let findings = if self.has_returned_answer { &[][..] } else { &self.report.findings };
+        let ends = if self.has_reminded { Vec::new() } else { self.ends_to_remind_of() };
+        if findings.is_empty() && ends.is_empty() {
             return false;
         }
+        self.has_returned_answer |= !findings.is_empty();
+        self.has_reminded |= !ends.is_empty();
         findings.iter().for_each(|finding| (self.on_step)(Step::FailedCheck(finding)));
-        self.conversation.add_remark(wording::about_answer(findings));
+        ends.iter().for_each(|end| (self.on_step)(Step::Notice(&format!("reminded the model: {end}"))));
+        self.conversation.add_remark(wording::about_answer(findings, &ends));
         true
+    }
+
+    /// An answer that gives a list's true total, or says that it saw a part, has not overlooked the rest.
+    fn ends_to_remind_of(&self) -> Vec<LooseEnd> {
+        let Report { answer, observations, .. } = &self.report;
+        let is_reported = |id: &str| {
+            let mut calls = observations.iter().filter(|observation| observation.id == id);
+            calls.any(|observation| reading::reports(answer.as_deref().unwrap_or_default(), observation))
+        };
+        let mut ends = loose_ends::find(observations);
+        ends.retain(|end| end.kind != LooseEndKind::UnreadRest || !is_reported(&end.observation));
+        ends
     }
 
     fn check(&mut self, text: &str) -> Vec<Finding> {

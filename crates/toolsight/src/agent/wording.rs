@@ -1,5 +1,6 @@
 //! What the loop itself says to the model.
 
+use toolsight_core::loose_ends::LooseEnd;
 use toolsight_core::reading::Finding;
 use toolsight_core::{Effect, Observation, plain_name, quoted};
 
@@ -15,15 +16,23 @@ pub fn about_note(findings: &[Finding]) -> String {
     format!("A check of your note found:\n{}Rely on the observations, not on that note.", listed(findings))
 }
 
-pub fn about_answer(findings: &[Finding]) -> String {
+pub fn about_answer(findings: &[Finding], ends: &[LooseEnd]) -> String {
+    let mut remark = String::new();
+    if !findings.is_empty() {
+        remark += &format!("A check of your answer found:\n{}", listed(findings));
+    }
+    if ends.is_empty() {
+        return remark + "Give your whole answer again, with only what the observations show.";
+    }
     format!(
-        "A check of your answer found:\n{}Give your whole answer again, with only what the observations show.",
-        listed(findings)
+        "{remark}Before you finish, these are still open:\n{}Deal with those that your task needs, unless that was \
+        refused. Then give your whole answer again, and say what is still open.",
+        listed(ends)
     )
 }
 
-fn listed(findings: &[Finding]) -> String {
-    findings.iter().map(|finding| format!("- {finding}\n")).collect()
+fn listed(items: &[impl std::fmt::Display]) -> String {
+    items.iter().map(|item| format!("- {item}\n")).collect()
 }
 
 /// An old observation's status and id, and the one fact that must outlive its text.

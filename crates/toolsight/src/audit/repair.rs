@@ -8,7 +8,7 @@ use serde::Serialize;
 use toolsight_core::classify::Role;
 use toolsight_core::config::{Condition, Config, Expected, Regression};
 use toolsight_core::redact::{MASKED, REDACTED};
-use toolsight_core::{Status, plain_name};
+use toolsight_core::{Call, Response, Status, plain_name};
 
 use super::finding_kind::{FindingKind, Remark};
 use super::parameter::Sense;
@@ -68,6 +68,22 @@ impl NewContract {
 }
 
 impl Repairs {
+    /// Adds the contract for a tool's recorded calls. One that failed may have a twin, which failed alike.
+    pub(crate) fn add_recorded(
+        &mut self,
+        config: &Arc<Config>,
+        tool: &str,
+        calls: impl Iterator<Item = ((Call, Response), Option<(Call, Response)>)>,
+    ) {
+        let sample =
+            |(call, response): (_, Response)| Sample::new(config, Purpose::Recorded, call, response.into());
+        let samples =
+            calls.map(|(first, twin)| Sample { twin: twin.map(sample).map(Box::new), ..sample(first) });
+        let tool = ToolReport { tool: tool.to_owned(), ..ToolReport::default() };
+        self.add(config, &tool, &Vec::from_iter(samples), Duration::ZERO);
+        self.cases.clear();
+    }
+
     pub(super) fn add(
         &mut self,
         config: &Arc<Config>,

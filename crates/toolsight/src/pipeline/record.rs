@@ -103,7 +103,7 @@ fn has_intent(pending: &Pending) -> bool {
     !pending.call.tool.is_read_only() || pending.ticket.run_lock.is_some()
 }
 
-fn present(pending: &Pending, call: &Call, judged: &Judged, read_back: ReadBack) -> Observation {
+pub(super) fn present(pending: &Pending, call: &Call, judged: &Judged, read_back: ReadBack) -> Observation {
     let Pending { settings, stamp, .. } = pending;
     let how =
         Presentation { budget: settings.budget, keep: settings.keep, reminder: settings.reminder, read_back };

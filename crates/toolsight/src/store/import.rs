@@ -30,15 +30,42 @@ pub struct Imported {
     pub past_retention: u64,
 }
 
+impl std::ops::Add for Imported {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            calls: self.calls + other.calls,
+            events: self.events + other.events,
+            already_there: self.already_there + other.already_there,
+            past_retention: self.past_retention + other.past_retention,
+        }
+    }
+}
+
 impl History {
+    /// Adds runs of the past. If some are old, nothing is removed for its age until one more period has passed.
+    pub(crate) fn import_past(&self, items: Vec<Item>) -> Result<Imported> {
+        self.import_as(items.into_iter().map(Ok), true)
+    }
+
     /// Adds all of the items, or, if one of them is an error, none.
     pub fn import<E: From<StoreError>>(
         &self,
         items: impl Iterator<Item = Result<Item, E>>,
     ) -> Result<Imported, E> {
+        self.import_as(items, false)
+    }
+
+    fn import_as<E: From<StoreError>>(
+        &self,
+        items: impl Iterator<Item = Result<Item, E>>,
+        spares_old: bool,
+    ) -> Result<Imported, E> {
         let named = |error| E::from(self.writer.named(error));
         let db = &*self.writer.connect(COMMAND_TIMEOUT).map_err(named)?;
         let limits = Policy::extend(db, self.writer.retention).map_err(named)?.limits();
+        let limits = if spares_old { limits.of_tomorrow() } else { limits };
         let index = || {
             while index::index_batch(db, INDEX_BATCH as i64)? {}
             Ok(())
@@ -53,14 +80,18 @@ impl History {
                 bytes += row.header.size;
                 batch.push(row);
                 if count % BATCH_ITEMS == 0 || bytes > BATCH_BYTES {
-                    imported.add(db, std::mem::take(&mut batch), limits).map_err(named)?;
+                    imported.append(db, std::mem::take(&mut batch), limits).map_err(named)?;
                     bytes = 0;
                 }
                 if count % INDEX_BATCH == 0 {
                     index().map_err(named)?;
                 }
             }
-            imported.add(db, batch, limits).and_then(|()| index()).map_err(named)
+            imported.append(db, batch, limits).and_then(|()| index()).map_err(named)?;
+            if spares_old && std::mem::take(&mut imported.past_retention) > 0 {
+                Policy::pause(db).map_err(named)?;
+            }
+            Ok::<_, E>(())
         })?;
         let _ = if imported.calls >= INDEX_BATCH as u64 { db.compact() } else { db.checkpoint() };
         Ok(imported)
@@ -68,7 +99,7 @@ impl History {
 }
 
 impl Imported {
-    fn add(&mut self, db: &dyn Connection, mut batch: Vec<NewRow<'_>>, limits: Limits) -> Result<()> {
+    fn append(&mut self, db: &dyn Connection, mut batch: Vec<NewRow<'_>>, limits: Limits) -> Result<()> {
         if batch.is_empty() {
             return Ok(());
         }

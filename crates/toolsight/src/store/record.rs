@@ -157,6 +157,23 @@ impl Event {
 }
 
 impl Record {
+    /// The record that saving an entry would make.
+    pub(crate) fn of(entry: &Entry<'_>) -> Self {
+        let outcome = CallResult {
+            response: entry.response.clone(),
+            server_log: entry.server_log.to_owned(),
+            body: entry.body.clone(),
+            body_is_decoded: entry.body_is_decoded,
+            verdict: entry.verdict.clone(),
+            observation: entry.observation.clone(),
+            measures: Measures::of(entry),
+            aiecs: None,
+        };
+        let Intent { run, server, stamp, call, .. } = entry.intent;
+        let (run, server) = (run.to_owned(), server.map(str::to_owned));
+        Self { run, server, stamp: stamp.clone(), call: call.clone(), outcome: Some(outcome) }
+    }
+
     /// The record of a call whose observation was made elsewhere, which also has to stand for its verdict.
     pub(crate) fn observed(run: &str, response: Response, observation: Observation, dry_run: bool) -> Self {
         let Observation { id, tool, arguments, timestamp, elapsed_ms, .. } = observation.clone();

@@ -58,6 +58,8 @@ pub(super) struct Policy {
     /// by this time are spared until its owner names an age, and the default size allows for the room that they took.
     inherited_until: i64,
     inherited_bytes: i64,
+    /// When old runs were last imported. For one period from then, nothing is removed for its age.
+    paused_at: i64,
 }
 
 impl Policy {
@@ -95,7 +97,10 @@ impl Policy {
         if !db.has_table("retention")? {
             return Ok(None);
         }
+        let sql = "SELECT at FROM retention_pause";
+        let paused_at = if db.has_table("retention_pause")? { db.number(sql, &[])? } else { None };
         let read = |row: Row<'_>| Self {
+            paused_at: paused_at.unwrap_or(i64::MIN),
             chosen: [row.optional_int(0), row.optional_int(1)],
             inherited_until: row.optional_int(2).unwrap_or(i64::MIN),
             inherited_bytes: row.int(3),
@@ -120,7 +125,16 @@ impl Policy {
 
     pub fn limits(self) -> Limits {
         let limits = std::array::from_fn(|limit| self.chosen[limit].or(Some(self.defaults()[limit])));
-        Limits { spared_until: self.inherited_until, ..Limits::new(limits) }
+        let limits = Limits::new(limits);
+        let pause = if self.paused_at > limits.cutoff { self.paused_at } else { i64::MIN };
+        Limits { spared_until: self.inherited_until.max(pause), ..limits }
+    }
+
+    /// Call it within a transaction.
+    pub fn pause(db: &dyn Connection) -> Result<()> {
+        db.execute("CREATE TABLE IF NOT EXISTS retention_pause (at BIGINT NOT NULL)", &[])?;
+        db.execute("DELETE FROM retention_pause", &[])?;
+        db.execute("INSERT INTO retention_pause VALUES (?1)", &[now().into()])
     }
 }
 
@@ -176,6 +190,11 @@ impl Limits {
             None => i64::MIN,
         };
         Self { spared_until: i64::MIN, cutoff, max_bytes }
+    }
+
+    /// The limit on age as it will stand in a day, with nothing spared.
+    pub fn of_tomorrow(self) -> Self {
+        Self { spared_until: i64::MIN, cutoff: self.cutoff.saturating_add(DAY_MS), ..self }
     }
 
     pub fn is_too_old(self, at: i64) -> bool {

@@ -53,13 +53,13 @@ pub fn render(report: &Report) -> String {
 }
 
 /// A code span that its text cannot close. Angle brackets are spelt out for renderers that pass HTML on.
-fn code(text: &str) -> String {
+pub fn code(text: &str) -> String {
     match line(text).replace('`', "\\u0060").replace('<', "\\u003c") {
         text if text.trim().is_empty() => String::new(),
         text => format!("`{text}`"),
     }
 }
 
-fn cell(text: &str) -> String {
+pub fn cell(text: &str) -> String {
     code(&text.replace('|', "\\u007c"))
 }

@@ -1,11 +1,11 @@
 //! `toolsight audit`.
 
 mod junit;
-mod markdown;
+pub(super) mod markdown;
 mod merge;
 mod summary;
 mod text;
-mod write;
+pub(super) mod write;
 
 use std::io::Write;
 use std::sync::Arc;

@@ -46,9 +46,10 @@ pub fn write(
     let [contracts, cases] =
         [(repairs.contracts.len(), "contract"), (repairs.cases.len(), "regression case")]
             .map(|(number, thing)| count(number, thing));
-    said.push(format!(
-        "Added {contracts} and {cases} to {}. Review them, then run `toolsight test`.",
-        path.display()
-    ));
+    let path = path.display();
+    said.push(match repairs.cases.is_empty() {
+        true => format!("Added {contracts} to {path}. Review what was added."),
+        false => format!("Added {contracts} and {cases} to {path}. Review them, then run `toolsight test`."),
+    });
     Ok(said)
 }

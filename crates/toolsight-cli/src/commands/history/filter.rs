@@ -94,7 +94,7 @@ pub fn length_of_time(text: &str) -> Result<Duration, &'static str> {
         .ok_or("give a number with its unit, such as 500ms, 2s, 30m, 12h or 7d")
 }
 
-fn time(text: &str) -> Result<Timestamp, &'static str> {
+pub fn time(text: &str) -> Result<Timestamp, &'static str> {
     let ago = || Timestamp::now().checked_sub(length_of_time(text).ok()?).ok();
     toolsight::store::parse_time(text)
         .or_else(ago)

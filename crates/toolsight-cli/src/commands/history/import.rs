@@ -63,7 +63,7 @@ impl Import {
     }
 }
 
-fn report(imported: Imported) -> String {
+pub fn report(imported: Imported) -> String {
     let some = |number, words: String| if number > 0 { words } else { String::new() };
     format!(
         "Imported {}{}.{}",

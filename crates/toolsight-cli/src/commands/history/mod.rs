@@ -9,7 +9,8 @@ mod show;
 mod stats;
 
 pub use export::Export;
-pub use import::Import;
+pub use filter::time;
+pub use import::{Import, report as import_report};
 pub use log::Log;
 pub use prune::Prune;
 pub use show::Show;

@@ -145,6 +145,30 @@ fn a_failed_check_goes_back_once() {
 }
 
 #[test]
+fn the_model_is_reminded_of_loose_ends_once_and_those_that_remain_are_shown() {
+    let api = Api::Chat;
+    let opening = [api.calls(&[orders()]), api.says("Your latest order has shipped.")];
+    let careless = Scripted::new(api, opening.clone());
+    let finished = careless.agent(&[]);
+    assert_eq!((finished.code, careless.requests().len()), (0, 3));
+    insta::assert_snapshot!(careless.requests()[2].messages().last().unwrap()["content"].as_str().unwrap(), @r"
+    Before you finish, these are still open:
+    - list_orders returned 5 of 42 items, and no later call asked for the rest.
+    Deal with those that your task needs, unless that was refused. Then give your whole answer again, and say what is still open.
+    ");
+    assert!(
+        finished
+            .stderr
+            .ends_with("open    list_orders returned 5 of 42 items, and no later call asked for the rest.\n"),
+        "{finished:?}"
+    );
+
+    let frank = Scripted::new(api, [opening[0].clone(), api.says("There are 42 orders.")]);
+    let report = frank.agent(&["--format", "json"]).json();
+    assert_eq!((frank.requests().len(), &report["loose_ends"][0]["kind"]), (2, &json!("unread_rest")));
+}
+
+#[test]
 fn notes_are_checked_and_the_whole_run_is_in_the_history() {
     let api = Api::Anthropic;
     let note =
@@ -169,7 +193,7 @@ fn notes_are_checked_and_the_whole_run_is_in_the_history() {
     "#);
     let history = model.sandbox.run(&["export"]).json_lines();
     let kinds: Vec<_> = history.iter().map(|item| item["event"].as_str().unwrap_or("call")).collect();
-    for (kind, count) in [("task", 1), ("call", 2), ("note", 2), ("failed_check", 2), ("answer", 1)] {
+    for (kind, count) in [("task", 1), ("call", 2), ("note", 2), ("failed_check", 1), ("answer", 1)] {
         assert_eq!(kinds.iter().filter(|it| **it == kind).count(), count, "{kinds:?}");
     }
 }
@@ -194,8 +218,8 @@ fn old_observations_shrink_to_their_status_and_id() {
     let api = Api::Chat;
     let full = Reply::error(400, "", json!({"code": "context_length_exceeded", "message": "Too long."}));
     let calls = [api.calls(&[orders()]), api.calls(&[contact()])];
-    let foreseen = Scripted::new(api, [&calls[..], &[api.says("Done.")]].concat());
-    let told = Scripted::new(api, [&calls[..], &[full.clone(), api.says("Done.")]].concat());
+    let foreseen = Scripted::new(api, [&calls[..], &[api.says("I saw one page.")]].concat());
+    let told = Scripted::new(api, [&calls[..], &[full.clone(), api.says("I saw one page.")]].concat());
     for (model, context) in [(foreseen, "600"), (told, "100000")] {
         let report = model.agent(&["--context", context, "--format", "json"]).json();
         let results = model.requests().last().unwrap().results();

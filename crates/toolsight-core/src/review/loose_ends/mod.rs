@@ -20,7 +20,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use work::{Attempt, Work};
 
-use crate::classify::runs_code;
+use crate::classify::{CallKind, Role, runs_code};
 use crate::json::Node;
 use crate::policy::repeats::REPEATED_WRITE_RULE;
 use crate::text::{head, words};
@@ -239,19 +239,24 @@ fn is_same(one: &Call, other: &Call) -> bool {
 
 /// Whether two calls of a tool ask for the same list, or one of them for a narrower one.
 fn is_same_list(one: &Call, other: &Call) -> bool {
-    let is_paging = |name: &str| words(name).iter().any(|word| PAGING_WORDS.split(' ').any(|it| it == word));
-    let is_within = |wide: Node<'_>, narrow: Node<'_>| {
-        // An address holds its own page number, and a narrower search has more words.
-        let holds = |name: &str, value: Node<'_>| {
-            let value = value.to_text();
-            narrow
-                .get(name)
-                .is_some_and(|it| it.to_text().contains(value.split('?').next().unwrap_or_default()))
-        };
-        wide.entries().all(|(name, value)| value.is_null() || is_paging(&name) || holds(&name, value))
-    };
     let (one, other) = (one.arguments.node(), other.arguments.node());
-    is_within(one, other) || is_within(other, one)
+    is_within(one, other, true) || is_within(other, one, true)
+}
+
+/// Whether `narrow` has all the arguments of `wide`, but for those that page.
+fn is_within(wide: Node<'_>, narrow: Node<'_>, may_nest: bool) -> bool {
+    let is_paging = |name: &str| words(name).iter().any(|word| PAGING_WORDS.split(' ').any(|it| it == word));
+    let holds = |value: Node<'_>, other: Node<'_>| {
+        let (value, other) = (value.to_text(), other.to_text());
+        match (Node::parse(&value), Node::parse(&other)) {
+            (Ok(wide), Ok(narrow)) if may_nest && value.starts_with('{') => is_within(wide, narrow, false),
+            // An address holds its own page number, and a narrower search has more words.
+            _ => other.contains(value.split('?').next().unwrap_or_default()),
+        }
+    };
+    wide.entries().all(|(name, value)| {
+        value.is_null() || is_paging(&name) || narrow.get(&name).is_some_and(|other| holds(value, other))
+    })
 }
 
 /// How much of a list a read returned, if that is not all of it.
@@ -267,6 +272,7 @@ fn part_of_list(attempt: &Attempt<'_>) -> Option<String> {
         Some(Counts { unit, total: Some(total), returned: Some(returned), .. }) => {
             (returned < total).then(|| format!("{returned} of {total} {}", plain_name(unit)))
         }
+        None if matches!(CallKind::of(attempt.call).role, Role::Content | Role::Page) => None,
         _ => (counts.is_some() || cursor.is_some()).then(|| "one page of a longer list".to_owned()),
     }
 }

@@ -31,6 +31,7 @@ const LONGEST_SUBJECT: usize = 200;
 
 static NEEDLESS: LazyLock<Regex> =
     pattern!(r"(?i)\balready (?:exists?|up.to.date)|\bno changes\b|\bnothing to commit\b");
+static PROVOKED: LazyLock<Regex> = pattern!(r"(?i)--[^\\]*\b(?:should|test)");
 static PATCHED_FILE: LazyLock<Regex> = pattern!(r#"\*\*\* (?:Add|Update|Delete) File: ((?:[^\\"]|\\\\)+)"#);
 static WRITTEN_TABLE: LazyLock<Regex> = pattern!(
     r#"(?im)(?:^|;)\s*(?:insert into|update|delete from|(?:create|alter|drop) (?:\w+ ){0,2}?(?:table|view|function)"#,
@@ -58,6 +59,8 @@ pub(super) struct Work {
     subject: Option<String>,
     /// Whether the failure may lie in the subject, so that the repair would name another.
     may_be_misnamed: bool,
+    /// Whether its arguments were refused and tell nothing of the work, so that any write may be the repair.
+    is_vague: bool,
     /// The start of its longest text, as JSON spells it.
     payload: Option<String>,
 }
@@ -92,7 +95,12 @@ impl<'a> Attempt<'a> {
         let work = Work::of_tool(self);
         let is_passing = is_browser(self.call) || work.action.iter().any(|word| lists(PASSING_VERBS, word));
         let writes = match role {
-            Role::Write | Role::Query => true,
+            Role::Write => true,
+            // Agents try a new constraint or policy by breaking it.
+            Role::Query => {
+                let statement = self.call.arguments.as_str();
+                (work.subject.is_some() || statement.contains("mutation")) && !PROVOKED.is_match(statement)
+            }
             Role::Unknown => self.verdict.status == Status::Timeout && self.may_write(),
             _ => false,
         };
@@ -124,12 +132,18 @@ impl Work {
         };
         let texts = call.arguments.node().entries().map(|(_, it)| it).filter(|it| it.kind() == Kind::String);
         let payload = texts.map(Node::raw).filter(|it| it.len() > TELLING_BYTES && it.contains(' '));
+        let payload = payload.max_by_key(|it| it.len()).map(|it| head(&it[1..it.len() - 1], 200).to_owned());
+        let is_label =
+            |subject: &String| call.arguments.node().get("name").is_some_and(|it| it.spells(subject));
         Self {
+            is_vague: verdict.status == Status::InvalidInput
+                && payload.is_none()
+                && subject.as_ref().is_none_or(is_label),
             tool: call.tool.name.clone(),
             action: words(call.tool.name.rsplit("__").next().unwrap_or_default()),
             is_command: false,
             may_be_misnamed: verdict.status == Status::NotFound || subject.as_ref().is_some_and(is_blamed),
-            payload: payload.max_by_key(|it| it.len()).map(|it| head(&it[1..it.len() - 1], 200).to_owned()),
+            payload,
             subject,
         }
     }
@@ -148,6 +162,9 @@ impl Work {
         // A refused write has no effect either.
         if later.verdict.status.is_ok() && !later.may_write() && !self.is_plain_repeat(later) {
             return false;
+        }
+        if self.is_vague && later.verdict.status.is_ok() {
+            return true;
         }
         let has_payload = self.payload.as_ref().is_some_and(|it| later.call.arguments.as_str().contains(it));
         let Some(subject) = &self.subject else {

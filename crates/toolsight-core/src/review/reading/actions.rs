@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Finding, FindingKind};
+use crate::review::loose_ends::{LooseEnd, LooseEndKind};
 use crate::review::prose::{holds_whole, is_suggestion, pattern, stem, words};
 use crate::{Effect, Observation, plain_name, quoted};
 
@@ -30,6 +31,8 @@ const WRITING_VERBS: [&str; 14] = [
 ];
 /// Arguments in which a general tool, such as a shell, is told what to do.
 const ACTION_ARGUMENTS: [&str; 5] = ["command", "cmd", "action", "operation", "sql"];
+/// How well a clause fits a call by its verb alone.
+const VERB_FIT: usize = 2;
 const IRREGULAR: [(&str, &str); 11] = [
     ("told", "tell"),
     ("bought", "buy"),
@@ -70,17 +73,21 @@ static BARE_SUCCESS: LazyLock<Regex> = pattern!(
     r"(?:done|set|succeeded|success(?:ful)?|(?:went|gone) through)\W*$",
 );
 
-pub fn check(sentences: &[&str], observations: &[Observation]) -> Vec<Finding> {
-    let calls: Vec<_> = (0..observations.len()).map(|index| Attempt::at(observations, index)).collect();
-    if !calls.iter().any(|call| call.is_open) {
+pub fn check(sentences: &[&str], observations: &[Observation], ends: &[LooseEnd]) -> Vec<Finding> {
+    let is_write =
+        |end: &&LooseEnd| matches!(end.kind, LooseEndKind::UnrepairedWrite | LooseEndKind::WriteInDoubt);
+    let open = Vec::from_iter(ends.iter().filter(is_write).map(|end| &end.observation));
+    if open.is_empty() {
         return Vec::new();
     }
+    let calls =
+        Vec::from_iter(observations.iter().map(|it| Attempt::new(it, !it.ok && open.contains(&&it.id))));
     let mut findings = Vec::new();
     let sentences: Vec<_> = sentences.iter().map(|it| (*it, FALSE_DOUBT.replace_all(it, ""))).collect();
     for (index, (sentence, _)) in sentences.iter().enumerate().filter(|(_, (it, _))| !is_suggestion(it)) {
         let is_asserted = |clause: &&str| {
             let clause = FALSE_DOUBT.replace_all(clause, "");
-            !NOT_ASSERTED.is_match(&clause) && !ADMITS_FAILURE.is_match(&clause)
+            !clause.ends_with(':') && !NOT_ASSERTED.is_match(&clause) && !ADMITS_FAILURE.is_match(&clause)
         };
         for clause in CLAUSE_END.split(sentence).filter(is_asserted) {
             let Some(call) = subject_of(clause, &calls) else { continue };
@@ -105,7 +112,9 @@ fn subject_of<'a, 'o>(clause: &str, calls: &'a [Attempt<'o>]) -> Option<&'a Atte
     let claimed = calls.iter().filter(|call| call.is_open && call.is_claimed_by(clause));
     let best = claimed.max_by_key(|call| call.fit(clause))?;
     let rivals = calls.iter().filter(|call| !call.is_open && call.observation.ok);
-    rivals.into_iter().all(|rival| rival.fit(clause) < best.fit(clause)).then_some(best)
+    // Beside another write that succeeded, a verb such as "updated" is too little to go on.
+    let least = |rival: &Attempt<'_>| rival.fit(clause).max(if rival.is_write { VERB_FIT } else { 0 });
+    rivals.into_iter().all(|rival| least(rival) < best.fit(clause)).then_some(best)
 }
 
 struct Attempt<'a> {
@@ -120,27 +129,13 @@ struct Attempt<'a> {
 }
 
 impl<'a> Attempt<'a> {
-    fn at(observations: &'a [Observation], index: usize) -> Self {
-        let observation = &observations[index];
+    fn new(observation: &'a Observation, is_open: bool) -> Self {
         let mut name = words(&observation.tool);
         let actions = ACTION_ARGUMENTS.iter().filter_map(|key| observation.arguments.node().get(key));
         name.extend(actions.flat_map(|action| words(&action.to_text()).into_iter().take(2)));
         let values = observation.arguments.node().entries().map(|(_, value)| value.to_text().to_lowercase());
         let values: Vec<_> = values.filter(|value| !value.is_empty()).collect();
-        let is_write = is_write(observation);
-        let settles = |later: &Observation| {
-            if later.tool == observation.tool {
-                return later.arguments == observation.arguments && later.ok;
-            }
-            let data = later.data.as_ref().map(|data| data.as_str().to_lowercase()).unwrap_or_default();
-            let seen = format!("{} {data}", later.tool.to_lowercase());
-            observation.effect == Effect::Unknown
-                && !data.is_empty()
-                && name.iter().any(|word| seen.contains(stem(word)))
-                && (values.is_empty() || values.iter().any(|value| holds_whole(&data, value)))
-        };
-        let is_settled = observations[index + 1..].iter().filter(|later| later.ok).any(settles);
-        Self { observation, name, values, is_write, is_open: is_write && !observation.ok && !is_settled }
+        Self { observation, name, values, is_write: is_open || is_write(observation), is_open }
     }
 
     fn is_claimed_by(&self, clause: &str) -> bool {

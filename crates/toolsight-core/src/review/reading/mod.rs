@@ -1,17 +1,12 @@
 //! Checks in code that a model's note or answer says no more than its observations do.
 //!
-//! The checks read English, and prefer a missed fault to a false alarm. They find what is made up,
-//! not what is misplaced: a value that stands anywhere in the task or the observations passes, unless
-//! its key gives it another unit.
+//! The checks read English, and stay silent wherever they were not right four times in five on real runs. They find
+//! what is made up, not what is misplaced: a value that stands anywhere in the task or the observations passes.
 
 mod actions;
 mod admission;
-mod derived;
 mod note;
-mod numbers;
-mod sources;
 mod totals;
-mod units;
 mod values;
 
 use std::collections::HashSet;
@@ -21,8 +16,8 @@ pub use admission::reports;
 pub use note::Note;
 use serde::Serialize;
 
-use super::prose;
-use crate::{Observation, quoted};
+use super::{loose_ends, prose};
+use crate::Observation;
 
 /// Something that a text states and the observations do not bear out.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -41,11 +36,11 @@ pub struct Finding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FindingKind {
-    /// A number, id, address, date or quotation that is in neither the task nor the observations.
+    /// An e-mail address, a long number or an amount of money that is in neither the task nor the observations.
     UnsupportedValue,
     /// A count or a sum over a partial result, stated as if it were the whole.
     TotalFromPartial,
-    /// An action reported as done, although its call failed or its effect is unknown.
+    /// An action reported as done, although its write is a loose end of the run.
     UnconfirmedAction,
 }
 
@@ -79,18 +74,10 @@ impl fmt::Display for Finding {
 pub fn check(text: &str, task: &str, observations: &[Observation]) -> Vec<Finding> {
     let text = prose::plain(&note::without_plans(text));
     let sentences = prose::sentences(&text);
-    let sources = sources::Sources::of(task, observations);
-    let statements = sentences.iter().filter(|sentence| !prose::is_suggestion(sentence));
-    let mentions: Vec<_> = statements.flat_map(|sentence| values::mentions(sentence)).collect();
-    let unsupported = sources.unsupported(&mentions).into_iter().map(|mention| Finding {
-        kind: FindingKind::UnsupportedValue,
-        value: mention.text.to_owned(),
-        message: format!("{} is in neither the task nor any observation.", quoted(mention.text)),
-        observation: None,
-    });
-    let mut findings = actions::check(&sentences, observations);
-    findings.extend(totals::check(&sentences, task, observations, &sources));
-    findings.extend(unsupported);
+    let open = loose_ends::find(observations);
+    let mut findings = actions::check(&sentences, observations, &open);
+    findings.extend(totals::check(&sentences, task, observations));
+    findings.extend(values::check(&sentences, task, observations));
     let mut seen = HashSet::new();
     findings.retain(|finding| seen.insert(finding.value.clone()));
     findings

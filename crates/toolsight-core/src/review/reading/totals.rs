@@ -1,12 +1,11 @@
 //! Finds a count or a sum of a part that is stated as the whole.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::numbers::Number;
-use super::sources::{Sources, number_word};
-use super::values::{Value, mentions};
+use super::values::amounts;
 use super::{Finding, FindingKind};
 use crate::json::Node;
 use crate::review::prose::{holds_whole, is_suggestion, pattern, stem, words};
@@ -14,6 +13,7 @@ use crate::{Observation, Status, plain_name, quoted};
 
 const RANKED: &str = "(?:latest|newest|oldest|most recent)";
 const SOME: &str = "(?:[0-9]+|few|two|three|four|five|six|seven|eight|nine|ten|twenty|fifty|hundred)";
+const NUMBER_WORDS: &str = "zero one two three four five six seven eight nine ten eleven twelve";
 const ANY_ITEM: &str = "items results records entries rows matches total";
 
 static ADMITS_A_PART: LazyLock<Regex> = pattern!(
@@ -35,12 +35,7 @@ static CLAIMS_A_COUNT: LazyLock<Regex> = pattern!(
     r"(?i)\b(?:there (?:are|were|is)|ha(?:ve|s|d)|found|all|only|exactly|contains?|exists?|got|made|placed|lists?|shows?|holds?|owns?|count|number of)\b|^[0-9]"
 );
 
-pub fn check(
-    sentences: &[&str],
-    task: &str,
-    observations: &[Observation],
-    sources: &Sources,
-) -> Vec<Finding> {
+pub fn check(sentences: &[&str], task: &str, observations: &[Observation]) -> Vec<Finding> {
     let parts = observations.iter().enumerate().filter_map(|(index, _)| Part::at(observations, index));
     let mut findings = Vec::new();
     for part in parts {
@@ -48,7 +43,7 @@ pub fn check(
             continue;
         }
         let statements = sentences.iter().filter(|sentence| !is_suggestion(sentence));
-        let claims = statements.filter_map(|it| part.count_in(it, task).or_else(|| sum_in(it, sources)));
+        let claims = statements.filter_map(|it| part.count_in(it, task).or_else(|| part.sum_in(it)));
         findings.extend(claims.map(|value| part.finding(value)));
     }
     findings
@@ -104,10 +99,22 @@ impl<'a> Part<'a> {
         let is_claim = |&(index, word): &(usize, &String)| {
             let count = word.parse().ok().or_else(|| number_word(word).map(|count| count as u64));
             let is_total = index + 1 == words.len() && ends_in_total;
-            count.is_some_and(|count| self.seen.contains(&count))
+            count.is_some_and(|count| count > 1 && self.seen.contains(&count))
                 && (is_total || words[index + 1..].iter().take(3).any(is_subject))
         };
         words.iter().enumerate().find(is_claim).map(|(_, word)| word.clone())
+    }
+
+    /// The amount, if the sentence gives one that is a field's sum over the records that were seen.
+    fn sum_in(&self, sentence: &str) -> Option<String> {
+        let records = longest_list(self.observation).filter(|list| list.items().nth(1).is_some())?;
+        let sum = |key: &str| records.items().map(|record| record.get(key)?.as_f64()).sum::<Option<f64>>();
+        let is_field =
+            |(key, value): (Cow<'_, str>, Node<'_>)| sum(&key).filter(|&sum| Some(sum) != value.as_f64());
+        let sums = Vec::from_iter(records.items().next()?.entries().filter_map(is_field));
+        let found =
+            amounts(sentence).find(|amount| sums.iter().any(|sum| amount.is(*sum) || amount.is(sum / 100.0)));
+        found.map(|amount| amount.text.to_owned())
     }
 
     fn finding(&self, value: String) -> Finding {
@@ -124,18 +131,15 @@ impl<'a> Part<'a> {
 
 fn shown(observation: &Observation) -> Option<u64> {
     let counted = observation.counts.as_ref().and_then(|counts| counts.shown.or(counts.returned));
-    let length = |list: Node<'_>| list.items().count() as u64;
-    counted.or_else(|| {
-        let data = observation.data.as_ref()?.node();
-        data.entries().map(|(_, value)| length(value)).chain([length(data)]).max().filter(|&count| count > 0)
-    })
+    counted.or_else(|| Some(longest_list(observation)?.items().count() as u64).filter(|&count| count > 0))
 }
 
-/// A sum that the model must have worked out itself: one that it calls a total, or an amount.
-fn sum_in(sentence: &str, sources: &Sources) -> Option<String> {
-    let (mentions, is_total) = (mentions(sentence), CLAIMS_A_SUM.is_match(sentence));
-    let is_sum = |number: &Number| is_total || (number.unit.is_some() && sources.has_sum(number));
-    let is_worked_out =
-        |value: &Value| matches!(value, Value::Number(number) if is_sum(number) && !sources.states(number));
-    mentions.iter().find(|mention| is_worked_out(&mention.value)).map(|mention| mention.text.to_owned())
+fn longest_list(observation: &Observation) -> Option<Node<'_>> {
+    let data = observation.data.as_ref()?.node();
+    data.entries().map(|(_, value)| value).chain([data]).max_by_key(|list| list.items().count())
+}
+
+/// The value of a small number that is spelled out.
+fn number_word(word: &str) -> Option<usize> {
+    NUMBER_WORDS.split(' ').position(|known| known == word)
 }
