@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Trains the model that reads short prose, and writes its weights into the core crate. See docs/prose-model.md."""
+"""Trains the model that reads short prose, and writes its weights into the core crate. See README.md."""
 
 from __future__ import annotations
 

@@ -6,13 +6,13 @@ import pytest
 from histories import command, lines, mcp
 from playwright.sync_api import expect
 
-RULES = Path(__file__).parents[2] / "docs/verdict-rules.md"
+DETECTORS = Path(__file__).parents[2] / "crates/toolsight-core/src/classify/detectors"
 ROWS = '{"rows": ' + json.dumps([{"id": n, "note": f"row number {n} of many"} for n in range(1500)])
 
 
 def example(call, result):
-    """The recorded call for a row of the rules' page. Marks other than these stay in the text."""
-    call, result = (cell.strip("` ").replace("\\|", "|").replace("⏎", "\n") for cell in (call, result))
+    """The recorded call for one of a detector's examples. Marks other than these stay in the text."""
+    call, result = (part.replace("⏎", "\n") for part in (call, result))
     mark, text, beside = re.fullmatch(r"(?:\[(exit \d+|\d{3}|isError)\] ?)?(.*?)(?: ?¦ (.*))?", result, re.S).groups("")
     name, _, rest = call.partition(" ")
     if mark.startswith("exit"):
@@ -24,8 +24,11 @@ def example(call, result):
 
 
 CORPUS = [
-    example(*row) for row in re.findall(r"^\| (?:matches|spares) \| (.*?) \| (.*?) \| `", RULES.read_text(), re.M)
+    example(*row)
+    for source in sorted(DETECTORS.glob("*.rs"))
+    for row in re.findall(r"^ +[+-] \w+ (.*?) => ?(.*)$", source.read_text(), re.M)
 ]
+assert len(CORPUS) > 200, "the detectors' examples were not found"
 
 
 def check_offers(history, calls):

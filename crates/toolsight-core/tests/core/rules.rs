@@ -8,36 +8,18 @@ use toolsight_core::classify::{Evidence, Rule, ServerLog, classify, exception_re
 use toolsight_core::json::RawJson;
 use toolsight_core::{Call, CommandOutput, HttpResponse, Response, Tool, Verdict, decode};
 
-const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/verdict-rules.md");
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/detectors.md");
 const INTRODUCTION: &str = "\
-# Verdict rules
+# Detectors
 
-<!-- Generated from the rule table: UPDATE_DOCS=1 cargo test reference_page -->
+<!-- Generated: UPDATE_DOCS=1 cargo test reference_page -->
 
-Each rule has a detector, which reads the call and its result and may report a **signal**: a kind, a strength and the
-bytes that it rests on. A strong signal may set the status, and a weak one only adds a warning. The highest kind with a
-strong signal decides, and within a kind the rule that comes first on this page. That rule is the observation's `rule`.
-A result with no strong signal is `ok`, with the rule `success`.
+A detector is a built-in check that reads a result and may set its [status](statuses.md), or add a warning. An
+observation's `rule` field names the detector that decided, or is `success` if none did. To turn one off, add its name to
+[`disabled_rules`](config.md#settings).
 
-| Kind, from the highest | Status |
-|---|---|
-| answer: it only looks like a failure | the one that the rule gives |
-| items failed | `partial` |
-| failure | the one for its cause |
-| unusable | `bad_output` |
-| incomplete | `partial` |
-| unchanged | `empty` |
-| silent | `ok` |
-| absent | `not_found` |
-| empty | `empty` |
-| mismatch | only a warning |
-
-The rules up to `flagged` read results that the wire calls failures, and the others read results that it calls successes.
-Wrappers are taken off first: a JSON string, a `{\"result\": …}`, a serialised text block, or a gateway's reply beside
-nothing but the call's own arguments. Objects that are sent as one block each are read as a list.
-[Statuses](statuses.md) explains the terms and shows how to turn a rule off.
-
-Every example is a test. `⏎` is a line break, and `¦` is followed by stderr, or by a header of an HTTP response.
+The detectors up to `flagged` sort out results that the tool reported as failures, and the others read its successes. Each is
+shown with one of its tests, in which `⏎` is a line break, and `¦` comes before stderr or an HTTP header.
 ";
 
 /// A line of a rule's examples: `+` or `-`, the status, the call, ` => ` and the result.
@@ -161,21 +143,18 @@ fn no_setting_clears_a_failure_on_the_wire() {
 #[test]
 fn reference_page_is_current() {
     let mut page = INTRODUCTION.to_owned();
-    let code = |text: &str| format!("`{}`", text.replace('|', "\\|"));
     for rule in rules() {
+        let example = examples(rule).find(|example| example.should_match).unwrap();
+        let Example { status, call, result, .. } = example;
+        let result = if result.is_empty() { "nothing".to_owned() } else { format!("`{result}`") };
+        let is_warning = status == "ok" && !example.verdict(&[]).warnings.is_empty();
+        let outcome = if is_warning { "gets a warning".to_owned() } else { format!("is `{status}`") };
         writeln!(page, "\n## {}\n\n{}\n", rule.name, rule.explanation).unwrap();
-        page.push_str("| | Call | Result | Status |\n|---|---|---|---|\n");
-        for example in examples(rule) {
-            let side = if example.should_match { "matches" } else { "spares" };
-            let warning = if example.verdict(&[]).warnings.is_empty() { "" } else { " with a warning" };
-            let result = if example.result.is_empty() { "nothing".to_owned() } else { code(example.result) };
-            let (call, status) = (code(example.call), example.status);
-            writeln!(page, "| {side} | {call} | {result} | `{status}`{warning} |").unwrap();
-        }
+        writeln!(page, "`{call}` returning {result} {outcome}.").unwrap();
     }
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(PAGE, &page).unwrap();
     }
     let written = std::fs::read_to_string(PAGE).unwrap().replace("\r\n", "\n");
-    assert!(written == page, "docs/verdict-rules.md is stale; run: UPDATE_DOCS=1 cargo test reference_page");
+    assert!(written == page, "docs/detectors.md is stale; run: UPDATE_DOCS=1 cargo test reference_page");
 }

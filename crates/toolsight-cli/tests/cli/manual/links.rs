@@ -29,14 +29,3 @@ fn every_link_leads_to_a_file_and_a_heading() {
     }
     assert!(broken.is_empty(), "{broken:#?}");
 }
-
-#[test]
-fn the_config_page_names_every_command_and_variable() {
-    let page = pages().into_iter().find(|page| page.path.ends_with("docs/config.md")).unwrap();
-    let command = toolsight_cli::command();
-    let commands =
-        command.get_subcommands().filter(|it| !it.is_hide_set()).map(|it| it.get_name().to_owned());
-    for name in commands.chain(crate::compatibility::own_variables()) {
-        assert!(page.text.contains(&format!("`{name}`")), "{name}");
-    }
-}

@@ -2,6 +2,7 @@
 
 mod examples;
 mod links;
+mod reference;
 
 use std::path::{Path, PathBuf};
 
