@@ -52,7 +52,7 @@ pub struct Config {
     pub ask_timeout: Option<Duration>,
     /// When the data is followed by a reminder that it is not instructions.
     pub reminder: Reminder,
-    /// The names of classification rules to turn off.
+    /// The names of detectors to turn off.
     #[serde(deserialize_with = "values::rule_names")]
     pub disabled_rules: Vec<String>,
     /// How many more times to try a read-only or idempotent tool after a passing failure.

@@ -30,7 +30,7 @@ pub struct ToolConfig {
     pub timeout: Option<Duration>,
     /// When the data is followed by a reminder that it is not instructions.
     pub reminder: Option<Reminder>,
-    /// The names of classification rules to turn off, beside those of the top level.
+    /// The names of detectors to turn off, beside those of the top level.
     #[serde(deserialize_with = "values::rule_names")]
     pub disabled_rules: Vec<String>,
     /// Arguments that are known to work, for `toolsight audit`.

@@ -31,7 +31,7 @@ pub struct Observation {
     pub effect: Effect,
     /// What the status rests on.
     pub basis: Basis,
-    /// The name of the rule that decided the status.
+    /// The name of the detector, contract or rule that decided the status.
     pub rule: Option<String>,
     /// Present exactly when `ok` is false.
     pub error: Option<ErrorInfo>,

@@ -18,8 +18,9 @@ A detector is a built-in check that reads a result and may set its [status](stat
 observation's `rule` field names the detector that decided, or is `success` if none did. To turn one off, add its name to
 [`disabled_rules`](config.md#settings).
 
-The detectors up to `flagged` sort out results that the tool reported as failures, and the others read its successes. Each is
-shown with one of its tests, in which `⏎` is a line break, and `¦` comes before stderr or an HTTP header.
+The detectors up to `flagged` sort the failures that a tool reports into statuses, and the others read its successes. An
+\"envelope\" is the outer JSON object of a result, around its data. Each detector is shown with one of its tests, in which
+`⏎` is a line break, `¦` comes before stderr or an HTTP header, and a tag such as `[exit 1]` says how the call ended.
 ";
 
 /// A line of a rule's examples: `+` or `-`, the status, the call, ` => ` and the result.

@@ -136,8 +136,8 @@ fn by_summary(facts: &Facts<'_>) -> Option<Signal> {
 
 pub const FAILED_LINES: Rule = Rule {
     name: "failed-lines",
-    explanation: "The same in text: a line that is one of the given items followed by an error, an entry \
-        tagged as unreadable in a listing, or a write's summary that counts failures.",
+    explanation: "A text reports failed items. It has a line with one of the given items and an error, an \
+        entry tagged as unreadable in a listing, or a write's summary that counts failures.",
     examples: r#"
         + partial read_files {"paths":["a.md","b.md"]} => a.md:⏎Hello⏎---⏎b.md: Error - no such file
         + partial import_rows => Imported 8 rows, 2 failed.

@@ -96,7 +96,7 @@ pub const PLACEHOLDERS: Rule = Rule {
     name: "placeholders",
     explanation: "A read returns only what a program makes of missing data: `[object Object]`, `undefined` \
         in every field, a text block with no text, or an empty list whose total and position are both \
-        negative. So is an image or a sound with no data.",
+        negative. An image or a sound with no data counts too.",
     examples: r#"
         + bad_output list_orders => [object Object],[object Object]
         + bad_output get_weather => Heat: undefined°C⏎Wind: NaN km/h

@@ -13,9 +13,9 @@ const LARGEST_BODY: usize = 8 << 20;
 pub const RELAYED_STATUS: Rule = Rule {
     name: "relayed-status",
     explanation: "A status line near the top of what a fetcher, a browser or `curl -i` returns is the status \
-        of the request. After redirects the last one counts. So does the status in an HTTP client's \
-        `response` object. A browser tool that was given no URL only shows the page, and gets a warning. So \
-        does the one that a scraper gives in its `metadata`.",
+        of the request, as is one in an HTTP client's `response` object or a scraper's `metadata`. After \
+        redirects the last one counts. A browser tool that was given no URL only shows the page, and gets a \
+        warning.",
     examples: r#"
         + rate_limited $ curl -i example.com => [exit 0] HTTP/2 429␍⏎retry-after: 5␍⏎␍⏎slow down
         + not_found send_request {"url":"/pots/4"} => {"request":{},"response":{"status":404}}

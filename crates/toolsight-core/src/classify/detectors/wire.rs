@@ -6,7 +6,7 @@ pub const FLAGGED: Rule = Rule {
     name: "flagged",
     explanation: "An MCP result with `isError` is sorted into a status by its codes and words. Of a stack \
         trace, only the telling line is read and shown. A bug, or a missing thing that the call did not \
-        name, is an `error`. With this rule off, the status is `error`.",
+        name, is an `error`. With this detector off, the status is `error`.",
     examples: r#"
         + not_found get_invoice {"id":"timeout-7"} => [isError] Invoice timeout-7 does not exist
         + rate_limited send_mail => [isError] Upstream answered with status 429. Retry in 20 seconds.
