@@ -14,8 +14,10 @@ const INTRODUCTION: &str = "\
 <!-- Generated: UPDATE_DOCS=1 cargo test commands_page -->
 
 `toolsight help COMMAND` explains each option, with its default and examples. Options go after the command, and an MCP
-server's own command line goes after `--`. Exit code 2 always means that the command line, the config or an input could
-not be used.
+server's own command line goes after `--`. A mistake in the command line, the config or an input gives exit code 2.
+
+For completions, put `source <(toolsight completions bash)` in your shell's start-up file. `zsh`, `fish`, `powershell` and
+`elvish` work too.
 
 ";
 
