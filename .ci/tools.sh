@@ -19,6 +19,8 @@ cached() {
 
 venv() { python3 -m venv "$1" && "$1/bin/pip" install --quiet --no-compile "${@:2}"; }
 node_modules() { npm install --prefix "$1" --silent --no-audit --no-fund "${@:2}"; }
+# Without dependencies, so each package that is needed must be named.
+conda() { micromamba create --quiet --yes --no-deps --prefix "$1/env" --override-channels --channel conda-forge "${@:2}"; }
 
 # debian PACKAGE…: installs the Debian packages that are missing.
 debian() {

@@ -32,7 +32,8 @@ done
 install_in() {
   mkdir "$1" && cd "$1" && echo '{"type": "module"}' >package.json
   npm install "${@:2}"
-  HOME=$1 npx --no toolsight demo --store none >demo && grep -q 'status="partial"' demo || fail "npx toolsight fails"
+  HOME=$1 npx --no toolsight demo --store none >shown || fail "npx toolsight fails"
+  grep -q 'status="partial"' shown || fail "npx toolsight shows no observation"
   cp -r "$work/repository/"{tests,docs} .
   PATH=$1/node_modules/.bin:$PATH node --test --test-reporter=spec tests/node/docs.test.mjs
 }
