@@ -95,7 +95,7 @@ fn fits(observation: &Observation, budget: Budget) -> bool {
     match budget {
         Budget::Bytes(most) => observation.text.len() <= most,
         Budget::Tokens(most) => tokens::estimate(&observation.text) <= most,
-        Budget::Auto | Budget::Unlimited => budget.holds(&observation.text),
+        Budget::Auto | Budget::AutoWithin(_) | Budget::Unlimited => budget.holds(&observation.text),
     }
 }
 

@@ -19,7 +19,7 @@ fn service(options: ListenOptions) -> Arc<Service> {
     Arc::new(Service::new(
         options,
         RunOptions::default(),
-        Served::Tools(Arc::new(server)),
+        Served::Tools(Arc::new(server), Vec::new()),
         RelayOptions::default(),
     ))
 }
