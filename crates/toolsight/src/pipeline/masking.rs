@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use toolsight_core::json::{Node, ObjectEdit, RawJson};
 use toolsight_core::redact::Redactor;
-use toolsight_core::{Call, Observation, Response};
+use toolsight_core::{Body, Call, Observation, Response};
 
 use super::Run;
 use super::decode::redact_response;
@@ -67,6 +67,17 @@ impl Run {
     }
 }
 
+/// A quote that was cut to length may end in the start of a secret, which no pattern knows.
+fn mask_cut_end(quote: &mut String, original: &Body, masked: &Body) {
+    let start = quote.trim_end_matches(|it: char| it.is_ascii_alphanumeric() || "_-".contains(it)).len();
+    let holds_end = |body: &Body| {
+        body.extras.iter().map(|it| &it.text).chain([&body.main]).any(|text| text.contains(&quote[start..]))
+    };
+    if holds_end(original) && !holds_end(masked) {
+        quote.replace_range(start.., "[masked]");
+    }
+}
+
 impl MaskedCall {
     /// The result as it is recorded; `None` if it has nothing to mask.
     pub fn mask_result(&self, judged: &Judged) -> Option<Judged> {
@@ -81,6 +92,7 @@ impl MaskedCall {
         let is_elsewhere = self.mask.string(&mut server_log.text) | self.mask.verdict(&mut verdict);
         if is_in_body {
             body.notes.push(MASKED_NOTE.to_owned());
+            verdict.evidence.iter_mut().for_each(|words| mask_cut_end(words, &judged.body, &body));
         }
         (is_in_body || is_elsewhere || response != reply.response).then(|| Judged {
             reply: Reply { server_log, ..response.into() },
