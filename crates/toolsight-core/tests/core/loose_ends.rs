@@ -169,3 +169,17 @@ fn an_ignored_argument_is_open_until_it_is_set() {
     let others = [said("update_issue", json!({"id": 4, "title": "Kiln"}), "Updated.")];
     assert_closed_only_by(&[&close("completed")], "ignored_argument", &[close("not_planned")], &others);
 }
+
+#[test]
+fn a_write_is_found_behind_a_tool_that_passes_calls_on() {
+    let action = |name: &str, path: &str| json!({"server_name": "git", "action_name": name, "path_params": json!({ "path": path }).to_string()});
+    let write = failed("execute_action", action("create_file", "kiln.md"), "The field content is missing.");
+    let closing = [said("execute_action", action("update_file", "kiln.md"), "Updated.")];
+    let others = [
+        said("execute_action", action("create_file", "glaze.md"), "Created."),
+        said("get_action_details", action("create_file", "kiln.md"), "It creates a file."),
+    ];
+    assert_closed_only_by(&[&write], "unrepaired_write", &closing, &others);
+    let read = |id: u32| failed("call_tool", json!({"tool_name": "get_pot", "id": id}), "Pot not found");
+    assert_eq!(ends(&[&read(1), &read(2), &read(3)]), [""; 0]);
+}

@@ -1,7 +1,8 @@
 //! Steps 3 to 6 one at a time, for calls in transcripts. Most of those need a verdict and no observation.
 
 use toolsight_core::fit::ReadBack;
-use toolsight_core::{Body, Call, Observation, Response, Verdict};
+use toolsight_core::json::{Node, RawJson, array};
+use toolsight_core::{Body, Call, Observation, Response, Tool, Verdict};
 
 use super::judge::Judged;
 use super::record::present;
@@ -26,6 +27,14 @@ impl Run {
     /// A call as the history would record it.
     pub(crate) fn masked(&self, call: &Call) -> Call {
         self.mask_call(&self.secrets().hide_in_call(call)).call
+    }
+
+    /// An agent's words without the secrets that they spell out, or that these arguments of its calls hold.
+    pub(crate) fn mask_text_after(&self, arguments: &[RawJson], words: &str) -> String {
+        let words = RawJson::string(&self.mask_text(words));
+        let together = array([&words].into_iter().chain(arguments).map(RawJson::as_str));
+        let masked = self.masked(&Call::new(Tool::named(""), RawJson::parse_or_string(&together)));
+        masked.arguments.node().items().next().map(Node::to_text).unwrap_or_default().into_owned()
     }
 }
 

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::quality::FixedState;
 use toolsight_core::fit::Budget;
+use toolsight_core::json::RawJson;
 use toolsight_core::loose_ends::{LooseEnd, LooseEndKind, LooseEnds};
 use toolsight_core::review::program_of;
 use toolsight_core::text::head;
@@ -52,6 +53,8 @@ pub(super) struct Counted {
     pub cost: Cost,
     /// The start of the arguments, for a result that may be listed.
     pub arguments: Option<Box<str>>,
+    /// Whether its arguments hold a secret, which the agent may repeat.
+    has_secret: bool,
     /// The first of its copies.
     pub place: Place,
     pub copies: u32,
@@ -108,6 +111,8 @@ struct State {
     said: String,
     /// The agent's last words in each turn, with the number of calls before them.
     closings: Vec<(usize, String)>,
+    /// The arguments that hold secrets.
+    secrets: Vec<RawJson>,
 }
 
 impl Conversation<'_> {
@@ -151,6 +156,7 @@ impl Conversation<'_> {
             if place < counted.place {
                 counted.place = place.clone();
             }
+            self.state.secrets.extend(counted.has_secret.then(|| exchange.call.arguments.clone()));
             counted.outcome.clone()
         };
         let (state, call) = (&mut self.state, &exchange.call);
@@ -188,6 +194,7 @@ impl Conversation<'_> {
                     outcome,
                     cost: Cost::default(),
                     arguments: None,
+                    has_secret: self.scan.run.masked(&exchange.call) != exchange.call,
                     place,
                     copies: 0,
                 };
@@ -208,9 +215,12 @@ impl Conversation<'_> {
         let is_listed = cost.tokens as usize >= LARGE_TOKENS || matches!(outcome, Outcome::Notable { .. });
         let may_be_command =
             !matches!(past.response(), Response::Stated(..)) && exchange.call.tool.server.is_none();
-        let program = may_be_command.then(|| program_of(past.call())).flatten();
+        let error = verdict.evidence.as_deref().filter(|_| !verdict.status.is_ok());
+        let program = may_be_command.then(|| program_of(past.call(), error)).flatten();
         let arguments = is_listed.then(|| gist(past.call()).into());
-        Counted { tool: ToolName { program, ..tool }.into(), outcome, cost, arguments, place, copies: 0 }
+        let (tool, has_secret) =
+            (ToolName { program, ..tool }.into(), past.call().arguments != exchange.call.arguments);
+        Counted { tool, outcome, cost, arguments, has_secret, place, copies: 0 }
     }
 
     fn cost_of(&self, past: &PastCall, shown_bytes: usize) -> Cost {
@@ -246,13 +256,13 @@ impl Conversation<'_> {
     fn end(&mut self) {
         self.end_turn();
         self.count_resending();
-        let State { ends, calls, closings, .. } = std::mem::take(&mut self.state);
+        let State { ends, calls, closings, secrets, .. } = std::mem::take(&mut self.state);
         for end in ends.open() {
             let number: usize = end.observation.parse().expect("ids are the places of calls");
             let (key, place) = calls[number].clone();
             let words = closings.iter().find(|closing| closing.0 > number);
-            let closing_words =
-                words.map(|(_, words)| clipped(&self.scan.run.mask_text(words), LONGEST_WORDS));
+            let closing_words = words
+                .map(|(_, words)| clipped(&self.scan.run.mask_text_after(&secrets, words), LONGEST_WORDS));
             let new = OpenEnd { end, place, length: calls.len(), closing_words, copies: 0 };
             let ends = &mut lock(&self.tally.0).ends;
             let (id, rank) = ((key, new.end.kind), |it: &OpenEnd| {

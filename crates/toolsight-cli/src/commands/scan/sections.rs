@@ -91,9 +91,12 @@ fn failures(report: &Report, top: usize) -> Section {
         notes: Vec::new(),
         place: Some(place(&tool.place)),
     };
+    let lacks_flags = hidden > 0 && report.files.contains_key("API messages");
+    let caveat =
+        lacks_flags.then(|| "OpenAI's messages have no such mark, so all their failures are hidden.".into());
     Section {
         title: "Tools that failed",
-        sentences: vec![sentence],
+        sentences: [sentence].into_iter().chain(caveat).collect(),
         header: Some(["Tool", "Calls", "Failed", "Hidden", "Commonest error"]),
         rows: report.tools.iter().take(top).map(row).collect(),
     }

@@ -69,6 +69,37 @@ fn secrets_are_masked_and_a_tools_text_stays_text() {
 }
 
 #[test]
+fn a_secret_is_masked_where_a_quote_cuts_it_or_the_agent_repeats_it() {
+    let cut = |words: usize| {
+        let error = format!("Error: {}ghp_{}", "word ".repeat(words), "a1B2".repeat(9));
+        step(&words.to_string(), "get_pot", json!({ "id": words }), &error, false)
+    };
+    let login = step("l", "log_in", json!({"password": "hunter2-kiln"}), "Welcome.", false);
+    let run = claude_code("s1", &[vec![login], Vec::from_iter((88..100).map(cut)), steps()].concat());
+    let sandbox = Sandbox::new();
+    sandbox.write("run", run.replace(samples::ANSWER, "I used hunter2-kiln, and DB_PASSWORD=glaze77."));
+    let report = sandbox.run(&["scan", "run", "--format", "json"]).stdout;
+    assert!(report.contains("I used [masked], and DB_PASSWORD=[masked]"), "{report}");
+    assert!(report.contains("word [masked]") && !report.contains("ghp_"), "{report}");
+}
+
+#[test]
+fn a_failure_counts_under_the_program_that_it_is_about() {
+    for (line, output, program) in [
+        ("npm run lint -- --fix | tail", "npm error code 1", "npm run lint"),
+        ("go vet ./... | grep -P x", "grep: invalid option -- P", "grep"),
+        ("go vet; ls *.log", "(eval):1: no matches found: *.log", "ls"),
+        ("git add .; git push | tail", "git: 'push' failed\nfatal: no remote", "git push"),
+    ] {
+        let sandbox = with_run(&[step("a", "Bash", json!({ "command": line }), output, false)]);
+        assert_eq!(
+            sandbox.run(&["scan", "run.jsonl", "--format", "json"]).json_lines()[0]["program"],
+            program
+        );
+    }
+}
+
+#[test]
 fn a_job_fails_only_on_the_chosen_kinds_and_times() {
     let sandbox = with_run(&steps());
     let code = |arguments: &[&str]| sandbox.run(&[&["scan", "run.jsonl"], arguments].concat()).code;

@@ -140,6 +140,8 @@ fn a_subagents_calls_count_once_and_its_parent_may_repair_them() {
 fn the_words_of_a_host_or_of_toolsight_are_not_the_tools() {
     let sandbox = Sandbox::new();
     let observation = "<observation tool=\"get_contact\" status=\"not_found\">\nNo record.\n<data>\n{}\n</data>\n</observation>";
+    let too_large =
+        "Error: result (81,234 characters) exceeds maximum allowed tokens. Output has been saved to a.";
     let steps = [
         step(
             "a",
@@ -156,6 +158,15 @@ fn the_words_of_a_host_or_of_toolsight_are_not_the_tools() {
             false,
         ),
         step("c", "get_contact", json!({"id": 1}), observation, false),
+        step("d", "list_pots", json!({}), "<system-reminder>Error: failed</system-reminder>\n[1]", false),
+        step("e", "list_pots", json!({}), too_large, false),
+        step(
+            "f",
+            "list_pots",
+            json!({}),
+            "[{\"id\":\n\n[OUTPUT TRUNCATED - exceeded 25000 token limit]",
+            false,
+        ),
     ];
     sandbox.write("run", claude_code("s1", &steps));
     assert_eq!(findings(&sandbox, &["run"]), [""; 0]);

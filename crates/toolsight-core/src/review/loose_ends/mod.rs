@@ -12,6 +12,7 @@
 //! assert_eq!(run.open(), []);
 //! ```
 
+mod dispatch;
 mod work;
 
 use std::fmt;
@@ -151,6 +152,8 @@ impl LooseEnds {
         if verdict.rule == REPEATED_WRITE_RULE {
             return;
         }
+        let (name, dispatched) = (&call.tool.name, dispatch::inner_call(call));
+        let call = dispatched.as_ref().unwrap_or(call);
         let attempt = Attempt::new(call, verdict);
         let failures = self.failures_of(call) + 1;
         let compared = self.0.len().saturating_sub(MOST_COMPARED)..;
@@ -158,11 +161,10 @@ impl LooseEnds {
         let mut open = |kind, message, awaits| {
             let error = verdict.evidence.as_deref().filter(|_| !verdict.status.is_ok());
             let error = error.map(|words| head(words, LONGEST_ERROR).to_owned());
-            let end =
-                LooseEnd { kind, tool: call.tool.name.clone(), message, error, observation: id.to_owned() };
+            let end = LooseEnd { kind, tool: name.clone(), message, error, observation: id.to_owned() };
             self.0.push(Open { end, call: call.clone(), awaits });
         };
-        let (tool, status) = (|| plain_name(&call.tool.name), verdict.status);
+        let (tool, status) = (|| plain_name(name), verdict.status);
         if let Some(work) = attempt.undone_work() {
             if attempt.is_in_doubt() {
                 let message =
@@ -207,7 +209,7 @@ impl LooseEnds {
 impl Open {
     fn is_closed_by(&self, later: &Attempt<'_>) -> bool {
         let (has_worked, is_same_tool) =
-            (later.verdict.status.is_ok(), later.call.tool.name == self.end.tool);
+            (later.verdict.status.is_ok(), later.call.tool.name == self.call.tool.name);
         match &self.awaits {
             // A later try that fails too takes the place of this one.
             Awaits::Repair(work) => work.is_done_by(later) && (has_worked || later.undone_work().is_some()),

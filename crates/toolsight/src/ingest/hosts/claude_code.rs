@@ -1,7 +1,7 @@
 //! Claude Code.
 
 use toolsight_core::json::Node;
-use toolsight_core::{HttpResponse, Response};
+use toolsight_core::{HttpResponse, Response, Verdict};
 
 use super::{Ending, HostCall, HostResult, Output, before_last_element};
 
@@ -19,6 +19,10 @@ const REFUSALS: [&str; 9] = [
 ];
 const UNFINISHED: [&str; 2] = ["[Request interrupted", "Command running in background with ID"];
 const DIRECTORY_NOTICE: &str = "Shell cwd was reset to ";
+/// These stand in place of an MCP result that is too large, and after one that was cut.
+const TOO_LARGE: [&str; 2] =
+    ["Error: result (", ") exceeds maximum allowed tokens. Output has been saved to "];
+const CUT_NOTICE: &str = "\n\n[OUTPUT TRUNCATED - exceeded ";
 
 pub(super) fn read(call: HostCall<'_>, result: HostResult<'_>) -> Ending {
     let HostResult { is_error, details, .. } = result;
@@ -32,6 +36,13 @@ pub(super) fn read(call: HostCall<'_>, result: HostResult<'_>) -> Ending {
         || UNFINISHED.iter().any(|start| text.starts_with(start))
     {
         return Ending::Unfinished;
+    }
+    let is_withheld = text.starts_with(TOO_LARGE[0]) && text.contains(TOO_LARGE[1]);
+    if !is_error && call.name.starts_with("mcp__") && (is_withheld || text.contains(CUT_NOTICE)) {
+        // Half of a JSON text would pass for the tool's own broken output.
+        let start = text.split_once(CUT_NOTICE).map(|(start, _)| start.to_owned());
+        let response = Response::Stated(Verdict::success().into(), start);
+        return Ending::Finished(Output { response, is_cut: true, saved_at: None });
     }
     let preview = text.strip_prefix("<persisted-output>\n").and_then(|it| it.split_once("):\n"));
     let text = preview.map_or(text, |(_, start)| start.trim_end_matches("\n...\n</persisted-output>"));
@@ -69,6 +80,11 @@ pub(super) fn read(call: HostCall<'_>, result: HostResult<'_>) -> Ending {
 }
 
 fn without_notices(mut text: &str) -> &str {
+    while let Some((_, rest)) =
+        text.strip_prefix("<system-reminder>").and_then(|it| it.split_once("</system-reminder>"))
+    {
+        text = rest.trim_start_matches('\n');
+    }
     loop {
         let before = before_last_element(text, "system-reminder");
         if before.len() == text.len() {

@@ -14,7 +14,7 @@ const REFUSALS: [&str; 6] = [
     "user cancelled MCP tool call",
 ];
 /// The same when the host could not make it. Transcripts have no flag for errors.
-const ERRORS: [&str; 7] = [
+const ERRORS: [&str; 9] = [
     "apply_patch verification failed",
     "unsupported call: ",
     "failed to parse function arguments",
@@ -22,6 +22,8 @@ const ERRORS: [&str; 7] = [
     "write_stdin failed",
     "tool call error: ",
     "collab spawn failed",
+    "resources/list failed",
+    "resources/read failed",
 ];
 const HEADER_STARTS: [&str; 6] =
     ["Command: ", "Chunk ID: ", "Wall time", "Exit code: ", "Script completed\n", "Script failed\n"];
