@@ -48,7 +48,8 @@ pub struct Install {
 
 impl Install {
     pub fn run(mut self) -> anyhow::Result<Exit> {
-        let targets = self.selection.targets(self.hook)?;
+        let targets =
+            if self.check { self.selection.targets()? } else { self.selection.install_targets(self.hook)? };
         let untrusted =
             hosts::project_folders(&targets).into_iter().filter_map(|it| config::trust_problem(&it));
         untrusted.for_each(|problem| remark(format_args!("warning: {problem}")));

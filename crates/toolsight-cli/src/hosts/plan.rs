@@ -33,9 +33,7 @@ impl Goal {
         };
         let (text, verb, result) = match (self, &edited, HookSetting::of(target.host)) {
             (Self::Install(wrapper), _, Some(setting)) if target.takes_hook => {
-                let options =
-                    Vec::from_iter(wrapper.config.iter().flat_map(|path| ["--config".into(), path.clone()]));
-                let text = setting.add(edited.as_deref(), &wrapper.program, &options)?;
+                let text = setting.add(edited.as_deref(), &wrapper.program, wrapper.config.as_deref())?;
                 (Some(text), "add", format!("run `toolsight hook` for each call{}", setting.remark))
             }
             (Self::Uninstall { .. }, Some(text), _) if is_plugin || syntax == Syntax::Json => {

@@ -53,9 +53,16 @@ impl Target {
 }
 
 impl Selection {
-    /// The files that exist, each once, and the places for the hook if it is wanted.
-    pub fn targets(&self, hook: bool) -> anyhow::Result<Vec<Target>> {
-        let targets = self.find(hook, |setting| hook && (!self.host.is_empty() || setting.is_default()))?;
+    /// The files that may name servers, each once.
+    pub fn targets(&self) -> anyhow::Result<Vec<Target>> {
+        self.find(false, |_| false)
+    }
+
+    /// Those, the files that have the hook already, and with `hook` the places for a new one.
+    pub fn install_targets(&self, hook: bool) -> anyhow::Result<Vec<Target>> {
+        let targets = self.find(hook || self.file.is_none(), |setting| {
+            setting.installed().is_some() || (hook && (!self.host.is_empty() || setting.is_default()))
+        })?;
         ensure!(
             !hook || targets.iter().any(|target| target.takes_hook),
             "--hook is for claude-code, codex, gemini, opencode, cursor and copilot, in your home folder; add one to --host"

@@ -10,7 +10,7 @@ use toolsight::mcp::ServerCommand;
 
 use self::usage::Usage;
 use super::check::{Checked, check_all, project_folders, show};
-use super::hook_setting::{self, HookSetting, Installed};
+use super::hook_setting::{HookSetting, Installed};
 use super::host::Host;
 use super::selection::Target;
 use crate::config;
@@ -100,7 +100,7 @@ fn review_server(server: &Checked, host: Host, report: &mut Report) -> Option<Us
 
 fn review_hook(host: Host, report: &mut Report) -> Option<Usage> {
     let (setting, install) = (HookSetting::of(host)?, format!("{} --hook", install_command(host)));
-    let Some(Installed { file, command, is_outdated }) = hook_setting::installed(host) else {
+    let Some(Installed { file, command, is_outdated }) = setting.installed() else {
         report.note("hook", &format!("none, so built-in tools are not seen. `{install}` adds it"));
         return None;
     };

@@ -62,6 +62,7 @@ impl Usage {
 
 pub(super) fn review(usages: &[Usage], host: Host, report: &mut Report) {
     let mut stores: Vec<(Location, Vec<&Usage>)> = Vec::new();
+    let is_one_config = usages.windows(2).all(|pair| pair[0].configs().ok() == pair[1].configs().ok());
     for usage in usages {
         let withheld =
             usage.command.hidden_env.iter().filter(|name| env::var_os(name).is_some_and(|it| !it.is_empty()));
@@ -73,9 +74,18 @@ pub(super) fn review(usages: &[Usage], host: Host, report: &mut Report) {
                 install_command(host)
             ));
         }
+        let user = match &usage.server {
+            _ if is_one_config => String::new(),
+            Some(server) => format!("{server}: "),
+            None => "the hook: ".to_owned(),
+        };
         match usage.configs() {
-            Ok(files) if files.is_empty() => _ = report.note("config", "none, so the defaults apply"),
-            Ok(files) => files.iter().for_each(|file| _ = report.note("config", &file.to_string_lossy())),
+            Ok(files) if files.is_empty() => {
+                _ = report.note("config", &format!("{user}none, so the defaults apply"))
+            }
+            Ok(files) => {
+                files.iter().for_each(|file| _ = report.note("config", &format!("{user}{}", file.display())))
+            }
             Err(error) => report.problem(&format!("a config cannot be used: {error:#}")),
         }
         match usage.store() {

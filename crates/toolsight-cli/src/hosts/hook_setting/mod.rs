@@ -157,16 +157,32 @@ impl HookSetting {
         Ok(())
     }
 
-    /// Adds the hook, or brings it up to date. `options` follow its name, and `None` stands for no file.
-    pub fn add(&self, text: Option<&str>, program: &str, options: &[String]) -> anyhow::Result<String> {
+    /// Adds the hook, or brings it up to date and keeps its options. A `text` of `None` stands for no file.
+    pub fn add(&self, text: Option<&str>, program: &str, config: Option<&str>) -> anyhow::Result<String> {
+        let old = text.and_then(command_in).unwrap_or_default();
         let mut words = vec![program, "hook", "--host", self.adapter.name()];
-        words.extend(options.iter().map(String::as_str));
+        words.extend(old.iter().skip(words.len()).map(String::as_str));
+        if let Some(config) = config {
+            match words.windows(2).position(|pair| pair[0] == "--config") {
+                Some(place) => words[place + 1] = config,
+                None => words.extend(["--config", config]),
+            }
+        }
         if self.format == Format::Plugin {
             ensure!(text.is_none_or(is_plugin), "it is not toolsight's plugin; move it away");
             return Ok(PLUGIN.replacen("[\"toolsight\"]", &serde_json::to_string(&words)?, 1));
         }
         let line = words.into_iter().map(shell_word).collect::<Vec<_>>().join(" ");
         json::add(text, self, &format!("{line}{COMMAND_END}"))
+    }
+
+    /// The hook in the host's own settings, if it has one.
+    pub fn installed(&self) -> Option<Installed> {
+        let file = self.file()?;
+        let text = TextFile::read(&file).ok()?.text?;
+        let command = command_in(&text)?;
+        let is_outdated = self.add(Some(&text), command.first()?, None).is_ok_and(|new| new != text);
+        Some(Installed { file, command, is_outdated })
     }
 }
 
@@ -189,16 +205,10 @@ pub struct Installed {
     pub is_outdated: bool,
 }
 
-/// The hook in a host's own settings, if it has one.
-pub fn installed(host: Host) -> Option<Installed> {
-    let setting = HookSetting::of(host)?;
-    let file = setting.file()?;
-    let text = TextFile::read(&file).ok()?.text?;
-    let command: Vec<String> = match text.lines().find_map(|line| line.strip_prefix(PLUGIN_COMMAND)) {
-        Some(list) => serde_json::from_str(list.trim_end_matches(';')).ok()?,
-        None => shlex::split(json::command(&text)?.strip_suffix(COMMAND_END)?)?,
-    };
-    let is_outdated =
-        setting.add(Some(&text), command.first()?, command.get(4..)?).is_ok_and(|new| new != text);
-    Some(Installed { file, command, is_outdated })
+/// The program and arguments of our hook in a host's settings or in the plugin.
+fn command_in(text: &str) -> Option<Vec<String>> {
+    match text.lines().find_map(|line| line.strip_prefix(PLUGIN_COMMAND)) {
+        Some(list) => serde_json::from_str(list.trim_end_matches(';')).ok(),
+        None => shlex::split(json::command(text)?.strip_suffix(COMMAND_END)?),
+    }
 }

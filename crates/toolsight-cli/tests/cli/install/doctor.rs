@@ -78,6 +78,24 @@ fn it_says_how_to_mend_a_moved_program_and_a_broken_config() {
 }
 
 #[test]
+fn a_later_install_updates_the_hook_and_keeps_its_config() {
+    let sandbox = with_shop(".claude.json");
+    let hook = || std::fs::read_to_string(sandbox.path(".claude/settings.json")).unwrap();
+    ["first.toml", "second.toml"].iter().for_each(|name| _ = sandbox.write(name, ""));
+    succeed(&sandbox, "install --yes --hook --program /gone/toolsight");
+    succeed(&sandbox, "install --yes --config first.toml");
+    assert!(hook().contains("first.toml") && !hook().contains("/gone/"), "{}", hook());
+    let before = hook();
+    succeed(&sandbox, "install --yes --hook");
+    assert_eq!(hook(), before);
+
+    succeed(&sandbox, "install --file .claude.json --config second.toml");
+    says(&run(&sandbox, "doctor"), 0, &["config shop: ", "config the hook: "]);
+    succeed(&sandbox, "install --yes --config second.toml");
+    assert_eq!(hook(), before.replace("first.toml", "second.toml"));
+}
+
+#[test]
 fn it_says_that_codex_withholds_a_variable_from_a_line_written_by_hand() {
     let sandbox = Sandbox::new();
     let entry = format!(
