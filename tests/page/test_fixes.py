@@ -88,7 +88,7 @@ def test_the_copied_lines_overrule_the_verdict(page, history, call, before, afte
     (history.folder / "toolsight.toml").write_text(copy(page))
     assert (observation["status"], history.observe([call])[0]["status"]) == (before, after)
     page.reload()
-    expect(page.locator("#fixes")).to_contain_text(f"With today's rules and config, this call comes to {after}.")
+    expect(page.locator("#fixes")).to_contain_text(f"With today's detectors and config, this call comes to {after}.")
 
 
 def test_an_offer_spares_the_other_calls_and_an_edit_is_replayed(page, history):

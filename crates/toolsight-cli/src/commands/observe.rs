@@ -18,7 +18,7 @@ use crate::terminal::remark;
 #[command(
     after_help = "Examples:\n  toolsight observe response.json\n  toolsight observe --jsonl calls.jsonl"
 )]
-#[command(mut_args(unused(&["timeout"])))]
+#[command(mut_args(unused(&["timeout", "host_run"])))]
 pub struct Observe {
     /// A tool's data, or an MCP result [default: stdin]
     file: Option<PathBuf>,

@@ -16,7 +16,7 @@ use crate::output::{Exit, Format};
   toolsight read ID.stderr --grep 'error|refused' --context 3
   toolsight read ID --jq 'map(.amount) | add'
   toolsight read ID --out result.json")]
-#[command(mut_args(unused(&["no_validate", "run"])))]
+#[command(mut_args(unused(&["no_validate", "run", "host_run"])))]
 pub struct Read {
     /// The id that an observation gave, perhaps with a part such as .stderr
     id: String,

@@ -113,7 +113,7 @@ fn two_hundred_concurrent_clients_each_get_only_their_own_answers() {
 #[test]
 fn a_client_reads_back_its_own_results_on_any_replica_and_no_others() {
     let sandbox = Sandbox::new();
-    sandbox.write("tokens", "\u{feff}one first-token\r\ntwo second-token\r\n");
+    sandbox.write("tokens", "\u{feff}# Ours\r\none first-token\rtwo second-token\r\n\u{1a}");
     sandbox.write("toolsight.toml", "[[rules]]\ntool = 'read_server_log'\nmax_calls = 1");
     let options = ["--token-file", "tokens", "--store", "history.db"];
     let (first, second) =
@@ -138,7 +138,7 @@ fn a_token_from_the_environment_guards_us_and_is_kept_from_the_server() {
     let call = ["call", "list_refunds", "--format", "json", "--url", &proxy.url()];
     let refused = sandbox.run(&call);
     assert_eq!(refused.code, 3);
-    assert!(refused.stdout.contains("--header 'Authorization: Bearer ${TOKEN}'"), "{refused:?}");
+    assert!(refused.stdout.contains("give a valid one with --header"), "{refused:?}");
     let mut command = sandbox.command(&[&call[..], &["--header", "Authorization: Bearer ${KEY}"]].concat());
     let output = command.env("KEY", "the-token").output().unwrap();
     assert!(String::from_utf8_lossy(&output.stdout).contains(r#""ok":true"#), "{output:?}");

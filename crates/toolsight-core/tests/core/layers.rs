@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -31,7 +32,7 @@ fn a_module_uses_only_those_before_it() {
             let path = file.strip_prefix(&source).unwrap();
             let module = path.iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
             let own = rank(module).unwrap_or_else(|| panic!("give {name}'s `{module}` a place in LAYERS"));
-            for used in names_after("crate", &fs::read_to_string(file).unwrap()) {
+            for used in names_used(&fs::read_to_string(file).unwrap()) {
                 let home = homes.get(&used).unwrap_or(&used);
                 if rank(home) > Some(own) {
                     faults.push(format!("{name}/src/{} uses crate::{used}, of `{home}`", path.display()));
@@ -45,7 +46,7 @@ fn a_module_uses_only_those_before_it() {
 #[test]
 fn uses_are_found_in_each_way_to_write_them() {
     let code = "use crate::{a::{b, c}, D,\n e::F};\n/// crate::doc\nfn f() { crate::g::h(other_crate::i) }";
-    assert_eq!(names_after("crate", code), ["a", "D", "e", "g"]);
+    assert_eq!(names_used(code), ["a", "D", "e", "g"]);
     let homes = reexports("pub use a::{B, c};\npub use d::e::F;");
     assert_eq!(["B", "c", "F"].map(|name| &*homes[name]), ["a", "a", "d"]);
 }
@@ -68,14 +69,15 @@ fn reexports(root: &str) -> BTreeMap<String, String> {
     homes
 }
 
-/// The first name of each path that starts with `root::`, outside comments.
-fn names_after(root: &str, code: &str) -> Vec<String> {
-    let code = Regex::new(r"(?m)^\s*//.*$").unwrap().replace_all(code, "");
-    let path = Regex::new(&format!(r"\b{root}::(\w+|\{{[^;]*)")).unwrap();
-    let inner_path = Regex::new(r"::(\w+|\{[^{}]*\})").unwrap();
-    let name = Regex::new(r"\w+").unwrap();
+/// The first name of each path that starts with `crate::`, outside comments.
+fn names_used(code: &str) -> Vec<String> {
+    static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+        [r"(?m)^\s*//.*$", r"(?-u:\b)crate::(\w+|\{[^;]*)", r"::(\w+|\{[^{}]*\})", r"\w+"]
+            .map(|pattern| Regex::new(pattern).unwrap())
+    });
+    let [comment, path, inner_path, name] = &*PATTERNS;
     let first_names = |paths: &str| -> Vec<String> {
         name.find_iter(&inner_path.replace_all(paths, "")).map(|it| it.as_str().into()).collect()
     };
-    path.captures_iter(&code).flat_map(|found| first_names(&found[1])).collect()
+    path.captures_iter(&comment.replace_all(code, "")).flat_map(|found| first_names(&found[1])).collect()
 }

@@ -113,7 +113,7 @@ function verdict(outcome) {
   const facts = [
     ["Status", [badge(status), " ", cause]],
     ["Approval", outcome.approval],
-    ["Rule", rule !== "success" && [el("code", rule), explanation && el("p.faint", withCode(explanation))]],
+    ["Detector", rule !== "success" && [el("code", rule), explanation && el("p.faint", withCode(explanation))]],
     ["Evidence", evidence && el("code.quote", evidence)],
     ["Signals", list(signals)],
     ["Warnings", list(outcome.warnings)],

@@ -25,7 +25,7 @@ export function fixes({ id }, signal) {
       fixes.today &&
         el(
           "p.padded",
-          ["With today's rules and config, this call comes to ", outcome(fixes.today), ". "],
+          ["With today's detectors and config, this call comes to ", outcome(fixes.today), ". "],
           el(
             "span.faint",
             "If it was made under another config, name that with ",
