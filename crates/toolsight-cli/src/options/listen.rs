@@ -141,7 +141,7 @@ impl ListenOptions {
             let bytes = input::read(Some(path))?;
             let text = saved::decode(&bytes)
                 .map_err(|error| anyhow!("{}:{}: {error}", path.display(), error.line))?;
-            tokens.add(&text).with_context(|| path.display().to_string())?;
+            tokens.add(&saved::normalised(&text)).with_context(|| path.display().to_string())?;
             ensure!(!tokens.is_empty(), "{} holds no token; write one on a line", path.display());
         }
         if let Some(text) = std::env::var_os(TOKEN_VARIABLE) {
