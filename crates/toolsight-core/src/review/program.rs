@@ -10,8 +10,8 @@ const SUITES: &str =
 const TASK_STARTERS: &str = "npm-run pnpm-run yarn-run bun-run mise-run";
 /// Programs that prepare for, or comment on, the one that matters.
 const HELPERS: &str = "cd pushd export set source . echo printf sleep true";
-/// Programs that matter only if no other does work.
-const CHORES: &str = "git mkdir mktemp rm cp mv chmod touch ln kill";
+/// Programs that matter only if no other does work. So does git, before these.
+const CHORES: &str = "mkdir mktemp rm cp mv chmod touch ln kill";
 
 /// For a call that runs a command, the program that its error is about, or else the last that does work, or else the
 /// first: `go test`, `npm run lint`, `grep`.
@@ -21,7 +21,8 @@ pub fn program_of(call: &Call, error: Option<&str>) -> Option<String> {
         return None;
     }
     let script = Script::of_call(call);
-    let worker = script.workers().filter(|it| !it.is(HELPERS)).max_by_key(|it| !it.is(CHORES));
+    let worker =
+        script.workers().filter(|it| !it.is(HELPERS)).max_by_key(|it| (!it.is(CHORES), !it.is("git")));
     let first = || script.programs.iter().min_by_key(|it| it.is(HELPERS));
     let usual = worker.or_else(first)?;
     let error = error.unwrap_or_default();

@@ -107,6 +107,7 @@ fn of_commands_only_those_that_publish_are_writes() {
     let closing = [shell("git pull --rebase && git push", 0, "main -> main")];
     assert_closed_only_by(&[&push], "unrepaired_write", &closing, &[shell("git status", 0, "ahead")]);
     assert_eq!(ends(&[&shell("cargo test", 101, "test result: FAILED. 1 failed")]), [""; 0]);
+    assert_eq!(ends(&[&shell("go test | tail -1; git push", 0, "FAIL\tkiln\t0.1s\nmain -> main")]), [""; 0]);
 }
 
 #[test]

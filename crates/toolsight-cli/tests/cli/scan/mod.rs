@@ -89,6 +89,7 @@ fn a_failure_counts_under_the_program_that_it_is_about() {
         ("npm run lint -- --fix | tail", "npm error code 1", "npm run lint"),
         ("go vet ./... | grep -P x", "grep: invalid option -- P", "grep"),
         ("go vet; ls *.log", "(eval):1: no matches found: *.log", "ls"),
+        ("git branch -D a; rm -r a", "error: branch 'a' not found", "git branch"),
         ("git add .; git push | tail", "git: 'push' failed\nfatal: no remote", "git push"),
     ] {
         let sandbox = with_run(&[step("a", "Bash", json!({ "command": line }), output, false)]);

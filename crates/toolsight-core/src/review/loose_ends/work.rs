@@ -55,6 +55,8 @@ pub(super) struct Work {
     /// The words of the tool's name, or of a command such as `git push`.
     action: Vec<String>,
     is_command: bool,
+    /// Whether it is the last step of a command, which may have failed before it.
+    follows_steps: bool,
     /// The file, record or table that it was to change.
     subject: Option<String>,
     /// Whether the failure may lie in the subject, so that the repair would name another.
@@ -83,8 +85,13 @@ impl<'a> Attempt<'a> {
             let script = Script::of_call(self.call);
             let last = script.workers().last()?;
             let action = words(PUBLISHING_COMMANDS.split(' ').find(|&name| last.is(name))?);
+            // In `go test | tail; git push`, the failure may be that of the tests alone.
+            if script.masks_exit_code() && script.workers().any(|other| other.name != last.name) {
+                return None;
+            }
             return Some(Work {
                 action,
+                follows_steps: script.workers().nth(1).is_some(),
                 is_command: true,
                 subject: None,
                 payload: None,
@@ -142,6 +149,7 @@ impl Work {
             tool: call.tool.name.clone(),
             action: words(call.tool.name.rsplit("__").next().unwrap_or_default()),
             is_command: false,
+            follows_steps: false,
             may_be_misnamed: verdict.status == Status::NotFound || subject.as_ref().is_some_and(is_blamed),
             payload,
             subject,
@@ -202,6 +210,7 @@ impl Work {
 impl fmt::Display for Work {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.subject {
+            _ if self.follows_steps => write!(formatter, "A command that ends in {}", self.action.join(" ")),
             _ if self.is_command => formatter.write_str(&self.action.join(" ")),
             Some(subject) => write!(formatter, "{} on {}", plain_name(&self.tool), quoted(subject)),
             None => formatter.write_str(&plain_name(&self.tool)),
