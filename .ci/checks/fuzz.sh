@@ -11,7 +11,7 @@ for message in map(json.loads, sys.stdin):
     name, files = message.get("target", {}).get("name"), message.get("filenames", [])
     if name in sys.argv and len(files) == 1 and message["target"]["kind"] == ["lib"] and not message["profile"]["test"]:
         print(f"--extern={name}={files[0]}")
-' memchr serde_json tokio toolsight toolsight_core)
+' anyhow clap encoding_rs http memchr regex reqwest serde_json shlex tempfile tokio toml_edit toolsight toolsight_core)
 mapfile -t externs <<<"$libraries"
 
 out=$(mktemp -d)

@@ -35,7 +35,7 @@ pub fn check_observation(observation: &Observation, budget: Budget) {
     match budget {
         Budget::Bytes(most) => assert!(text.len() <= most, "over {most} bytes: {text}"),
         Budget::Tokens(most) => assert!(tokens::estimate(text) <= most, "over {most} tokens: {text}"),
-        Budget::Auto | Budget::Unlimited => assert!(budget.holds(text)),
+        _ => assert!(budget.holds(text)),
     }
     check_elements(text);
     let form = serde_json::to_string(observation).expect("the JSON form can be written");
