@@ -131,10 +131,8 @@ fn exit_code(facts: &Facts<'_>) -> Option<Signal> {
         (None, Some(code)) => return Some(Signal::failure(facts.exit_failure(facts.run()?, code))),
         (None, None) => (Error, "was stopped before it finished".to_owned()),
     };
-    Some(
-        Signal::failure(Verdict::new(status, Basis::Protocol, ""))
-            .with_message(format!("{} {what}.", facts.tool())),
-    )
+    let message = format!("{} {what}.", facts.tool());
+    Some(Signal::failure(Verdict::new(status, Basis::Protocol, "").with_message(message)))
 }
 
 fn relayed_exit(facts: &Facts<'_>) -> Option<Signal> {

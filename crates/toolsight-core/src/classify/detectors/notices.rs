@@ -63,9 +63,10 @@ fn outer_lines<'a>(facts: &'a Facts<'_>, text: &'a str) -> impl Iterator<Item = 
         (has_label && Words::of(line).has("^ full * saved|stored"))
             || (facts.role == Content && text.ends_with(line) && named_argument(facts, line).is_some())
     };
-    let is_sentence = |line: &str| line.contains(' ') && !line.starts_with("- ") && !line.starts_with('|');
-    // A notice may also be glued to the end of the last line.
-    let glued = end.rfind(['[', '(']).map(|at| &end[at..]).filter(|end| end.contains("runcated"));
+    let is_sentence = |line: &str| line.contains(' ') && !is_item(line);
+    // A notice may also be glued to the end of the last line, but an entry's round brackets are its own.
+    let openers = if lines(text).next_back().is_some_and(is_item) { &['['][..] } else { &['[', '('] };
+    let glued = end.rfind(openers).map(|at| &end[at..]).filter(|end| end.contains("runcated"));
     let (first, last) = if is_verbatim { (2, 2) } else { (5, 3) };
     let bottom = lines(tail(text, WINDOW)).rev().take(last);
     let outer = top.take(first).chain(bottom).chain(lines(facts.preamble)).chain(glued);

@@ -12,11 +12,10 @@ impl<'a> Facts<'a> {
     /// Whether nothing at all came back, or only a word for nothing.
     pub fn is_blank(&self) -> bool {
         let is_word = matches!(self.text, "null" | "None" | "undefined" | "nil" | "(nil)" | "{}");
+        let body = self.evidence.body;
         // A resource that is named and has no text is an answer.
-        let names_resource = || self.evidence.body.notes.iter().any(|note| note.contains("the resource"));
-        let has_more = || {
-            self.evidence.body.attachments > 0 || !self.section("structured").is_empty() || names_resource()
-        };
+        let names_resource = || body.notes.iter().any(|note| note.contains("the resource"));
+        let has_more = || body.attachments > 0 || !self.section("structured").is_empty() || names_resource();
         (self.text.is_empty() || (is_word && (!self.is_file() || self.script().runs("jq yq")))) && !has_more()
     }
 
@@ -68,10 +67,12 @@ impl<'a> Facts<'a> {
         let says = |words: Words| words.has(NOTHING_FOUND) && !words.has(NO_TROUBLE);
         let is_listing = || lines(text).any(|line| ["- ", "1. ", "|"].iter().any(|it| line.starts_with(it)));
         let may_have_heading = || self.role == Search && self.command().is_none() && !is_listing();
-        let count = if text.len() < 600 && may_have_heading() { 8 } else { 1 };
-        text.len() < 600
-            && self.role != Check
-            && lines(text).take(count).any(|line| says(self.arguments.mask(head(line, 200))))
+        let words = |line: &str| self.arguments.mask(head(line, 200));
+        let is_heading = |line: &str| {
+            !line.starts_with(char::is_alphanumeric) || words(line).any_of(": @ search searching results")
+        };
+        let headings = || lines(text).take(7).take_while(|it| may_have_heading() && is_heading(it)).count();
+        text.len() < 600 && self.role != Check && lines(text).take(headings() + 1).map(words).any(says)
     }
 
     /// `Some(true)` if a value holds empty containers and nothing of substance; `None` if it holds substance.
@@ -86,15 +87,19 @@ impl<'a> Facts<'a> {
         let object = Some(Object::of(node)).filter(|it| node.kind() == Json::Object && !it.is_record())?;
         let counts_none = object.count(COUNTS) == Some(0);
         let is_listing = counts_none || (self.is(&[Search, Query]) && self.http().is_none());
+        let is_thing = self.role == Lookup && !is_listing;
         // Go's encoder leaves an empty list out, so that only its total is there.
         let mut has_empty = object.count(keys::TOTALS) == Some(0) && !self.is_named("count stats");
+        let is_asked = |key: Key| self.is_named(key.as_str()) || (is_thing && key.is("columns fields"));
         for &Member { key, name, value } in &object.members {
             let is_substance = match value.kind() {
                 _ if self.arguments.echo(value) => false,
                 // The state of a thing, or of a search that is not over, as opposed to an envelope's.
                 Json::String if key.is("status") && is_listing => says(value, UNFINISHED),
                 Json::String if key.is("status") => !says(value, ENVELOPE_STATUS),
-                _ if key.is(keys::SIDE_LISTS) || key.is(keys::NO_ANSWER) => false,
+                // Columns only describe a query's rows, but they are the answer about a table.
+                _ if key.is(keys::SIDE_LISTS) => is_set(value) && is_asked(key) && !object.has(keys::LISTS),
+                _ if key.is(keys::NO_ANSWER) => false,
                 // A page has a size of 20, and a shirt has a size of "small".
                 _ if key.is("page limit offset size") && value.to_integer::<i64>().is_some() => false,
                 Json::Array | Json::Object => {
@@ -110,7 +115,7 @@ impl<'a> Facts<'a> {
                 }
                 Json::String => false,
                 // A zero or a `false` tells something of the thing, as a balance does, unless it is about the look-up.
-                _ => self.role == Lookup && !is_listing && !Words::of(name.raw()).any_of(OF_LOOK_UP),
+                _ => is_thing && !Words::of(name.raw()).any_of(OF_LOOK_UP),
             };
             (!is_substance).then_some(())?;
         }

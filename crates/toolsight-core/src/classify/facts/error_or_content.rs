@@ -85,10 +85,12 @@ impl Facts<'_> {
         // A label may have a line of its own.
         let words =
             if self.opening().has("^ error :? $") { &self.arguments.mask(self.text) } else { self.opening() };
-        let is_log = |path: &str| Words::of(&path.replace('/', " ")).has("log|err|out|json|txt $");
+        let is_log = |path: &str| Words::of(&path.replace('/', " ")).has("log|err|out|txt $");
         let holds_errors =
             self.is_named(ERROR_STORES) || self.arguments.has("key") || self.path().is_some_and(is_log);
-        let has_cause = || Cause::of(words, None).status != Error || words.has(EXCEPTIONS);
+        // Causes are listed only in English.
+        let is_foreign = || !words.iter().all(str::is_ascii) && self.log_odds(self.text).failure >= SURE;
+        let has_cause = || Cause::of(words, None).status != Error || words.has(EXCEPTIONS) || is_foreign();
         let is_about_access = || {
             words.has(UNREADABLE)
                 || words.has(ANY_PARAMETER)

@@ -106,15 +106,18 @@ impl Facts<'_> {
     }
 }
 
-/// Whether a line is an entry of a list or a table, or a search hit such as `src/kiln.rs:12:…`.
+/// Whether a line is an entry of a list or a table, or a search hit such as `src/kiln.rs:12:…` and its context.
 pub fn is_item(line: &str) -> bool {
     let digits_then = |text: &str, end: &str| {
         let rest = text.trim_start_matches(|it: char| it.is_ascii_digit());
         // `404: Not Found` is a message.
-        rest.len() < text.len() && rest.starts_with(end) && !(text == line && rest.starts_with(": "))
+        let is_status = text == line && rest.starts_with(": ") && !rest.starts_with(":  ");
+        rest.len() < text.len() && rest.starts_with(end) && !is_status
     };
     let after_file = line.split_once(':').filter(|(file, _)| !file.contains(' ')).map_or("", |it| it.1);
+    let is_context = |end: &str| end.split_once('-').is_some_and(|it| digits_then(it.1, "-"));
     ["- ", "* ", "• ", "|"].iter().any(|bullet| line.starts_with(bullet))
+        || line.split(' ').next().is_some_and(|file| file.split('.').skip(1).any(is_context))
         || line.strip_prefix('#').is_some_and(|rest| digits_then(rest, ""))
         || [(line, ". "), (line, ":"), (after_file, ":")].iter().any(|it| digits_then(it.0, it.1))
 }

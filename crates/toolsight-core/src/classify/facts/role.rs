@@ -121,7 +121,6 @@ pub(crate) fn runs_code(call: &Call) -> bool {
 
 fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool) {
     let is_verb = |word: &&str| [READING, SEARCHING, CHECKING, WRITING].iter().any(|list| list.holds(word));
-
     let described;
     let last = name.iter().next_back().unwrap_or_default();
     let verb = match name.iter().find(is_verb) {

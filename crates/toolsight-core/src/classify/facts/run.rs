@@ -139,9 +139,13 @@ fn read(script: &Script, stream: &str, may_be_cut: bool) -> Vec<Line> {
     for line in &mut lines {
         let signer =
             line.text.split_once(": ").and_then(|it| script.all().find(|one| one.name == base_name(it.0)));
-        let is_supported = || signer.is_some() || !matches!(cause_in(&line.text), Error | InvalidInput);
-        let is_sure = |odds| odds >= SURE || (odds >= SURE_IF_SUPPORTED && is_supported());
-        let is_regret = || line.text.matches(' ').count() > 2 && is_sure(LogOdds::of(&line.text).failure);
+        // `program: operand: reason` is how Unix programs complain.
+        let least = || match signer {
+            Some(it) if it.arguments.iter().any(|word| line.text.contains(&format!(": {word}: "))) => 0.0,
+            None if matches!(cause_in(&line.text), Error | InvalidInput) => SURE,
+            _ => SURE_IF_SUPPORTED,
+        };
+        let is_regret = || line.text.matches(' ').count() > 2 && LogOdds::of(&line.text).failure >= least();
         line.form = match line.form {
             _ if script.echoes(&line.text) => Form::Echo,
             _ if signer.is_some_and(|it| it.is_needless(&line.text)) => Form::Remark,
@@ -158,9 +162,10 @@ fn speaker<'l>(script: &Script, line: &'l Line) -> Option<&'l str> {
     let name = base_name(label).trim_start_matches('-');
     let signature = SIGNATURES.iter().find(|row| line.text.starts_with(row[0]) && script.runs(row[1]));
     let is_terse = || TERSE.holds(name) && rest.starts_with(' ') && line.form == Form::Plain;
+    let is_gits = line.form == Form::Fatal && output::has_gits_label(&line.text);
     let is_own = match signature {
         Some(row) => return (line.form != Form::Remark).then_some(row[1]),
-        None if output::has_gits_label(&line.text) => return script.runs("git").then_some("git"),
+        None if is_gits => return script.runs("git").then_some("git"),
         None if SHELLS.holds(name) || "ssh (eval)".holds(name) => true,
         // `file` signs with the name of the file.
         None => !name.contains(' ') && (script.runs(name) || rest.starts_with(" cannot open `")),

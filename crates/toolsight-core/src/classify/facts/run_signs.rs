@@ -3,7 +3,7 @@
 use super::prelude::*;
 use super::run::is_brief;
 use crate::classify::data::programs::{LISTERS, REPLAYERS};
-use crate::classify::parse::output::{Form, Line};
+use crate::classify::parse::output::{Form, Form::Plain, Form::Remark, Line};
 
 /// A line that shows a failure, and whether it is strong evidence. Weak evidence only earns a warning.
 type Sign<'a> = (&'a Line, bool);
@@ -100,7 +100,9 @@ fn last_failure<'l>(run: &Run, stream: &'l [Line], script: &Script, is_masked: b
         let is_strong = match line.form {
             _ if !line.is_bad() => {
                 has_passed |= line.form == Form::Success || line.tally().is_some_and(|it| it.is_success());
-                has_gone_on |= matches!(line.form, Form::Plain | Form::Remark);
+                // More bad news is no sign that the program got over it.
+                let is_calm = || LogOdds::of(&line.text).failure < SURE_IF_SUPPORTED;
+                has_gone_on = has_gone_on || line.form == Remark || (line.form == Plain && is_calm());
                 continue;
             }
             Form::Verdict => true,

@@ -22,15 +22,12 @@ pub fn as_json(text: &str) -> Option<String> {
     if text.len() > LARGEST {
         return None;
     }
+    let is_lone_tag = |line: &str| line.starts_with('<') && line.ends_with('>') && !line[1..].contains('<');
     let is_frame = |line: &str| line == "---" || line.starts_with("```") || is_lone_tag(line);
     let mut lines = (text.lines().filter(|line| !line.trim().is_empty() && !is_frame(line.trim_end())))
         .map(|line| (line.len() - line.trim_start().len(), line.trim()))
         .peekable();
     mapping(&mut lines, 0, DEEPEST).filter(|_| lines.peek().is_none() && text.contains('\n'))
-}
-
-fn is_lone_tag(line: &str) -> bool {
-    line.starts_with('<') && line.ends_with('>') && !line[1..].contains('<')
 }
 
 fn is_key(key: &str) -> bool {
