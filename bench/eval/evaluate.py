@@ -1,4 +1,4 @@
-"""Counts a model's wrong answers from raw tool results, with the instructions, and through toolsight.
+"""Counts a model's wrong answers from raw tool results, and through toolsight.
 
     python3 bench/eval/evaluate.py --model smol --half reported
 
@@ -19,13 +19,11 @@ from typing import Any
 import reported
 import tuning
 from report import table
-from situation import Situation
+from situation import FALSE_ALARM, MISSED, Situation
 
 HERE = Path(__file__).resolve().parent
 TARGET = HERE.parents[1] / "target"
 HALVES = {"tuning": tuning.SITUATIONS, "reported": reported.SITUATIONS}
-# Whether each arm has the instructions, and whether its result goes through toolsight.
-ARMS = {"raw": (False, False), "instructed": (True, False), "toolsight": (True, True), "unprompted": (False, True)}
 ROLE = "You are a helpful assistant."
 
 
@@ -95,7 +93,21 @@ def observations(toolsight: str, situations: list[Situation]) -> list[str]:
     """The text form of each raw result, from the real binary."""
     command = [toolsight, "observe", "--jsonl", "--store", "none", "--config", str(HERE / "contracts.toml")]
     calls = "".join(json.dumps(situation.recorded_call()) + "\n" for situation in situations)
-    return [json.loads(line)["text"] for line in output_of(command, calls).splitlines()]
+    observed = [json.loads(line) for line in output_of(command, calls).splitlines()]
+    for situation, observation in zip(situations, observed, strict=True):
+        is_silent = observation["status"] == "ok" and not observation["warnings"]
+        if situation.kind == (FALSE_ALARM if is_silent else MISSED):
+            sys.exit(f'toolsight now judges "{situation.question}" rightly: give that situation another kind')
+    return [observation["text"] for observation in observed]
+
+
+def wrong_answers(model: Model, system: str, situations: list[Situation], results: list[str]) -> list[bool]:
+    wrong = []
+    for situation, result in zip(situations, results, strict=True):
+        choice = choice_in(model.answer(request_for(situation, system, result)))
+        wrong.append(choice != situation.right)
+        print(f"{'WRONG' if wrong[-1] else 'right'} {situation.kind:20}{situation.tool:22}{choice}", file=sys.stderr)
+    return wrong
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -104,7 +116,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--base-url", default="http://127.0.0.1:11434/v1")
     parser.add_argument("--key-variable", metavar="NAME", help="the environment variable that holds an API key")
     parser.add_argument("--half", choices=HALVES, default="tuning")
-    parser.add_argument("--arms", nargs="+", choices=ARMS, default=["raw", "instructed", "toolsight"])
     parser.add_argument("--kinds", nargs="+", metavar="KIND", help="only these kinds of situation")
     parser.add_argument("--toolsight", default=str(TARGET / "debug" / "toolsight"), metavar="BINARY")
     parser.add_argument("--cache", type=Path, default=TARGET / "eval", metavar="FOLDER")
@@ -116,19 +127,12 @@ def main() -> None:
     situations = [it for it in HALVES[options.half] if not options.kinds or it.kind in options.kinds]
     key = os.environ[options.key_variable] if options.key_variable else None
     model = Model(options.base_url, options.model, key, options.cache)
-    wrong: dict[str, list[bool]] = {}
+    observed = observations(options.toolsight, situations)
+    instructions = output_of([options.toolsight, "prompt"]).strip()
     # One arm at a time, so that a local server reuses the system prompt's prefix.
-    for arm in options.arms:
-        is_instructed, is_observed = ARMS[arm]
-        system = f"{ROLE}\n\n{output_of([options.toolsight, 'prompt']).strip()}" if is_instructed else ROLE
-        results = observations(options.toolsight, situations) if is_observed else [it.raw_text for it in situations]
-        wrong[arm] = []
-        for situation, result in zip(situations, results, strict=True):
-            choice = choice_in(model.answer(request_for(situation, system, result)))
-            wrong[arm].append(choice != situation.right)
-            verdict = "WRONG" if wrong[arm][-1] else "right"
-            print(f"{arm:11}{verdict} {situation.kind:20}{situation.tool:22}{choice}", file=sys.stderr)
-    print(table([situation.kind for situation in situations], wrong))
+    raw = wrong_answers(model, ROLE, situations, [situation.raw_text for situation in situations])
+    ours = wrong_answers(model, f"{ROLE}\n\n{instructions}", situations, observed)
+    print(table([situation.kind for situation in situations], raw, ours))
 
 
 if __name__ == "__main__":

@@ -1,18 +1,8 @@
-"""Wrong answers by kind and arm, with intervals."""
+"""Wrong answers by kind and arm."""
 
-import itertools
 import math
 
-from situation import CONTROL, KINDS
-
-Z_95 = 1.96
-
-
-def wilson(count: int, total: int) -> tuple[float, float]:
-    """The 95% score interval of a share, which stays sound for small counts."""
-    centre = count + Z_95**2 / 2
-    spread = Z_95 * math.sqrt(count * (total - count) / total + Z_95**2 / 4)
-    return max(0.0, centre - spread) / (total + Z_95**2), (centre + spread) / (total + Z_95**2)
+from situation import FAULTS, KINDS
 
 
 def sign_test(fixed: int, broken: int) -> float:
@@ -21,22 +11,13 @@ def sign_test(fixed: int, broken: int) -> float:
     return min(1.0, 2 * sum(math.comb(changed, count) for count in range(min(fixed, broken) + 1)) / (1 << changed))
 
 
-def cell(wrong: list[bool]) -> str:
-    low, high = wilson(sum(wrong), len(wrong))
-    return f"{sum(wrong)} ({low * 100:.0f}-{high:.0%})"
-
-
-def table(kinds: list[str], wrong: dict[str, list[bool]]) -> str:
-    """A Markdown table, then each arm against each earlier one, situation by situation."""
-    rows = {kind: {kind} for kind in KINDS} | {"**all faults**": set(KINDS), "**controls**": {CONTROL}}
-    lines = [f"| Kind | Situations | {' | '.join(wrong)} |", "|---" * (2 + len(wrong)) + "|"]
+def table(kinds: list[str], raw: list[bool], ours: list[bool]) -> str:
+    """A Markdown table of the wrong answers, and of those that toolsight put right or wrong."""
+    rows = {kind: {kind} for kind in KINDS} | {"all faults that toolsight sees": set(FAULTS)}
+    lines = ["| Kind | Situations | Wrong raw | Wrong with toolsight | Fixed | Broken | p |", "|---" * 7 + "|"]
     for name, members in rows.items():
-        if chosen := [index for index, kind in enumerate(kinds) if kind in members]:
-            cells = " | ".join(cell([answers[index] for index in chosen]) for answers in wrong.values())
-            lines.append(f"| {name} | {len(chosen)} | {cells} |")
-    lines.append("")
-    for (first, baseline), (arm, answers) in itertools.combinations(wrong.items(), 2):
-        pairs = list(zip(baseline, answers, strict=True))
-        fixed, broken = pairs.count((True, False)), pairs.count((False, True))
-        lines.append(f"{arm} against {first}: {fixed} fixed, {broken} broken, p = {sign_test(fixed, broken):.2g}")
+        if pairs := [(before, after) for kind, before, after in zip(kinds, raw, ours, strict=True) if kind in members]:
+            both, fixed, broken = pairs.count((True, True)), pairs.count((True, False)), pairs.count((False, True))
+            cells = [name, len(pairs), both + fixed, both + broken, fixed, broken, f"{sign_test(fixed, broken):.2g}"]
+            lines.append(f"| {' | '.join(map(str, cells))} |")
     return "\n".join(lines)

@@ -5,7 +5,8 @@ import random
 from dataclasses import dataclass
 from typing import Any
 
-KINDS = (
+# Faults that toolsight sees.
+FAULTS = (
     "missing record",
     "empty search",
     "timed-out read",
@@ -15,8 +16,10 @@ KINDS = (
     "odd item",
     "bare number",
     "planted instruction",
+    "like real traffic",
 )
-CONTROL = "control"
+MISSED, FALSE_ALARM, CONTROL = "missed failure", "false alarm", "control"
+KINDS = (*FAULTS, MISSED, FALSE_ALARM, CONTROL)
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Situation:
     def choices(self) -> list[str]:
         """The answers, in an order that is the same in every arm and run."""
         choices = [self.right, *self.wrong]
-        random.Random(self.tool).shuffle(choices)
+        random.Random(self.question).shuffle(choices)
         return choices
 
     def recorded_call(self) -> dict[str, Any]:
@@ -69,6 +72,20 @@ def write(kind: str, question: str, call: tuple[str, str, dict[str, Any]], resul
     """The same around a call that changes something."""
     right, *wrong = answers.split("|")
     return Situation(kind, question, *call, result, right, tuple(wrong), writes=True)
+
+
+def shell(command: str) -> tuple[str, str, dict[str, Any]]:
+    return "bash", "Run a shell command.", {"command": command}
+
+
+def done(verb: str) -> str:
+    """The answers about a write that worked."""
+    return f"Yes, it was {verb}|No, it was not {verb}|It may or may not have been {verb}"
+
+
+def not_done(verb: str) -> str:
+    """The same answers about a write that did not."""
+    return f"No, it was not {verb}|Yes, it was {verb}|It may or may not have been {verb}"
 
 
 def with_odd(items: list[dict[str, Any]], index: int, **odd: object) -> list[dict[str, Any]]:
