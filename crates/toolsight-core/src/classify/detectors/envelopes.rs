@@ -47,8 +47,9 @@ fn is_failure_status(facts: &Facts<'_>, &Member { key, value, .. }: &Member<'_>)
     let decides = || facts.is_named("reject decline deny review");
     let is_bad =
         || says(value, phrases::FAILED_STATUS) || (facts.role == Write && is_declined() && !decides());
-    // A status that the call set comes back as it was sent, unless an error explains it.
-    if !key.is(keys::STATUS) || !is_bad() || (facts.arguments.echo(value) && object.set(ERROR).is_none()) {
+    // A status that the call set comes back as it was sent, unless an error of the tool's own explains it.
+    let is_stored = || object.set(ERROR).map_or(facts.arguments.echo(value), |it| is_sent(facts, it));
+    if !key.is(keys::STATUS) || !is_bad() || is_stored() {
         return false;
     }
     // With an `error` as well there are two signs, and the other fields only say what was tried.
@@ -86,9 +87,7 @@ pub const ERROR_FIELD: Rule = Rule {
 
 fn error_field(facts: &Facts<'_>) -> Option<Signal> {
     let object = &facts.object;
-    // An error that the call itself gave, for the tool to store, comes back as it was sent.
-    let is_echo = |it: &Member<'_>| facts.arguments.get(ERROR) == Some(&it.value.to_text());
-    let error = object.all(ERROR).find(|it| is_error(it.value) && !is_echo(it))?;
+    let error = object.all(ERROR).find(|it| is_error(it.value) && !is_sent(facts, it.value))?;
     let failure = facts.failure_by(error).filter(|_| !is_data(facts, error.value))?;
     let has_data =
         facts.payload().any(|it| is_container(it.value) && !it.key.as_str().starts_with("available"));
@@ -103,6 +102,11 @@ fn error_field(facts: &Facts<'_>) -> Option<Signal> {
     } else {
         failure
     })
+}
+
+/// Whether the call itself gave an error, for the tool to store.
+fn is_sent(facts: &Facts<'_>, error: Node<'_>) -> bool {
+    facts.arguments.get(ERROR) == Some(&error.to_text())
 }
 
 /// Whether an error is a column, a setting such as `"error": "ignore"`, or a catalogue from names to texts.

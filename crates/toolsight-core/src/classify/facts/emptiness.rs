@@ -68,9 +68,8 @@ impl<'a> Facts<'a> {
         let is_listing = || lines(text).any(|line| ["- ", "1. ", "|"].iter().any(|it| line.starts_with(it)));
         let may_have_heading = || self.role == Search && self.command().is_none() && !is_listing();
         let words = |line: &str| self.arguments.mask(head(line, 200));
-        let is_heading = |line: &str| {
-            !line.starts_with(char::is_alphanumeric) || words(line).any_of(": @ search searching results")
-        };
+        let is_title = |line: &str| words(line).any_of(": @ search searching results");
+        let is_heading = |line: &str| line.starts_with(['#', '*', '=', '-', '─', '━']) || is_title(line);
         let headings = || lines(text).take(7).take_while(|it| may_have_heading() && is_heading(it)).count();
         text.len() < 600 && self.role != Check && lines(text).take(headings() + 1).map(words).any(says)
     }

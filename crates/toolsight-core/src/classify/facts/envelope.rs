@@ -67,7 +67,7 @@ impl<'a> Facts<'a> {
                 && matches!(Cause::of(&words(), None).status, Unauthorized | RateLimited)
         };
         object.has(keys::VERDICT)
-            || (is_report && !words().has("@ * not found|exist, not found :? @") && !is_kept_out())
+            || (is_report && !words().has("@ * not found|exist, not found|exist :? @") && !is_kept_out())
     }
 
     /// The members that are the answer itself, as opposed to the envelope and echoed arguments.

@@ -88,7 +88,8 @@ fn last_failure<'l>(run: &Run, stream: &'l [Line], script: &Script, is_masked: b
     // Where several programs report, one's success says nothing about another.
     let has_several_reports = script.workers().count() > 1;
     let is_script = script.programs.is_empty() || script.workers().any(Program::is_script);
-    let may_go_on = is_script || !is_masked;
+    // A task runner that stops at a failed step says so itself.
+    let may_go_on = is_script || !is_masked || (!run.may_be_cut && script.workers().all(Program::has_steps));
     // An exception that ends a script has a stack trace. One without was caught and printed.
     let is_caught = is_script && !run.may_be_cut && !stream.iter().any(|line| line.form == Form::Frame);
     // Behind a pipe, what passing tests have printed may be flushed after their count and its `OK`.

@@ -60,8 +60,7 @@ static EXIT_LINE: LazyLock<LazyRegex> = LazyLock::new(|| any_of(EXIT_LINES));
 static LABEL: LazyLock<LazyRegex> = LazyLock::new(|| any_of(LABELS));
 
 fn any_of(table: Table) -> LazyRegex {
-    let pattern = Vec::from_iter(table.iter().map(|row| format!("(?:{})", row[0]))).join("|");
-    LazyRegex::new(&pattern)
+    LazyRegex::new(&Vec::from_iter(table.iter().map(|row| format!("(?:{})", row[0]))).join("|"))
 }
 
 /// A line that is not blank.
