@@ -26,8 +26,9 @@ impl Tally {
         let mut tally = Self::default();
         clauses.iter().for_each(|clause| tally.add(clause));
         let all = || clauses.iter().flatten();
+        let is_hash = |it: &str| it.len() > 6 && it.bytes().all(|byte| byte.is_ascii_hexdigit());
         let is_known = |word: &&&str| {
-            !word.starts_with(char::is_alphabetic)
+            !(word.starts_with(char::is_alphabetic) || is_hash(word))
                 || word.contains(['.', '/'])
                 || [PASSED, FAILED, FAULTS, SKIPPED, TESTS, WARNINGS, TALLY_WORDS]
                     .iter()
