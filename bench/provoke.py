@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Record what public MCP servers, commands and HTTP services answer to a list of probes, as cases for score.py.
 
-    provoke.py probes/latest.txt > provoked.jsonl
+    provoke.py probes/servers.txt > provoked.jsonl
 
 The programs must be on PATH; probes/README.md names their versions. Each section of the list runs
 in a temporary folder, $D, and its lines are:
@@ -43,8 +43,6 @@ FILES = {
     "fake.docx": "not a document",
 }
 SETTINGS = {
-    "ALLOW_COMMANDS": "cat,grep,ls,sleep",
-    "DB_URL": "sqlite:///a.db",
     "FASTMCP_CHECK_FOR_UPDATES": "off",
     "DO_NOT_TRACK": "1",
     "CHECKPOINT_DISABLE": "1",
@@ -179,9 +177,9 @@ def record(section: str, mock_url: str) -> Iterator[Case]:
         others = {"sh": run_commands(probes, place), "http": send_requests(probes, port)}
         calls = others.get(command) or call_tools(command, probes, place)
         program = next(word for word in command.split() if "=" not in word)
-        for number, ((statuses, _), call) in enumerate(zip(labelled, calls, strict=True), 1):
+        for (statuses, probe), call in zip(labelled, calls, strict=True):
             status, *accept = statuses.replace("failed", ",".join(["error", *sorted(FAILED)])).split(",")
-            yield {"id": f"{program}-{number}", "status": status, "accept": accept} | call
+            yield {"id": f"{program}: {probe}", "status": status, "accept": accept} | call
 
 
 def main() -> None:
