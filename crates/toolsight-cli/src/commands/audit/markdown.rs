@@ -54,9 +54,11 @@ pub fn render(report: &Report) -> String {
 
 /// A code span that its text cannot close. Angle brackets are spelt out for renderers that pass HTML on.
 pub fn code(text: &str) -> String {
-    match line(text).replace('`', "\\u0060").replace('<', "\\u003c") {
-        text if text.trim().is_empty() => String::new(),
-        text => format!("`{text}`"),
+    let text = line(text).replace('<', "\\u003c");
+    match text.split(|it| it != '`').map(str::len).max().unwrap_or(0) {
+        _ if text.trim().is_empty() => String::new(),
+        0 => format!("`{text}`"),
+        longest => format!("{fence} {text} {fence}", fence = "`".repeat(longest + 1)),
     }
 }
 

@@ -117,6 +117,9 @@ impl Scan {
         let sections =
             || sections::of(report, self.top, sections::Done { write: self.write, import: self.import });
         Ok(match self.format {
+            Format::Text | Format::Markdown if report.calls == 0 && self.since.is_some() => {
+                "These transcripts have no tool call since then.\n".to_owned()
+            }
             Format::Text => text::render(&sections()),
             Format::Markdown => markdown::render(&sections()),
             Format::Json => {

@@ -63,6 +63,7 @@ fn secrets_are_masked_and_a_tools_text_stays_text() {
             "{report}"
         );
         assert!(format != "markdown" || !report.contains("<b>"), "{report}");
+        assert!(format != "markdown" || report.contains("were refused ``\n"), "{report}");
     }
     let history = sandbox.run(&["export"]).stdout;
     assert!(history.contains("were refused") && !history.contains("a1B2") && !history.contains("hunter2"));
@@ -110,6 +111,7 @@ fn a_job_fails_only_on_the_chosen_kinds_and_times() {
     assert_eq!(code(&["--fail-on", "any", "--since", "2026-03-09"]), 1);
     assert_eq!(code(&["--fail-on", "any", "--since", "2026-03-10"]), 0);
     assert_eq!(code(&["--fail-on", "lies"]), 2);
+    assert!(summary(&sandbox, &["run.jsonl", "--since", "2026-03-10"]).ends_with("no tool call since then."));
 }
 
 #[test]

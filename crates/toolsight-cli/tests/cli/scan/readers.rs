@@ -43,6 +43,20 @@ fn a_file_as_windows_saves_it_reads_the_same() {
 }
 
 #[test]
+fn a_time_is_the_same_however_it_is_written() {
+    let sandbox = Sandbox::new();
+    let time_of = |written: &serde_json::Value| {
+        sandbox.write("run", json!({"timestamp": written, "messages": chat(&steps())}).to_string());
+        sandbox.run(&["scan", "run", "--format", "json"]).json_lines()[0]["timestamp"].clone()
+    };
+    let spellings = json!(["2026-03-09 15:30:00+01:00", 1_773_066_600, 1.7730666e12, "1773066600000"]);
+    for written in spellings.as_array().unwrap() {
+        assert_eq!(time_of(written), "2026-03-09T14:30:00.000Z", "{written}");
+    }
+    assert!(time_of(&json!(12.5)).is_null());
+}
+
+#[test]
 fn records_longer_than_a_read_are_whole() {
     let sandbox = Sandbox::new();
     let padding = json!({"type": "progress", "data": "é".repeat(700_000)});

@@ -153,7 +153,7 @@ fn spans(steps: &[Step], has_content: bool) -> String {
             attributes.into_iter().map(|(key, text)| json!({"key": key, "value": {"stringValue": text}}));
         let span = json!({
             "traceId": "t1", "startTimeUnixNano": ((MS + second * 1000) * 1_000_000).to_string(),
-            "attributes": Vec::from_iter(attributes), "status": {"code": if is_error { 2 } else { 0 }},
+            "attributes": Vec::from_iter(attributes), "status": {"code": if is_error { 2.0 } else { 0.0 }},
         });
         json!({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]})
     };

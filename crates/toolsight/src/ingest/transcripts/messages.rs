@@ -42,7 +42,7 @@ fn holds_message(node: Node<'_>, depth: usize) -> bool {
 
 impl Parser for Messages {
     fn read(&mut self, record: &Record<'_>, reader: &mut Reader<'_>) {
-        reader.set_time(record.node.get("timestamp").filter(|time| time.kind() == Kind::String));
+        reader.set_time(record.node.get("timestamp"));
         self.visit(record.node, DEEPEST, record, reader);
     }
 

@@ -108,9 +108,13 @@ impl<'a> Reader<'a> {
             run.unwrap_or_else(|| format!("{}:{conversation}", format.name.to_lowercase())).into();
     }
 
-    /// Takes a time in RFC 3339, or in milliseconds since 1970.
+    /// Takes a time in RFC 3339, or in seconds or milliseconds since 1970. A smaller number counts from something else.
     pub fn set_time(&mut self, time: Option<Node<'_>>) {
-        let time = time.and_then(|time| time.as_i64().or_else(|| moment(&time.as_str()?)));
+        let time = time.map(Node::to_text).and_then(|text| match text.parse::<f64>() {
+            Ok(seconds @ 1e9..1e10) => Some((seconds * 1000.0) as i64),
+            Ok(milliseconds @ 1e12..1e13) => Some(milliseconds as i64),
+            _ => moment(&text),
+        });
         self.context.time = time.or(self.context.time);
     }
 

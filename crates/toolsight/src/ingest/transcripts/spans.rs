@@ -147,8 +147,9 @@ impl Traces {
                 .get("status")
                 .map(|it| it.fields(["code", "status_code", "message", "description"]))
                 .unwrap_or_default();
-            let code = string(code.or(named_code));
-            let is_error = code == "2" || code.ends_with("ERROR") || attribute("error.type").is_some();
+            let is_error = code.and_then(Node::to_integer) == Some(2)
+                || string(code.or(named_code)).ends_with("ERROR")
+                || attribute("error.type").is_some();
             let error = message.or(description).or(attribute("error.type")).filter(|_| is_error);
             let result = attribute("gen_ai.tool.call.result").or(error).map(|it| it.to_text().into_owned());
             let key =
