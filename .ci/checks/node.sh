@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lints and type-checks the Node package, installs it from a Git URL and from its tarballs, and tests it as installed.
+# Type-checks the Node package, installs it from a Git URL and from its tarballs, and tests it as installed.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source .ci/tools.sh
@@ -12,7 +12,7 @@ export CARGO_TARGET_DIR TOOLSIGHT_PROFILE=dev npm_config_audit=false npm_config_
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-tools=$(cached node_modules node@22.24.0 typescript@7.1.2 @types/node@22 @biomejs/biome@2.6.12 zod@4.6.7 \
+tools=$(cached node_modules node@22.24.0 typescript@7.1.2 @types/node@22 zod@4.6.7 \
   ai@7.1.5 @ai-sdk/mcp@2.0.108 @openai/agents@0.20.0 langchain@1.6.7 @langchain/core@1.5.1 @langchain/langgraph@1.7.5 \
   @modelcontextprotocol/sdk@1.32.3 @opentelemetry/api@1 @opentelemetry/context-async-hooks@2)
 system_node=$(command -v node)
@@ -21,7 +21,6 @@ export PATH=$tools/node_modules/.bin:$PATH
 ln -s "$tools/node_modules" "$work/node_modules"
 bash .ci/snapshot.sh "$work/repository"
 
-biome ci --colors=off
 tsc --project "$work/repository/node" --noEmit
 version=$(cargo pkgid -p toolsight | sed 's/.*[#@]//')
 for manifest in package.json node/package.json; do

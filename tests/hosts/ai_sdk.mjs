@@ -17,7 +17,12 @@ const typed = {
 const tools = await client.tools({ schemas: { orders: typed, recent: typed, untyped: typed, returns: typed } });
 
 const values = [];
-for (const [name, input] of [["orders", { count: 3 }], ["orders", { count: 5000 }], ["recent", {}], ["untyped", {}]]) {
+for (const [name, input] of [
+  ["orders", { count: 3 }],
+  ["orders", { count: 5000 }],
+  ["recent", {}],
+  ["untyped", {}],
+]) {
   values.push(await tools[name].execute(input, {}));
 }
 
