@@ -69,6 +69,9 @@ class ToolsightMiddleware(AgentMiddleware[Any, Any]):
 class _Call(FrameworkCall):
     def __init__(self, toolbox: Toolbox, request: ToolCallRequest) -> None:
         tool, self._request = request.tool, request
+        # Looked at now, since an async tool runs in a task of its own, with another stack.
+        modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
+        self._has_error_middleware = any(module in _ERROR_MIDDLEWARE for module in modules)
         metadata = (tool.metadata if tool else None) or {}
         match metadata:
             case {"mcp": {"tool": {"annotations": dict(hints)}}}:
@@ -92,7 +95,7 @@ class _Call(FrameworkCall):
 
     def passes(self, error: Exception) -> bool:
         """Middleware that stands before us, and exists to handle exceptions, must still get them."""
-        return any(frame.f_globals.get("__name__") in _ERROR_MIDDLEWARE for frame, _ in traceback.walk_stack(None))
+        return self._has_error_middleware
 
     def read(self, result: Any) -> object:
         if isinstance(result, Exception):
