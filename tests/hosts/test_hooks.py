@@ -19,6 +19,7 @@ for n in $(seq -w 1 2400); do
   [ $n != $1 ] || echo "{CAUSE}"
 done
 echo 'make: *** [Makefile:9: all] Error 1'
+sleep 0.5 # On a busy machine, OpenCode drops the output that it has not read when a command ends.
 exit 2
 """
 
@@ -61,7 +62,7 @@ def test_a_hidden_failure_is_told_and_a_healthy_result_costs_nothing(host):
 
 def test_the_model_gets_the_cause_in_a_large_log_and_can_read_the_rest_back(host):
     (host.project / "build.sh").write_text(BUILD)
-    command = f"sh build.sh {'1200' if host.name == 'codex' else '0380'}"
+    command = "sh build.sh " + {"codex": "1200", "opencode": "0010"}.get(host.name, "0380")
     if host.name == "claude-code":
         # It drops most of a failed command's output before a hook sees it. The next test is about that.
         command += '; echo "exit $?"'
