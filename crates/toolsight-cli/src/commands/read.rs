@@ -6,6 +6,7 @@ use clap::Args;
 use serde_json::json;
 use toolsight::{Call, Run, Tool, read_back};
 
+use crate::hosts::with_working_command;
 use crate::options::{Options, unused};
 use crate::output::{Exit, Format};
 
@@ -57,7 +58,11 @@ impl Read {
         });
         let call = Call::new(Tool::named(read_back::COMMAND_NAME), arguments);
         if !self.raw && self.out.is_none() {
-            let observation = crate::block_on(async { Ok(read_back::answer(&run, call).await) })?;
+            let mut observation = crate::block_on(async { Ok(read_back::answer(&run, call).await) })?;
+            let text = with_working_command(&observation.text, run.options().store.as_deref(), true);
+            if run.options().config.for_tool(read_back::COMMAND_NAME).budget.holds(&text) {
+                observation.text = text;
+            }
             return Ok(self.format.unwrap_or_default().print(&observation)?);
         }
         match (crate::block_on(async { Ok(read_back::original(&run, call).await) })?, self.out) {

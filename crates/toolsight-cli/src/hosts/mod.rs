@@ -15,6 +15,7 @@ mod own_path;
 mod plan;
 mod prefix;
 mod reachable;
+mod read_command;
 mod remote;
 #[cfg(test)]
 mod round_trip;
@@ -31,6 +32,7 @@ pub use doctor::doctor;
 pub use own_path::own_path;
 pub use plan::Goal;
 pub use reachable::unusable_remotes;
+pub use read_command::with_working_command;
 pub use selection::Selection;
 pub use shell::shell_word;
 pub use wrap::Wrapper;

@@ -19,6 +19,7 @@ use toolsight_core::fit::read::{self, BadRequest, Reader, Request};
 use toolsight_core::fit::{Presentation, REMINDER, ReadBack};
 use toolsight_core::{Call, Observation, Response, Stamp, Status, Tool, quoted};
 
+use crate::ingest::hosts::DROPPED_BY_HOST;
 use crate::pipeline::{KeptResult, MASKED_NOTE};
 use crate::store::{History, Lookup, Stored};
 use crate::{FrontEnd, Run, clock, diagnostics};
@@ -187,6 +188,7 @@ async fn read(
     reader.carries_instructions = observation.text.contains(REMINDER);
     let body = run.secrets().unmasked(request.result_id()).unwrap_or(body);
     reader.notes.extend(body.notes.iter().filter(|note| *note == MASKED_NOTE).cloned());
+    reader.notes.extend(observation.warnings.iter().filter(|it| *it == DROPPED_BY_HOST).cloned());
     let made = observation.timestamp.parse::<Timestamp>().ok();
     reader.age = made.map(|made| Timestamp::now().duration_since(made).try_into().unwrap_or_default());
     let (mut reader, asked) = (reader.clone(), request.clone());

@@ -2,6 +2,7 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use clap::Args;
+use toolsight::ingest::hosts::CodingHost;
 use toolsight::store::{Filter, History, Position, Summary};
 
 use super::filter::Choice;
@@ -135,11 +136,18 @@ impl Printer {
 }
 
 fn detail(call: &Summary) -> String {
+    // A host's own result is the rule there, and the mark would suggest that the command was not run.
+    let is_hooked = CodingHost::ALL
+        .iter()
+        .any(|host| call.run.starts_with(&host.run_id("")) || call.server.as_deref() == Some(host.name()));
     let marks = [
         (call.status.is_none(), "[write sent, no result recorded] "),
         (call.measures.hidden_failure, "[hidden failure] "),
         (call.measures.cut && call.error.is_none(), "[cut] "),
-        (call.measures.dry_run, if call.is_from_aiecs() { "[imported] " } else { "[dry run] " }),
+        (
+            call.measures.dry_run && !is_hooked,
+            if call.is_from_aiecs() { "[imported] " } else { "[dry run] " },
+        ),
     ];
     let marks: String = marks.into_iter().filter_map(|(holds, mark)| holds.then_some(mark)).collect();
     let error = call.error.as_ref().map(|error| format!(" → {}", terminal::clipped(error, 200)));

@@ -3,29 +3,40 @@
 //! Hosts show these sentences outside the tool's result, with more authority, so they hold none of its data.
 
 use toolsight::ingest::hosts::CodingHost;
-use toolsight::store::{History, Location};
+use toolsight::store::History;
 use toolsight::{Observation, Observed, Response, Status};
 use toolsight_core::loose_ends::ignored_argument;
 use toolsight_core::{plain_name, quoted};
 
 use super::event::HostCall;
-use crate::hosts::{own_path, shell_word};
+use crate::hosts::with_working_command;
 
 /// `None` if the result speaks for itself.
-pub fn on_result(call: &HostCall, observed: &Observed) -> Option<String> {
+pub fn on_result(call: &HostCall, observed: &Observed, lacks_exit_code: bool) -> Option<String> {
     let Observed { observation, response } = observed;
     let (status, is_fetch) = (observation.status, matches!(response, Response::Http(_)));
+    // Such failures are mostly the sandbox's, and Codex has the model ask to leave it and try again.
+    let may_be_sandboxed = call.host == CodingHost::Codex && call.is_shell();
     let is_news = match status {
-        // Such failures are mostly the sandbox's, and Codex has the model ask to leave it and try again.
-        _ if response.is_flagged() && call.host == CodingHost::Codex && call.is_shell() => false,
+        _ if lacks_exit_code => !status.is_ok(),
+        _ if response.is_flagged() && may_be_sandboxed => false,
+        // The host has ended the command, and says so itself.
+        Status::Timeout if call.is_shell() && !matches!(response, Response::Command(_)) => false,
         // The model knows that it failed, but perhaps not that trying again at once is useless.
         _ if response.is_flagged() && !is_fetch => status.is_transient() || status == Status::Unauthorized,
         Status::Partial => call.is_mcp,
         // What a file or a search holds says nothing of the call that read it.
         _ => !status.is_ok() && (call.is_shell() || call.is_mcp || is_fetch),
     };
-    let verdict =
-        is_news.then(|| format!("toolsight reads this result as {status}. {}", sentences(call, observation)));
+    let verdict = is_news.then(|| {
+        let is_blocked = matches!(status, Status::Unauthorized | Status::Unavailable | Status::Timeout);
+        match lacks_exit_code || (may_be_sandboxed && is_blocked) {
+            true => format!("toolsight reads {} as a failure.", result_of(call)),
+            false => {
+                format!("toolsight reads {} as {status}. {}", result_of(call), sentences(call, observation))
+            }
+        }
+    });
     let ignored = observation.warnings.iter().filter(|_| call.is_mcp).find_map(|it| ignored_argument(it));
     let ignored =
         ignored.map(|name| format!("toolsight: the result shows that the argument {name} had no effect."));
@@ -38,26 +49,35 @@ pub fn on_denial(call: &HostCall, observation: &Observation) -> String {
         .unwrap_or_default()
 }
 
-pub fn read_back(id: &str) -> String {
-    format!("toolsight has kept this output. If it was cut, run `toolsight read {id}` with --grep or --from.")
+/// How to read a result that the host may have cut. `is_whole` says whether we were given all of it.
+pub fn on_reading_back(call: &HostCall, id: &str, is_whole: bool, store: Option<&History>) -> String {
+    let way = for_shell(call, &format!("run `toolsight read {id}` with --grep or --from."), store);
+    let part = if is_whole { "" } else { "the start and the end of " };
+    format!("toolsight has kept {part}{}. If it was cut, {way}", result_of(call))
 }
 
-/// Makes our first mention of `toolsight read` a command that works in the agent's shell.
-pub fn with_working_command(text: &str, store: Option<&History>) -> String {
-    if !text.contains("`toolsight read ") {
-        return text.to_owned();
-    }
-    let own =
-        own_path().ok().filter(|own| toolsight::os::find_program("toolsight").is_none_or(|it| it != *own));
-    let program = own.map_or_else(|| "toolsight".to_owned(), |own| shell_word(&own));
-    // A URL may hold a password, and a shell that has the hook's environment finds it there.
-    let option = match store.map(History::location) {
-        Some(place @ Location::File(path)) if Location::usual().ok().as_ref() != Some(place) => {
-            format!("--store {} ", shell_word(&path.to_string_lossy()))
-        }
-        _ => String::new(),
+/// The observation that takes the place of a command's output, and of the host's word on its exit code.
+pub fn view(call: &HostCall, observed: &Observed, store: Option<&History>) -> String {
+    let Observed { observation, response } = observed;
+    let (ours, data) = observation.text.split_at(observation.text.find("\n<data").unwrap_or(0));
+    // With no key to the statuses, a model may take `partial` for half a success, and reading on for a duty.
+    let ours = match response {
+        Response::Command(_) if observation.ok && !response.is_flagged() => ours
+            .replacen('\n', "\nExit code 0.\n", 1)
+            .replacen("\nNext: run `", "\nFor what is not shown, run `", 1),
+        _ => ours.to_owned(),
     };
-    text.replacen("`toolsight read ", &format!("`{program} read {option}"), 1)
+    for_shell(call, &ours, store) + data
+}
+
+fn for_shell(call: &HostCall, text: &str, store: Option<&History>) -> String {
+    // Codex runs commands in a login shell, whose profile may set a `PATH` without us.
+    with_working_command(text, store, call.host != CodingHost::Codex)
+}
+
+/// Hosts gather the notes on calls that were made together, so a note says which command it is about.
+fn result_of(call: &HostCall) -> String {
+    call.command().map_or_else(|| "this result".to_owned(), |it| format!("the result of {}", quoted(&it)))
 }
 
 pub fn joined(sentences: impl IntoIterator<Item = Option<String>>) -> Option<String> {
@@ -70,7 +90,9 @@ fn sentences(call: &HostCall, observation: &Observation) -> String {
         Some((first, rest)) if first == call.name && call.is_shell() => format!("The command {rest}"),
         _ => message.clone(),
     });
-    let next = observation.next.as_ref().map(|next| {
+    // With no cause to act on, the step is only to read the output.
+    let has_step = !call.is_shell() || observation.status != Status::Error;
+    let next = observation.next.as_ref().filter(|_| has_step).map(|next| {
         let next = next.replacen(
             &format!("call {} ", call.tool.name),
             &format!("call {} ", plain_name(&call.name)),

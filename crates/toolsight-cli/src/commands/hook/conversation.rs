@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolsight::ingest::hosts::{Ending, Output};
+use toolsight::ingest::hosts::{DROPPED_BY_HOST, Ending, Output};
 use toolsight::store::{EventKind, History, Lookup, Record, new_id};
 use toolsight::{
     Announcement, Announcements, Basis, Budget, Call, Check, Effect, Mode, Observed, Reply, Reported,
@@ -19,6 +19,7 @@ use super::{advice, ids};
 
 /// How long a rule waits for its turn. After 10 s the host would end us, and make the call unchecked.
 const RULE_TIMEOUT: Duration = Duration::from_secs(5);
+const NO_EXIT_CODE: &str = "The host gave no exit code, so it is guessed from the output.";
 
 pub struct Conversation<'a> {
     adapter: &'static Adapter,
@@ -116,10 +117,18 @@ impl<'a> Conversation<'a> {
         if self.result_of(&id).is_some() {
             return None;
         }
-        let Outcome { ending, elapsed_ms, view, unshown, warning } = outcome;
+        let Outcome { ending, elapsed_ms, view, unshown, lacks_exit_code } = outcome;
         let has_result = matches!(ending, Ending::Finished(_));
+        let is_whole = matches!(ending, Ending::Finished(Output { is_cut: false, .. }));
         let mut reply = reply_to(ending);
-        reply.warnings.extend(warning.map(String::from));
+        if lacks_exit_code {
+            // Nothing shows that a failure was a hidden one.
+            let code = i32::from(self.has_failed(call, &reply.response));
+            if let Response::Command(output) = &mut reply.response {
+                output.exit_code = Some(code);
+            }
+            reply.warnings.push(NO_EXIT_CODE.to_owned());
+        }
         let view_bytes = self.view_bytes(call, view, &reply.response);
         let observed =
             self.record(call.to_call(), reply, Reported { approved, elapsed_ms, ..with_id(&id) }, view_bytes);
@@ -127,16 +136,16 @@ impl<'a> Conversation<'a> {
         // The host's own cut is better than one of ours that cannot be read back.
         let is_stored = self.store().is_some_and(|store| !store.is_down());
         if view_bytes.is_some() && is_stored {
-            return Some(Answer::View(advice::with_working_command(&observation.text, self.store())));
+            return Some(Answer::View(advice::view(call, &observed, self.store())));
         }
         if !has_result || is_observation || self.is_left_out(call) {
             return None;
         }
-        let read_back =
-            (view == View::HostAndReadBack && is_stored).then(|| advice::read_back(&observation.id));
+        let read_back = (view == View::HostAndReadBack && is_stored)
+            .then(|| advice::on_reading_back(call, &observation.id, is_whole, self.store()));
         let [unshown, read_back] = [unshown, read_back].map(|it| it.filter(|_| !observation.ok));
-        let read_back = read_back.map(|it| advice::with_working_command(&it, self.store()));
-        advice::joined([unshown, advice::on_result(call, &observed), read_back]).map(Answer::Note)
+        advice::joined([unshown, advice::on_result(call, &observed, lacks_exit_code), read_back])
+            .map(Answer::Note)
     }
 
     /// Records a call unless an event of its own has done so.
@@ -172,16 +181,17 @@ impl<'a> Conversation<'a> {
     }
 
     fn view_bytes(&self, call: &HostCall, view: View, response: &Response) -> Option<usize> {
-        let has_failed = || {
-            let unrecorded = Run::new(RunOptions { store: None, ..self.options.clone() });
-            response.is_flagged() || !unrecorded.observe(call.to_call(), response.clone()).observation.ok
-        };
         match view {
             _ if self.store().is_none() || self.is_left_out(call) => None,
             View::Ours(bytes) => Some(bytes),
-            View::OursIfFailed(bytes) => has_failed().then_some(bytes),
+            View::OursIfFailed(bytes) => self.has_failed(call, response).then_some(bytes),
             View::Host | View::HostAndReadBack => None,
         }
+    }
+
+    fn has_failed(&self, call: &HostCall, response: &Response) -> bool {
+        let unrecorded = Run::new(RunOptions { store: None, ..self.options.clone() });
+        response.is_flagged() || !unrecorded.observe(call.to_call(), response.clone()).observation.ok
     }
 
     /// Hosts put `_` in place of the marks in an MCP name, and a rule must still find the name as its server has it.
@@ -267,7 +277,7 @@ fn reply_to(ending: Ending) -> Reply {
     };
     match ending {
         Ending::Finished(Output { response, is_cut, .. }) => {
-            let warnings = is_cut.then(|| "The host had already dropped part of this output.".to_owned());
+            let warnings = is_cut.then(|| DROPPED_BY_HOST.to_owned());
             Reply { warnings: Vec::from_iter(warnings), ..response.into() }
         }
         Ending::Unfinished => stated(

@@ -1,5 +1,6 @@
 //! Events and answers, in the same terms for every host.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 
@@ -73,6 +74,18 @@ impl HostCall {
         self.host.is_shell(&self.name)
     }
 
+    /// The command line, if this is a call of the shell.
+    pub fn command(&self) -> Option<Cow<'_, str>> {
+        self.arguments.node().get_str("command").filter(|_| self.is_shell())
+    }
+
+    /// Our view in this many bytes, for a host whose own cut shows the end of an output. A view of a healthy
+    /// output may be only its first page, and so lack all that the later steps of a command line have printed.
+    pub fn view_unless_end_matters(&self, bytes: usize) -> View {
+        let has_steps = self.command().is_some_and(|it| it.trim().contains([';', '\n']) || it.contains("&&"));
+        if has_steps { View::OursIfFailed(bytes) } else { View::Ours(bytes) }
+    }
+
     pub fn ending(&self, text: &str, is_error: bool, details: Option<Node<'_>>) -> Ending {
         self.host.read_result(&self.name, self.arguments.node(), HostResult { text, is_error, details })
     }
@@ -85,8 +98,8 @@ pub struct Outcome {
     pub view: View,
     /// What the host does not show of a failure, and the model is to be told.
     pub unshown: Option<String>,
-    /// What the record must say of a gap in the host's account.
-    pub warning: Option<&'static str>,
+    /// Whether the host gave no exit code, so that the ending's 0 only stands in for one.
+    pub lacks_exit_code: bool,
 }
 
 /// Who chooses what the model sees of a command's output.
@@ -104,20 +117,20 @@ pub enum View {
 
 impl From<Ending> for Outcome {
     fn from(ending: Ending) -> Self {
-        Self { ending, elapsed_ms: None, view: View::Host, unshown: None, warning: None }
+        Self { ending, elapsed_ms: None, view: View::Host, unshown: None, lacks_exit_code: false }
     }
 }
 
 impl Outcome {
     /// Puts a command's whole output in place of the host's cut of it, if the host has saved it.
-    pub fn with_saved_output(mut self, view_bytes: usize) -> Self {
+    pub fn with_saved_output(mut self, view: View) -> Self {
         if let Ending::Finished(Output { response: Response::Command(output), is_cut, saved_at: Some(path) }) =
             &mut self.ending
             && path.metadata().is_ok_and(|it| it.is_file() && it.len() <= SAVED_OUTPUT_LIMIT)
             && let mut whole = Vec::new()
             && File::open(path).and_then(|file| file.take(SAVED_OUTPUT_LIMIT).read_to_end(&mut whole)).is_ok()
         {
-            (output.stdout, *is_cut, self.view) = (whole, false, View::Ours(view_bytes));
+            (output.stdout, *is_cut, self.view) = (whole, false, view);
         }
         self
     }

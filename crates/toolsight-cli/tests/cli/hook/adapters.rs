@@ -47,7 +47,7 @@ fn without_a_transcript_codex_still_hears_of_a_failure_and_keeps_its_own_output(
     let call = event("PostToolUse", "1", "Bash", json!({"command": "go test | tail"}));
     let told = send(&sandbox(), "codex", with(call, "tool_response", "ok\n".repeat(20_000) + FAILED_TESTS));
     assert!(
-        told["hookSpecificOutput"]["additionalContext"].as_str().unwrap().contains("as error."),
+        told["hookSpecificOutput"]["additionalContext"].as_str().unwrap().ends_with("as a failure."),
         "{told}"
     );
 }

@@ -2,6 +2,7 @@
 
 mod adapters;
 mod history;
+mod output;
 mod results;
 mod rules;
 

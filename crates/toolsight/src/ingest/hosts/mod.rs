@@ -15,6 +15,10 @@ use toolsight_core::{CommandOutput, Response, Tool};
 use crate::pipeline::canonical;
 use crate::store::derived_id;
 
+/// The warning on a result that [is cut](Output::is_cut). Reading back repeats it.
+pub const DROPPED_BY_HOST: &str =
+    "The host dropped part of this output. That part is not counted, and cannot be read back.";
+
 /// A coding agent whose calls we read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CodingHost {

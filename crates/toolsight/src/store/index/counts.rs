@@ -40,6 +40,7 @@ impl Interval {
 }
 
 /// Counts over some calls. Tokens are estimates, and a dry run neither saves nor adds any.
+/// Nor does a view of a host's built-in tool, since the host would have cut the output too.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Totals {
     /// All calls, with a result or without.
@@ -101,7 +102,9 @@ impl Counts {
         counts.0[CUT] = measures.cut.into();
         counts.0[BEFORE] = measures.tokens_before.into();
         counts.0[AFTER] = measures.tokens_after.into();
-        if !measures.dry_run {
+        // A conversation's run is `HOST:ID`, and the server of a built-in tool is its host.
+        let is_built_in = header.run.split_once(':').is_some_and(|(host, _)| host == header.server);
+        if !measures.dry_run && !is_built_in {
             counts.0[SAVED] = measures.tokens_before.saturating_sub(measures.tokens_after).into();
             counts.0[ADDED] = measures.tokens_after.saturating_sub(measures.tokens_before).into();
         }

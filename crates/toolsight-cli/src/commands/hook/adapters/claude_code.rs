@@ -5,7 +5,7 @@ use toolsight::ingest::hosts::{CodingHost, Ending, text_of};
 use toolsight_core::json::{Node, ObjectEdit};
 
 use super::{Adapter, CALL_KEYS, specific_output, string};
-use crate::commands::hook::event::{Answer, Event, HostCall, Outcome};
+use crate::commands::hook::event::{Answer, Event, HostCall, Outcome, View};
 
 pub const ADAPTER: Adapter = Adapter {
     host: CodingHost::ClaudeCode,
@@ -19,10 +19,11 @@ pub const ADAPTER: Adapter = Adapter {
 
 /// The host would show the first 2 KB.
 const VIEW_BYTES: usize = 8_000;
-/// Of a failed command's output, the host drops all after this many characters, and then cuts the middle.
-const KEPT_CHARACTERS: usize = 30_000;
-const END_IS_DROPPED: &str = "The host dropped this output after 30,000 characters, so the last lines above are \
-    not its end. If the command is safe to repeat, add `; echo \"exit $?\"` to it, and toolsight will show its errors.";
+/// Of a failed command's output, the host drops all after this many bytes, and then cuts the middle.
+const KEPT_BYTES: usize = 30_000;
+const END_IS_DROPPED: &str = "The host keeps only the first 30,000 bytes of a failed command's output, so the last \
+    lines above are probably not its end. If the command is safe to repeat, add `; echo \"exit $?\"` to it, and \
+    toolsight will show its errors.";
 
 fn read(event: Node<'_>) -> Option<Event> {
     let call = |event| HostCall::read(ADAPTER.host, event, CALL_KEYS, &[]);
@@ -50,12 +51,7 @@ fn outcome(call: &HostCall, event: Node<'_>) -> Option<Outcome> {
         return Some(Ending::Unfinished.into());
     }
     if let Some(error) = error.and_then(Node::as_str) {
-        let cut =
-            error.split_once(" characters truncated] ...").and_then(|(start, _)| start.rsplit_once("... ["));
-        let length =
-            cut.and_then(|(_, count)| count.parse::<usize>().ok()).map(|cut| cut + error.chars().count());
-        let is_dropped = call.is_shell() && length > Some(KEPT_CHARACTERS);
-        let unshown = is_dropped.then(|| END_IS_DROPPED.to_owned());
+        let unshown = (call.is_shell() && seems_to_lack_end(&error)).then(|| END_IS_DROPPED.to_owned());
         return Some(Outcome { unshown, ..call.ending(&error, true, None).into() });
     }
     let result = result?;
@@ -78,7 +74,18 @@ fn outcome(call: &HostCall, event: Node<'_>) -> Option<Outcome> {
         _ => result.to_text(),
     };
     let details = Some(result).filter(|_| !call.is_mcp);
-    Some(Outcome::from(call.ending(&text, false, details)).with_saved_output(VIEW_BYTES))
+    Some(Outcome::from(call.ending(&text, false, details)).with_saved_output(View::Ours(VIEW_BYTES)))
+}
+
+/// The host counts the middle that it cut in UTF-16 units, so the size in bytes is an estimate.
+fn seems_to_lack_end(error: &str) -> bool {
+    let cut =
+        error.split_once(" characters truncated] ...").and_then(|(start, _)| start.rsplit_once("... ["));
+    let cut: usize = cut.and_then(|(_, count)| count.parse().ok()).unwrap_or(0);
+    let shown = error.encode_utf16().count().max(1);
+    // A longer text shows that the limit is higher.
+    let units = Some(shown.saturating_add(cut)).filter(|&units| units < KEPT_BYTES + 200);
+    units.is_some_and(|units| units * error.len() / shown >= KEPT_BYTES * 9 / 10)
 }
 
 /// A call has no event of its own if the host has refused it, or found fault with its arguments.

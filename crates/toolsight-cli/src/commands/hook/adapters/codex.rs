@@ -53,9 +53,10 @@ fn read(event: Node<'_>) -> Option<Event> {
 
 fn command(call: &HostCall, shown: &str, event: Node<'_>) -> Outcome {
     let id = call.id.as_deref().unwrap_or_default();
+    // There is none for a command that the sandbox has stopped, nor in older versions.
     let Some(record) = await_item(event, id) else {
         let ending = call.ending(shown, false, Node::parse(r#"{"exit_code": 0}"#).ok());
-        return Outcome { warning: Some("The host gave no exit code, so 0 is assumed."), ..ending.into() };
+        return Outcome { lacks_exit_code: true, ..ending.into() };
     };
     let [item, started, completed] = record.node().fields(["item", "started_at_ms", "completed_at_ms"]);
     // The transcript keeps up to 64 KiB. The event has the host's cut, or only what came since the last poll.
@@ -66,7 +67,7 @@ fn command(call: &HostCall, shown: &str, event: Node<'_>) -> Outcome {
         // A script gets the output, and no replacement reaches it.
         Some(_) if id.starts_with("exec-") => View::HostAndReadBack,
         Some(_) if shown.len() > MOST_VIEW_BYTES => View::OursIfFailed(MOST_VIEW_BYTES),
-        Some(_) => View::Ours(shown.len().max(LEAST_VIEW_BYTES)),
+        Some(_) => call.view_unless_end_matters(shown.len().max(LEAST_VIEW_BYTES)),
     };
     let elapsed_ms =
         completed.and_then(Node::as_f64).zip(started.and_then(Node::as_f64)).map(|(end, start)| end - start);

@@ -50,7 +50,7 @@ fn outcome(call: &HostCall, result: Node<'_>) -> Outcome {
     let code = details.and_then(|it| it.get("exit")?.as_i64()).filter(|&code| code != 0 && call.is_shell());
     let unshown = code.map(|code| format!("Exit code {code}."));
     Outcome { unshown, ..call.ending(&shown, false, details).into() }
-        .with_saved_output(shown.len().max(LEAST_VIEW_BYTES))
+        .with_saved_output(call.view_unless_end_matters(shown.len().max(LEAST_VIEW_BYTES)))
 }
 
 fn write(_: Node<'_>, answer: Answer) -> Option<Value> {
