@@ -131,6 +131,7 @@ class Codex(Host):
 
     name, config_file = "codex", ".codex/config.toml"
     model_name = "gpt-5.5"
+    sandbox = "danger-full-access"
 
     def set_up(self) -> None:
         settings = {
@@ -145,7 +146,7 @@ class Codex(Host):
         self.config.write_text("".join(f"{key} = {toml(value)}\n" for key, value in settings.items()))
 
     def command(self, task: str) -> list[str | Path]:
-        options = ["--skip-git-repo-check", "--sandbox", "danger-full-access", "--dangerously-bypass-hook-trust"]
+        options = ["--skip-git-repo-check", "--sandbox", self.sandbox, "--dangerously-bypass-hook-trust"]
         return [NODE, MODULES / "@openai/codex/bin/codex.js", "exec", "--strict-config", *options, task]
 
     def add_remote(self, name: str, url: str, headers: dict[str, str]) -> None:

@@ -52,7 +52,7 @@ def test_a_hidden_failure_is_told_and_a_healthy_result_costs_nothing(host):
         host.shell("echo $((6 * 7))"), host.shell("python3 -m unittest 2>&1 | tail -4"), host.shell("exit 3")
     )
     assert "42" in seen.results[0] and "toolsight" not in seen.results[0]
-    assert "FAILED (failures=1)" in seen.results[1] and "toolsight reads this result as error" in seen.results[1]
+    assert "FAILED (failures=1)" in seen.results[1] and 'tail -4" as error.' in seen.results[1]
     assert re.search(r'(?i)(exit code:?|exited with code|exit_code":) ?3', seen.results[2])
     assert "toolsight" not in seen.results[2]
     calls = history(host)
@@ -70,7 +70,7 @@ def test_the_model_gets_the_cause_in_a_large_log_and_can_read_the_rest_back(host
 
     def read_back(pattern):
         def step(seen):
-            named = re.search(r"`(toolsight read \w+)", seen.results[0])
+            named = re.search(r"`([^`]*toolsight read \w+)", seen.results[0])
             return host.shell(f"{named[1]} --grep {shlex.quote(pattern)}")
 
         return step
@@ -88,9 +88,10 @@ def test_the_model_gets_the_cause_in_a_large_log_and_can_read_the_rest_back(host
 def test_the_model_hears_that_claude_code_dropped_the_end_of_a_failure(host):
     (host.project / "build.sh").write_text(BUILD)
     install(host)
-    seen = host.run(host.shell("sh build.sh 1200"), host.shell("seq 4000; exit 1"))
-    assert "make: ***" not in seen.results[0] and "are not its end" in seen.results[0]
-    assert "characters truncated" in seen.results[1] and "are not its end" not in seen.results[1]
+    seen = host.run(*map(host.shell, ["sh build.sh 1200", "seq 4000; exit 1", "yes 'größe' | head -5000; exit 1"]))
+    assert "not its end" in seen.results[2]
+    assert "make: ***" not in seen.results[0] and "not its end" in seen.results[0]
+    assert "characters truncated" in seen.results[1] and "not its end" not in seen.results[1]
 
 
 def test_rules_deny_across_built_in_and_mcp_tools_and_each_call_is_recorded_once(host):
@@ -188,6 +189,16 @@ def test_a_command_that_outlasts_its_call_is_recorded_once_whether_or_not_it_is_
     seen = host.run(start(unpolled), start(polled), poll)
     assert "second" in seen.results[2] and "observation" not in seen.results[2]
     assert sorted((call["tool"], call["status"]) for call in history(host)) == [("Bash", "error"), ("Bash", "ok")]
+
+
+@only("codex", "codex-scripts")
+def test_a_command_that_the_sandbox_stops_is_no_hidden_failure_and_may_be_repeated(host):
+    install(host)
+    host.sandbox = "read-only"
+    [result] = host.run(host.shell("touch made")).results
+    assert "Read-only file system" in result and "exit code is 0" not in result and "Next:" not in result
+    [call] = history(host)
+    assert (call["status"], call["hidden_failure"]) == ("unauthorized", False)
 
 
 @only("codex-scripts")
