@@ -107,6 +107,18 @@ fn a_conversation_that_recurs_counts_once_and_its_longest_copy_decides() {
 }
 
 #[test]
+fn claude_codes_copy_of_a_message_that_it_sent_is_passed_over() {
+    let (sandbox, text) = (Sandbox::new(), claude_code("s1", &steps()));
+    sandbox.write("run", &text);
+    let clean = sandbox.run(&["scan", "run"]).stdout;
+    let entries = claude_entries("s1", &steps());
+    let result = entries.iter().find(|it| it["message"]["content"][0]["type"] == "tool_result").unwrap();
+    let copy = json!({"type": "api-request-blob", "sessionId": "s1", "message": result["message"]});
+    sandbox.write("run", format!("{}\n{copy}\n", text.trim_end()));
+    assert_eq!(sandbox.run(&["scan", "run"]).stdout, clean);
+}
+
+#[test]
 fn claude_code_may_write_a_result_before_its_call() {
     let (sandbox, mut entries) = (Sandbox::new(), claude_entries("s1", &steps()));
     entries.swap(5, 6);

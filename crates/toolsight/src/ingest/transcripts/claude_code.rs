@@ -42,6 +42,7 @@ struct Session {
 impl Parser for Session {
     fn read(&mut self, record: &Record<'_>, reader: &mut Reader<'_>) {
         let keys = [
+            "type",
             "message",
             "data",
             "subtype",
@@ -51,14 +52,15 @@ impl Parser for Session {
             "isSidechain",
             "parent_tool_use_id",
         ];
-        let [message, data, subtype, session, sdk_session, parent, is_sidechain, sdk_parent] =
+        let [kind, message, data, subtype, session, sdk_session, parent, is_sidechain, sdk_parent] =
             record.node.fields(keys);
         if subtype.is_some_and(|it| it.spells("compact_boundary")) && !reader.context.is_nested {
             return reader.emit(Event::Compaction);
         }
         // Some versions copy each step of a subagent into a line of progress.
         let inner = data.and_then(|data| data.get("message"));
-        if message.or(inner).is_none() {
+        // A blob repeats a message in the form in which it was sent.
+        if message.or(inner).is_none() || kind.is_some_and(|it| it.spells("api-request-blob")) {
             return;
         }
         let (session, was_nested) = (string(session.or(sdk_session)), reader.context.is_nested);
