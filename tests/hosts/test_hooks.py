@@ -101,7 +101,7 @@ def test_rules_deny_across_built_in_and_mcp_tools_and_each_call_is_recorded_once
         f"""
         [[rules]]
         tool = {SHELLS}
-        require = '!arguments.command.contains("mail") || !history.exists(o, o.server == "shop" && o.status != "denied")'
+        require = '!arguments.command.contains("mail") || !history.exists(o,o.server == "shop" && o.status != "denied")'
         message = "No mail after reading the shop's data."
 
         [[rules]]
