@@ -58,6 +58,22 @@ fn call_starts_the_server_that_has_the_tool_and_asks_nobody_through_a_pipe() {
 }
 
 #[test]
+fn a_rule_that_lacks_a_servers_prefix_denies_and_says_so() {
+    let sandbox = Sandbox::new();
+    let call = |tool| sandbox.run(&["call", tool, "email=library@example.com"]).stdout;
+    servers(&sandbox, "[[rules]]\ntool = 'issue_refund'\nexcept = 'desk_*'\nmax_calls = 1");
+    insta::assert_snapshot!(call("shop_issue_refund"), @r#"
+    <observation tool="shop_issue_refund" status="denied">
+    shop_issue_refund was not called: a rule is for issue_refund, without its server's prefix.
+    Next: tell the user to add shop_issue_refund to that rule's `tool` or `except` in toolsight's config.
+    </observation>
+    "#);
+    assert!(call("desk_issue_refund").contains("status=\"ok\""));
+    servers(&sandbox, "[[rules]]\ntool = ['issue_refund', 'shop_issue_refund']\nmax_calls = 1");
+    assert!(call("shop_issue_refund").contains("status=\"ok\""));
+}
+
+#[test]
 fn a_command_that_is_a_run_of_its_own_does_not_pass_a_rule_about_other_commands() {
     let sandbox = Sandbox::new();
     sandbox.write(

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::Config;
 use super::declared::{KeyPath, Mistake};
+use crate::{Basis, Effect, Status, Tool, Verdict, plain_name};
 
 /// An MCP server, given by `command` or by `url`. ${VAR} in a value is taken from the environment.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -58,6 +59,30 @@ impl Config {
         let prefixes = self.servers.iter().rev().map(|(name, server)| (name, server.prefix_for(name)));
         let fitting = prefixes.filter(|(_, prefix)| tool.starts_with(prefix) && !self.declares(tool));
         fitting.max_by_key(|(_, prefix)| prefix.len()).map(|(name, _)| &**name)
+    }
+
+    /// The denial of a call whose tool a rule names without its server's prefix. That rule would never apply.
+    pub fn deny_for_missing_prefix(&self, tool: &Tool) -> Option<Verdict> {
+        let (server, table) = self.servers.get_key_value(tool.server.as_deref()?)?;
+        let own_name = tool.name.strip_prefix(&table.prefix_for(server))?;
+        if self.declares(own_name) || self.server_of(own_name).is_some() {
+            return None;
+        }
+        let unprefixed = Tool { name: own_name.into(), ..tool.clone() };
+        let (place, rule) = self.rules.iter().enumerate().find(|(_, rule)| {
+            let mut lists = [&rule.tool].into_iter().chain(&rule.except);
+            rule.is_for(&unprefixed) && !lists.any(|names| names.has(&tool.name))
+        })?;
+        let (name, own_name) = (plain_name(&tool.name), plain_name(own_name));
+        let denial = Verdict::new(Status::Denied, Basis::Contract, rule.label(place))
+            .with_effect(Effect::None)
+            .with_message(format!(
+                "{name} was not called: a rule is for {own_name}, without its server's prefix."
+            ))
+            .with_next(format!(
+                "tell the user to add {name} to that rule's `tool` or `except` in toolsight's config."
+            ));
+        Some(denial)
     }
 
     /// Whether it declares a tool or a server.

@@ -96,6 +96,9 @@ impl Run {
 
     /// Waits only for a person, or up to the deadline for a call in flight on which the answer depends.
     async fn check_rules(&self, front: &FrontEnd, pending: &mut Pending) -> Result<(), Refusal> {
+        if let Some(denial) = self.options().config.deny_for_missing_prefix(&pending.call.tool) {
+            return Err(denial.into());
+        }
         let mut approved = std::mem::take(&mut pending.approved);
         // A conversation's hook sees every call.
         let reach = front.reach.as_ref().filter(|_| !self.is_conversation());
