@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+use crate::json::{RawJson, quote};
 use crate::text::not_a_pattern;
 
 /// What is hidden from observations, the history and logs.
@@ -21,6 +22,13 @@ pub struct RedactConfig {
     pub keys: Vec<String>,
     /// Whether password-like arguments and well-known tokens are masked in the history. The default is true.
     pub mask_history: Option<bool>,
+}
+
+impl RedactConfig {
+    /// Whether a schema names a key that is masked. Its value then becomes a string, which may break the schema.
+    pub fn masks_a_key_of(&self, schema: &RawJson) -> bool {
+        self.keys.iter().any(|key| schema.as_str().to_lowercase().contains(&quote(&key.to_lowercase())))
+    }
 }
 
 /// A regular expression, with no look-around or back-references.

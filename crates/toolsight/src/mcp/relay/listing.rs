@@ -95,10 +95,12 @@ impl Shared {
             return Some(definition.raw().to_owned());
         }
         let description = self.router.describe(&listed.tool).filter(|_| !listed.is_app);
-        // A client that saw the schema would demand the structured result that we leave out.
+        // A client that saw the schema would demand the structured result that we leave out, or refuse one that we mask.
         let shape = self.shape(&listed.tool, listed.is_app, client);
-        let drops_schema =
-            matches!(shape, Shape::ForModels(_, Structured::Removed)) && listed.tool.output_schema.is_some();
+        let drops_schema = listed.tool.output_schema.as_ref().is_some_and(|schema| {
+            matches!(shape, Shape::ForModels(_, Structured::Removed))
+                || self.run().options().config.redact.masks_a_key_of(schema)
+        });
         if description.is_none() && !drops_schema {
             return Some(definition.raw().to_owned());
         }

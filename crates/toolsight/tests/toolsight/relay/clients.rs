@@ -39,6 +39,17 @@ async fn the_instructions_suit_the_client() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_schema_is_not_promised_if_masking_may_break_it() {
+    for client in ["mcp", AI_SDK] {
+        for (key, is_promised) in [("Name", false), ("pin", true)] {
+            let run = configured(&format!("redact.keys = ['{key}']"));
+            let listed = greeted(client, run, RelayOptions::default()).await.2;
+            assert_eq!(listed[0].get("outputSchema").is_some(), is_promised, "{client} {key}");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn structured_data_is_removed_only_where_it_would_hide_the_observation() {
     let (healthy, partial) = (json!({"name": "Ada"}), json!({"items": [1], "has_more": true}));
     let failed = json!({"error": "rate limit exceeded"});
