@@ -94,6 +94,30 @@ def test_a_toolboxs_own_function_may_interrupt_langgraph():
     assert [it.status for it in toolbox.history] == ["ok"]
 
 
+@pytest.mark.parametrize("wrap", [lambda fields: fields, lambda fields: {"options": fields}])
+@pytest.mark.parametrize(("force", "status"), [(True, "denied"), (False, "ok")])
+def test_a_rule_sees_the_fields_of_a_lone_model_in_either_form_that_pydantic_ai_takes(wrap, force, status):
+    from pydantic import BaseModel
+    from pydantic_ai import Agent, ModelResponse, TextPart, ToolCallPart
+    from pydantic_ai.models.function import FunctionModel
+    from toolsight.adapters.pydantic_ai import Toolsight
+
+    class Options(BaseModel):
+        force: bool = False
+
+    def wipe(options: Options):
+        return "Wiped."
+
+    def reply(messages, info):
+        call = ToolCallPart("wipe", wrap({"force": force}))
+        return ModelResponse([call if len(messages) == 1 else TextPart(str(messages[-1].parts[0].content))])
+
+    rule = {"tool": "wipe", "require": "!has(arguments.force) || !arguments.force"}
+    toolbox = toolsight.Toolbox(config={"rules": [rule]})
+    agent = Agent(FunctionModel(reply), tools=[wipe], capabilities=[Toolsight(toolbox)])
+    assert f'status="{status}"' in asyncio.run(agent.run("Go")).output
+
+
 def test_pydantic_ai_keeps_retries_metadata_images_and_streams():
     from pydantic_ai import Agent, BinaryContent, ModelRetry, ToolReturn
     from pydantic_ai.models.test import TestModel
@@ -159,6 +183,22 @@ def test_openai_agents_keeps_guardrails_error_texts_handoffs_and_clones(site):
     _, (_, withheld, card, balance) = run_openai(site, first.clone(), *calls, ("get_balance", {}))
     assert (withheld, 'status="ok"' in card, "Visa" in card) == ("Withheld.", True, True)
     assert 'status="error"' in balance and "shy" in balance and "hunter2" not in balance
+
+
+def test_openai_agents_shows_no_more_of_an_object_than_the_sdk_does(site):
+    from dataclasses import dataclass, field
+
+    from agents import Agent, function_tool
+    from toolsight.adapters.openai_agents import with_toolsight
+
+    @dataclass
+    class User:
+        name: str
+        salt: str = field(repr=False)
+
+    get_user = function_tool(lambda: User("Ada", "NaCl"), name_override="get_user")
+    [shown] = run_openai(site, with_toolsight(Agent(name="a", tools=[get_user])), ("get_user", {}))[1]
+    assert "User(name='Ada')" in shown and "NaCl" not in shown
 
 
 def test_openai_agents_keeps_a_final_output_and_a_fatal_error(site):

@@ -1,5 +1,7 @@
 """toolsight as LangChain middleware, which also serves LangGraph's `ToolNode`."""
 
+import asyncio
+import contextlib
 import dataclasses
 import traceback
 import uuid
@@ -69,9 +71,6 @@ class ToolsightMiddleware(AgentMiddleware[Any, Any]):
 class _Call(FrameworkCall):
     def __init__(self, toolbox: Toolbox, request: ToolCallRequest) -> None:
         tool, self._request = request.tool, request
-        # Looked at now, since an async tool runs in a task of its own, with another stack.
-        modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
-        self._has_error_middleware = any(module in _ERROR_MIDDLEWARE for module in modules)
         metadata = (tool.metadata if tool else None) or {}
         match metadata:
             case {"mcp": {"tool": {"annotations": dict(hints)}}}:
@@ -95,7 +94,12 @@ class _Call(FrameworkCall):
 
     def passes(self, error: Exception) -> bool:
         """Middleware that stands before us, and exists to handle exceptions, must still get them."""
-        return self._has_error_middleware
+        frames = [frame for frame, _ in traceback.walk_stack(None)]
+        # Each async middleware runs in a task of its own. With no event loop, there are none.
+        with contextlib.suppress(RuntimeError):
+            frames += [frame for task in asyncio.all_tasks() for frame in task.get_stack()]
+        handled = (it.f_locals.get("request") for it in frames if it.f_globals.get("__name__") in _ERROR_MIDDLEWARE)
+        return any(request and request.tool_call["id"] == self._request.tool_call["id"] for request in handled)
 
     def read(self, result: Any) -> object:
         if isinstance(result, Exception):

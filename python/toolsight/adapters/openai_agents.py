@@ -163,7 +163,8 @@ class _Call(FrameworkCall):
         texts, attachments = _split(result)
         if texts or attachments:
             return of_blocks(texts, len(attachments), has_failed=self.has_failed)
-        return result
+        # What the SDK would show. An object may leave fields out of this on purpose.
+        return str(result)
 
 
 def _reporting_errors(tool: FunctionTool) -> FunctionTool:

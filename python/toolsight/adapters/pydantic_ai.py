@@ -62,7 +62,7 @@ class Toolsight(AbstractCapability[Any]):
         if call.tool_name in self._interceptor.own_tools:
             observation = await toolbox.acall(call.tool_name, args)
         else:
-            intercepted = _Call(toolbox, ctx, call, tool_def)
+            intercepted = _Call(toolbox, ctx, call, tool_def, args)
             observation, result = await intercepted.arun(lambda: handler(args)), intercepted.result
         if not observation.ok:
             raise exceptions.ToolFailed(observation.text) from (result if isinstance(result, Exception) else None)
@@ -72,7 +72,9 @@ class Toolsight(AbstractCapability[Any]):
 
 
 class _Call(FrameworkCall):
-    def __init__(self, toolbox: Toolbox, ctx: RunContext[Any], call: ToolCallPart, tool: ToolDefinition) -> None:
+    def __init__(
+        self, toolbox: Toolbox, ctx: RunContext[Any], call: ToolCallPart, tool: ToolDefinition, args: dict[str, Any]
+    ) -> None:
         def ask_by_deferring(question: Question) -> bool:
             if not ctx.tool_call_approved:
                 raise exceptions.ApprovalRequired(dataclasses.asdict(question))
@@ -81,7 +83,7 @@ class _Call(FrameworkCall):
         super().__init__(
             toolbox,
             call.tool_name,
-            call.args,
+            _as_in_schema(call, tool, args),
             tool.parameters_json_schema,
             read_only=getattr(tool.annotations, "read_only", None),
             idempotent=getattr(tool.annotations, "idempotent", None),
@@ -102,6 +104,16 @@ class _Call(FrameworkCall):
         part = _part(result)
         has_content = isinstance(result, ToolReturn) and bool(result.content)
         return of_blocks([part.model_response_str()], len(part.files) + has_content)
+
+
+def _as_in_schema(call: ToolCallPart, tool: ToolDefinition, args: dict[str, Any]) -> object:
+    """A call's arguments. A lone model's fields may also come under its parameter's name, where no rule would look."""
+    sent = call.args_as_dict()
+    match list(sent.items()):
+        case [(name, dict(fields))] if name not in tool.parameters_json_schema.get("properties", ()):
+            if args.keys() == {name} and not isinstance(args[name], dict):
+                return fields
+    return call.args
 
 
 def _part(result: object) -> ToolReturnPart:
