@@ -62,8 +62,16 @@ impl Install {
         config::with_users(self.config.as_deref().map(ConfigFile::read).transpose()?)?;
         let config = self.config.as_deref().map(full_path).transpose()?;
         let unusable = crate::block_on(hosts::unusable_remotes(if self.remote { &targets } else { &[] }))?;
-        let wrapper =
-            Wrapper { program, budget: self.budget, timeout, config, remote: self.remote, unusable };
+        let kept_configs = hosts::kept_configs(&targets);
+        let wrapper = Wrapper {
+            program,
+            budget: self.budget,
+            timeout,
+            config,
+            kept_configs,
+            remote: self.remote,
+            unusable,
+        };
         self.consent.yes |= self.selection.file.is_some();
         hosts::apply(&Goal::Install(wrapper), &targets, &self.consent)
     }

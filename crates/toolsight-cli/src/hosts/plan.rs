@@ -26,6 +26,12 @@ pub struct Plan {
 
 impl Goal {
     pub(super) fn plan(&self, target: &Target, text: Option<&str>, syntax: Syntax) -> anyhow::Result<Plan> {
+        if let Self::Install(wrapper @ Wrapper { config: None, .. }) = self
+            && let Some(kept) = wrapper.kept_configs.get(&target.path)
+        {
+            let wrapper = Wrapper { config: Some(kept.clone()), ..wrapper.clone() };
+            return Self::Install(wrapper).plan(target, text, syntax);
+        }
         let is_plugin = target.path.extension().is_some_and(|ending| ending == "js");
         let Plan { mut changes, text: edited } = match is_plugin {
             true => Plan { changes: Vec::new(), text: text.map(str::to_owned) },

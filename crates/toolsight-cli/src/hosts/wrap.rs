@@ -1,6 +1,7 @@
 //! Puts toolsight before one server.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use toolsight_core::json::quote;
 
@@ -19,7 +20,7 @@ const ALREADY_WRAPPED: &str = "it is already wrapped";
 const UNKNOWN_HOSTS_BUDGET: &str = "8000b";
 
 /// How servers are to be wrapped.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Wrapper {
     /// The path by which hosts start toolsight.
     pub program: String,
@@ -28,6 +29,8 @@ pub struct Wrapper {
     pub timeout: Option<String>,
     /// The full path of a config whose rules span the servers of one host process.
     pub config: Option<String>,
+    /// Without one, by a host's file, the config that the host uses already.
+    pub kept_configs: HashMap<PathBuf, String>,
     pub remote: bool,
     /// By its identity, why a remote server must be left alone.
     pub unusable: HashMap<String, &'static str>,

@@ -96,6 +96,23 @@ fn a_later_install_updates_the_hook_and_keeps_its_config() {
 }
 
 #[test]
+fn a_new_server_and_a_new_hook_get_the_config_that_their_host_uses() {
+    let sandbox = with_shop(".claude.json");
+    let read = |name| std::fs::read_to_string(sandbox.path(name)).unwrap();
+    sandbox.write("rules.toml", "");
+    succeed(&sandbox, "install --yes --config rules.toml");
+    sandbox.write(
+        ".claude.json",
+        read(".claude.json").replacen("\"far\"", r#""new":{"command":"new"},"far""#, 1),
+    );
+    sandbox.write(".cursor/mcp.json", r#"{"mcpServers": {"other": {"command": "other"}}}"#);
+    succeed(&sandbox, "install --yes --hook");
+    assert_eq!(read(".claude.json").matches("rules.toml").count(), 2);
+    assert!(read(".claude/settings.json").contains("rules.toml"));
+    assert!(read(".cursor/mcp.json").contains("wrap") && !read(".cursor/mcp.json").contains("rules.toml"));
+}
+
+#[test]
 fn it_says_that_codex_withholds_a_variable_from_a_line_written_by_hand() {
     let sandbox = Sandbox::new();
     let entry = format!(
