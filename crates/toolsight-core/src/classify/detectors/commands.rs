@@ -51,7 +51,7 @@ pub const STDERR_FAILURE: Rule = Rule {
     explanation: "Exit code 0 can hide a failure: after a pipe, a `;` or `|| true` it is another program's. The \
         output is then read for forms that programs share, on either stream: a count of failures, a verdict such as \
         `FAIL`, a compiler's diagnostic, a crash, a fatal line with only hints after it, or an echoed `$?`. The \
-        [prose model](prose-model.md) reads brief output in no such form. A later success outweighs a logged error. A \
+        prose model reads brief output in no such form. A later success outweighs a logged error. A \
         program whose own code is 0 fails only by its closing verdict, or by a complaint in place of an answer. \
         What `cat` or `grep` prints from a file is content.",
     examples: r#"

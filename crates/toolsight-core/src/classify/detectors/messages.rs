@@ -7,7 +7,7 @@ use super::prelude::*;
 pub const ERROR_CODE: Rule = Rule {
     name: "error-code",
     explanation: "The envelope has a failure code and no data: an HTTP status from 400 up (RFC 9457 problems \
-        too), or another number or symbol whose message the [prose model](prose-model.md) takes for a failure.",
+        too), or another number or symbol whose message the prose model takes for a failure.",
     examples: r#"
         + unavailable get_plan => {"type":"about:blank","title":"Gone fishing","status":503}
         + unauthorized GET /user => [200] {"errcode":40001,"errmsg":"invalid credential"}

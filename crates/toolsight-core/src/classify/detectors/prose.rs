@@ -83,7 +83,7 @@ fn doubt(text: &str) -> Signal {
 pub const REFUSAL_TEXT: Rule = Rule {
     name: "refusal-text",
     explanation: "A short text opens with a refusal that has no label, in any wording and in many languages. A \
-        small [model](prose-model.md) judges the first line, without its quotations and the arguments that it \
+        small model judges the first line, without its quotations and the arguments that it \
         echoes. Where the model is not sure, there is only a warning. A read may return data that is \
         worded like a refusal, so from a read the text must also name a cause or a parameter, and from a tool that \
         returns content an argument. From a command that exits with 0, or a tool that composes text, it is a warning.",
