@@ -259,7 +259,9 @@ impl Counted {
         let Outcome::Notable { verdict, .. } = &self.outcome else { return None };
         let (name, status) = ((*self.tool).clone(), verdict.status);
         let message = match name.program {
-            Some(_) => format!("A step of the command failed ({status}), and no exit code showed it."),
+            Some(_) => {
+                format!("A step of the command failed ({status}), and the call was not marked as an error.")
+            }
             None => format!(
                 "{} failed ({status}), and its result was not marked as an error.",
                 plain_name(&name.tool)
