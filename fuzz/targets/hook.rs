@@ -14,7 +14,8 @@ use toolsight::{Budget, Run, RunOptions};
 use toolsight_core::json::Node;
 use toolsight_fuzz::check_observation;
 
-// The adapters are private to their crate.
+// The adapters are private to their crate, and are linted there.
+#[allow(clippy::all)]
 #[expect(dead_code)]
 #[path = "../../crates/toolsight-cli/src/commands"]
 mod commands {
