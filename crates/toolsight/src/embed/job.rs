@@ -116,7 +116,9 @@ impl Job {
         let answer = Answer::parse(head, data)?;
         let sender = lock(&self.mailbox.state).unanswered.remove(&id);
         // Nobody listens once the job is closed.
-        drop(sender.map(|sender| sender.send(answer)));
+        if let Some(sender) = sender {
+            _ = sender.send(answer);
+        }
         Ok(())
     }
 

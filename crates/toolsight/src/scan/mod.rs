@@ -89,13 +89,13 @@ impl Scan {
     }
 
     /// Judges a call, or else returns why it has no result.
-    fn judge(&self, exchange: &Exchange<'_>) -> Result<PastCall, Ending> {
+    fn judge(&self, exchange: &Exchange<'_>) -> Result<PastCall, Box<Ending>> {
         match (exchange.ending)() {
             Ending::Finished(output) => {
                 let response = already_observed(&output.response).unwrap_or(output.response);
                 Ok(self.run.judge_past(exchange.call.clone(), response))
             }
-            other => Err(other),
+            other => Err(other.into()),
         }
     }
 }

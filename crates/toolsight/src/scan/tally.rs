@@ -188,7 +188,7 @@ impl Conversation<'_> {
         let past = match self.scan.judge(exchange) {
             Ok(past) => past,
             Err(ending) => {
-                let outcome = if ending == Ending::Refused { Outcome::Refused } else { Outcome::Unfinished };
+                let outcome = if *ending == Ending::Refused { Outcome::Refused } else { Outcome::Unfinished };
                 return Counted {
                     tool: tool.into(),
                     outcome,

@@ -11,6 +11,7 @@ use toolsight_core::json::Node;
 /// A larger file of output is left to the host, which is waiting.
 const SAVED_OUTPUT_LIMIT: u64 = 64 << 20;
 
+#[expect(clippy::large_enum_variant, reason = "a process has only one")]
 pub enum Event {
     /// A call is about to be made.
     Before(HostCall),

@@ -212,8 +212,8 @@ impl Gateway {
 
     /// Sets the level at each server that logs, also at one that is still starting.
     pub(super) fn set_log_level(&self, request: &Message) -> Message {
-        for member in self.members.iter().cloned() {
-            let params = request.params().map_or("{}", Node::raw).to_owned();
+        for member in &self.members {
+            let (member, params) = (member.clone(), request.params().map_or("{}", Node::raw).to_owned());
             self.spawn(async move {
                 if member.settled().await.is_ok()
                     && member.greeting().is_some_and(|it| it.capability(&["logging"]).is_some())
