@@ -13,5 +13,7 @@ if (process.execve && process.platform !== "win32") {
 }
 
 const child = spawn(command, words, { stdio: "inherit" });
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal));
+// On Windows the console tells the child itself, and `kill` would leave it no time to finish.
+const forward = (signal) => process.platform === "win32" || child.kill(signal);
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"]) process.on(signal, forward);
 child.on("exit", (code, signal) => process.exit(code ?? 128 + constants.signals[signal]));

@@ -42,7 +42,7 @@ pub fn command() -> clap::Command {
 /// Runs the command line, whose first word is the program, and returns the exit code.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     toolsight::os::outlive_file_size_limit();
-    let outcome = match Cli::try_parse_from(arguments) {
+    let outcome = match Cli::try_parse_from(hosts::without_command_end(Vec::from_iter(arguments))) {
         Ok(cli) => cli.command.run(),
         Err(error) => {
             let error = with_tip(error);

@@ -11,8 +11,8 @@ use crate::output::Exit;
 use crate::terminal::remark;
 
 /// Parts of the paths from which `uvx`, `pipx run` and `npx` run a program, and which they later clear.
-const RUNNER_CACHES: [&str; 5] =
-    ["/archive-v0/", "/_npx/", "/.cache/pipx/", "/Caches/pipx/", "/pipx/.cache/"];
+const RUNNER_CACHES: [&str; 6] =
+    ["/archive-v0/", "/_npx/", "/.cache/pipx/", "/Caches/pipx/", "/pipx/.cache/", "/pipx/Cache/"];
 
 /// Put toolsight before the MCP servers of your hosts
 #[derive(Debug, Args)]

@@ -120,7 +120,7 @@ fn open_in_browser(url: &str) {
         _ => "xdg-open",
     };
     let command = variable("BROWSER").filter(|browser| !browser.is_empty());
-    let words = shlex::split(command.as_deref().unwrap_or(usual)).unwrap_or_default();
+    let words = crate::hosts::shell_words(command.as_deref().unwrap_or(usual)).unwrap_or_default();
     if let Some((program, arguments)) = words.split_first() {
         let mut browser = Command::new(program);
         browser.args(arguments).arg(url).env_remove(SECRET_VARIABLE);

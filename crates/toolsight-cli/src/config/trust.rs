@@ -53,8 +53,7 @@ impl Trust {
 
 /// The full path of a folder's config, for a message.
 pub fn shown(folder: &Path) -> String {
-    let folder = fs::canonicalize(folder).unwrap_or_else(|_| folder.to_owned());
-    terminal::line(&folder.join(PROJECT_FILE).to_string_lossy())
+    terminal::line(&os::real_path(folder).join(PROJECT_FILE).to_string_lossy())
 }
 
 /// Trusts this content in this folder.

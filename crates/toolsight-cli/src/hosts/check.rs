@@ -19,7 +19,7 @@ use super::host::Host;
 use super::remote::{has_renamed_keys, is_remote};
 use super::selection::Target;
 use super::server::{Server, Wrapping, servers};
-use super::shell::is_command_line;
+use super::shell::{is_command_line, shell_words};
 use super::variables::expand;
 use super::wrap::Wrapper;
 use crate::output::Exit;
@@ -161,7 +161,7 @@ fn command_of(server: &Server<'_>, workspace: &Path) -> Result<ServerCommand, St
         expand(text, server.host, workspace).map_err(|name| format!("only its host can fill in {name}"))
     };
     let mut words = if matches!(wrapping, Wrapping::InLine(_)) || is_command_line(command) {
-        shlex::split(command).ok_or("its command line has an open quote")?
+        shell_words(command).ok_or("its command line has an open quote")?
     } else {
         vec![command.to_owned()]
     };

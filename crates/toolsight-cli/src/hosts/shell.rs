@@ -19,8 +19,16 @@ pub fn is_plain(character: char) -> bool {
     character.is_alphanumeric() || "_-./:+@".contains(character)
 }
 
-/// A program's path as one word of shell.
+/// The words of a command line that a person wrote. On Windows, a backslash escapes nothing.
+pub fn shell_words(line: &str) -> Option<Vec<String>> {
+    shlex::split(&if cfg!(windows) { line.replace('\\', r"\\") } else { line.to_owned() })
+}
+
+/// A program's path as one word, for a POSIX shell and for PowerShell, which hosts use on Windows.
 pub fn shell_word(program: &str) -> String {
     let path = program.replace(std::path::MAIN_SEPARATOR, "/");
-    if path.chars().all(is_plain) { path } else { format!("'{}'", path.replace('\'', r"'\''")) }
+    let Some(first_odd) = path.find(|it| !is_plain(it)) else { return path };
+    // PowerShell runs no word that starts with a quote, so the plain start stays outside.
+    let (plain, rest) = path.split_at(if cfg!(windows) { first_odd } else { 0 });
+    format!("{plain}'{}'", rest.replace('\'', r#"'"'"'"#))
 }

@@ -1,9 +1,8 @@
-//! `--listen` and `--url`, with real processes.
+//! `--listen` and `--url`, with real processes. Only Linux listens without a token.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command};
-use std::sync::Barrier;
 
 use serde_json::{Value, json};
 
@@ -31,6 +30,7 @@ impl Listening {
         )
     }
 
+    #[cfg(unix)]
     fn url(&self) -> String {
         format!("http://{}/mcp", self.address)
     }
@@ -50,6 +50,7 @@ impl Listening {
     }
 
     /// The header that names a new session.
+    #[cfg(target_os = "linux")]
     fn session(&self) -> String {
         let (head, _) = self.post("", "initialize", json!({"protocolVersion": "2025-11-25"}));
         format!("{}\r\n", head.lines().find(|line| line.starts_with("mcp-session-id")).unwrap())
@@ -70,6 +71,7 @@ impl Listening {
         self.post(&headers, "tools/call", params).1["result"].take()
     }
 
+    #[cfg(target_os = "linux")]
     fn terminate(&self) {
         Command::new("sh").args(["-c", "kill $0", &self.child.id().to_string()]).status().unwrap();
     }
@@ -85,11 +87,12 @@ fn status(result: &Value) -> &Value {
     &result["_meta"]["toolsight/observation"]["status"]
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn two_hundred_concurrent_clients_each_get_only_their_own_answers() {
     let sandbox = Sandbox::new();
     for has_sessions in [true, false] {
-        let (mut proxy, barrier) = (Listening::wrap_demo(&sandbox, &[]), Barrier::new(200));
+        let (mut proxy, barrier) = (Listening::wrap_demo(&sandbox, &[]), std::sync::Barrier::new(200));
         let client = |number: usize| {
             barrier.wait();
             let headers = if has_sessions { proxy.session() } else { format!("toolsight-run: {number}\r\n") };
@@ -127,6 +130,7 @@ fn a_client_reads_back_its_own_results_on_any_replica_and_no_others() {
     assert_eq!(status(&second.call(two, "read_server_log", json!({}))), "partial");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_token_from_the_environment_guards_us_and_is_kept_from_the_server() {
     let sandbox = Sandbox::new();
@@ -184,6 +188,7 @@ fn a_wrong_set_up_is_refused_with_its_fix() {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn serve_offers_its_tools_and_ends_their_calls_at_shutdown() {
     let sandbox = Sandbox::new();
@@ -206,6 +211,7 @@ fn serve_offers_its_tools_and_ends_their_calls_at_shutdown() {
     assert!(proxy.child.wait().unwrap().success());
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn an_audit_over_http_finds_the_lies_and_its_cases_run_there() {
     let sandbox = Sandbox::new();

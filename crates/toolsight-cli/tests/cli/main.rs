@@ -22,4 +22,5 @@ mod saved;
 mod scan;
 mod secrets;
 mod trust;
+mod windows;
 mod wrap;

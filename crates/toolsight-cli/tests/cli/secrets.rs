@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
+use crate::support::{HISTORY, Sandbox};
 use crate::wrap::Session;
 
 /// Made of parts, so that no scanner takes this file for a leak.
@@ -15,7 +15,8 @@ fn token() -> String {
 fn stored(sandbox: &Sandbox) -> String {
     let export = sandbox.run(&["export"]).stdout;
     assert!(!export.is_empty());
-    let files = sandbox.shell("find .local -type f -exec cat {} +").output().unwrap().stdout;
+    let files =
+        sandbox.shell(&format!("find '{HISTORY}'* -type f -exec cat {{}} +")).output().unwrap().stdout;
     export + &String::from_utf8_lossy(&files)
 }
 

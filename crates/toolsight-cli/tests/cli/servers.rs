@@ -23,7 +23,8 @@ fn serve_offers_the_servers_beside_the_declared_tools() {
     let sandbox = Sandbox::new();
     servers(
         &sandbox,
-        &(rule("!history.exists(o, o.server == 'desk')") + "[tools.hello]\ncommand = ['echo', 'hi']"),
+        &(rule("!history.exists(o, o.server == 'desk')")
+            + &format!("[tools.hello]\ncommand = ['{TOOLSIGHT}', '--version']")),
     );
     let mut session = Session::start(&sandbox, &["serve"]);
     assert!(
@@ -35,7 +36,7 @@ fn serve_offers_the_servers_beside_the_declared_tools() {
         session.call("shop_issue_refund", json!({"email": "a@example.com"})).contains("Not after reading.")
     );
     assert!(session.call("gone_anything", json!({})).contains("status=\"unavailable\""));
-    assert!(session.call("hello", json!({})).contains("\nhi\n"));
+    assert!(session.call("hello", json!({})).contains("\ntoolsight 0."));
     let listed = session.request("tools/list", json!({}))["result"]["tools"].to_string();
     assert_eq!(
         ["\"hello\"", "_read_result\"", "_get_contact\""].map(|it| listed.matches(it).count()),
@@ -57,6 +58,7 @@ fn call_starts_the_server_that_has_the_tool_and_asks_nobody_through_a_pipe() {
     assert!(call(&["shop_issue_refund", "email=a@example.com"]).contains("Nobody could be asked"));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_rule_that_lacks_a_servers_prefix_denies_and_says_so() {
     let sandbox = Sandbox::new();

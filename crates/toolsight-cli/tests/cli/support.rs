@@ -7,6 +7,15 @@ use tempfile::TempDir;
 
 pub const TOOLSIGHT: &str = env!("CARGO_BIN_EXE_toolsight");
 
+/// Where the user's own config and the usual history are, from the home folder.
+pub const USER_CONFIG: &str =
+    if cfg!(windows) { "AppData/Roaming/toolsight/config.toml" } else { ".config/toolsight/config.toml" };
+pub const HISTORY: &str = cfg_select! {
+    windows => { "AppData/Local/toolsight/history.db" }
+    target_os = "macos" => { "Library/Application Support/toolsight/history.db" }
+    _ => { ".local/share/toolsight/history.db" }
+};
+
 /// An empty folder that is the command's working directory and home, so that no test sees real files.
 pub struct Sandbox(TempDir);
 
@@ -44,15 +53,17 @@ impl Sandbox {
     }
 
     /// A line of shell, in which `toolsight` is the command under test.
+    #[cfg(unix)]
     pub fn shell(&self, script: &str) -> Command {
         let mut command = self.program("sh", &["-c", &format!("PATH=${{0%/*}}:$PATH; {script}"), TOOLSIGHT]);
         command.stdin(Stdio::null());
         command
     }
 
-    fn program(&self, program: &str, arguments: &[&str]) -> Command {
+    pub fn program(&self, program: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(self.0.path()).env("HOME", self.0.path());
+        command.args(arguments).current_dir(self.0.path());
+        command.envs(["HOME", "USERPROFILE"].map(|name| (name, self.0.path())));
         for name in [
             "TOOLSIGHT_STORE",
             "TOOLSIGHT_RUN",
@@ -62,6 +73,7 @@ impl Sandbox {
             "CLAUDE_CONFIG_DIR",
             "GEMINI_CLI_HOME",
             "APPDATA",
+            "LOCALAPPDATA",
             "TOOLSIGHT_TOKEN",
             "TOOLSIGHT_MODEL",
         ] {

@@ -1,8 +1,12 @@
 //! `wrap`, `call` and `demo` with real processes.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdout, Command};
-use std::time::{Duration, Instant};
+use std::process::{Child, ChildStdout};
+#[cfg(unix)]
+use std::{
+    process::Command,
+    time::{Duration, Instant},
+};
 
 use serde_json::{Value, json};
 
@@ -53,6 +57,7 @@ impl Drop for Session {
 }
 
 /// Wraps the demo server behind a shell script.
+#[cfg(unix)]
 fn wrap_after(sandbox: &Sandbox, script: &str) -> Session {
     Session::start(
         sandbox,
@@ -60,10 +65,12 @@ fn wrap_after(sandbox: &Sandbox, script: &str) -> Session {
     )
 }
 
+#[cfg(unix)]
 fn signal(name: &str, id: &str) -> bool {
     Command::new("sh").args(["-c", "kill -s $0 $1 2>/dev/null", name, id.trim()]).status().unwrap().success()
 }
 
+#[cfg(unix)]
 fn await_death(sandbox: &Sandbox, id_file: &str) {
     let id = std::fs::read_to_string(sandbox.path(id_file)).unwrap();
     let is_zombie =
@@ -75,6 +82,7 @@ fn await_death(sandbox: &Sandbox, id_file: &str) {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn no_descendant_outlives_the_proxy_however_it_ends() {
     for end in [None, Some("TERM"), Some("INT"), Some("KILL")] {
@@ -97,6 +105,7 @@ fn a_descendant_that_left_the_process_group_is_ended_too() {
     await_death(&sandbox, "detached");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_killed_server_is_replaced_although_its_child_holds_the_pipes() {
     let sandbox = Sandbox::new();
@@ -108,6 +117,7 @@ fn a_killed_server_is_replaced_although_its_child_holds_the_pipes() {
     assert!(session.finish().1.contains("was ended by signal 9; it will be started again"));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_call_that_a_dying_server_cannot_have_read_goes_to_the_next_one() {
     let sandbox = Sandbox::new();
@@ -119,6 +129,7 @@ fn a_call_that_a_dying_server_cannot_have_read_goes_to_the_next_one() {
     assert!(session.call("get_contact", json!({"id": 1001})).contains("Northside Library"));
 }
 
+#[cfg(unix)]
 #[test]
 fn what_is_logged_just_before_an_answer_is_evidence_about_it_and_not_about_the_next() {
     let server = r#"answer() { echo "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":$1}"; }
@@ -141,6 +152,7 @@ fn what_is_logged_just_before_an_answer_is_evidence_about_it_and_not_about_the_n
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn stderr_and_banners_are_passed_on_even_while_nobody_reads_them() {
     let script = "echo 'Welcome!'; yes 'a line of the log, long enough to fill a pipe' | head -n 20000 >&2";
@@ -154,6 +166,7 @@ fn stderr_and_banners_are_passed_on_even_while_nobody_reads_them() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn a_server_that_cannot_start_is_named_with_its_last_words() {
     let initialize = r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{}}"#;

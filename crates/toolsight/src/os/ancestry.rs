@@ -24,12 +24,21 @@ pub(crate) fn host_process() -> Option<String> {
 }
 
 fn is_launcher(command: &[String]) -> bool {
-    let mut names = command.iter().map(|word| word.rsplit('/').next().unwrap_or_default());
-    let (program, first) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
-    LAUNCHERS.contains(&program)
-        || (SHELLS.contains(&program) && first.starts_with('-') && first.ends_with('c'))
-        // The Node package's command is a script that starts us.
-        || (program == "node" && matches!(first, "toolsight" | "toolsight.js"))
+    let name = |at: usize| {
+        let file = command.get(at).and_then(|word| word.rsplit(['/', '\\']).next()).unwrap_or_default();
+        file.to_lowercase().trim_end_matches(".exe").to_owned()
+    };
+    let has = |options: &[&str]| command.iter().any(|word| options.contains(&&*word.to_lowercase()));
+    let first = name(1);
+    match &*name(0) {
+        "cmd" => has(&["/c"]),
+        "powershell" | "pwsh" => has(&["-c", "-command"]),
+        // The command of our packages is a script that starts us. On Windows, Python's is a program that starts a script.
+        "node" | "python" => matches!(&*first, "toolsight" | "toolsight.js"),
+        "toolsight" => cfg!(windows),
+        shell if SHELLS.contains(&shell) => first.starts_with('-') && first.ends_with('c'),
+        program => LAUNCHERS.contains(&program),
+    }
 }
 
 /// Whether the process that [`host_process`] gave this name is gone.
@@ -52,7 +61,22 @@ fn process(id: u32) -> Option<Process> {
     Some(Process { parent: fields.get(1)?.parse().ok()?, command, started })
 }
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(windows)]
+fn process(id: u32) -> Option<Process> {
+    use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+    let (id, mut system) = (Pid::from_u32(id), System::new().ok()?);
+    let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, wanted);
+    let found = system.process(id)?;
+    Some(Process {
+        parent: found.parent().map_or(0, Pid::as_u32),
+        command: found.cmd().iter().map(|word| word.to_string_lossy().into()).collect(),
+        started: found.start_time().to_string(),
+    })
+}
+
+#[cfg(not(any(target_os = "linux", windows)))]
 fn process(id: u32) -> Option<Process> {
     let mut command = std::process::Command::new("/bin/ps");
     command.args(["-o", "ppid=", "-o", "lstart=", "-o", "args=", "-p", &id.to_string()]);
@@ -64,4 +88,29 @@ fn process(id: u32) -> Option<Process> {
         command: words[6..].iter().map(|&it| it.into()).collect(),
         started,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn launchers_are_told_from_hosts() {
+        let is_launcher = |line: &str| is_launcher(&line.split(' ').map(String::from).collect::<Vec<_>>());
+        for line in [
+            "/bin/bash -lc toolsight",
+            "node /usr/bin/toolsight wrap",
+            r"C:\WINDOWS\system32\CMD.EXE /d /s /C toolsight.cmd",
+            "pwsh.exe -NoProfile -Command toolsight",
+            r"C:\nodejs\node.exe C:\npm\toolsight\bin\toolsight.js wrap",
+            r"C:\venv\Scripts\python.exe C:\venv\Scripts\toolsight.exe wrap",
+        ] {
+            assert!(is_launcher(line), "{line}");
+        }
+        for line in
+            ["", "bash host.sh", "cmd.exe", "pwsh -File host.ps1", "node.exe host.js", "python agent.py"]
+        {
+            assert!(!is_launcher(line), "{line}");
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! Where applications keep their settings, and who owns a file.
 
 use std::fs::{File, Metadata};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, io};
 
 /// The folder in which command-line tools keep their settings, which on macOS too is `~/.config`.
@@ -27,6 +27,12 @@ fn named_folder(variable: &str) -> Option<PathBuf> {
 
 fn in_home(folder: &str) -> Option<PathBuf> {
     Some(env::home_dir()?.join(folder))
+}
+
+/// A full path to show to a person. On Windows, a canonical one would start with `\\?\`.
+pub fn real_path(path: &Path) -> PathBuf {
+    let full = if cfg!(windows) { std::path::absolute(path) } else { path.canonicalize() };
+    full.unwrap_or_else(|_| path.to_owned())
 }
 
 /// Gives a new file the owner, group and permissions of the one that it will replace.

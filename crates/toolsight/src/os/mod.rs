@@ -11,8 +11,8 @@ mod program;
 mod signals;
 #[cfg(feature = "listen")]
 mod sockets;
-#[cfg(not(unix))]
-#[path = "portable.rs"]
+#[cfg(windows)]
+#[path = "windows.rs"]
 mod system;
 #[cfg(unix)]
 #[path = "unix.rs"]
@@ -25,13 +25,13 @@ use std::time::Duration;
 pub(crate) use ancestry::{has_ended, host_process};
 pub(crate) use data::data_folder_with;
 pub use data::{data_folder, file_identity, free_bytes, is_ours_alone, open_private};
-pub use files::{config_folder, copy_access, has_other_names, settings_folder};
+pub use files::{config_folder, copy_access, has_other_names, real_path, settings_folder};
 pub(crate) use limits::limit_this_process;
 pub use limits::outlive_file_size_limit;
 #[cfg(feature = "listen")]
 pub(crate) use peer::{can_tell_users_apart, is_our_user};
-pub use program::find_program;
-pub(crate) use program::{command, looks_like_command_line};
+pub(crate) use program::looks_like_command_line;
+pub use program::{command, find_program};
 #[cfg(feature = "listen")]
 pub(crate) use sockets::prepare_to_listen;
 pub(crate) use system::{discard, exit_signal, read_without_waiting};

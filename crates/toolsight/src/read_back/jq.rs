@@ -103,6 +103,8 @@ async fn converse(command: &JqCommand, filter: &str, text: String) -> io::Result
     let mut child = Command::new(&command.program)
         .args(&command.arguments)
         .env_clear()
+        // On Windows, system libraries that an interpreter needs do not load without it.
+        .envs(env::var_os("SystemRoot").map(|folder| ("SystemRoot", folder)))
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())

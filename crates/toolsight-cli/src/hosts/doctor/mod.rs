@@ -4,7 +4,7 @@ mod usage;
 
 use std::collections::BTreeSet;
 use std::env;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use toolsight::mcp::ServerCommand;
 
@@ -125,7 +125,7 @@ fn install_command(host: Host) -> String {
 
 /// Whether the program can be started at all.
 fn runs(command: &ServerCommand) -> bool {
-    let mut version = Command::new(&command.program);
+    let mut version = toolsight::os::command(&command.program).into_std();
     version.arg("--version").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     version.current_dir(command.directory.as_deref().filter(|it| it.is_dir()).unwrap_or(".".as_ref()));
     version.status().is_ok()

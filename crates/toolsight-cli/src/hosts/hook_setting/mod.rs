@@ -3,6 +3,7 @@
 mod json;
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
@@ -184,6 +185,19 @@ impl HookSetting {
         let is_outdated = self.add(Some(&text), command.first()?, None).is_ok_and(|new| new != text);
         Some(Installed { file, command, is_outdated })
     }
+}
+
+/// Takes [`COMMAND_END`] off our own command line. A host that falls back to `cmd.exe` passes it on as arguments,
+/// and takes our refusal of those for a refusal of its call.
+pub fn without_command_end(mut words: Vec<OsString>) -> Vec<OsString> {
+    if let [_, command, .., last, exit, zero] = &mut words[..]
+        && [&*command, exit, zero] == ["hook", "exit", "0"]
+        && let Some(word) = last.to_str().and_then(|it| it.strip_suffix(';'))
+    {
+        *last = word.into();
+        words.truncate(words.len() - 2);
+    }
+    words
 }
 
 /// What is left of a script without our plugin, which is a whole file.

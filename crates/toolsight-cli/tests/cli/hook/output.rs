@@ -1,4 +1,5 @@
 //! What the model is told of a command's output, in the forms that the real hosts give it.
+#![cfg(unix)]
 
 use serde_json::{Value, json};
 

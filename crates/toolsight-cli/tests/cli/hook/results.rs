@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use toolsight::Status;
 use toolsight::store::{Filter, History, Location, Retention};
 
-use crate::support::{Finished, Sandbox};
+use crate::support::{Finished, Sandbox, USER_CONFIG};
 
 fn after(tool: &str, input: Value, response: Value) -> Finished {
     let event = json!({
@@ -44,6 +44,7 @@ fn the_rest_of_an_mcp_tools_list_is_told() {
     insta::assert_snapshot!(done.json()["hookSpecificOutput"]["additionalContext"], @r#""toolsight reads this result as partial. There are 57 items in total. This is only the first page, with 2. Next: call mcp__shop__list_orders again with cursor from the result.""#);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_view_names_a_command_that_reads_the_rest_back() {
     let sandbox = Sandbox::new();
@@ -107,7 +108,7 @@ fn an_event_over_8_mib_is_left_alone() {
 #[test]
 fn a_bad_config_never_blocks_the_host() {
     let sandbox = Sandbox::new();
-    sandbox.write(".config/toolsight/config.toml", "not toml");
+    sandbox.write(USER_CONFIG, "not toml");
     let done = sandbox.pipe(&["hook"], r#"{"tool_name": "Glob", "tool_response": {}}"#);
     assert!(done.code == 0 && done.stderr.contains("config.toml:1"), "{done:?}");
 }

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{after, before, calls, event, send, with};
-use crate::support::Sandbox;
+use crate::support::{HISTORY, Sandbox, USER_CONFIG};
 
 const NO_PUSH_AFTER_SECRET: &str = r#"[[rules]]
 tool = "Bash"
@@ -29,9 +29,9 @@ fn a_rule_denies_with_its_message_and_otherwise_grants_nothing() {
 
     // The host starts the hook wherever the agent's shell has gone.
     let event = sandbox.write("src/event.json", before("3", "rm a").to_string());
-    let done = sandbox
-        .shell(&format!("export CLAUDE_PROJECT_DIR=$PWD; cd src; toolsight hook <{}", event.display()))
-        .output();
+    let mut hook = sandbox.command(&["hook"]);
+    hook.env("CLAUDE_PROJECT_DIR", sandbox.path("")).current_dir(sandbox.path("src"));
+    let done = hook.stdin(std::fs::File::open(event).unwrap()).output();
     assert!(String::from_utf8(done.unwrap().stdout).unwrap().contains("Do not delete."));
 }
 
@@ -72,7 +72,7 @@ fn a_long_conversation_is_judged_alike_from_its_checkpoint_and_without_it() {
     // This one stays open across the checkpoints, and must count once.
     assert_eq!(decision(&sandbox, before("slow", "make")), json!(null));
     (0..19).for_each(|number| make(&number.to_string(), "ls"));
-    let checkpoints = sandbox.path(".local/share/toolsight/history.db-hooks/rules");
+    let checkpoints = sandbox.path(&format!("{HISTORY}-hooks/rules"));
     assert_eq!(checkpoints.read_dir().unwrap().count(), 1);
     assert_eq!(decision(&sandbox, before("push", "git push")), "deny");
     send(&sandbox, "claude-code", after("slow", "make", "a"));
@@ -81,7 +81,7 @@ fn a_long_conversation_is_judged_alike_from_its_checkpoint_and_without_it() {
 
     // A checkpoint that outlives its history says nothing of the next one.
     for ending in ["", "-wal", "-shm"] {
-        let _ = std::fs::remove_file(sandbox.path(&format!(".local/share/toolsight/history.db{ending}")));
+        let _ = std::fs::remove_file(sandbox.path(&format!("{HISTORY}{ending}")));
     }
     assert_eq!(decision(&sandbox, before("push", "git push")), json!(null));
     make("secret", "cat .env");
@@ -126,7 +126,7 @@ fn a_rule_finds_a_name_whose_marks_the_host_has_replaced() {
 #[test]
 fn the_user_hears_that_a_broken_config_has_turned_the_rules_off() {
     let sandbox = Sandbox::new();
-    sandbox.write(".config/toolsight/config.toml", "not toml");
+    sandbox.write(USER_CONFIG, "not toml");
     let answer = sandbox.pipe(&["hook"], before("1", "ls").to_string()).json();
     assert!(answer["systemMessage"].as_str().unwrap().contains("config.toml:1"), "{answer}");
     assert_eq!(answer.as_object().unwrap().len(), 1);

@@ -20,6 +20,8 @@ const ONE_SERVER: &str = r#"{"mcpServers": {"files": {"command": "npx", "args": 
 fn isolated(sandbox: &Sandbox, arguments: &str) -> Command {
     let mut command = sandbox.command(&arguments.split(' ').collect::<Vec<_>>());
     command.env_clear().envs(["HOME", "USERPROFILE"].map(|name| (name, sandbox.path(""))));
+    // Windows has no sockets without it.
+    command.envs(std::env::var_os("SystemRoot").map(|folder| ("SystemRoot", folder)));
     command
 }
 

@@ -1,5 +1,6 @@
 //! The manual and the help are true: their examples run or parse, and their links lead somewhere.
 
+mod console;
 mod examples;
 mod links;
 mod reference;

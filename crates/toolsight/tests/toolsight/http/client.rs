@@ -14,6 +14,8 @@ use toolsight::mcp::{RelayOptions, Transport};
 use super::server::Server;
 use super::{MODERN, PATIENCE, initialize};
 
+const USUAL_TOKEN: &str = "usual-token";
+
 pub struct Proxy {
     pub server: Arc<Server>,
     pub client: Client,
@@ -26,12 +28,22 @@ impl Proxy {
         Self::with(options, RunOptions::default(), None).await
     }
 
-    pub async fn with(options: ListenOptions, run: RunOptions, upstream: Option<Arc<dyn Transport>>) -> Self {
+    pub async fn with(
+        mut options: ListenOptions,
+        run: RunOptions,
+        upstream: Option<Arc<dyn Transport>>,
+    ) -> Self {
+        let mut headers = HeaderMap::new();
+        // Only Linux can tell users apart without a token.
+        if !cfg!(target_os = "linux") && options.tokens.is_empty() {
+            options.tokens.add(USUAL_TOKEN).unwrap();
+            headers.insert("authorization", format!("Bearer {USUAL_TOKEN}").parse().unwrap());
+        }
         let (server, termination) = (Arc::new(Server::default()), Arc::new(Notify::new()));
         let listener = Listener::bind(([127, 0, 0, 1], 0).into(), options).await.unwrap();
         let http =
             toolsight::web::client_builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap();
-        let client = Client { http, url: listener.url(), headers: HeaderMap::new() };
+        let client = Client { http, url: listener.url(), headers };
         let (transport, signal) = (upstream.unwrap_or(server.clone()), termination.clone().notified_owned());
         let serving = tokio::spawn(listener.serve(run, transport, RelayOptions::default(), signal));
         Self { server, client, termination, serving }

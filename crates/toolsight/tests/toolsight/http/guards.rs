@@ -75,8 +75,9 @@ async fn a_named_page_may_call_from_a_browser() {
 
 #[tokio::test]
 async fn a_body_over_the_limit_is_refused_before_it_has_all_come() {
-    let proxy = Proxy::start(ListenOptions { max_body_bytes: 16, ..ListenOptions::default() }).await;
-    let head = "POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n";
+    let proxy = Proxy::start(ListenOptions { max_body_bytes: 16, ..with_tokens() }).await;
+    let head = "POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\n\
+        authorization: Bearer first-token\r\n";
     for rest in
         ["content-length: 17\r\n\r\n", "transfer-encoding: chunked\r\n\r\n11\r\n12345678901234567\r\n"]
     {

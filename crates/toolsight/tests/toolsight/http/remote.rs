@@ -115,6 +115,7 @@ async fn a_tool_with_an_invalid_mark_is_left_out() {
     assert_eq!(answer["result"]["tools"], json!([{"name": "good"}]));
 }
 
+#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn without_a_session_a_call_is_cancelled_by_closing_its_stream() {
     let behind = Proxy::start(ListenOptions::default()).await;

@@ -3,17 +3,16 @@ use std::process::{ExitStatus, Stdio};
 
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::process::{Child, ChildStderr, Command};
+use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
 
 /// A Windows job, whose members end when its handle closes, however we die. Without one, only the child
 /// itself is ended.
 #[derive(Debug)]
 pub(super) struct Group {
-    #[cfg(windows)]
     job: Option<win32job::Job>,
 }
 
 /// The child joins just after it starts, so a process that it starts in that instant stays outside.
-#[cfg(windows)]
 fn job_around(child: &Child) -> Option<win32job::Job> {
     let mut limits = win32job::ExtendedLimitInfo::new();
     let job = win32job::Job::create_with_limit_info(limits.limit_kill_on_job_close()).ok()?;
@@ -24,10 +23,7 @@ fn job_around(child: &Child) -> Option<win32job::Job> {
 impl Group {
     pub(super) fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
         let child = command.spawn()?;
-        let group = Self {
-            #[cfg(windows)]
-            job: job_around(&child),
-        };
+        let group = Self { job: job_around(&child) };
         Ok((child, group))
     }
 
@@ -46,18 +42,13 @@ impl Group {
     }
 
     pub(super) async fn release(self) {
-        #[cfg(windows)]
         if let Some(job) = &self.job {
             let _ = job.set_extended_limit_info(&win32job::ExtendedLimitInfo::new());
         }
     }
 
     pub(super) async fn kill_rest(self) -> bool {
-        #[cfg(windows)]
-        if let Some(job) = &self.job {
-            return job.query_process_id_list().is_ok_and(|members| !members.is_empty());
-        }
-        false
+        self.job.is_some_and(|job| job.query_process_id_list().is_ok_and(|members| !members.is_empty()))
     }
 
     pub(super) fn note_descendants(&mut self) {}
@@ -78,10 +69,16 @@ pub fn exit_signal(_: ExitStatus) -> Option<i32> {
     None
 }
 
-/// Completes when we are asked to stop.
+/// Completes when we are asked to stop. It listens from the call on, not from the first poll.
 pub fn termination() -> io::Result<impl Future<Output = ()>> {
-    Ok(async {
-        let _ = tokio::signal::ctrl_c().await;
+    // Ctrl-Break is the only request that a parent can send to one child, and not to the whole console.
+    let (mut interrupt, mut stop, mut close) = (ctrl_c()?, ctrl_break()?, ctrl_close()?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = stop.recv() => {}
+            _ = close.recv() => {}
+        }
     })
 }
 
