@@ -4,7 +4,8 @@
     hook.py target/release/toolsight [--calls N] [--rounds N]
 
 Each event is a new process, as under a host. It is timed early in a conversation, and again after N calls. Python is
-the interpreter itself, with no launcher in front. The run fails if a mean is over half of that of Python.
+a new environment with no packages, since those can slow its start several times over.
+The run fails if a mean is over half of that of Python.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import venv
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +52,8 @@ class Conversation:
         config = home / ".config/toolsight/config.toml"
         config.parent.mkdir(parents=True)
         config.write_text(RULES)
+        venv.create(home / "venv", symlinks=True)
+        self.python = str(home / "venv/bin/python")
 
     def run(self, command: list[str], stdin: str = "") -> tuple[float, str]:
         """The milliseconds that a process takes, and what it prints."""
@@ -92,7 +96,7 @@ class Conversation:
             before, after = self.call(name)
             times.setdefault(f"before {CALLS[name][0]}", []).append(before)
             times.setdefault(f"after {name}", []).append(after)
-            times.setdefault("python3 -c pass", []).append(self.run([sys.executable, "-c", "pass"])[0])
+            times.setdefault("python3 -c pass", []).append(self.run([self.python, "-c", "pass"])[0])
         python = statistics.mean(times["python3 -c pass"])
         print(f"\n{title:<28}median ms   mean ms   mean / Python")
         for name, all_ms in sorted(times.items()):
