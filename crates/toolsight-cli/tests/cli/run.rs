@@ -93,7 +93,13 @@ fn the_exit_code_is_the_commands_own() {
         assert_eq!(Some(script(&sandbox, &[], line).0), bare, "{line}");
     }
     assert_eq!(sandbox.run(&["run", "--", "./plain"]).code, 126);
-    assert_eq!(script(&sandbox, &["--timeout", "0.5"], "trap 'exit 0' TERM; sleep 600 & wait").0, 3);
+}
+
+#[test]
+fn a_command_that_stops_gracefully_at_its_deadline_has_timed_out() {
+    let (code, observation) =
+        script(&Sandbox::new(), &["--timeout", "2"], "trap 'exit 0' TERM; echo started; sleep 600 & wait");
+    assert_eq!((code, &observation["status"]), (3, &"timeout".into()));
 }
 
 /// Waits for a file that a command makes, and gives its text.

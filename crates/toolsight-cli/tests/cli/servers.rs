@@ -80,10 +80,10 @@ fn a_command_that_is_a_run_of_its_own_does_not_pass_a_rule_about_other_commands(
     let sandbox = Sandbox::new();
     sandbox.write(
         "toolsight.toml",
-        "[[rules]]\ntool = 'echo'\nrequire = '!history.exists(o, o.tool == \"cat\")'",
+        "[[rules]]\ntool = 'toolsight*'\nrequire = '!history.exists(o, o.tool == \"cat\")'",
     );
-    assert!(sandbox.run(&["run", "echo", "hi"]).stdout.contains("cannot see"));
-    assert!(sandbox.run(&["run", "--run=r", "echo", "hi"]).stdout.contains("status=\"ok\""));
+    assert!(sandbox.run(&["run", "--", TOOLSIGHT, "--version"]).stdout.contains("cannot see"));
+    assert!(sandbox.run(&["run", "--run=r", "--", TOOLSIGHT, "--version"]).stdout.contains("status=\"ok\""));
 }
 
 #[test]

@@ -32,7 +32,8 @@ impl Response {
         match self {
             Self::Mcp(result) => mcp::is_flagged(result),
             Self::Http(response) => response.status >= 400,
-            Self::Command(output) => output.exit_code != Some(0),
+            // A program that stops gracefully at our deadline exits with 0.
+            Self::Command(output) => output.exit_code != Some(0) || output.timed_out_after_s.is_some(),
             Self::Text(_) | Self::Bytes(_) => false,
             Self::Stated(verdict, _) => !verdict.status.is_ok(),
             Self::RpcError(_) | Self::Fault(_) => true,

@@ -39,7 +39,8 @@ fn each_host_gets_its_own_timeout() {
         let options = format!(r#""--budget", "auto", "--timeout", "{timeout}""#);
         assert!(read(&sandbox, name).contains(&options), "{name}");
     }
-    assert_eq!(read_json(&sandbox, CURSOR)["mcpServers"]["files"]["command"], TOOLSIGHT);
+    let program = std::path::absolute(TOOLSIGHT).unwrap();
+    assert_eq!(read_json(&sandbox, CURSOR)["mcpServers"]["files"]["command"], program.to_str().unwrap());
     assert!(succeed(&sandbox, "install").ends_with("Nothing to change.\n"));
     succeed(&sandbox, "uninstall --yes");
     configs.iter().for_each(|(name, text, ..)| assert_eq!(read(&sandbox, name), *text));

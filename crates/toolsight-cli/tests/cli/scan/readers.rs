@@ -83,7 +83,7 @@ fn what_cannot_be_read_is_named_and_the_rest_is_read() {
     sandbox.write("runs/notes.txt", "not a transcript");
     let finished = sandbox.run(&["scan", "runs", "--format", "json"]);
     assert_eq!((finished.code, finished.json_lines().len()), (0, 3));
-    insta::assert_snapshot!(finished.stderr, @r"
+    insta::assert_snapshot!(finished.stderr.replace('\\', "/"), @r"
     toolsight: runs/old.jsonl.gz: it is compressed; unpack it first
     toolsight: runs/package.json: it holds no transcript in a known format
     toolsight: runs/torn.jsonl:1: this record is cut short (and 1 more)

@@ -12,6 +12,7 @@ pub const FLAGGED: Rule = Rule {
         + rate_limited send_mail => [isError] Upstream answered with status 429. Retry in 20 seconds.
         + error build => [isError] The linker gave up
         + error get_invoice {"id":7} => [isError] ENOENT: no such file or directory, open '/etc/shop.json'
+        + error get_invoice {"id":7} => [isError] The system cannot find the path specified. (os error 3)
         + invalid_input browser_click {"ref":"e7"} => [isError] Ref e7 not found in the current page snapshot
         - ok send_mail => Queued as message 429
     "#,

@@ -108,7 +108,7 @@ impl Facts<'_> {
         let mut named = named_things(text).peekable();
         let names_something = named.peek().is_some();
         let echoes = words.any_of("@") || named.any(|thing| self.arguments.mentions(thing));
-        let is_about_file = || words.has("no such file, file not found, enoent");
+        let is_about_file = || words.has("no such file, file|path not found, file|path specified, enoent");
         let is_named = |it: &Argument<'_>| Words::of(&it.name).iter().any(|name| words.any_of(name));
         match cause.status {
             _ if echoes || cause.http_status.is_some() => true,

@@ -7,7 +7,6 @@ use axum::response::IntoResponse;
 use serde_json::json;
 use toolsight::RunOptions;
 use toolsight::mcp::Shutdown;
-use toolsight::mcp::http::listen::ListenOptions;
 
 use super::client::Proxy;
 use super::guards::with_tokens;
@@ -118,7 +117,7 @@ async fn a_tool_with_an_invalid_mark_is_left_out() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn without_a_session_a_call_is_cancelled_by_closing_its_stream() {
-    let behind = Proxy::start(ListenOptions::default()).await;
+    let behind = Proxy::start(Default::default()).await;
     let mut site = Site::down();
     site.url = behind.client.url.clone();
     let host = site.relay(RunOptions::default());
