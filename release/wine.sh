@@ -39,5 +39,8 @@ trap '"${isolated[@]}" wineserver --kill' EXIT
 "${isolated[@]}" wineserver --persistent
 "${isolated[@]}" wine cmd /c exit </dev/null >/dev/null 2>&1
 
+# Wine ends only the thread whose stack overflows, so its process seems to succeed. Its sockets are also too slow
+# to carry a body past our size limit within the deadline.
+skipped=(--skip an_endless_filter_gets_a_failure --skip a_body_that_is_cut_short_or_endless_is_no_answer)
 runner=$(printf '"%s",' "${isolated[@]}" wine)
-"${cargo_test[@]}" --config "target.$target.runner=[$runner]" "$@"
+"${cargo_test[@]}" --config "target.$target.runner=[$runner]" "$@" -- "${skipped[@]}"
