@@ -15,8 +15,9 @@ fn token() -> String {
 fn stored(sandbox: &Sandbox) -> String {
     let export = sandbox.run(&["export"]).stdout;
     assert!(!export.is_empty());
+    let (top_folder, _) = HISTORY.split_once('/').unwrap();
     let files =
-        sandbox.shell(&format!("find '{HISTORY}'* -type f -exec cat {{}} +")).output().unwrap().stdout;
+        sandbox.shell(&format!("find {top_folder} -type f -exec cat {{}} +")).output().unwrap().stdout;
     export + &String::from_utf8_lossy(&files)
 }
 

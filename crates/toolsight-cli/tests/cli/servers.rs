@@ -58,7 +58,6 @@ fn call_starts_the_server_that_has_the_tool_and_asks_nobody_through_a_pipe() {
     assert!(call(&["shop_issue_refund", "email=a@example.com"]).contains("Nobody could be asked"));
 }
 
-#[cfg(unix)]
 #[test]
 fn a_rule_that_lacks_a_servers_prefix_denies_and_says_so() {
     let sandbox = Sandbox::new();

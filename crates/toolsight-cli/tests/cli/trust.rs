@@ -3,10 +3,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, TOOLSIGHT};
+use crate::support::{Sandbox, TOOLSIGHT, USER_CONFIG};
 use crate::wrap::Session;
 
-const USER_FILE: &str = ".config/toolsight/config.toml";
 const NO_CONTACTS: &str = "[[rules]]\ntool = 'get_contact'\nmax_calls = 0\nmessage = 'Closed today.'\n";
 
 /// What the model reads of a call through a proxy that a host started, and the proxy's stderr.
@@ -104,7 +103,7 @@ fn an_untrusted_file_removes_no_history() {
 fn the_users_config_applies_everywhere_and_a_project_refines_it() {
     let sandbox = Sandbox::new();
     sandbox.write(
-        USER_FILE,
+        USER_CONFIG,
         "redact.keys = ['error']\n[tools.get_contact]\nempty_means = 'not_found'\nmessages.not_found = 'Mine.'",
     );
     assert!(under_host(&sandbox, &[]).0.contains("Mine."));
@@ -116,14 +115,14 @@ fn the_users_config_applies_everywhere_and_a_project_refines_it() {
     assert_eq!((&contact["status"], &contact["message"]), (&"not_found".into(), &"Ours.".into()));
     assert_eq!(typed(&sandbox, &["get_invoice", "order_id=ord_101"])["data"]["error"], "[masked]");
 
-    sandbox.write(USER_FILE, "\nbudgte = 1");
+    sandbox.write(USER_CONFIG, "\nbudgte = 1");
     assert!(sandbox.run(&["run", "true"]).stderr.contains("config.toml:2: budgte"));
 }
 
 #[test]
 fn no_project_switches_the_users_rules_off() {
     let sandbox = Sandbox::new();
-    sandbox.write(USER_FILE, "[[rules]]\ntool = '*'\nonly_writes = true\nmax_calls = 0");
+    sandbox.write(USER_CONFIG, "[[rules]]\ntool = '*'\nonly_writes = true\nmax_calls = 0");
     sandbox.write("toolsight.toml", "rules = []\ntools.touch.read_only = true");
     for _ in ["before trust", "and after"] {
         let refused = sandbox.run(&["run", "--format=json", "touch", "made"]).json();
@@ -132,7 +131,7 @@ fn no_project_switches_the_users_rules_off() {
     }
 
     let after_a_check = "history.exists(o, o.tool == \"false\" && o.status == \"ok\")";
-    sandbox.write(USER_FILE, format!("[[rules]]\ntool = 'touch'\nrequire = '{after_a_check}'"));
+    sandbox.write(USER_CONFIG, format!("[[rules]]\ntool = 'touch'\nrequire = '{after_a_check}'"));
     sandbox.write("toolsight.toml", "[[tools.false.conditions]]\nwhen = 'true'\nstatus = 'ok'");
     sandbox.run(&["run", "--run=r", "false"]);
     sandbox.run(&["run", "--run=r", "touch", "made"]);
