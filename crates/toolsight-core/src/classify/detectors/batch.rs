@@ -52,6 +52,7 @@ pub const FAILED_ITEMS: Rule = Rule {
         + partial send_invites => {"sent":["ada"],"failed":[{"to":"bo","error":"bounced"}]}
         + unauthorized delete_files => [{"path":"a","success":false,"error":"permission denied"}]
         + partial POST /batch => [200] {"responses":[{"id":"1","status":200},{"id":"2","status":404}]}
+        + partial get_pots {"ids":["a","b"]} => {"a":{"size":1},"b":"Error: not found"}
         - ok get_test_report => {"passed":40,"failed":2}
         - ok list_deliveries => [{"id":1,"success":true},{"id":2,"success":false}]
     "#,
@@ -85,7 +86,10 @@ fn by_item(facts: &Facts<'_>) -> Option<Signal> {
     let (named, list) = (by_name(facts), listing.list.filter(|_| !listing.in_record && !lists_failures));
     let has_other_data = named.is_none() && listing.has_siblings;
     let items = named.or_else(|| Some(list?.items().collect()))?;
-    let failure_of = |node| {
+    let failure_of = |node: Node<'_>| {
+        if let Some(text) = node.as_str() {
+            return (!facts.is_content() && opens(&text, "^ error :")).then(|| (text.into_owned(), None));
+        }
         let item = Object::of(node);
         let item = match item.members[..] {
             [only] if only.value.kind() == Json::Object && !only.key.is("error") => Object::of(only.value),
@@ -141,7 +145,11 @@ pub const FAILED_LINES: Rule = Rule {
     examples: r#"
         + partial read_files {"paths":["a.md","b.md"]} => a.md:⏎Hello⏎---⏎b.md: Error - no such file
         + partial import_rows => Imported 8 rows, 2 failed.
+        + partial import_rows => Import finished.⏎Created: 8⏎Failed: 2
+        + partial delete_pots {"ids":[4,5]} => Deleted 1 of 2 pots.
+        + partial close_tasks {"ids":[4,5]} => Closed task 4⏎Task 5 not found
         - ok read_files {"paths":["a.log"]} => a.log:⏎Error: no such file
+        - ok edit_file => @@ -1 +1 @@⏎-errors: 2⏎+errors: 3
         - ok import_rows => Imported 10 rows, 0 failed.
     "#,
     detector: OnSuccess(failed_lines),
@@ -149,14 +157,18 @@ pub const FAILED_LINES: Rule = Rule {
 
 fn failed_lines(facts: &Facts<'_>) -> Option<Signal> {
     let text = head(facts.prose()?, LARGEST);
-    let error_after = |item: Node<'_>| {
-        let name = item.as_str().filter(|name| !name.is_empty())?;
-        let mut rests =
-            lines(text).filter_map(|line| line.trim_start_matches([' ', '-', '*']).strip_prefix(&*name));
-        rests.find(|rest| opens(rest, "^ :? error|failed, ^ :? not found"))
+    let short_lines = || lines(text).filter(|line| line.len() < 300);
+    let error_of = |item: Node<'_>| {
+        let name =
+            Some(Object::of(item).get(keys::NAMING).unwrap_or(item).to_text()).filter(|it| !it.is_empty())?;
+        short_lines().find(|line| {
+            let Some(at) = whole_word(line, &name, 0) else { return false };
+            let words = Words::of(&format!("{}{ECHO}{}", &line[..at], &line[at + name.len()..]));
+            words.has(phrases::FAILED_ITEM) || (facts.role == Write && line.starts_with(['❌', '✗', '✘']))
+        })
     };
     let given = given_items(facts).into_iter().flat_map(Node::items);
-    let failures = Vec::from_iter(given.clone().take(64).filter_map(error_after));
+    let failures = Vec::from_iter(given.clone().take(64).filter_map(error_of));
     let is_unreadable =
         |line: &&str| line.starts_with('[') && opens(line, "^ denied|unreadable|inaccessible");
     if let Some(first) = failures.first() {
@@ -166,9 +178,21 @@ fn failed_lines(facts: &Facts<'_>) -> Option<Signal> {
         return Some(Signal::new(Kind::ItemsFailed, line).with_message("Some entries could not be read."));
     }
     let summary = (facts.role == Write && text.len() < 2000).then(|| facts.opening())?;
-    let [failed, ..] = summary.numbers("failed|failures|errors : #, # _? failed|failures|errors")?;
-    let counts_done = summary.matches("#").filter(|[count, ..]| *count > 0.0).count() > 1;
-    (failed > 0.0 && counts_done && !summary.has(phrases::WORKED_ON)).then(|| Signal::items_failed(text))
+    let is_batch = |all: f64| given.count() as f64 == all || facts.is_named("batch bulk all");
+    if let Some([done, all, _]) = summary.numbers(phrases::DONE_OF_ALL).filter(|it| it[0] < it[1]) {
+        return is_batch(all).then(|| counted(facts, text, (all - done) as u64, all as u64, None));
+    }
+    // An edit shows its lines, which may say anything.
+    let later = lines(text).skip(1).take(if text.contains("@@") || text.contains("```") { 0 } else { 6 });
+    let counts_later =
+        later.filter_map(|line| facts.arguments.mask(line).numbers("^ failed|failures|errors :? # :? $"));
+    let counts = summary.numbers("failed|failures|errors : #, # _? failed|failures|errors").into_iter();
+    let counts_done =
+        || facts.arguments.mask(text).matches("#").filter(|[count, ..]| *count > 0.0).count() > 1;
+    let has_failures = counts.chain(counts_later).next().is_some_and(|it| it[0] > 0.0) && counts_done();
+    (summary.has("^ partial|partially success|successful")
+        || (has_failures && !summary.has(phrases::WORKED_ON)))
+    .then(|| Signal::items_failed(text))
 }
 
 pub const MISSING_ITEMS: Rule = Rule {

@@ -109,14 +109,18 @@ pub const FLAGGED_EXIT: Rule = Rule {
 
 pub const NO_TESTS: Rule = Rule {
     name: "no-tests",
-    explanation: "A test runner selected no tests. That is `empty`, and no pass.",
+    explanation: "A test runner selected no tests. That is `empty`, and no pass. So is a commit of nothing.",
     examples: r#"
         + empty $ cargo test glazz => [exit 0] test result: ok. 0 passed; 0 failed; 42 filtered out⏎
         + empty $ go test -run Glazz => [exit 0] ok  kiln 0.1s [no tests to run]⏎
+        + empty $ git commit -m Glaze | tail -1 => [exit 0] nothing to commit, working tree clean⏎
+        - ok $ git commit -m Glaze && git status => [exit 0] [main 3fa91c2] Glaze⏎nothing to commit, working tree clean⏎
         - ok $ go test -run Glaze ./... => [exit 0] ok  kiln 0.1s [no tests to run]⏎ok  glaze 0.2s⏎
         - ok $ cargo test | tail -1 => [exit 0] test result: ok. 0 passed; 0 failed; 0 filtered out⏎
     "#,
-    detector: OnSuccess(|facts| no_tests(facts, facts.run().filter(|run| run.exit_code.unwrap_or(0) == 0)?)),
+    detector: OnSuccess(|facts| {
+        did_nothing(facts, facts.run().filter(|run| run.exit_code.unwrap_or(0) == 0)?)
+    }),
 };
 
 /// The run of a command that we started, and that ended by itself.
@@ -167,12 +171,19 @@ fn flagged_exit(facts: &Facts<'_>) -> Option<Signal> {
 }
 
 fn still_running(run: &Run) -> Option<Signal> {
-    let last = run.stdout.last().filter(|line| Words::of(&line.text).has(phrases::STILL_RUNNING))?;
+    let mut ends = run.stdout.last().into_iter().chain(run.stdout.first());
+    let last = ends.find(|line| Words::of(&line.text).has(phrases::STILL_RUNNING))?;
     let next = "read the rest of its output later. Do not start it again.";
     Some(Signal::incomplete(&last.text, "The command is still running. This is its output so far.", next))
 }
 
-fn no_tests(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
+fn did_nothing(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
+    // `git status` ends with the same words.
+    let commits = facts.script().runs("git-commit") && !facts.script().runs("git-status");
+    let says_unchanged = |line: &&Line| commits && Words::of(&line.text).has("^ nothing|no * to commit");
+    if let Some(line) = run.stdout.last().filter(says_unchanged) {
+        return Some(Signal::of(Kind::Unchanged, &line.text, facts.unchanged()));
+    }
     let verdict = inferred(Status::Empty)
         .with_message("No tests ran, so nothing has passed.")
         .with_next("check the filter or the path that selects the tests.");
@@ -183,11 +194,7 @@ fn no_tests(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
 fn answer(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
     let (script, code) = (facts.script(), run.exit_code?);
     let quote = format!("exit code {code}");
-    let says_unchanged = |line: &Line| Words::of(&line.text).has("^ nothing|no * to commit");
-    if code == 1 && script.runs("git-commit") && run.stdout.last().is_some_and(says_unchanged) {
-        return Some(Signal::of(Kind::Answer, &quote, facts.unchanged()));
-    }
-    if let Some(signal) = no_tests(facts, run).filter(|_| !run.lines().any(Line::is_bad)) {
+    if let Some(signal) = did_nothing(facts, run).filter(|_| !run.lines().any(Line::is_bad)) {
         return Some(Signal { kind: Kind::Answer, ..signal });
     }
     let status = match code {

@@ -49,6 +49,7 @@ pub const EMPTY: Rule = Rule {
         + empty search_pots {"query":"teal"} => {"ok":true,"total":0,"pots":[]}
         + empty search_pots {"query":"teal"} => No pots found.
         + empty search_code {"query":"teal"} => {"total_count":0,"incomplete_results":false}
+        + empty list_webhooks => No webhooks configured.
         - ok count_pots => 0
         - ok get_balance => {"balance":0,"holds":[]}
         - ok get_pot {"id":4} => {"id":4,"tags":[]}

@@ -9,12 +9,15 @@ use super::prelude::*;
 pub const ERROR_FLAG: Rule = Rule {
     name: "error-flag",
     explanation: "The envelope says that the call failed: `ok` or `success` is false, `isError` is true, or \
-        `status` is an error word. A record's own status is data, and so is a checker's verdict.",
+        `status` is an error word. So does a write that says why it has not `moved` or was `refused`. A record's own status is data, and so is a checker's verdict.",
     examples: r#"
         + not_found post_message => {"ok":false,"error":"channel_not_found"}
         + error save => {"result":"{'status': 'error', 'message': 'disk is on fire'}"}
         + rate_limited GET /geocode => [200] {"results":[],"status":"OVER_QUERY_LIMIT"}
         + unauthorized list_pots => {"status":"login_required","login_url":"https://example.com/login"}
+        + error move_pot => {"moved":false,"reason":"No shelf is wide enough."}
+        + invalid_input place_order => {"refused":true,"reason":"The amount exceeds the limit"}
+        - ok block_user => {"blocked":true,"reason":"Too many failed logins"}
         - ok get_build {"id":7} => {"id":7,"status":"failed","error":"tests timed out"}
         - ok get_job_status {"job":"a"} => {"status":"failed","message":"out of memory"}
         - ok update_job {"status":"failed"} => {"status":"failed"}
@@ -30,23 +33,34 @@ fn error_flag(facts: &Facts<'_>) -> Option<Signal> {
 
 fn is_failure_flag(facts: &Facts<'_>, Member { key, value, .. }: &Member<'_>) -> bool {
     let object = &facts.object;
+    // An upsert has not `created` what it has updated, and a write that is repeated finds its work done.
+    let is_bad = |why: Node<'_>| facts.log_odds(&why.to_text()).failure >= LIKELY && !says(why, "already");
+    let is_explained = || facts.role == Write && object.set(MESSAGE).is_some_and(is_bad);
+    let is_described =
+        object.has(MESSAGE) || (object.members.len() == 1 && object.failure_code("error").is_some());
     match value.raw().trim_matches(['"', '\'']) {
+        "true" | "True" if key.is("refused rejected denied blocked") => is_explained() && !decides(facts),
         "true" | "True" => key.is(keys::FAILURE_FLAGS),
+        "false" | "False" if facts.is_own_deed(*key) && !key.is("sent saved") => is_explained(),
         "false" | "False" if key.is("status response sent saved") => {
             object.has(MESSAGE) && object.flag(SUCCESS_FLAGS).is_none()
         }
         "false" | "False" => key.is(SUCCESS_FLAGS),
         "0" => key.is("ok success") && object.has(MESSAGE) && (object.has("errmsg") || facts.is_bare()),
-        code => key.is("error") && code.parse::<i32>().is_ok() && object.has(MESSAGE) && facts.is_bare(),
+        code => key.is("error") && code.parse::<i32>().is_ok() && is_described && facts.is_bare(),
     }
+}
+
+/// Whether turning something down is the tool's job.
+fn decides(facts: &Facts<'_>) -> bool {
+    facts.is_named("reject decline deny review block")
 }
 
 fn is_failure_status(facts: &Facts<'_>, &Member { key, value, .. }: &Member<'_>) -> bool {
     let object = &facts.object;
-    let is_declined = || says(value, "^ rejected|declined $") && object.has("reason message");
-    let decides = || facts.is_named("reject decline deny review");
+    let is_declined = || says(value, "^ rejected|declined|refused|blocked $") && object.has("reason message");
     let is_bad =
-        || says(value, phrases::FAILED_STATUS) || (facts.role == Write && is_declined() && !decides());
+        || says(value, phrases::FAILED_STATUS) || (facts.role == Write && is_declined() && !decides(facts));
     // A status that the call set comes back as it was sent, unless an error of the tool's own explains it.
     let is_stored = || object.set(ERROR).map_or(facts.arguments.echo(value), |it| is_sent(facts, it));
     if !key.is(keys::STATUS) || !is_bad() || is_stored() {
@@ -58,7 +72,7 @@ fn is_failure_status(facts: &Facts<'_>, &Member { key, value, .. }: &Member<'_>)
         .map_or(if object.has(MESSAGE) || object.has("data content") { 2 } else { 0 }, |_| 8);
     // A program that prints the status of its own run speaks like a write.
     let is_own_run =
-        facts.role == Write || (facts.role == Shell && !facts.only_reads && says(value, "^ error $"));
+        facts.role == Write || (facts.is(&[Shell, Unknown]) && !facts.only_reads && says(value, "^ error $"));
     match key.as_str() {
         // These may be "error" for many reasons, and need a second sign.
         "response" => object.has(MESSAGE) || object.has(ERROR),

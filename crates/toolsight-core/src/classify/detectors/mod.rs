@@ -74,6 +74,7 @@ pub static RULES: &[Rule] = &[
     paging::FULL_PAGE,
     server_log::SERVER_LOG,
     commands::NO_TESTS,
+    writes::DRY_RUN,
     writes::NOTHING_CHANGED,
     writes::SILENT_WRITE,
     empty::NO_RECORD,

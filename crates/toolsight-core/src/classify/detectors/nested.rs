@@ -51,8 +51,12 @@ fn inner_envelope<'a>(facts: &Facts<'a>) -> Option<Inner<'a>> {
 /// was neither asked for nor counted as a result.
 fn is_reply(facts: &Facts<'_>, item: Node<'_>) -> bool {
     let is_for_one = (!facts.is(&[Search, Query]) || facts.path().is_some()) && !facts.names_process();
-    let is_error =
-        |it: &Member<'_>| it.key.is("error") || !is_set(it.value) || facts.arguments.echo(it.value);
+    let is_error = |it: &Member<'_>| {
+        it.key.is("error suggestion hint")
+            || !is_set(it.value)
+            || facts.arguments.echo(it.value)
+            || (it.key.is("status message") && item.get("error").is_some_and(|it| it.kind() == Json::String))
+    };
     let is_data = facts.is_named("log logs")
         || facts.arguments.mentions("error")
         || facts.listing().around.set("total count returned totalcount rowcount").is_some()

@@ -18,6 +18,7 @@ pub const MORE_PAGES: Rule = Rule {
         + partial list_orders => {"orders":[{"id":1}],"total":42,"next_cursor":"c9"}
         + partial GET /pots => [200] [1,2] ¦ Link: <https://example.com/pots?page=2>; rel="next"
         + partial GET /pots => [200] {"pots":[1],"meta":{"page":1,"total_pages":3}}
+        + partial GET /Pot => [200] {"id":"b1","link":[{"relation":"next","url":"https://example.com/p2"}],"entry":[{"n":1}]}
         - ok list_orders => {"nodes":[1],"pageInfo":{"hasNextPage":false,"endCursor":"c9"}}
         - ok get_lesson {"id":1} => {"id":1,"steps":["wedge"],"next":"lesson-2"}
     "#,
@@ -25,7 +26,7 @@ pub const MORE_PAGES: Rule = Rule {
 };
 
 fn more_pages(facts: &Facts<'_>) -> Option<Signal> {
-    let (quote, onward) = in_headers(facts).or_else(|| in_xml(facts)).or_else(|| in_fields(facts))?;
+    let (quote, onward) = [in_headers, in_xml, in_fields, in_links].iter().find_map(|find| find(facts))?;
     Some(facts.part(facts.page().unwrap_or(&Listing::default()), onward).signal(facts, &quote))
 }
 
@@ -87,6 +88,16 @@ fn in_headers(facts: &Facts<'_>) -> Option<Pointer> {
         };
         Some((format!("{name}: {value}"), onward.map(|it| (name[2..].to_lowercase(), it.to_owned()))))
     })
+}
+
+/// A list of links with their relations, as in FHIR and STAC.
+fn in_links(facts: &Facts<'_>) -> Option<Pointer> {
+    let links =
+        facts.object.get("link links").filter(|_| facts.page().is_some_and(|it| it.list.is_some()))?;
+    let next = links.items().take(20).map(Object::of).find(|it| it.says("rel relation", "^ next $"))?;
+    let url =
+        next.set("href url").filter(|_| !facts.object.is_record() || facts.object.has("entry"))?.to_text();
+    Some((format!("next: {url}"), Some(("link".to_owned(), url.into()))))
 }
 
 fn in_xml(facts: &Facts<'_>) -> Option<Pointer> {

@@ -33,6 +33,9 @@ pub const ERROR_TEXT: Rule = Rule {
         + unavailable $ ./fire.sh => [exit 0] Error: connection refused⏎
         + error shell {"command":"ls -R"} => Policy violation: -R is off limits
         + error bake {"target":"pots"} => Bake failed with exit code 2:⏎no rule for pots
+        + error deploy => Deployment 7⏎Status: FAILED
+        + error fire_pots => Fire pots failed: the door is open
+        + not_found tail_log => Error tailing the log: 404 Not Found
         - ok close_alert => Alert "Kiln connection failed" closed
         + unavailable get {"id":4} => Error: connection refused
         + unavailable list_pots => Pots on shelf 4:⏎Error fetching pots: connection refused
@@ -61,7 +64,13 @@ const LONGEST_TEXT: usize = 3000;
 const MOST_ERROR_LINES: usize = 40;
 
 fn error_text(facts: &Facts<'_>) -> Option<Signal> {
-    let text = facts.prose().filter(|text| facts.is_labelled_error(text))?;
+    let text = facts.prose()?;
+    if !facts.is_labelled_error(text) {
+        let is_short_write = facts.role == Write && text.len() < 600 && !facts.arguments.has("status state");
+        let states_failure =
+            is_short_write && lines(text).take(3).any(|it| opens(it, "^ status : failed|error $"));
+        return states_failure.then(|| Signal::failure(facts.failure(text)));
+    }
     if facts.says_nothing_found(text) && !facts.opening().has("^ error ~ing") {
         return None;
     }
@@ -104,6 +113,8 @@ pub const REFUSAL_TEXT: Rule = Rule {
         + ok $ git tag => [exit 0] not-found⏎
         + ok get_build {"id":7} => Build failed with exit code 2
         + ok decrypt => Access denied
+        + invalid_input get_pot => Provide either an id or a name.
+        - ok shutdown => The kiln has been shut down. It must be lit again by hand.
         - ok get {"key":"motd"} => Service unavailable
         - ok inspect_kiln => 未发现任何问题。
         - ok book_kiln => You are no longer on the waiting list, and the slot is yours.

@@ -9,6 +9,7 @@ pub const NOTHING_CHANGED: Rule = Rule {
         + empty execute {"sql":"update pots set size=1 where id=9"} => {"affectedRows":0}
         + empty delete_pots => 0 rows deleted
         + empty delete_pot => {"deleted":false}
+        + empty delete_pot => false
         - ok execute {"sql":"create table pots (id int)"} => {"affectedRows":0}
     "#,
     detector: OnSuccess(nothing_changed),
@@ -21,15 +22,39 @@ fn nothing_changed(facts: &Facts<'_>) -> Option<Signal> {
         !facts.only_reads && facts.is(&[Write, Query]) && facts.arguments.sql.as_ref().is_none_or(is_counted);
     let json = (writes && facts.text.len() < 2000).then_some(facts.json)?;
     let object = json.map(|json| Object::of(json.items().next().unwrap_or(json))).unwrap_or_default();
-    let is_deed = |key: Key| key.as_str().strip_suffix('d').is_some_and(|verb| facts.is_named(verb));
-    let is_undone = |it: &Member<'_>| it.value.raw() == "false" && is_deed(it.key);
+    let is_undone = |it: &Member<'_>| it.value.raw() == "false" && facts.is_own_deed(it.key);
+    let says_no = matches!(facts.text, "false" | "False") && facts.is_named("delete remove drop update move");
     let is_change = |it: &Member<'_>| it.key.ends_with("count upsertedid") && is_set(it.value);
     let counts_none = object.count(keys::CHANGE_COUNTS) == Some(0) || object.members.iter().any(is_undone);
     let says_none =
         |words: &Words| words.has(phrases::NO_CHANGE) && words.matches("#").all(|it| it[0] == 0.0);
     ((counts_none && !object.is_record() && !object.members.iter().any(is_change))
+        || says_no
         || (json.is_err() && says_none(facts.opening())))
     .then(|| Signal::of(Kind::Unchanged, facts.text, facts.unchanged()))
+}
+
+pub const DRY_RUN: Rule = Rule {
+    name: "dry-run",
+    explanation: "A write says that it was only a dry run or that it wants to be confirmed, and the call asked for neither.",
+    examples: r#"
+        + empty delete_pot {"id":4} => DRY RUN: Would delete pot 4.
+        + empty fire => {"dry_run":true,"pots":3}
+        + empty fire => This fires 3 pots. Pass confirm=true to go on.
+        - ok delete_pot {"id":4,"dry_run":true} => DRY RUN: Would delete pot 4.
+    "#,
+    detector: OnSuccess(dry_run),
+};
+
+fn dry_run(facts: &Facts<'_>) -> Option<Signal> {
+    let text = (facts.is(&[Write, Unknown]) && !facts.only_reads).then_some(facts.text)?;
+    let is_preview = facts.object.flag("dryrun") == Some(true) && !facts.object.is_record();
+    (is_preview || (text.len() < 2000 && facts.opening().has(phrases::ONLY_PREVIEWED))).then_some(())?;
+    let asks = |words: &str| Words::of(words).any_of("dry dryrun preview plan simulate");
+    let is_asked = facts.arguments.iter().any(|it| it.value != "false" && asks(&it.name) || asks(&it.value));
+    let signal =
+        Signal::of(Kind::Unchanged, text, facts.unchanged()).with_next("do not say that it is done.");
+    (!is_asked && !asks(&facts.tool())).then_some(signal)
 }
 
 pub const SILENT_WRITE: Rule = Rule {

@@ -1,7 +1,9 @@
 //! Whether a result holds nothing.
 
 use super::prelude::*;
-use crate::classify::data::phrases::{ENVELOPE_STATUS, NO_TROUBLE, NOTHING_FOUND, OF_LOOK_UP, UNFINISHED};
+use crate::classify::data::phrases::{
+    ENVELOPE_STATUS, NONE_YET, NOT_NOTHING, NOTHING_FOUND, OF_LOOK_UP, UNFINISHED,
+};
 
 /// A result that says "nothing" is short.
 const LONGEST: usize = 2000;
@@ -64,7 +66,9 @@ impl<'a> Facts<'a> {
     }
 
     pub fn says_nothing_found(&self, text: &str) -> bool {
-        let says = |words: Words| words.has(NOTHING_FOUND) && !words.has(NO_TROUBLE);
+        // "No webhooks configured" is the answer of `list_webhooks`, and any other tool's failure.
+        let is_own = |it: &Words| self.role == Search && it.has(NONE_YET) && self.names_own_work(it);
+        let says = |words: Words| (words.has(NOTHING_FOUND) || is_own(&words)) && !words.has(NOT_NOTHING);
         let is_listing = || lines(text).any(|line| ["- ", "1. ", "|"].iter().any(|it| line.starts_with(it)));
         let may_have_heading = || self.role == Search && self.command().is_none() && !is_listing();
         let words = |line: &str| self.arguments.mask(head(line, 200));

@@ -26,8 +26,8 @@ impl<'a> Facts<'a> {
             None => is_keyed || self.http().is_some() || self.is_named(JSON_STORES),
         };
         let target = if is_keyed { "@ not found|exist, not found :? @" } else { "@" };
-        let is_message =
-            || self.path().is_some() || (self.is_bare() && describe(&self.object, 1).contains(' '));
+        let is_lone = self.is_bare() || self.object.has("error");
+        let is_message = || self.path().is_some() || (is_lone && describe(&self.object, 1).contains(' '));
         // A stored text comes as itself, so a place for it that was left empty is the tool's.
         let has_gap = || self.object.get("content").is_some_and(Node::is_null);
         let is_own =
@@ -67,7 +67,7 @@ impl<'a> Facts<'a> {
                 && matches!(Cause::of(&words(), None).status, Unauthorized | RateLimited)
         };
         object.has(keys::VERDICT)
-            || (is_report && !words().has("@ * not found|exist, not found|exist :? @") && !is_kept_out())
+            || (is_report && !words().has("@ * not found|exist, not found|exist :|for? @") && !is_kept_out())
     }
 
     /// The members that are the answer itself, as opposed to the envelope and echoed arguments.
@@ -85,6 +85,12 @@ impl<'a> Facts<'a> {
     /// Whether the envelope holds no answer.
     pub fn is_bare(&self) -> bool {
         self.payload().next().is_none()
+    }
+
+    /// Whether a key says that the tool did its work, as `moved` does for `move_file`.
+    pub fn is_own_deed(&self, key: Key) -> bool {
+        let mut stems = ["d", "ed"].iter().filter_map(|end| key.as_str().strip_suffix(end));
+        key.is("executed applied written") || stems.any(|verb| self.is_named(verb))
     }
 
     /// Whether the call asks how something else is getting on.

@@ -20,6 +20,7 @@ impl Facts<'_> {
     pub fn speaker(&self, is_labelled: bool) -> Speaker {
         let (opening, line_count) = (self.opening(), lines(self.text).take(4).count());
         let own_or = |other| if self.is_own_trouble(is_labelled) { Own } else { other };
+        let is_refused_access = || line_count == 1 && opening.any_of("unauthorized forbidden");
         let is_fetched = !self.preamble.is_empty();
         match self.role {
             // A database's own client sends its errors elsewhere.
@@ -28,9 +29,13 @@ impl Facts<'_> {
             _ if self.is_titled_record() || self.was_asked_for() => Data,
             _ if !is_labelled && self.is_good_news() => Data,
             _ if self.reports_faults(is_labelled) && line_count > 3 => Data,
+            // Only some of the tools that are named `check` look for faults.
+            Check if is_labelled && line_count == 1 && self.is_named("check") => own_or(Unclear),
             _ if self.reports_faults(is_labelled) => own_or(Data),
             // A lone word heads a column, and a page may be about errors.
-            Query | Search if opening.has("^ _ $") && !self.text.starts_with('#') => Data,
+            Query | Search if opening.has("^ _ $") && !self.text.starts_with('#') && !is_refused_access() => {
+                Data
+            }
             Page if is_fetched && (self.text.len() > 600 || (!is_labelled && line_count > 1)) => Data,
             Page if self.command().is_some() => Own,
             // A program that exits with 0 and means to complain puts a label on it.
@@ -80,7 +85,7 @@ impl Facts<'_> {
         let is_direct = !matches!(self.evidence.response, Response::Http(_) | Response::Command(_));
         let is_message = is_direct
             && self.text.len() < 600
-            && lines(self.text).count() <= 3
+            && lines(self.text).count() <= if self.opening().has("^ error ~ing") { 8 } else { 3 }
             && !self.evidence.body.main.ends_with('\n');
         // A label may have a line of its own.
         let words =
@@ -90,10 +95,14 @@ impl Facts<'_> {
             self.is_named(ERROR_STORES) || self.arguments.has("key") || self.path().is_some_and(is_log);
         // Causes are listed only in English.
         let is_foreign = || !words.iter().all(str::is_ascii) && self.log_odds(self.text).failure >= SURE;
-        let has_cause = || Cause::of(words, None).status != Error || words.has(EXCEPTIONS) || is_foreign();
+        let cause = Cause::of(words, None);
+        let has_cause =
+            || cause.status != Error || cause.http_status.is_some() || words.has(EXCEPTIONS) || is_foreign();
         let is_about_access = || {
             words.has(UNREADABLE)
                 || words.has(ANY_PARAMETER)
+                || (is_labelled && words.has("call|run|use * first"))
+                || (words.has("^ error ~ing") && self.names_own_work(words))
                 || ((words.any_of("@") || (is_labelled && !holds_errors)) && has_cause())
                 || (is_labelled && self.objects_to_parameter(words))
         };

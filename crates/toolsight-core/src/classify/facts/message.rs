@@ -10,7 +10,7 @@ pub const LIKELY: f32 = -0.5;
 pub const SURE: f32 = 4.0;
 /// The same where other evidence agrees with the model.
 pub const SURE_IF_SUPPORTED: f32 = 2.0;
-const LONGEST_LABEL: usize = 50;
+const LONGEST_LABEL: usize = 80;
 
 impl Facts<'_> {
     /// What the model makes of a line, or of its first sentence if that is the plainer failure.
@@ -33,15 +33,21 @@ impl Facts<'_> {
     pub fn is_labelled_error(&self, message: &str) -> bool {
         let line = first_line(message);
         let words = self.arguments.mask(line);
-        let label = line.split_once([':', '：']).map(|it| it.0).filter(|it| it.len() <= LONGEST_LABEL);
+        let label = line.split([':', '：']).next().filter(|it| it.len() < line.len().min(LONGEST_LABEL));
         let is_label = |label: &str| match label.is_ascii() {
             true => !label.contains(' ') && (label.ends_with("Exception") || label.ends_with("Error")),
+            false if LABEL_ENDS.iter().any(|end| label.ends_with(end)) => {
+                self.log_odds(line).failure >= LIKELY
+            }
             false => self.log_odds(label).failure >= SURE_IF_SUPPORTED && self.log_odds(line).failure >= SURE,
         };
         // What a read returns may be ticked and crossed like any checklist.
         let is_checklist = || self.only_reads && (words.has("^ #") || self.text.contains('✅'));
-        let may_be_label =
-            words.has(FAILED_WORK) || (line.starts_with(['❌', '⛔', '🚫']) && !is_checklist());
+        // "Export pages failed:", from `export_pages`.
+        let verb = self.tool_words().iter().next().filter(|_| !self.watches());
+        let may_be_label = words.has(FAILED_WORK)
+            || (words.has("^ * failed :") && verb.is_some() && words.iter().next() == verb)
+            || (CROSSES.iter().any(|it| line.starts_with(it)) && !is_checklist());
         let has_mark = |mark: &&str| {
             line.strip_prefix(mark)
                 .is_some_and(|it| mark.ends_with('>') || !it.starts_with(|it: char| it.is_ascii_alphabetic()))

@@ -155,7 +155,7 @@ fn by_verb(tool: &Tool, name: &Words, arguments: &Arguments<'_>) -> (Role, bool)
         () if SEARCHING.holds(verb) && verb != "browse" => Search,
         () if name.any_of("navigate scrape crawl browse") || (has_url && !name.any_of("file")) => Page,
         () if !READING.holds(verb) => Unknown,
-        () if returns_content(tool, name, arguments) => Content,
+        () if !"calculate compute".holds(verb) && returns_content(tool, name, arguments) => Content,
         () if is_plural && !"details status address stats settings progress".holds(last) => Search,
         () => Lookup,
     };

@@ -36,8 +36,9 @@ pub enum Form {
     Plain,
 }
 
-const FORMS: [(Form, Table); 13] = [
+const FORMS: [(Form, Table); 14] = [
     (Form::Excuse, EXCUSES),
+    (Form::Verdict, WARNED_VERDICTS),
     (Form::Remark, REMARKS),
     (Form::NoTests, NO_TESTS),
     (Form::Verdict, VERDICTS),

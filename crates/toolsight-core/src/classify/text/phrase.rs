@@ -20,8 +20,7 @@ pub trait WordList: Copy {
 
 impl WordList for &[&str] {
     fn holds_bytes(self, word: &[u8]) -> bool {
-        // Most words differ in their first byte, which is cheaper to compare.
-        self.iter().map(|it| it.as_bytes()).any(|it| it.first() == word.first() && it == word)
+        self.iter().any(|it| it.len() == word.len() && it.bytes().eq(word.iter().copied()))
     }
 }
 
