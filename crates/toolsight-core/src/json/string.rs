@@ -104,11 +104,6 @@ pub(super) fn unescape(text: &str) -> Cow<'_, str> {
 fn without_escapes(text: &str) -> String {
     let bytes = text.as_bytes();
     let (mut content, mut length) = (vec![0; bytes.len() + WIDTH], 0);
-    // Copying a whole block and taking some back is quicker than copying a varying length.
-    let copy = |content: &mut [u8], from: usize, count: usize| match bytes[from..].first_chunk::<WIDTH>() {
-        Some(block) => content[..WIDTH].copy_from_slice(block),
-        None => content[..count].copy_from_slice(&bytes[from..from + count]),
-    };
     // The bytes from `from` on are not copied yet, and those from `at` on not looked at.
     let (mut from, mut at) = (0, 0);
     while at < bytes.len() {
@@ -117,7 +112,7 @@ fn without_escapes(text: &str) -> String {
             if escape < at {
                 continue;
             }
-            copy(&mut content[length..], from, escape - from);
+            copy_start(&bytes[from..], &mut content[length..], escape - from);
             length += escape - from;
             (from, at) = match bytes.get(escape + 1) {
                 Some(b'"' | b'\\') => (escape + 1, escape + 2),
@@ -129,11 +124,20 @@ fn without_escapes(text: &str) -> String {
             };
         }
         at = at.max(start + WIDTH).min(bytes.len());
-        copy(&mut content[length..], from, at - from);
+        copy_start(&bytes[from..], &mut content[length..], at - from);
         (length, from) = (length + at - from, at);
     }
     content.truncate(length);
     String::from_utf8(content).expect("whole characters were copied")
+}
+
+/// Copies at least `count` bytes, since a whole block is quicker to copy than a varying length.
+#[inline(always)]
+fn copy_start(source: &[u8], target: &mut [u8], count: usize) {
+    match (source.first_chunk::<WIDTH>(), target.first_chunk_mut()) {
+        (Some(block), Some(start)) => *start = *block,
+        _ => target[..count].copy_from_slice(&source[..count]),
+    }
 }
 
 /// The character that the escape at the start of `text` stands for, and the escape's length.

@@ -103,8 +103,10 @@ impl Run {
         judged.verdict.note_failures(failures);
         let late = self.follow_up(&mut pending, &mut judged.verdict);
         let observation = self.store_and_present(&pending, &judged);
-        let traced = pending.recorded.mask_observation(&observation);
-        pending.span.end(&traced, Some((&judged.reply.response, &judged.body)));
+        if pending.span.is_recording() {
+            let traced = pending.recorded.mask_observation(&observation);
+            pending.span.end(&traced, Some((&judged.reply.response, &judged.body)));
+        }
         let observed = Observed { observation, response: judged.reply.response };
         if let Some(late) = late {
             self.await_late(pending, late, observed.clone());

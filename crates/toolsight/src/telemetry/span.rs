@@ -75,6 +75,10 @@ impl Span {
         Scope::enter(self.active.clone().map(Scope::Call), work)
     }
 
+    pub fn is_recording(&self) -> bool {
+        self.recording.is_some()
+    }
+
     /// Ends the span. `result` is what the observation was made from, if a tool was asked.
     pub fn end(&mut self, observation: &Observation, result: Option<(&Response, &Body)>) {
         let Some(recording) = &mut self.recording else { return };

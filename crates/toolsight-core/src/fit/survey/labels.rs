@@ -71,19 +71,21 @@ pub struct Column {
 impl Column {
     /// A cell has the values that these fields have in one record.
     fn of(name: &str, fields: &[&Field<'_>], is_label: bool) -> Self {
-        let mut cells = Vec::<Vec<String>>::new();
+        // Each with the number of its values.
+        let mut cells = Vec::<(String, usize)>::new();
         for &(index, text) in fields.iter().flat_map(|field| &field.listed) {
-            cells.resize(cells.len().max(index + 1), Vec::new());
-            cells[index].push(shown(text));
-        }
-        let cell = |mut values: Vec<String>| {
-            if values.len() >= MOST_IN_CELL {
-                values.splice(MOST_IN_CELL - 1.., ["…".to_owned()]);
+            cells.resize_with(cells.len().max(index + 1), Default::default);
+            let (cell, count) = &mut cells[index];
+            *count += 1;
+            match *count {
+                1 => *cell = shown(text),
+                ..MOST_IN_CELL => cell.extend([", ", &shown(text)]),
+                MOST_IN_CELL => cell.push_str(", …"),
+                _ => {}
             }
-            values.join(", ")
-        };
+        }
         let name = if name.is_empty() { "key".to_owned() } else { on_one_line(name) };
-        Self { name, values: cells.into_iter().map(cell).collect(), is_label }
+        Self { name, values: cells.into_iter().map(|(cell, _)| cell).collect(), is_label }
     }
 
     pub fn bytes(&self) -> usize {

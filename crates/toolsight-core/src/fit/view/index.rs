@@ -53,11 +53,13 @@ impl<'s> Index<'s> {
         let names = self.columns.iter().map(|column| &*column.name).collect::<Vec<_>>().join(SEPARATOR);
         let room = (self.size + choice.room()).saturating_sub(HEADING_BYTES + names.len());
         let known = self.columns.iter().map(|column| column.values.len()).max().unwrap_or(0);
-        let (mut lines, mut count) = (String::new(), 0);
+        let (mut lines, mut values, mut count) = (String::new(), String::new(), 0);
         for index in (0..known).filter(|&index| !choice.has(index)) {
-            let values =
-                self.columns.iter().map(|column| column.values.get(index).map_or("", String::as_str));
-            let values = values.collect::<Vec<_>>().join(SEPARATOR);
+            values.clear();
+            for (place, column) in self.columns.iter().enumerate() {
+                values.push_str(if place == 0 { "" } else { SEPARATOR });
+                values.push_str(column.values.get(index).map_or("", String::as_str));
+            }
             if lines.len() + values.len() > room {
                 break;
             }
