@@ -59,8 +59,12 @@ fn decides(facts: &Facts<'_>) -> bool {
 fn is_failure_status(facts: &Facts<'_>, &Member { key, value, .. }: &Member<'_>) -> bool {
     let object = &facts.object;
     let is_declined = || says(value, "^ rejected|declined|refused|blocked $") && object.has("reason message");
-    let is_bad =
-        || says(value, phrases::FAILED_STATUS) || (facts.role == Write && is_declined() && !decides(facts));
+    let is_absent = || key.is("status") && says(value, "^ _ not found $");
+    let is_bad = || {
+        says(value, phrases::FAILED_STATUS)
+            || is_absent()
+            || (facts.role == Write && is_declined() && !decides(facts))
+    };
     // A status that the call set comes back as it was sent, unless an error of the tool's own explains it.
     let is_stored = || object.set(ERROR).map_or(facts.arguments.echo(value), |it| is_sent(facts, it));
     if !key.is(keys::STATUS) || !is_bad() || is_stored() {

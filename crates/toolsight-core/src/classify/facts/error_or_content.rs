@@ -98,11 +98,12 @@ impl Facts<'_> {
         let cause = Cause::of(words, None);
         let has_cause =
             || cause.status != Error || cause.http_status.is_some() || words.has(EXCEPTIONS) || is_foreign();
+        let is_own_work = words.has("^ error ~ing") && self.names_own_work(words);
         let is_about_access = || {
             words.has(UNREADABLE)
                 || words.has(ANY_PARAMETER)
                 || (is_labelled && words.has("call|run|use * first"))
-                || (words.has("^ error ~ing") && self.names_own_work(words))
+                || is_own_work
                 || ((words.any_of("@") || (is_labelled && !holds_errors)) && has_cause())
                 || (is_labelled && self.objects_to_parameter(words))
         };
@@ -110,6 +111,7 @@ impl Facts<'_> {
             Shell if is_message && words.has(BARRED_COMMAND) => Own,
             Shell => Data,
             _ if (is_direct && words.has(ABSENT)) || (is_message && is_about_access()) => Own,
+            _ if is_direct && !holds_errors && is_own_work && Trace::find(self.text).is_some() => Own,
             _ if is_message && (words.any_of("@") || !(holds_errors || self.text.contains('\n'))) => Unclear,
             _ => Data,
         }

@@ -47,10 +47,14 @@ impl Program {
     }
 
     fn kind_of_output(&self) -> Output {
-        let prints_log = || self.has_subcommand(PRINTING_SUBCOMMANDS) || self.has_option("--log-failed");
+        let prints_log =
+            || self.has_subcommand(PRINTING_SUBCOMMANDS) || self.has_option("--log-failed -dc --stdout");
         match () {
             () if self.is(QUIET) => Output::Nothing,
             () if self.is(ECHOES) => Output::Echo,
+            () if CHECKING_OPTIONS.iter().any(|row| self.is(row[0]) && self.has_option(row[1])) => {
+                Output::Report
+            }
             () if self.is(PRINTERS) || self.is(SEARCHERS) || self.prints_file() => Output::Content,
             () if self.is(FETCHERS) => Output::Page,
             () if self.is(DATABASES) => Output::Rows,

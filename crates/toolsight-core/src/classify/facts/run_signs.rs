@@ -24,7 +24,12 @@ impl Facts<'_> {
         let goes_on = || run.has_answer(script) || run.stdout.iter().any(|line| line.form == Form::Echo);
         let is_provided_for = script.expects_failure || (script.has_fallback() && goes_on());
         // A program that works and ends with 0 has got over what it complained of.
-        let counts = |&(name, _): &(&str, &Line)| is_masked || !script.workers().any(|it| it.name == name);
+        let ends_badly =
+            run.lines().rfind(|it| !matches!(it.form, Form::Echo | Form::Hint)).is_some_and(Line::is_bad);
+        let counts = |&(name, line): &(&str, &Line)| {
+            (is_masked && (line.form != Form::Regret || ends_badly))
+                || !script.workers().any(|it| it.name == name)
+        };
         let complaint = run.own_complaints(script).find(counts).filter(|_| !is_provided_for);
         let on_stdout = match () {
             () if is_masked => in_masked_output(run, script),
