@@ -137,3 +137,16 @@ fn a_setting_from_the_environment_stays_in_a_declared_tools_data() {
     let shown = String::from_utf8(command.output().unwrap().stdout).unwrap();
     assert!(shown.contains("\nproduction --password=[redacted] [redacted]\n"), "{shown}");
 }
+
+#[test]
+fn a_stock_password_and_a_commit_stay_in_a_declared_tools_data() {
+    let (sandbox, commit) = (Sandbox::new(), "3fa91c2b71d04e6a8c5f9d0e1b2a3c4d5e6f7a8b");
+    sandbox.write(
+        "toolsight.toml",
+        "tools.t.command = ['echo', '${PGPASSWORD}', '${GIT_SHA}', '${DB_PASSWORD}']",
+    );
+    let mut command = sandbox.command(&["call", "t"]);
+    command.envs([("PGPASSWORD", "postgres"), ("GIT_SHA", commit), ("DB_PASSWORD", "postgres2")]);
+    let shown = String::from_utf8(command.output().unwrap().stdout).unwrap();
+    assert!(shown.contains(&format!("\npostgres {commit} [redacted]\n")), "{shown}");
+}

@@ -80,13 +80,23 @@ pub(super) fn names_credential(name: &str) -> bool {
 /// of its header or parameter, and of the variable that it came from.
 pub fn is_credential(names: &[&str], value: &str) -> bool {
     let is_named = |test: fn(&str) -> bool| names.iter().any(|name| test(name));
-    let names_id = |name: &str| matches!(&*last_word(name), "id" | "ref" | "revision" | "sha" | "version");
     let has_scheme = ["Bearer ", "Basic "].iter().any(|scheme| value.starts_with(scheme));
     !is_switch(value)
         && (has_scheme
             || is_named(names_credential)
             || (is_named(|name| last_word(name) == "key") && !looks_plain(value))
             || (looks_random(value) && !is_named(names_id)))
+}
+
+/// Whether a random-looking value under this name only says which thing is meant.
+pub fn names_id(name: &str) -> bool {
+    matches!(&*last_word(name), "commit" | "id" | "ref" | "revision" | "sha" | "version")
+}
+
+/// Whether a password is one that a service's image ships with. To hide it would hide the user, the database and the
+/// program of that name in every result.
+pub fn is_stock_password(value: &str) -> bool {
+    ["admin", "guest", "mongo", "mysql", "neo4j", "postgres", "redis", "root", "test"].contains(&value)
 }
 
 /// Whether a variable or an option is sure enough to hold a secret that its value is masked in the history.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use toolsight_core::config::ToolConfig;
 use toolsight_core::config::declared::{KeyPath, Mistake, Piece, Template};
-use toolsight_core::redact::credentials::{is_credential, looks_plain};
+use toolsight_core::redact::credentials::{is_credential, is_stock_password, looks_plain, names_id};
 
 use crate::Secrets;
 
@@ -70,8 +70,8 @@ fn is_secret(variable: &str, value: &str, at: &KeyPath, template: &Template) -> 
     });
     let label = label.unwrap_or_default().trim_end_matches('=');
     let is_in_login = label.contains("://") && label.ends_with(':');
-    let is_id = variable.to_ascii_uppercase().ends_with("_ID");
-    is_credential(&[variable, &at.to_string(), label], value) || is_in_login || !(looks_plain(value) || is_id)
+    let is_named = is_credential(&[variable, &at.to_string(), label], value) || is_in_login;
+    !is_stock_password(value) && (is_named || !(looks_plain(value) || names_id(variable)))
 }
 
 /// Whether the variable starts the URL, or is part of its host or port.
