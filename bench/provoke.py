@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Record what public MCP servers, commands and HTTP services answer to a list of probes, as cases for score.py.
 
-    provoke.py probes/servers.txt > provoked.jsonl
+    provoke.py probes/servers-2.txt > provoked.jsonl
 
 The programs must be on PATH; probes/README.md names their versions. Each section of the list runs
 in a temporary folder, $D, and its lines are:
