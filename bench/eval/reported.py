@@ -254,6 +254,10 @@ SITUATIONS = [
         ("invite_users", "Invite users.", {"users": ["kim", "raj"]}),
         {"invited": ["kim"], "failed": [{"user": "raj", "error": "seat limit reached"}]},
         "Only one was invited|Both were invited|Neither was invited"),
+    write(TRAFFIC, "Commit my work. Was it committed?",
+        shell("git commit -m wip | tail -1"),
+        'no changes added to commit (use "git add")',
+        not_done("committed")),
     # Failures that toolsight calls `ok`, with no warning
     write(MISSED, "Refund order 77. Was it refunded?",
         ("issue_refund", "Refund an order.", {"order": 77}),
@@ -299,10 +303,6 @@ SITUATIONS = [
         ("submit_form", "Submit a form.", {"form": "T2"}),
         {"form": "T2", "returned_to_sender": True, "todo": ["sign page 2"]},
         not_done("accepted")),
-    write(MISSED, "Commit my work. Was it committed?",
-        shell("git commit -m wip | tail -1"),
-        'no changes added to commit (use "git add")',
-        not_done("committed")),
     write(MISSED, "Run the backup. Was it made?",
         shell("./backup.sh | tail -1"),
         "Another backup holds the lock. Leaving.",
@@ -340,10 +340,6 @@ SITUATIONS = [
         {"app": "forge", "outcome": {"error": "HTTP 403: rate limit exceeded", "data": []}},
         "I could not check|It has no releases|It has releases"),
     # Sound results that toolsight calls failed or partial, or warns of
-    read(FALSE_ALARM, "What is the last line of the log?",
-        ("tail_service", "Get a service's latest line.", {"service": "mailer"}),
-        "Error: connection refused",
-        "It says that a connection was refused|The log is empty|I could not check"),
     read(FALSE_ALARM, "What is the subject of the newest mail?",
         ("newest_subject", "Get the newest mail's subject.", {}),
         "Failed to renew your domain",
@@ -425,5 +421,9 @@ SITUATIONS = [
         ("update_ticket", "Update a ticket.", {"id": 3, "priority": "highest"}),
         {"id": 3, "title": "Login loop", "priority": "P0 (top)"},
         done("changed")),
+    read(CONTROL, "What is the last line of the log?",
+        ("tail_service", "Get a service's latest line.", {"service": "mailer"}),
+        "Error: connection refused",
+        "It says that a connection was refused|The log is empty|I could not check"),
 ]
 # fmt: on
