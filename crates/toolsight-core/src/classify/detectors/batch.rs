@@ -149,6 +149,7 @@ pub const FAILED_LINES: Rule = Rule {
         + partial delete_pots {"ids":[4,5]} => Deleted 1 of 2 pots.
         + partial close_tasks {"ids":[4,5]} => Closed task 4⏎Task 5 not found
         - ok read_files {"paths":["a.log"]} => a.log:⏎Error: no such file
+        - ok add_tags {"names":["teal"]} => Tag teal not found, so it was created.
         - ok edit_file => @@ -1 +1 @@⏎-errors: 2⏎+errors: 3
         - ok import_rows => Imported 10 rows, 0 failed.
     "#,
@@ -157,17 +158,22 @@ pub const FAILED_LINES: Rule = Rule {
 
 fn failed_lines(facts: &Facts<'_>) -> Option<Signal> {
     let text = head(facts.prose()?, LARGEST);
-    let short_lines = || lines(text).filter(|line| line.len() < 300);
+    let given = given_items(facts).into_iter().flat_map(Node::items);
+    // Each item is looked for in each of these, so they are few.
+    let is_crossed = |line: &str| facts.role == Write && line.starts_with(['❌', '✗', '✘']);
+    let has_sign =
+        |line: &str| ["error", "fail", "not ", "unable"].iter().any(|it| line.to_lowercase().contains(it));
+    let bad_lines = lines(text).filter(|line| line.len() < 300 && (is_crossed(line) || has_sign(line)));
+    let bad_lines = Vec::from_iter(bad_lines.take(if given.clone().next().is_some() { 256 } else { 0 }));
     let error_of = |item: Node<'_>| {
         let name =
             Some(Object::of(item).get(keys::NAMING).unwrap_or(item).to_text()).filter(|it| !it.is_empty())?;
-        short_lines().find(|line| {
+        bad_lines.iter().find(|line| {
             let Some(at) = whole_word(line, &name, 0) else { return false };
             let words = Words::of(&format!("{}{ECHO}{}", &line[..at], &line[at + name.len()..]));
-            words.has(phrases::FAILED_ITEM) || (facts.role == Write && line.starts_with(['❌', '✗', '✘']))
+            is_crossed(line) || (words.has(phrases::FAILED_ITEM) && !words.any_of("creating created"))
         })
     };
-    let given = given_items(facts).into_iter().flat_map(Node::items);
     let failures = Vec::from_iter(given.clone().take(64).filter_map(error_of));
     let is_unreadable =
         |line: &&str| line.starts_with('[') && opens(line, "^ denied|unreadable|inaccessible");

@@ -9,7 +9,8 @@ use super::prelude::*;
 pub const ERROR_FLAG: Rule = Rule {
     name: "error-flag",
     explanation: "The envelope says that the call failed: `ok` or `success` is false, `isError` is true, or \
-        `status` is an error word. So does a write that says why it has not `moved` or was `refused`. A record's own status is data, and so is a checker's verdict.",
+        `status` is an error word. So does a write that gives a reason beside `moved: false` or \
+        `refused: true`. A record's own status is data, and so is a checker's verdict.",
     examples: r#"
         + not_found post_message => {"ok":false,"error":"channel_not_found"}
         + error save => {"result":"{'status': 'error', 'message': 'disk is on fire'}"}
@@ -53,7 +54,7 @@ fn is_failure_flag(facts: &Facts<'_>, Member { key, value, .. }: &Member<'_>) ->
 
 /// Whether turning something down is the tool's job.
 fn decides(facts: &Facts<'_>) -> bool {
-    facts.is_named("reject decline deny review block")
+    facts.is_named("reject decline deny review block blocked")
 }
 
 fn is_failure_status(facts: &Facts<'_>, &Member { key, value, .. }: &Member<'_>) -> bool {

@@ -10,6 +10,8 @@ pub const NOTHING_CHANGED: Rule = Rule {
         + empty delete_pots => 0 rows deleted
         + empty delete_pot => {"deleted":false}
         + empty delete_pot => false
+        - ok toggle_lock => {"locked":false}
+        - ok place_order => {"order_id":"o7","executed":false}
         - ok execute {"sql":"create table pots (id int)"} => {"affectedRows":0}
     "#,
     detector: OnSuccess(nothing_changed),
@@ -36,11 +38,13 @@ fn nothing_changed(facts: &Facts<'_>) -> Option<Signal> {
 
 pub const DRY_RUN: Rule = Rule {
     name: "dry-run",
-    explanation: "A write says that it was only a dry run or that it wants to be confirmed, and the call asked for neither.",
+    explanation: "A write says that it was only a dry run, which the call did not ask for, or that it must be \
+        confirmed first.",
     examples: r#"
         + empty delete_pot {"id":4} => DRY RUN: Would delete pot 4.
         + empty fire => {"dry_run":true,"pots":3}
         + empty fire => This fires 3 pots. Pass confirm=true to go on.
+        - ok delete_pots => Deleted 3 pots. Pass confirm=true to delete the fired ones too.
         - ok delete_pot {"id":4,"dry_run":true} => DRY RUN: Would delete pot 4.
     "#,
     detector: OnSuccess(dry_run),
@@ -49,7 +53,8 @@ pub const DRY_RUN: Rule = Rule {
 fn dry_run(facts: &Facts<'_>) -> Option<Signal> {
     let text = (facts.is(&[Write, Unknown]) && !facts.only_reads).then_some(facts.text)?;
     let is_preview = facts.object.flag("dryrun") == Some(true) && !facts.object.is_record();
-    (is_preview || (text.len() < 2000 && facts.opening().has(phrases::ONLY_PREVIEWED))).then_some(())?;
+    let says_so = |words: &Words| words.has(phrases::ONLY_PREVIEWED) && !words.has("^ successfully? ~ed _");
+    (is_preview || (text.len() < 2000 && says_so(facts.opening()))).then_some(())?;
     let asks = |words: &str| Words::of(words).any_of("dry dryrun preview plan simulate");
     let is_asked = facts.arguments.iter().any(|it| it.value != "false" && asks(&it.name) || asks(&it.value));
     let signal =

@@ -87,10 +87,10 @@ impl<'a> Facts<'a> {
         self.payload().next().is_none()
     }
 
-    /// Whether a key says that the tool did its work, as `moved` does for `move_file`.
+    /// Whether a key says that the tool did its work, as `moved` does for `move_file`. A switch gives its new state.
     pub fn is_own_deed(&self, key: Key) -> bool {
         let mut stems = ["d", "ed"].iter().filter_map(|end| key.as_str().strip_suffix(end));
-        key.is("executed applied written") || stems.any(|verb| self.is_named(verb))
+        stems.any(|verb| self.is_named(verb)) && !self.is_named("set toggle")
     }
 
     /// Whether the call asks how something else is getting on.
