@@ -159,11 +159,11 @@ pub const FAILED_LINES: Rule = Rule {
 fn failed_lines(facts: &Facts<'_>) -> Option<Signal> {
     let text = head(facts.prose()?, LARGEST);
     let given = given_items(facts).into_iter().flat_map(Node::items);
-    // Each item is looked for in each of these, so they are few.
     let is_crossed = |line: &str| facts.role == Write && line.starts_with(['❌', '✗', '✘']);
-    let has_sign =
-        |line: &str| ["error", "fail", "not ", "unable"].iter().any(|it| line.to_lowercase().contains(it));
-    let bad_lines = lines(text).filter(|line| line.len() < 300 && (is_crossed(line) || has_sign(line)));
+    let has_sign = |lower: &str| ["error", "fail", "not ", "unable"].iter().any(|it| lower.contains(it));
+    // Each item is looked for in each of these, so they are few.
+    let bad_lines =
+        lines(text).filter(|line| line.len() < 300 && (is_crossed(line) || has_sign(&line.to_lowercase())));
     let bad_lines = Vec::from_iter(bad_lines.take(if given.clone().next().is_some() { 256 } else { 0 }));
     let error_of = |item: Node<'_>| {
         let name =

@@ -38,7 +38,7 @@ fn is_failure_flag(facts: &Facts<'_>, Member { key, value, .. }: &Member<'_>) ->
     let is_bad = |why: Node<'_>| facts.log_odds(&why.to_text()).failure >= LIKELY && !says(why, "already");
     let is_explained = || facts.role == Write && object.set(MESSAGE).is_some_and(is_bad);
     let is_described =
-        object.has(MESSAGE) || (object.members.len() == 1 && object.failure_code("error").is_some());
+        || object.has(MESSAGE) || (object.members.len() == 1 && object.failure_code("error").is_some());
     match value.raw().trim_matches(['"', '\'']) {
         "true" | "True" if key.is("refused rejected denied blocked") => is_explained() && !decides(facts),
         "true" | "True" => key.is(keys::FAILURE_FLAGS),
@@ -48,7 +48,7 @@ fn is_failure_flag(facts: &Facts<'_>, Member { key, value, .. }: &Member<'_>) ->
         }
         "false" | "False" => key.is(SUCCESS_FLAGS),
         "0" => key.is("ok success") && object.has(MESSAGE) && (object.has("errmsg") || facts.is_bare()),
-        code => key.is("error") && code.parse::<i32>().is_ok() && is_described && facts.is_bare(),
+        code => key.is("error") && code.parse::<i32>().is_ok() && is_described() && facts.is_bare(),
     }
 }
 

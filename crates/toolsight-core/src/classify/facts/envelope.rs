@@ -26,8 +26,8 @@ impl<'a> Facts<'a> {
             None => is_keyed || self.http().is_some() || self.is_named(JSON_STORES),
         };
         let target = if is_keyed { "@ not found|exist, not found :? @" } else { "@" };
-        let is_lone = self.is_bare() || self.object.has("error");
-        let is_message = || self.path().is_some() || (is_lone && describe(&self.object, 1).contains(' '));
+        let is_lone = || self.is_bare() || self.object.has("error");
+        let is_message = || self.path().is_some() || (is_lone() && describe(&self.object, 1).contains(' '));
         // A stored text comes as itself, so a place for it that was left empty is the tool's.
         let has_gap = || self.object.get("content").is_some_and(Node::is_null);
         let is_own =

@@ -95,9 +95,10 @@ impl Facts<'_> {
             self.is_named(ERROR_STORES) || self.arguments.has("key") || self.path().is_some_and(is_log);
         // Causes are listed only in English.
         let is_foreign = || !words.iter().all(str::is_ascii) && self.log_odds(self.text).failure >= SURE;
-        let cause = Cause::of(words, None);
-        let has_cause =
-            || cause.status != Error || cause.http_status.is_some() || words.has(EXCEPTIONS) || is_foreign();
+        let has_cause = || {
+            let cause = Cause::of(words, None);
+            cause.status != Error || cause.http_status.is_some() || words.has(EXCEPTIONS) || is_foreign()
+        };
         let is_own_work = words.has("^ error ~ing") && self.names_own_work(words);
         let is_about_access = || {
             words.has(UNREADABLE)
