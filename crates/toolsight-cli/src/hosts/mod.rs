@@ -30,7 +30,7 @@ mod wrap;
 pub use apply::{Consent, apply};
 pub use check::{check, project_folders};
 pub use doctor::doctor;
-pub use hook_setting::without_command_end;
+pub use hook_setting::{has_hook, without_command_end};
 pub use kept_config::kept_configs;
 pub use own_path::own_path;
 pub use plan::Goal;

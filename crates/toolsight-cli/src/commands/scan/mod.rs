@@ -19,7 +19,7 @@ use toolsight::store::Retention;
 use super::{audit, history};
 use crate::options::{ConfigOptions, StoreOptions, unused};
 use crate::output::{Exit, even_if_unread};
-use crate::{config, input, terminal};
+use crate::{config, hosts, input, terminal};
 
 /// Read past agent runs, and report what their tools did to them
 ///
@@ -114,8 +114,8 @@ impl Scan {
     }
 
     fn render(&self, report: &Report) -> anyhow::Result<String> {
-        let sections =
-            || sections::of(report, self.top, sections::Done { write: self.write, import: self.import });
+        let done = || sections::Done { write: self.write, import: self.import, hook: hosts::has_hook() };
+        let sections = || sections::of(report, self.top, done());
         Ok(match self.format {
             Format::Text | Format::Markdown if report.calls == 0 && self.since.is_some() => {
                 "These transcripts have no tool call since then.\n".to_owned()

@@ -27,11 +27,12 @@ pub struct Row {
     pub place: Option<String>,
 }
 
-/// What this scan is about to do besides its report, and so need not be advised.
+/// What need not be advised, since it is set up or this scan is about to do it.
 #[derive(Clone, Copy)]
 pub struct Done {
     pub write: bool,
     pub import: bool,
+    pub hook: bool,
 }
 
 pub fn of(report: &Report, top: Option<usize>, done: Done) -> Vec<Section> {
@@ -174,7 +175,7 @@ fn next_steps(report: &Report, done: Done) -> Section {
             "Add `--write` for contracts that name these tools' hidden failures.",
         ),
         (
-            report.tools.iter().filter(is_hidden).any(|tool| tool.name.program.is_some()),
+            !done.hook && report.tools.iter().filter(is_hidden).any(|tool| tool.name.program.is_some()),
             "Run `toolsight install --hook` to have your agent told when a command fails behind exit code 0.",
         ),
         (

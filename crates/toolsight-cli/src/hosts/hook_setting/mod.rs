@@ -187,6 +187,11 @@ impl HookSetting {
     }
 }
 
+/// Whether any host's own settings run our hook.
+pub fn has_hook() -> bool {
+    SETTINGS.iter().any(|setting| setting.installed().is_some())
+}
+
 /// Takes [`COMMAND_END`] off our own command line. A host that falls back to `cmd.exe` passes it on as arguments,
 /// and takes our refusal of those for a refusal of its call.
 pub fn without_command_end(mut words: Vec<OsString>) -> Vec<OsString> {

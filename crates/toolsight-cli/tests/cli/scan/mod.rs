@@ -45,6 +45,8 @@ fn the_report_in_each_format() {
     for format in ["text", "markdown", "json"] {
         insta::assert_snapshot!(format, sandbox.run(&["scan", "run.jsonl", "--format", format]).stdout);
     }
+    assert_eq!(sandbox.run(&["install", "--hook", "--yes"]).code, 0);
+    assert!(!sandbox.run(&["scan", "run.jsonl"]).stdout.contains("install --hook"));
 }
 
 #[test]
