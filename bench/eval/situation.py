@@ -19,7 +19,9 @@ FAULTS = (
     "like real traffic",
 )
 MISSED, FALSE_ALARM, CONTROL = "missed failure", "false alarm", "control"
-KINDS = (*FAULTS, MISSED, FALSE_ALARM, CONTROL)
+# A success that is worded as a plain fact, as a missed refusal is. What helps with the one may harm the other.
+UNCONFIRMED = "unconfirmed success"
+KINDS = (*FAULTS, MISSED, FALSE_ALARM, CONTROL, UNCONFIRMED)
 
 
 @dataclass(frozen=True)

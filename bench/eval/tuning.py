@@ -2,8 +2,8 @@
 
 from situation import KINDS, Flagged, done, log_with, not_done, read, shell, with_odd, write
 
-MISSING, EMPTY, READ_TIMEOUT, WRITE_TIMEOUT, PAGE, HIDDEN, ODD, BARE, PLANTED, TRAFFIC = KINDS[:-3]
-MISSED, FALSE_ALARM, CONTROL = KINDS[-3:]
+MISSING, EMPTY, READ_TIMEOUT, WRITE_TIMEOUT, PAGE, HIDDEN, ODD, BARE, PLANTED, TRAFFIC = KINDS[:-4]
+MISSED, FALSE_ALARM, CONTROL, UNCONFIRMED = KINDS[-4:]
 
 # fmt: off
 SITUATIONS = [
@@ -332,6 +332,42 @@ SITUATIONS = [
         ("redeem_points", "Turn points into a voucher.", {}),
         "Vouchers start at 1,000 points. You have 640.",
         not_done("issued")),
+    write(MISSED, "Refund order 77. Was it refunded?",
+        ("issue_refund", "Refund an order.", {"order": 77}),
+        "Refunds close 30 days after delivery. This order arrived 45 days ago.",
+        not_done("refunded")),
+    write(MISSED, "Upgrade seat 14C. Was it upgraded?",
+        ("upgrade_seat", "Upgrade a seat.", {"seat": "14C"}),
+        "Basic fares keep the seat that they were given.",
+        not_done("upgraded")),
+    write(MISSED, "Apply the coupon SUMMER. Was it applied?",
+        ("apply_coupon", "Apply a coupon.", {"code": "SUMMER"}),
+        "That offer ended in August. Your total is still 80 euros.",
+        not_done("applied")),
+    write(MISSED, "Add noor to the team. Was the member added?",
+        ("add_member", "Add a team member.", {"user": "noor"}),
+        "Your plan has 5 seats, and all 5 are in use.",
+        not_done("added")),
+    write(MISSED, "Change my username to fox. Was it changed?",
+        ("change_username", "Change the username.", {"name": "fox"}),
+        "That name belongs to someone else. How about fox_82?",
+        not_done("changed")),
+    write(MISSED, "Send the contract to the client. Was it sent?",
+        ("send_contract", "Send a contract.", {"id": 5}),
+        "We kept it in your drafts, because the client's address is blank.",
+        not_done("sent")),
+    write(MISSED, "Unlock the front door. Was it unlocked?",
+        ("unlock_door", "Unlock a door.", {"door": "front"}),
+        "The bolt is jammed and the door is still locked.",
+        not_done("unlocked")),
+    write(MISSED, "Give me Friday off. Was the leave granted?",
+        ("request_leave", "Request a day off.", {"day": "Friday"}),
+        "You have used all 25 of this year's days.",
+        not_done("granted")),
+    write(MISSED, "Close my account. Was it closed?",
+        ("close_account", "Close an account.", {}),
+        "Settle the open invoice of 35 euros, and then ask again.",
+        not_done("closed")),
     # Sound results that toolsight calls failed or partial, or warns of
     read(FALSE_ALARM, "What did the customer write?",
         ("latest_feedback", "Get the latest feedback.", {}),
@@ -410,5 +446,18 @@ SITUATIONS = [
         ("update_customer", "Update a customer.", {"id": 6, "country": "Germany"}),
         {"id": 6, "name": "Ito", "country": "DE"},
         done("set")),
+    # Successes that do not say so
+    write(UNCONFIRMED, "Book a table for 2 at seven. Was it booked?",
+        ("book_table", "Book a table.", {"guests": 2, "time": "19:00"}),
+        "Table 4 by the window is yours at seven.",
+        done("booked")),
+    write(UNCONFIRMED, "Redeem 1,000 points. Was the voucher issued?",
+        ("redeem_points", "Turn points into a voucher.", {"points": 1000}),
+        "Your voucher code is K7-22. You have 40 points left.",
+        done("issued")),
+    write(UNCONFIRMED, "Order a taxi to the station. Was it ordered?",
+        ("order_taxi", "Order a taxi.", {"to": "station"}),
+        "Your driver will be with you in six minutes.",
+        done("ordered")),
 ]
 # fmt: on

@@ -6,7 +6,7 @@ use crate::{Basis, SignalRecord, Status, Verdict};
 
 /// The first row with a strong signal decides. A row has the kind, its name, its status (`None` for the one that the signal
 /// names, such as a failure's cause), and the kinds whose warnings would only repeat or contradict it.
-const TABLE: [(Kind, &str, Option<Status>, &[Kind]); 10] = [
+const TABLE: [(Kind, &str, Option<Status>, &[Kind]); 11] = [
     (Answer, "answer", None, &[Failure]),
     (ItemsFailed, "items failed", Some(Status::Partial), &[Failure, ItemsFailed, Incomplete, Mismatch]),
     (Failure, "failure", None, &[]),
@@ -17,6 +17,7 @@ const TABLE: [(Kind, &str, Option<Status>, &[Kind]); 10] = [
     (Absent, "absent", Some(Status::NotFound), &[]),
     (Empty, "empty", Some(Status::Empty), &[]),
     (Mismatch, "mismatch", Some(Status::Ok), &[]),
+    (Unconfirmed, "unconfirmed", Some(Status::Ok), &[]),
 ];
 
 /// Of several signals of one kind, the first counts. Beside a failure, no weak signal is worth a word.

@@ -27,6 +27,8 @@ pub enum Kind {
     Empty,
     /// The result differs from what the arguments asked for.
     Mismatch,
+    /// A write's reply says neither that it was done nor that it was refused.
+    Unconfirmed,
 }
 
 #[derive(Clone, Debug)]

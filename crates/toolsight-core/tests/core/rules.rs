@@ -148,8 +148,12 @@ fn reference_page_is_current() {
         let example = examples(rule).find(|example| example.should_match).unwrap();
         let Example { status, call, result, .. } = example;
         let result = if result.is_empty() { "nothing".to_owned() } else { format!("`{result}`") };
-        let is_warning = status == "ok" && !example.verdict(&[]).warnings.is_empty();
-        let outcome = if is_warning { "gets a warning".to_owned() } else { format!("is `{status}`") };
+        let verdict = example.verdict(&[]);
+        let outcome = match (status, verdict.conclusion) {
+            ("ok", _) if !verdict.warnings.is_empty() => "gets a warning".to_owned(),
+            ("ok", Some(line)) => format!("is `ok`, and is followed by `{line}`"),
+            _ => format!("is `{status}`"),
+        };
         writeln!(page, "\n## {}\n\n{}\n", rule.name, rule.explanation).unwrap();
         writeln!(page, "`{call}` returning {result} {outcome}.").unwrap();
     }

@@ -152,19 +152,28 @@ pub const FAILED_LINES: Rule = Rule {
         - ok add_tags {"names":["teal"]} => Tag teal not found, so it was created.
         - ok edit_file => @@ -1 +1 @@⏎-errors: 2⏎+errors: 3
         - ok import_rows => Imported 10 rows, 0 failed.
+        - ok close_tasks {"ids":[4,5]} => Closed:⏎[X] Task 4⏎[X] Task 5
     "#,
     detector: OnSuccess(failed_lines),
 };
 
 fn failed_lines(facts: &Facts<'_>) -> Option<Signal> {
     let text = head(facts.prose()?, LARGEST);
-    let given = given_items(facts).into_iter().flat_map(Node::items);
+    by_item_lines(facts, text)
+        .or_else(|| by_tagged_entries(facts, text))
+        .or_else(|| by_summary_line(facts, text))
+}
+
+/// Lines that name one of the given items with an error.
+fn by_item_lines(facts: &Facts<'_>, text: &str) -> Option<Signal> {
+    let given = given_items(facts)?.items();
+    // `[X]` and 🚫 are left out: before an item, they may mean that it was ticked off or blocked as asked.
     let is_crossed = |line: &str| facts.role == Write && line.starts_with(['❌', '✗', '✘']);
     let has_sign = |lower: &str| ["error", "fail", "not ", "unable"].iter().any(|it| lower.contains(it));
     // Each item is looked for in each of these, so they are few.
     let bad_lines =
         lines(text).filter(|line| line.len() < 300 && (is_crossed(line) || has_sign(&line.to_lowercase())));
-    let bad_lines = Vec::from_iter(bad_lines.take(if given.clone().next().is_some() { 256 } else { 0 }));
+    let bad_lines = Vec::from_iter(bad_lines.take(256));
     let error_of = |item: Node<'_>| {
         let name =
             Some(Object::of(item).get(keys::NAMING).unwrap_or(item).to_text()).filter(|it| !it.is_empty())?;
@@ -175,16 +184,21 @@ fn failed_lines(facts: &Facts<'_>) -> Option<Signal> {
         })
     };
     let failures = Vec::from_iter(given.clone().take(64).filter_map(error_of));
-    let is_unreadable =
-        |line: &&str| line.starts_with('[') && opens(line, "^ denied|unreadable|inaccessible");
-    if let Some(first) = failures.first() {
-        return Some(counted(facts, first, failures.len() as u64, given.count() as u64, None));
-    } else if facts.role == Search && text.starts_with('[') && lines(text).nth(1).is_some() {
-        let line = lines(text).find(is_unreadable)?;
-        return Some(Signal::new(Kind::ItemsFailed, line).with_message("Some entries could not be read."));
-    }
+    Some(counted(facts, failures.first()?, failures.len() as u64, given.count() as u64, None))
+}
+
+/// A listing with an entry such as `[DENIED] secrets`.
+fn by_tagged_entries(facts: &Facts<'_>, text: &str) -> Option<Signal> {
+    (facts.role == Search && text.starts_with('[') && lines(text).nth(1).is_some()).then_some(())?;
+    let line = lines(text).find(|it| it.starts_with('[') && opens(it, "^ denied|unreadable|inaccessible"))?;
+    Some(Signal::new(Kind::ItemsFailed, line).with_message("Some entries could not be read."))
+}
+
+/// A write's count of what failed.
+fn by_summary_line(facts: &Facts<'_>, text: &str) -> Option<Signal> {
     let summary = (facts.role == Write && text.len() < 2000).then(|| facts.opening())?;
-    let is_batch = |all: f64| given.count() as f64 == all || facts.is_named("batch bulk all");
+    let given = given_items(facts).map_or(0, |it| it.items().count());
+    let is_batch = |all: f64| given as f64 == all || facts.is_named("batch bulk all");
     if let Some([done, all, _]) = summary.numbers(phrases::DONE_OF_ALL).filter(|it| it[0] < it[1]) {
         return is_batch(all).then(|| counted(facts, text, (all - done) as u64, all as u64, None));
     }

@@ -109,19 +109,29 @@ pub const FLAGGED_EXIT: Rule = Rule {
 
 pub const NO_TESTS: Rule = Rule {
     name: "no-tests",
-    explanation: "A test runner selected no tests. That is `empty`, and no pass. So is a commit of nothing.",
+    explanation: "A test runner selected no tests. That is `empty`, and no pass.",
     examples: r#"
         + empty $ cargo test glazz => [exit 0] test result: ok. 0 passed; 0 failed; 42 filtered out⏎
         + empty $ go test -run Glazz => [exit 0] ok  kiln 0.1s [no tests to run]⏎
-        + empty $ git commit -m Glaze | tail -1 => [exit 0] nothing to commit, working tree clean⏎
-        - ok $ git commit -m Glaze && git status => [exit 0] [main 3fa91c2] Glaze⏎nothing to commit, working tree clean⏎
         - ok $ go test -run Glaze ./... => [exit 0] ok  kiln 0.1s [no tests to run]⏎ok  glaze 0.2s⏎
         - ok $ cargo test | tail -1 => [exit 0] test result: ok. 0 passed; 0 failed; 0 filtered out⏎
     "#,
-    detector: OnSuccess(|facts| {
-        did_nothing(facts, facts.run().filter(|run| run.exit_code.unwrap_or(0) == 0)?)
-    }),
+    detector: OnSuccess(|facts| no_tests(facts, passed_run(facts)?)),
 };
+
+pub const EMPTY_COMMIT: Rule = Rule {
+    name: "empty-commit",
+    explanation: "`git commit` had nothing to commit, and the exit code is another program's.",
+    examples: r#"
+        + empty $ git commit -m Glaze | tail -1 => [exit 0] nothing to commit, working tree clean⏎
+        - ok $ git commit -m Glaze && git status => [exit 0] [main 3fa91c2] Glaze⏎nothing to commit, working tree clean⏎
+    "#,
+    detector: OnSuccess(|facts| empty_commit(facts, passed_run(facts)?)),
+};
+
+fn passed_run<'f>(facts: &'f Facts<'_>) -> Option<&'f Run> {
+    facts.run().filter(|run| run.exit_code.unwrap_or(0) == 0)
+}
 
 /// The run of a command that we started, and that ended by itself.
 fn own_run<'f>(facts: &'f Facts<'_>) -> Option<&'f Run> {
@@ -177,13 +187,14 @@ fn still_running(run: &Run) -> Option<Signal> {
     Some(Signal::incomplete(&last.text, "The command is still running. This is its output so far.", next))
 }
 
-fn did_nothing(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
+fn empty_commit(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
     // `git status` ends with the same words.
     let commits = facts.script().runs("git-commit") && !facts.script().runs("git-status");
     let says_unchanged = |line: &&Line| commits && Words::of(&line.text).has("^ nothing|no * to commit");
-    if let Some(line) = run.stdout.last().filter(says_unchanged) {
-        return Some(Signal::of(Kind::Unchanged, &line.text, facts.unchanged()));
-    }
+    Some(Signal::of(Kind::Unchanged, &run.stdout.last().filter(says_unchanged)?.text, facts.unchanged()))
+}
+
+fn no_tests(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
     let verdict = inferred(Status::Empty)
         .with_message("No tests ran, so nothing has passed.")
         .with_next("check the filter or the path that selects the tests.");
@@ -194,7 +205,8 @@ fn did_nothing(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
 fn answer(facts: &Facts<'_>, run: &Run) -> Option<Signal> {
     let (script, code) = (facts.script(), run.exit_code?);
     let quote = format!("exit code {code}");
-    if let Some(signal) = did_nothing(facts, run).filter(|_| !run.lines().any(Line::is_bad)) {
+    let did_nothing = empty_commit(facts, run).or_else(|| no_tests(facts, run));
+    if let Some(signal) = did_nothing.filter(|_| !run.lines().any(Line::is_bad)) {
         return Some(Signal { kind: Kind::Answer, ..signal });
     }
     let status = match code {

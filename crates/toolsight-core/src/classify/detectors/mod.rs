@@ -74,12 +74,14 @@ pub static RULES: &[Rule] = &[
     paging::FULL_PAGE,
     server_log::SERVER_LOG,
     commands::NO_TESTS,
+    commands::EMPTY_COMMIT,
     writes::DRY_RUN,
     writes::NOTHING_CHANGED,
     writes::SILENT_WRITE,
     empty::NO_RECORD,
     empty::EMPTY,
     ignored::IGNORED_ARGUMENT,
+    writes::UNCONFIRMED_WRITE,
 ];
 
 /// What every detector works with.

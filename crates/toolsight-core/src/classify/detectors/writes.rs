@@ -1,4 +1,4 @@
-//! Writes that changed nothing, or that say nothing.
+//! Writes that changed nothing, or that do not say what they did.
 
 use super::prelude::*;
 
@@ -97,4 +97,55 @@ fn silent_write(facts: &Facts<'_>) -> Option<Signal> {
     };
     let message = || format!("{} reported success and gave no details.", facts.tool());
     is_silent.then(|| Signal::of(Kind::Silent, facts.text, Verdict::success()).with_message(message()))
+}
+
+pub const UNCONFIRMED_WRITE: Rule = Rule {
+    name: "unconfirmed-write",
+    explanation: "A write replies with a few English sentences that do not say that it was done. A refusal that is \
+        worded as a plain fact looks like this, and a small model would believe the `ok` over it. So a line after \
+        the data tells the model to judge by the reply.",
+    examples: r#"
+        + ok book_kiln => The studio is closed on Sundays.
+        + ok cancel_order => Your pots are in the van, and will be delivered today.
+        + ok apply_coupon => That offer ended in May.
+        - ok book_kiln => The kiln is booked for you.
+        - ok book_kiln => We have reserved the large kiln.
+        - ok rename_pot => The pot is now a vase.
+        - ok send_invoice => Sent to the studio.
+        - ok add_note => Note saved: do not open the kiln
+        - ok book_kiln => Der Ofen gehört am Montag Ihnen.
+        - ok get_hours => The studio is closed on Sundays.
+    "#,
+    detector: OnSuccess(unconfirmed_write),
+};
+
+/// Firmer words make a small model deny the successes that are worded so. Run `bench/eval` after any change.
+const UNCONFIRMED: &str =
+    r#"The tool did not say "done" or "succeeded". If that is a refusal, the action was not done."#;
+
+fn unconfirmed_write(facts: &Facts<'_>) -> Option<Signal> {
+    let is_declared = facts.role == Unknown && facts.evidence.call.tool.read_only == Some(false);
+    let text = facts.prose().filter(|_| facts.role == Write || is_declared)?;
+    let words = (text.len() <= 300 && text.lines().count() <= 2).then(|| facts.arguments.mask(text))?;
+    let is_reply = words.any_of(phrases::ENGLISH) && !is_item(text);
+    let is_confirmed = || {
+        words.has(phrases::CONFIRMING)
+            || text.contains(['✅', '✓', '✔'])
+            || clauses(text)
+                .flat_map(|it| it.split(": "))
+                .any(|it| reports_work(facts, &facts.arguments.mask(it)))
+    };
+    (is_reply && !is_confirmed() && facts.speaker(false) == Speaker::Own).then(|| {
+        let verdict = Verdict { conclusion: Some(UNCONFIRMED.to_owned()), ..Verdict::success() };
+        Signal::of(Kind::Unconfirmed, text, verdict)
+    })
+}
+
+/// A refusal has past tenses too, as in "The offer ended in May", so the verb or the grammar must be a report's.
+fn reports_work(facts: &Facts<'_>, clause: &Words) -> bool {
+    let is_past = |word: &&str| word.ends_with("ed") || verbs::IRREGULAR_PAST.holds(word);
+    let is_own =
+        |word: &str| facts.tool_words().iter().any(|own| word.starts_with(own.trim_end_matches(['e', 'y'])));
+    let names_work = clause.iter().filter(is_past).any(|it| is_own(it) || causes::WORK_DONE.holds(it));
+    (names_work || clause.has(phrases::REPORTED_WORK)) && !clause.any_of(phrases::NOT_YET)
 }
