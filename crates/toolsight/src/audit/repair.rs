@@ -41,11 +41,14 @@ pub struct NewCondition {
     pub when: String,
     pub status: Status,
     pub message: Option<&'static str>,
+    pub next: Option<&'static str>,
 }
 
 /// An account that really holds 0 gives the same answer as a default of 0, and the model must know that.
 const DEFAULT_RECORD: &str =
     "This is the default that the tool gives when it finds nothing. A real record could look the same.";
+const CHECK_DEFAULT: &str =
+    "check in another way whether it exists, or tell the user that you cannot be sure.";
 
 impl NewContract {
     /// The config with these keys added; `None` if a condition does not compile.
@@ -231,8 +234,9 @@ impl Mender<'_> {
     fn add_condition(&mut self, sample: &Sample, status: Status, is_failure: bool) -> bool {
         let Some(when) = condition::matching(sample, is_failure) else { return false };
         let mut contract = self.contract.clone();
-        let message = (!is_failure && sample.plain.status == Status::Ok).then_some(DEFAULT_RECORD);
-        contract.conditions.push(NewCondition { when, status, message });
+        let is_default = !is_failure && sample.plain.status == Status::Ok;
+        let (message, next) = is_default.then_some((DEFAULT_RECORD, CHECK_DEFAULT)).unzip();
+        contract.conditions.push(NewCondition { when, status, message, next });
         self.adopt(contract, sample)
     }
 

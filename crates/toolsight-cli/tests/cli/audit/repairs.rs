@@ -34,7 +34,8 @@ fn a_default_is_repaired_for_any_id_and_real_records_stay() {
         sandbox.run(&[&["call", "get_pot", id, "--format", "json", "--"][..], &KILN].concat()).json()["status"].take()
     };
     assert_eq!([status("id=p1"), status("id=p2")], ["ok", "not_found"]);
-    assert!(read(&sandbox, "toolsight.toml").contains("A real record could look the same."));
+    let told = sandbox.run(&[&["call", "get_pot", "id=p2", "--"][..], &KILN].concat()).stdout;
+    assert!(told.contains("could look the same.\nNext: check in another way whether it exists"), "{told}");
 }
 
 #[test]
