@@ -40,7 +40,8 @@ impl Goal {
         let (text, verb, result) = match (self, &edited, HookSetting::of(target.host)) {
             (Self::Install(wrapper), _, Some(setting)) if target.takes_hook => {
                 let text = setting.add(edited.as_deref(), &wrapper.program, wrapper.config.as_deref())?;
-                (Some(text), "add", format!("run `toolsight hook` for each call{}", setting.remark))
+                let verb = edited.as_deref().and_then(hook_setting::command_in).map_or("add", |_| "update");
+                (Some(text), verb, format!("run `toolsight hook` for each call{}", setting.remark))
             }
             (Self::Uninstall { .. }, Some(text), _) if is_plugin || syntax == Syntax::Json => {
                 let rest =

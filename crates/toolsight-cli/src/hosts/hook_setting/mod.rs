@@ -225,7 +225,7 @@ pub struct Installed {
 }
 
 /// The program and arguments of our hook in a host's settings or in the plugin.
-fn command_in(text: &str) -> Option<Vec<String>> {
+pub fn command_in(text: &str) -> Option<Vec<String>> {
     match text.lines().find_map(|line| line.strip_prefix(PLUGIN_COMMAND)) {
         Some(list) => serde_json::from_str(list.trim_end_matches(';')).ok(),
         None => shlex::split(json::command(text)?.strip_suffix(COMMAND_END)?),

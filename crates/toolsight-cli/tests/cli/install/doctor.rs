@@ -83,7 +83,7 @@ fn a_later_install_updates_the_hook_and_keeps_its_config() {
     let hook = || std::fs::read_to_string(sandbox.path(".claude/settings.json")).unwrap();
     ["first.toml", "second.toml"].iter().for_each(|name| _ = sandbox.write(name, ""));
     succeed(&sandbox, "install --yes --hook --program /gone/toolsight");
-    succeed(&sandbox, "install --yes --config first.toml");
+    says(&run(&sandbox, "install --yes --config first.toml"), 0, &["update the hook"]);
     assert!(hook().contains("first.toml") && !hook().contains("/gone/"), "{}", hook());
     let before = hook();
     succeed(&sandbox, "install --yes --hook");
